@@ -1,0 +1,1 @@
+"""Files, bundled datasets and other libraries' tables, each as a pandas DataFrame."""

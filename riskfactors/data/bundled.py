@@ -1,0 +1,70 @@
+"""The studies that come with the package, and their codebooks."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from riskfactors.errors import RiskFactorsError, suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Column:
+    """A variable: its label in a manuscript, with units, and how it is coded."""
+
+    label: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What a study is and whom to credit. `formula` and `options` are the arguments of an example `fit`."""
+
+    name: str
+    title: str
+    design: str
+    credit: str
+    formula: str
+    options: Mapping[str, Any]
+    columns: Mapping[str, Column]
+
+
+def names() -> list[str]:
+    """The bundled datasets, case-control studies first."""
+    return list(_entries())
+
+
+def codebook(name: str) -> Codebook:
+    """The description of a bundled dataset and of each of its columns."""
+    entries = _entries()
+    if not isinstance(name, str) or name not in entries:
+        raise RiskFactorsError(f"There is no bundled dataset called {name!r}. {suggestion(name, entries)}")
+    entry = entries[name]
+    columns = {column: Column(*words) for column, words in entry["columns"].items()}
+    return Codebook(
+        name, entry["title"], entry["design"], entry["credit"], entry["formula"], entry.get("options", {}), columns
+    )
+
+
+def dataset(name: str) -> "pd.DataFrame":
+    """A bundled study, with its variables' labels in `attrs["labels"]`. `riskfactors datasets` lists them."""
+    import pandas as pd
+
+    book = codebook(name)
+    frame = pd.read_csv(_folder() / f"{name}.csv", keep_default_na=False, na_values=[""])
+    frame.attrs["labels"] = {column: about.label for column, about in book.columns.items()}
+    return frame
+
+
+def _folder() -> Path:
+    """The datasets are inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).resolve().parent.parent
+    return (package if (package / "datasets").is_dir() else package.parent) / "datasets"
+
+
+def _entries() -> dict[str, Any]:
+    return tomllib.loads((_folder() / "codebooks.toml").read_text(encoding="utf-8"))

@@ -1,0 +1,175 @@
+"""Delimited text as a DataFrame.
+
+pandas' C parser converts the columns of plain numbers. Every other column is parsed into codes and distinct values,
+and typed from those, so the work done in Python does not grow with the rows.
+"""
+
+import gzip
+import io
+import warnings
+import zlib
+from collections.abc import Collection
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.data.cells import MISSING, Typist, decimal_marks, is_missing, without_codes
+from riskfactors.data.layout import Layout, find_layout, records
+from riskfactors.data.request import Request, require_distinct
+from riskfactors.errors import RiskFactorsError
+
+_SAMPLE_CELLS = 20_000
+_BLOCK = 1 << 18
+
+
+def read_delimited(path: Path, request: Request) -> pd.DataFrame:
+    """Read a table separated by commas, semicolons, tabs or bars."""
+    source = f"'{path.name}'"
+    if request.sheet is not None:
+        raise RiskFactorsError(f"{source} is a text file, which has no sheets. Leave out sheet=.")
+    data, notes = _as_utf8(path, request.encoding, source)
+    layout = find_layout(data, source)
+    del data
+    if not layout.body:
+        raise RiskFactorsError(f"{source} has column names but no rows. Save it again with its data.")
+    names = [name or f"column_{at + 1}" for at, name in enumerate(layout.names)]
+    require_distinct(names, source)
+    codes = request.missing_codes(names)
+    chosen = [at for at, name in enumerate(names) if request.wanted is None or request.wanted(name)]
+
+    shown = _decimal_marks_by_column(layout)
+    typist = Typist(layout.separator, {min(marks) for marks in shown if len(marks) == 1})
+    try:
+        parsed, plain = _parse_columns(layout, [at for at in chosen if shown[at]], chosen, typist)
+        columns = {}
+        for at in chosen:
+            name = names[at]
+            if at in plain:
+                column = pd.Series(without_codes(parsed[at].to_numpy(), codes[name]))
+                if _decimal(typist) == "," and not _is_whole(column.to_numpy()):
+                    typist.assume("Commas were read as decimal marks in {}.", name)
+            else:
+                column = typist.column(name, parsed[at].array, codes[name])
+            if layout.names[at] or column.notna().any():
+                columns[name] = column
+                if at and not layout.names[at]:
+                    typist.assume("Values with no name above them were read as {}.", name)
+    except pd.errors.ParserError:
+        raise RiskFactorsError(f"{source} ends inside a quotation mark. Close it, or save the file again.") from None
+
+    text = [name for name, column in columns.items() if isinstance(column.dtype, pd.CategoricalDtype)]
+    if request.wanted is None:
+        columns |= {name: _as_text(columns[name]) for name in text}
+    frame = pd.DataFrame(columns, index=parsed.index, copy=False)
+    frame.attrs["notes"] = notes + layout.notes + typist.notes()
+    if request.wanted is not None:
+        frame.attrs["columns"] = [name for name, given in zip(names, layout.names) if given or name in columns]
+        frame.attrs["plain_text"] = text
+    return frame
+
+
+def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list[str]]:
+    """The file in UTF-8 with line feeds, and a note if its encoding was a guess."""
+    from bs4 import UnicodeDammit
+
+    raw, notes = path.read_bytes(), []
+    if path.suffix.lower() == ".gz":
+        try:
+            raw = gzip.decompress(raw)
+        except (EOFError, OSError, zlib.error):
+            raise RiskFactorsError(f"{source} is truncated or is not a gzip file. Save or copy it again.") from None
+    if encoding is None:
+        decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])
+        text = decoded.unicode_markup or ""
+        if not (decoded.original_encoding or "utf").startswith("utf"):
+            notes.append(
+                f"{source} was read as {decoded.original_encoding} text. If letters look wrong, give encoding=."
+            )
+    else:
+        try:
+            text = raw.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, TypeError):
+            raise RiskFactorsError(f"encoding={encoding!r} is not known. Give a name such as 'cp1251'.") from None
+        except UnicodeError:
+            raise RiskFactorsError(f"{source} is not {encoding} text. Give another encoding=, or none.") from None
+    if "\0" in text:
+        raise RiskFactorsError(f"{source} is not plain text. Save it as CSV in UTF-8, or give its encoding=.")
+    data = text.encode()
+    return (data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data), notes
+
+
+def _decimal_marks_by_column(layout: Layout) -> list[set[str]]:
+    """For every column, wanted or not, the decimal marks under which its first cells are numbers."""
+    rows = islice(records(io.BytesIO(layout.body), layout.separator), max(20, _SAMPLE_CELLS // len(layout.names)))
+    distinct = ({cell.strip() for cell in set(column)} for column in zip(*rows))
+    return [decimal_marks([cell for cell in cells if not is_missing(cell)]) for cells in distinct]
+
+
+def _decimal(typist: Typist) -> str:
+    return "," if typist.marks == {","} and typist.separator != "," else "."
+
+
+def _parse_columns(
+    layout: Layout, hopeful: list[int], chosen: list[int], typist: Typist
+) -> tuple[pd.DataFrame, set[int]]:
+    """The chosen columns, and which of them came as numbers. The rest are Categorical, their cells untouched."""
+    parsed = _parse(layout, chosen or [0], set(hopeful), _decimal(typist))
+    padded = bool(hopeful) and _has_leading_zero(layout.body, layout.separator)
+    # Whether 1.234 is near one or over a thousand is for the typist to say, unless the file leaves no doubt.
+    settled = len(typist.marks) == 1 or layout.separator == "," or (layout.separator != ";" and not typist.marks)
+    plain = set()
+    for at in hopeful:
+        values = parsed[at].to_numpy()
+        if values.dtype.kind not in "if":
+            continue
+        if _is_whole(values):
+            if not padded and not (abs(values) >= 1e15).any() and (settled or values.dtype.kind == "i"):
+                plain.add(at)
+        elif settled:
+            plain.add(at)
+    if again := [at for at in hopeful if at not in plain]:
+        parsed = pd.concat([parsed.drop(columns=again), _parse(layout, again, (), ".")], axis=1)
+    return parsed, plain
+
+
+def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal: str) -> pd.DataFrame:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is parsed again, as text
+        return pd.read_csv(
+            io.BytesIO(layout.body),
+            sep=layout.separator,
+            header=None,
+            names=range(len(layout.names)),
+            usecols=chosen,
+            index_col=False,
+            dtype={at: "category" for at in chosen if at not in numeric},
+            keep_default_na=False,
+            na_values=dict.fromkeys(numeric, MISSING),
+            decimal=decimal,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        )
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return values.dtype.kind == "i" or not (np.floor(values) < values).any()
+
+
+def _has_leading_zero(body: bytes, separator: str) -> bool:
+    """Whether any cell may start like 007, which the C parser would make a number."""
+    if body[:1] == b"0" and body[1:2].isdigit():
+        return True
+    data = np.frombuffer(body, np.uint8)
+    for start in range(0, len(data), _BLOCK):
+        block = data[start : start + _BLOCK + 2]
+        before, zero, after = block[:-2], block[1:-1], block[2:]
+        opens = (before == ord(separator)) | (before <= ord('"'))  # a line end, a space or a quotation mark
+        if (opens & (zero == ord("0")) & (after >= ord("0")) & (after <= ord("9"))).any():
+            return True
+    return False
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return pd.Series(column.cat.categories.astype("str").array.take(column.cat.codes.to_numpy(), allow_fill=True))

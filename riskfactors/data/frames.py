@@ -1,0 +1,104 @@
+"""Whatever a user passes as `data`, as a pandas DataFrame."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from riskfactors.data import bundled
+from riskfactors.data.reading import read_file
+from riskfactors.data.request import Request, Wanted, require_distinct
+from riskfactors.errors import RiskFactorsError, suggestion
+
+
+def as_frame(data: Any, wanted: Wanted | None = None) -> pd.DataFrame:
+    """A DataFrame that later edits to `data` cannot reach.
+
+    For anything but a DataFrame or a dict, `wanted` picks the columns to load, and `attrs["columns"]` lists all that
+    there were. The columns in `attrs["plain_text"]` are then Categorical only for speed: their order means nothing.
+    """
+    if isinstance(data, pd.DataFrame):
+        return data.copy(deep=False)
+    if isinstance(data, str | os.PathLike):
+        return _from_path(os.fsdecode(data), wanted)
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    library, kind = type(data).__module__.partition(".")[0], type(data).__name__
+    if (library, kind) == ("polars", "DataFrame"):
+        names, convert = data.columns, _from_polars
+    elif library == "pyarrow" and kind in ("Table", "RecordBatch"):
+        names, convert = data.column_names, _from_arrow
+    else:
+        hint = " Call its collect() first." if kind == "LazyFrame" else ""
+        raise RiskFactorsError(
+            "The data must be a pandas DataFrame, a polars or Arrow table, a dict of columns, a file's path or a "
+            f"bundled dataset's name, not {kind}.{hint}"
+        )
+    require_distinct(names, "the table")
+    columns = {name: convert(data[name]) for name in names if wanted is None or wanted(name)}
+    return _listing_all(pd.DataFrame(columns, index=pd.RangeIndex(len(data))), names, wanted)
+
+
+def _listing_all(frame: pd.DataFrame, names: Iterable[str], wanted: Wanted | None) -> pd.DataFrame:
+    if wanted is not None:
+        frame.attrs["columns"] = list(names)
+    return frame
+
+
+def _from_path(path: str, wanted: Wanted | None) -> pd.DataFrame:
+    place = os.path.expanduser(path)
+    # A folder that happens to share a dataset's name, as one for its results might, does not hide the dataset.
+    if not os.path.isfile(place) and path in bundled.names():
+        frame = bundled.dataset(path)
+        return _listing_all(frame[[name for name in frame if wanted is None or wanted(name)]], frame.columns, wanted)
+    if path.isidentifier() and not os.path.exists(place):
+        raise RiskFactorsError(f"{path!r} is neither a file nor a bundled dataset. {suggestion(path, bundled.names())}")
+    return read_file(path, Request(wanted=wanted))
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    for name, values in data.items():
+        if not pd.api.types.is_list_like(values, allow_sets=False) or not hasattr(values, "__len__"):
+            raise RiskFactorsError(f"Column {name!r} must be a list or an array with a value for each row.")
+    lengths = Counter(len(values) for values in data.values())
+    if len(lengths) > 1:
+        usual = lengths.most_common(1)[0][0]
+        name = next(name for name, values in data.items() if len(values) != usual)
+        raise RiskFactorsError(
+            f"Column {name!r} has {len(data[name]):,} values where others have {usual:,}. Give each a value a row."
+        )
+    try:
+        return pd.DataFrame(dict(data))
+    except (TypeError, ValueError) as error:
+        raise RiskFactorsError(f"The dict does not make a table ({error}). Give each column as a flat list.") from None
+
+
+def _from_polars(column: Any) -> pd.Series:
+    """Through NumPy, because polars' own `to_pandas` needs pyarrow."""
+    import polars as pl
+
+    if column.dtype == pl.Enum:
+        codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        return pd.Series(pd.Categorical.from_codes(codes, column.dtype.categories.to_list(), ordered=True))
+    if column.dtype in (pl.String, pl.Categorical):
+        text = column.cast(pl.String)
+        distinct = text.drop_nulls().unique().to_list()
+        return _from_polars(text.cast(pl.Enum(distinct))).astype("str")
+    if column.dtype == pl.Boolean and column.null_count():
+        return pd.Series(column.to_numpy(), dtype="boolean")
+    if column.dtype.is_decimal():
+        column = column.cast(pl.Float64)
+    return pd.Series(column.to_list(), dtype=object) if column.dtype.is_nested() else pd.Series(column.to_numpy())
+
+
+def _from_arrow(column: Any) -> pd.Series:
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(column.type) and not column.type.ordered:
+        column = column.cast(column.type.value_type)
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.float64())
+    series = column.to_pandas(date_as_object=False)
+    return series.astype("boolean") if pa.types.is_boolean(column.type) and column.null_count else series

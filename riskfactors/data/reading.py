@@ -1,0 +1,53 @@
+"""A data file as a DataFrame, by the reader that its suffix calls for."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from riskfactors.data.delimited import read_delimited
+from riskfactors.data.request import Missing, Request
+from riskfactors.errors import RiskFactorsError, listing
+
+READERS: dict[str, Callable[[Path, Request], pd.DataFrame]] = {
+    suffix + packing: read_delimited
+    for suffix in (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat")
+    for packing in ("", ".gz")
+}
+
+
+def read(
+    path: str | os.PathLike[str],
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    missing: Missing | None = None,
+) -> pd.DataFrame:
+    """Read a study's data file. Whatever had to be inferred about it is listed in `attrs["notes"]`.
+
+    `encoding` is for text that is not UTF-8, UTF-16 or Windows-1252. `missing` adds the study's own missing-value
+    codes, for all columns (`[999, "refused"]`) or by column (`{"age": 999}`).
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise RiskFactorsError(f"read() takes the path of a file, not {type(path).__name__}.")
+    return read_file(os.fsdecode(path), Request(sheet, encoding, missing))
+
+
+def read_file(name: str, request: Request) -> pd.DataFrame:
+    """Find the file and its reader."""
+    path = Path(os.path.expanduser(name))
+    if not os.path.exists(path):
+        remedy = "Download it first: only local files are read." if "://" in name else "Check its name and folder."
+        raise RiskFactorsError(f"There is no file '{name}'. {remedy}")
+    if path.is_dir():
+        raise RiskFactorsError(f"'{name}' is a folder. Name the data file inside it.")
+    reader = next((reader for suffix, reader in READERS.items() if path.name.lower().endswith(suffix)), None)
+    if reader is None:
+        known = listing([suffix for suffix in READERS if not suffix.endswith(".gz")], most=20, last="or")
+        raise RiskFactorsError(
+            f"'{name}' is not in a format that can be read. Save it as CSV; its name must end in {known}."
+        )
+    try:
+        return reader(path, request)
+    except OSError as error:
+        raise RiskFactorsError(f"'{name}' cannot be read: {error.strerror or error}. Check the file.") from None
