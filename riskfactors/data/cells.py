@@ -33,6 +33,7 @@ _TO_PLAIN = {
     ".": str.maketrans({**_GROUPING, "−": "-", ",": None}),
     ",": str.maketrans({**_GROUPING, "−": "-", ".": None, ",": "."}),
 }
+_DECIMAL_COMMAS = "Commas were read as decimal marks in {}."
 # A leading zero, or more digits than a float keeps.
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}", re.A)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?", re.A)
@@ -60,7 +61,12 @@ def decimal_marks(cells: Collection[str]) -> set[str]:
     return {mark for mark, number in _NUMBER.items() if all(map(number.fullmatch, cells))}
 
 
-def without_codes(numbers: np.ndarray, codes: Iterable[str]) -> np.ndarray:
+def is_whole(numbers: np.ndarray) -> bool:
+    """Whether no number has a fractional part."""
+    return numbers.dtype.kind == "i" or not (np.floor(numbers) < numbers).any()
+
+
+def _without_codes(numbers: np.ndarray, codes: Iterable[str]) -> np.ndarray:
     """Numbers with a study's missing-value codes blanked. The code 999 also matches 999.0."""
     values = [float(code.translate(_TO_PLAIN["."])) for code in codes if _NUMBER["."].fullmatch(code)]
     coded = np.isin(numbers, values)
@@ -77,6 +83,17 @@ class Typist:
     separator: str
     marks: set[str]
     assumed: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def decimal(self) -> str:
+        """The decimal mark to expect of the file's plain numbers."""
+        return "," if self.marks == {","} and self.separator != "," else "."
+
+    def parsed(self, name: str, numbers: np.ndarray, codes: Collection[str]) -> pd.Series:
+        """A column that the parser has already converted, with that decimal mark."""
+        if self.decimal == "," and not is_whole(numbers):
+            self.assume(_DECIMAL_COMMAS, name)
+        return pd.Series(_without_codes(numbers, codes))
 
     def column(self, name: str, cells: pd.Categorical, codes: Collection[str]) -> pd.Series:
         """The column in its own type. Text stays Categorical, trimmed but otherwise as it was spelt."""
@@ -107,7 +124,7 @@ class Typist:
             return np.empty(0)
         if marks := decimal_marks(cells):
             numbers = self._numbers(name, cells, marks)
-            return None if numbers is None else without_codes(numbers, codes)
+            return None if numbers is None else _without_codes(numbers, codes)
         if all(cell.lower() in ("true", "false") for cell in cells):
             return np.array([cell.lower() == "true" for cell in cells])
         return self._dates(name, cells)
@@ -122,7 +139,7 @@ class Typist:
         if mark == "," and self.separator == "," and "." in self.marks:
             return None  # "1,2" beside 3.5 is more likely a list of answers than a number
         if mark == "," and any("," in cell for cell in cells):
-            self.assume("Commas were read as decimal marks in {}.", name)
+            self.assume(_DECIMAL_COMMAS, name)
         thousands = "," if mark == "." else "."
         if marked is not None and any(thousands in cell for cell in cells):
             self.assume(f"{'Commas' if thousands == ',' else 'Points'} were read as thousands marks in {{}}.", name)

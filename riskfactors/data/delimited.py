@@ -4,6 +4,7 @@ pandas' C parser converts the columns of plain numbers. Every other column is pa
 and typed from those, so the work done in Python does not grow with the rows.
 """
 
+import csv
 import gzip
 import io
 import warnings
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from riskfactors.data.cells import MISSING, Typist, decimal_marks, is_missing, without_codes
+from riskfactors.data.cells import MISSING, Typist, decimal_marks, is_missing, is_whole
 from riskfactors.data.layout import Layout, find_layout, records
 from riskfactors.data.request import Request, require_distinct
 from riskfactors.errors import RiskFactorsError
@@ -39,25 +40,25 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
     codes = request.missing_codes(names)
     chosen = [at for at, name in enumerate(names) if request.wanted is None or request.wanted(name)]
 
-    shown = _decimal_marks_by_column(layout)
-    typist = Typist(layout.separator, {min(marks) for marks in shown if len(marks) == 1})
     try:
+        shown = _decimal_marks_by_column(layout)
+        typist = Typist(layout.separator, {min(marks) for marks in shown if len(marks) == 1})
         parsed, plain = _parse_columns(layout, [at for at in chosen if shown[at]], chosen, typist)
-        columns = {}
-        for at in chosen:
-            name = names[at]
-            if at in plain:
-                column = pd.Series(without_codes(parsed[at].to_numpy(), codes[name]))
-                if _decimal(typist) == "," and not _is_whole(column.to_numpy()):
-                    typist.assume("Commas were read as decimal marks in {}.", name)
-            else:
-                column = typist.column(name, parsed[at].array, codes[name])
-            if layout.names[at] or column.notna().any():
-                columns[name] = column
-                if at and not layout.names[at]:
-                    typist.assume("Values with no name above them were read as {}.", name)
+    except csv.Error:
+        raise RiskFactorsError(f"A cell of {source} has over {csv.field_size_limit():,} letters. Shorten it.") from None
     except pd.errors.ParserError:
         raise RiskFactorsError(f"{source} ends inside a quotation mark. Close it, or save the file again.") from None
+    columns = {}
+    for at in chosen:
+        name = names[at]
+        if at in plain:
+            column = typist.parsed(name, parsed[at].to_numpy(), codes[name])
+        else:
+            column = typist.column(name, parsed[at].array, codes[name])
+        if layout.names[at] or column.notna().any():
+            columns[name] = column
+            if at and not layout.names[at]:
+                typist.assume("Values with no name above them were read as {}.", name)
 
     text = [name for name, column in columns.items() if isinstance(column.dtype, pd.CategoricalDtype)]
     if request.wanted is None:
@@ -107,15 +108,11 @@ def _decimal_marks_by_column(layout: Layout) -> list[set[str]]:
     return [decimal_marks([cell for cell in cells if not is_missing(cell)]) for cells in distinct]
 
 
-def _decimal(typist: Typist) -> str:
-    return "," if typist.marks == {","} and typist.separator != "," else "."
-
-
 def _parse_columns(
     layout: Layout, hopeful: list[int], chosen: list[int], typist: Typist
 ) -> tuple[pd.DataFrame, set[int]]:
     """The chosen columns, and which of them came as numbers. The rest are Categorical, their cells untouched."""
-    parsed = _parse(layout, chosen or [0], set(hopeful), _decimal(typist))
+    parsed = _parse(layout, chosen or [0], set(hopeful), typist.decimal)
     padded = bool(hopeful) and _has_leading_zero(layout.body, layout.separator)
     # Whether 1.234 is near one or over a thousand is for the typist to say, unless the file leaves no doubt.
     settled = len(typist.marks) == 1 or layout.separator == "," or (layout.separator != ";" and not typist.marks)
@@ -124,7 +121,7 @@ def _parse_columns(
         values = parsed[at].to_numpy()
         if values.dtype.kind not in "if":
             continue
-        if _is_whole(values):
+        if is_whole(values):
             if not padded and not (abs(values) >= 1e15).any() and (settled or values.dtype.kind == "i"):
                 plain.add(at)
         elif settled:
@@ -135,10 +132,13 @@ def _parse_columns(
 
 
 def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal: str) -> pd.DataFrame:
+    # pandas turns categories that all look like numbers into numbers, and 007 into 7. An extra first row prevents it,
+    # with a no-break space: no number to pandas, and an empty cell to the typist.
+    guard = layout.separator.join("0" if at in numeric else "\xa0" for at in range(len(layout.names))) + "\n"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is parsed again, as text
-        return pd.read_csv(
-            io.BytesIO(layout.body),
+        parsed = pd.read_csv(
+            io.BytesIO(guard.encode() + layout.body),
             sep=layout.separator,
             header=None,
             names=range(len(layout.names)),
@@ -151,10 +151,7 @@ def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal:
             skipinitialspace=True,
             skip_blank_lines=False,
         )
-
-
-def _is_whole(values: np.ndarray) -> bool:
-    return values.dtype.kind == "i" or not (np.floor(values) < values).any()
+    return parsed.iloc[1:].reset_index(drop=True)
 
 
 def _has_leading_zero(body: bytes, separator: str) -> bool:

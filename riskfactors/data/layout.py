@@ -11,10 +11,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from riskfactors.data.cells import decimal_marks, is_missing
 from riskfactors.data.request import require_distinct
 from riskfactors.errors import RiskFactorsError
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 # On a tie the earlier wins: commas turn up inside the cells of other files far more than the reverse.
 SEPARATORS = "\t;|,"
@@ -43,11 +47,15 @@ class _Row:
         return sum(map(bool, self.cells[1:]))
 
     @property
+    def has_number(self) -> bool:
+        return any(decimal_marks([cell]) for cell in self.cells)
+
+    @property
     def wordy(self) -> bool:
-        return not any(cell and (is_missing(cell) or decimal_marks([cell])) for cell in self.cells)
+        return not self.has_number and not any(cell and is_missing(cell) for cell in self.cells)
 
 
-def records(lines: Iterable[bytes], separator: str) -> "csv._reader":  # type: ignore[name-defined]
+def records(lines: Iterable[bytes], separator: str) -> "Reader":
     """Split lines into cells as pandas will."""
     return csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
 
@@ -116,17 +124,24 @@ def _header_place(rows: list[_Row]) -> int:
         return 0  # one column, with a separator in a few of its cells
     # Where the data are all words too, only a much fuller row shows that the one above was a title.
     margin = 2 if rows[-1].wordy else 1
+    usual_width = Counter(len(row.cells) for row in rows[place + 1 :]).most_common(1)
     for at, row in enumerate(rows[place + 1 :], place + 1):
-        if row.wordy and row.filled > margin * rows[place].filled:
-            if rows[place].filled < len(row.cells) - 1 and _usual_width(rows) <= len(row.cells):
-                place = at
+        fuller = row.filled > margin * rows[place].filled
+        if row.wordy and len(row.cells) <= usual_width[0][0] and (fuller or _opens_table(rows, at)):
+            place = at
         elif 2 * row.filled > fullest:
             break
     return place
 
 
-def _usual_width(rows: list[_Row]) -> int:
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+def _opens_table(rows: list[_Row], at: int) -> bool:
+    """Whether a row has an empty line above it, a name for each column, and numbers directly below."""
+    above, row, below = rows[at - 1], rows[at], rows[at + 1 : at + 2]
+    return (
+        row.line > above.last_line + 1
+        and row.filled == len(row.cells) - 1
+        and any(under.line == row.last_line + 1 and under.has_number for under in below)
+    )
 
 
 def _has_row_names(data: bytes, header: _Row, below: list[_Row]) -> bool:
@@ -172,9 +187,7 @@ def _checked(body: bytes, separator: str, named: int, width: int, above: int, so
             elif len(cells) != width or (named < width and "".join(cells[named:]).strip()):
                 if cells[-1].endswith("\n"):
                     raise csv.Error
-                last = (
-                    not "".join(next(reader, ["" if not body.endswith(b"\n") else "more"])) and end == reader.line_num
-                )
+                last = end > body.count(b"\n")  # the file stops in the middle of this line
                 raise RiskFactorsError(_misfit(f"Line {above + start + 1:,} of {source}", len(cells), named, last))
             start = end
     except csv.Error:
