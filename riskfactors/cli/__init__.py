@@ -1,0 +1,41 @@
+"""The `riskfactors` command: parse, call, print. Nothing heavy is imported until a command runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from riskfactors.cli import streams
+from riskfactors.cli.parsing import build_parser
+from riskfactors.errors import RiskFactorsError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status: 0, or 2 after a mistake that the user can put right."""
+    streams.tolerate_any_encoding()
+    try:
+        status = _run(argv)
+        streams.show("")  # flushes the help, so that a closed pipe is met here
+        return status
+    except RiskFactorsError as error:
+        streams.tell(f"riskfactors: error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except streams.OutputError as error:
+        # Python flushes once more on leaving, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error.__cause__, BrokenPipeError):  # the reader, such as `head`, has had enough
+            return 0
+        streams.tell(f"riskfactors: error: Cannot write the output: {error}. Check the place that it is sent to.")
+        return 2
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
+        arguments = build_parser().parse_args(argv)
+    except SystemExit as leaving:  # --help and --version
+        return int(leaving.code or 0)
+    from riskfactors.cli import commands
+
+    getattr(commands, arguments.command)(arguments)
+    return 0

@@ -1,0 +1,119 @@
+"""One function a command."""
+
+from __future__ import annotations
+
+import json
+import os
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import riskfactors as rf
+from riskfactors.cli import options
+from riskfactors.cli.streams import show, tell
+from riskfactors.output import write_whole
+
+if TYPE_CHECKING:
+    from riskfactors.model.fitted import Fit
+
+
+def fit(arguments: Namespace) -> None:
+    from riskfactors.tables.display import fit_blocks
+    from riskfactors.tables.text import to_text
+    from riskfactors.tables.tidy import to_csv
+
+    _refuse_overwriting({"the data": arguments.data}, {"--save": arguments.save})
+    shown = options.chosen(arguments, options.EFFECTS)
+    model = _fitted(arguments)
+    if arguments.format == "text":
+        result = to_text(fit_blocks(model, **shown)) + "\n"
+    else:
+        result = to_csv(model.effects(**shown)) if arguments.format == "csv" else _json(model, shown)
+        _tell_notes(model.notes)
+    if arguments.save is not None:
+        model.save(arguments.save)
+    show(result, for_programs=arguments.format != "text")
+
+
+def report(arguments: Namespace) -> None:
+    from riskfactors.reporting.writing import renderer_for
+
+    _refuse_overwriting({"the data": arguments.data}, {"--output": arguments.output, "--save": arguments.save})
+    renderer_for(arguments.output)  # a wrong suffix should not cost a fit
+    shown = options.chosen(arguments, (*options.EFFECTS, *options.WORDING))
+    model = _fitted(arguments)
+    rf.report(model, arguments.output, **shown)
+    if arguments.save is not None:
+        model.save(arguments.save)
+    _tell_notes(model.notes)
+    tell(f"Wrote {arguments.output}")
+
+
+def predict(arguments: Namespace) -> None:
+    import pandas as pd
+
+    from riskfactors.tables.tidy import to_csv
+
+    _refuse_overwriting({"the data": arguments.data, "the model": arguments.model}, {"--output": arguments.output})
+    chosen = options.chosen(arguments, options.PREDICTION)
+    model = rf.load(arguments.model)
+    predictions = model.predict(arguments.data, **chosen).to_numpy()
+    result = to_csv(pd.DataFrame({"row": range(1, len(predictions) + 1), "prediction": predictions}))
+    _tell_notes([*model.notes, *([model.caveat] if model.caveat and "prevalence" not in chosen else [])])
+    if arguments.output is None:
+        show(result, for_programs=True)
+    else:
+        write_whole(arguments.output, result.encode())
+
+
+def datasets(arguments: Namespace) -> None:
+    from riskfactors.data import bundled
+    from riskfactors.tables.codebooks import codebook_blocks, datasets_table
+    from riskfactors.tables.text import to_text
+
+    if arguments.name is None:
+        show(to_text([datasets_table(map(bundled.codebook, bundled.names()))]) + "\n")
+        show("'riskfactors datasets NAME' shows a dataset's columns and whom to credit.\n")
+    else:
+        show(to_text(codebook_blocks(bundled.codebook(arguments.name))) + "\n")
+
+
+def _fitted(arguments: Namespace) -> Fit:
+    return rf.fit(arguments.formula, arguments.data, **options.chosen(arguments, options.MODEL))
+
+
+def _json(model: Fit, shown: dict[str, Any]) -> str:
+    from riskfactors.tables.tidy import to_records
+
+    result = {
+        "formula": model.formula,
+        "outcome": model.outcome.definition,
+        "method": model.method,
+        "nobs": int(model.nobs) if model.nobs % 1 == 0 else float(model.nobs),
+        "interval": shown.get("interval", model.interval),
+        "alpha": shown.get("alpha", 0.05),
+        "effects": to_records(model.effects(**shown)),
+        "notes": [str(note) for note in model.notes],
+    }
+    return json.dumps(result, indent=2, allow_nan=False) + "\n"
+
+
+def _tell_notes(notes: Iterable[object]) -> None:
+    for note in notes:
+        tell(f"Note: {note}")
+
+
+def _refuse_overwriting(inputs: dict[str, str], outputs: dict[str, str | None]) -> None:
+    taken = {role: path for role, path in inputs.items() if os.path.exists(os.path.expanduser(path))}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        for role, other in taken.items():
+            if _same_file(path, other):
+                raise rf.RiskFactorsError(f"{option} '{path}' would overwrite {role}. Give another file's name.")
+        taken[f"the file of {option}"] = path
+
+
+def _same_file(first: str, second: str) -> bool:
+    first, second = (os.path.realpath(os.path.expanduser(path)) for path in (first, second))
+    return os.path.samefile(first, second) if os.path.exists(first) and os.path.exists(second) else first == second

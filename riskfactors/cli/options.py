@@ -1,0 +1,83 @@
+"""The options that commands share. Each is named after the argument that it becomes in Python."""
+
+import argparse
+import csv
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from riskfactors.errors import RiskFactorsError
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option. One whose `form` is `NAME=...` may be repeated, and becomes a dict of converted values."""
+
+    name: str
+    form: str
+    help: str
+    convert: Callable[[str], Any] = str
+    flag: str = ""
+
+    @property
+    def typed(self) -> str:
+        return self.flag or "--" + self.name.replace("_", "-")
+
+
+def _comma_separated(text: str) -> list[str]:
+    return next(csv.reader([text.replace("\r", " ").replace("\n", " ")], skipinitialspace=True))
+
+
+MODEL = (
+    Option("case", "VALUE", "the outcome value that means a case; not needed for 0/1, yes/no or case/control"),
+    Option("reference", "COLUMN=LEVEL", "the level that the others are compared with; repeat for more columns"),
+    Option("levels", "COLUMN=A,B,C", "a column's levels in order, reference first; repeatable", _comma_separated),
+    Option("offset", "EXPRESSION", "a term whose coefficient is fixed at 1, such as 'np.log(years)'"),
+    Option("freq_weights", "COLUMN", "the number of people that each row stands for"),
+    Option("method", "auto|ml|firth", "auto, the default, is maximum likelihood where it exists, else Firth's method"),
+)
+EFFECTS = (
+    Option("per", "COLUMN=UNITS", "give a numeric variable's effect per so many units; repeatable", float),
+    Option("alpha", "ALPHA", "1 minus the confidence level (default 0.05)", float),
+    Option("interval", "wald|profile", "the kind of interval (default wald, and profile for Firth's method)"),
+)
+WORDING = (
+    Option("title", "TEXT", "the report's title"),
+    Option("labels", "COLUMN=TEXT", "the text to show for a variable; repeatable", flag="--label"),
+)
+PREDICTION = (Option("prevalence", "FRACTION", "the outcome's prevalence in the population, such as 0.01", float),)
+
+
+def declare(parser: argparse.ArgumentParser, title: str, options: Sequence[Option]) -> None:
+    """Add the options to a command, under a heading in its help."""
+    group = parser.add_argument_group(title)
+    for option in options:
+        group.add_argument(option.typed, dest=option.name, metavar=option.form, help=option.help, action="append")
+
+
+def chosen(arguments: argparse.Namespace, options: Sequence[Option]) -> dict[str, Any]:
+    """The options that were typed, as keyword arguments. The rest keep Python's defaults."""
+    return {option.name: _value(option, typed) for option in options if (typed := getattr(arguments, option.name))}
+
+
+def _value(option: Option, typed: list[str]) -> Any:
+    if "=" not in option.form:
+        if len(typed) > 1:
+            raise RiskFactorsError(f"{option.typed} is given {len(typed)} times. Give it once.")
+        return _converted(option, typed[0])
+    values = {}
+    for pair in typed:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not name or not value:
+            raise RiskFactorsError(f"Cannot read {option.typed} {pair!r}. Write it as {option.typed} {option.form}.")
+        if name in values:
+            raise RiskFactorsError(f"{option.typed} names {name!r} twice. Give it once for each column.")
+        values[name] = _converted(option, value)
+    return values
+
+
+def _converted(option: Option, text: str) -> Any:
+    try:
+        return option.convert(text)
+    except ValueError:
+        raise RiskFactorsError(f"{option.typed} needs a number, such as 10 or 0.05, not {text!r}.") from None

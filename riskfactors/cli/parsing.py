@@ -1,0 +1,83 @@
+"""The commands, their arguments and their help."""
+
+import argparse
+from typing import NoReturn
+
+from riskfactors.cli import options
+from riskfactors.errors import RiskFactorsError
+from riskfactors.version import __version__
+
+_DATA = "a data file, or the name of a bundled dataset"
+_EXAMPLES = {
+    "fit": [
+        'fit esoph "case ~ age + alcohol + tobacco"',
+        'fit study.csv "status ~ smoking + age" --case 2 --reference smoking=never --per age=10',
+        'fit esoph "case ~ age + alcohol" --format csv --save model.json',
+    ],
+    "report": [
+        'report esoph "case ~ age + alcohol + tobacco" -o esoph.html',
+        'report study.csv "ill ~ ham + age" -o outbreak.html --label "ham=Baked ham"',
+    ],
+    "predict": ["predict model.json new.csv --prevalence 0.01 -o risks.csv"],
+    "datasets": ["datasets", "datasets esoph"],
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        hint = " Check the options' spelling, and put the formula in quotes." if "unrecognized" in message else ""
+        raise RiskFactorsError(f"{message}.{hint} See '{self.prog} --help'.")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="riskfactors",
+        description="Risk factors in case-control studies: from a formula to odds ratios, tests and a report.",
+        epilog=_examples([lines[0] for lines in _EXAMPLES.values()])
+        + "\n\n'riskfactors COMMAND --help' lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"riskfactors {__version__}")
+    commands = parser.add_subparsers(dest="command", title="commands", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=_examples(_EXAMPLES[name]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    fit = command("fit", "fit a model and print its odds ratios")
+    _declare_model(fit)
+    fit.add_argument("--format", choices=("text", "csv", "json"), default="text", help="csv and json are unrounded")
+
+    report = command("report", "fit a model and write its tables and forest plot to a file")
+    _declare_model(report)
+    report.add_argument("-o", "--output", required=True, metavar="FILE", help="the report to write (.html)")
+    options.declare(report, "wording", options.WORDING)
+
+    predict = command("predict", "give each row's predicted risk from a saved model, as CSV")
+    predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")
+    predict.add_argument("data", metavar="DATA", help=_DATA)
+    predict.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
+    options.declare(predict, "case-control samples", options.PREDICTION)
+
+    datasets = command("datasets", "list the bundled datasets, or show one's codebook")
+    datasets.add_argument("name", metavar="NAME", nargs="?", help="the dataset to describe")
+    return parser
+
+
+def _declare_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help=_DATA)
+    parser.add_argument("formula", metavar="FORMULA", help='the model, in quotes: "outcome ~ exposure + confounder"')
+    parser.add_argument("--save", metavar="FILE", help="save the model as JSON, for 'riskfactors predict'")
+    options.declare(parser, "the model", options.MODEL)
+    options.declare(parser, "the estimates", options.EFFECTS)
+
+
+def _examples(lines: list[str]) -> str:
+    return "\n".join(["examples:", *(f"  riskfactors {line}" for line in lines)])

@@ -1,0 +1,1 @@
+"""The report: sections of paragraphs, tables and figures, and one renderer a format."""

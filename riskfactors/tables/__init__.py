@@ -1,0 +1,1 @@
+"""Results as rounded text in rows and columns, and the renderers that translate them."""

@@ -1,0 +1,68 @@
+"""What each kind of result shows when it is printed."""
+
+from collections.abc import Mapping
+from functools import singledispatch
+
+from riskfactors.model.fitted import Fit
+from riskfactors.model.results import Summary
+from riskfactors.tables import numbers, wording
+from riskfactors.tables.effects import effects_of, effects_table
+from riskfactors.tables.markup import to_html
+from riskfactors.tables.standard import coefficients_table
+from riskfactors.tables.table import Block, Bullets, Paragraph, Table
+from riskfactors.tables.text import to_text
+
+
+def as_text(result: object) -> str:
+    """A result for a terminal."""
+    return to_text(blocks(result))
+
+
+def as_html(result: object) -> str:
+    """A result for a notebook."""
+    return to_html(blocks(result))
+
+
+@singledispatch
+def blocks(result: object) -> list[Block]:
+    """A result as paragraphs and tables. Each kind of result registers its layout here."""
+    raise TypeError(f"No layout is registered for {type(result).__name__}.")
+
+
+@blocks.register
+def _table_blocks(table: Table) -> list[Block]:
+    return [table]
+
+
+@blocks.register(Fit)
+def fit_blocks(
+    fit: Fit, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
+) -> list[Block]:
+    """The model, who was analysed, the effects and every note."""
+    table = effects_table(effects_of(fit, alpha, interval, per))
+    body: list[Block] = [table] if table.rows else [Paragraph(note) for note in table.footnotes[1:]]
+    return [*_opening(fit), *body, *wording.notes(fit)]
+
+
+@blocks.register
+def _summary_blocks(summary: Summary) -> list[Block]:
+    fit = summary.fit
+    measures = {"Log-likelihood": fit.llf, "AIC": fit.aic, "BIC": fit.bic} if fit.has_likelihood else {}
+    line = [f"{name} {numbers.fixed(value)}" for name, value in measures.items()]
+    return [
+        *_opening(fit),
+        coefficients_table(summary.coefficients, fit.interval),
+        Paragraph("; ".join([*line, f"N {numbers.count(fit.nobs)}"])),
+        *wording.notes(fit),
+    ]
+
+
+def _opening(fit: Fit) -> list[Block]:
+    facts = [
+        f"Model: {wording.formula(fit)}",
+        f"{'Cases' if fit.outcome.is_binary else 'Outcome'}: {fit.outcome.definition}",
+        f"Analysed: {wording.people_analysed(fit)}",
+    ]
+    if excluded := wording.rows_excluded(fit):
+        facts.append(f"Excluded: {excluded}")
+    return [Bullets(tuple(facts), wording.model_name(fit))]

@@ -1,0 +1,80 @@
+"""Blocks as HTML, for a notebook or a report."""
+
+import html
+from collections.abc import Iterable
+
+from riskfactors.tables.characters import visible
+from riskfactors.tables.table import Block, Bullets, Row, Table
+
+# Every rule is scoped and colours are inherited, so that it sits in a notebook of any theme.
+STYLE = """\
+.riskfactors .scroll { overflow-x: auto; }
+.riskfactors table { border-collapse: collapse; font-variant-numeric: tabular-nums; table-layout: auto;
+  border-top: 2px solid; border-bottom: 2px solid; margin: 0; }
+.riskfactors caption { caption-side: top; text-align: left; font-weight: 600; color: inherit; padding: .5em 0; }
+.riskfactors table th, .riskfactors table td { padding: .22em .6em; vertical-align: baseline; }
+.riskfactors thead { border-bottom: 1px solid; }
+.riskfactors table thead th { vertical-align: bottom; font-weight: 600; }
+.riskfactors table th.span { text-align: center; border-bottom: 1px solid; }
+.riskfactors table .left { text-align: left; }
+.riskfactors table .right { text-align: right; }
+.riskfactors table td.right { white-space: nowrap; }
+.riskfactors table tbody th { font-weight: 400; overflow-wrap: break-word; max-width: 24em; }
+.riskfactors table .heading th { font-weight: 600; }
+.riskfactors table .depth-1 th { padding-left: 1.6em; font-weight: 400; }
+.riskfactors table .depth-2 th { padding-left: 2.6em; }
+.riskfactors .footnote { font-size: .85em; margin: .35em 0 0; }
+.riskfactors .table { margin: 1em 0; }
+"""
+
+
+def escaped(text: str) -> str:
+    """Text that stays text."""
+    return html.escape(visible(text))
+
+
+def to_html(blocks: Iterable[Block]) -> str:
+    """A fragment that carries its own style."""
+    body = "\n".join(map(block_html, blocks))
+    return f'<div class="riskfactors tex2jax_ignore mathjax_ignore">\n<style>\n{STYLE}</style>\n{body}\n</div>'
+
+
+def block_html(block: Block) -> str:
+    """One block, to be placed inside an element of class `riskfactors`."""
+    if isinstance(block, Table):
+        return _table(block)
+    if isinstance(block, Bullets):
+        items = "<ul>\n" + "".join(f"<li>{escaped(item)}</li>\n" for item in block.items) + "</ul>"
+        if block.title:
+            return f'<div class="notes" role="note"><p><strong>{escaped(block.title)}</strong></p>{items}</div>'
+        return items
+    return f"<p><strong>{escaped(block.text)}</strong></p>" if block.strong else f"<p>{escaped(block.text)}</p>"
+
+
+def _table(table: Table) -> str:
+    spans = "".join(
+        f'<th scope="col" colspan="{covered}" class="span">{escaped(text)}</th>'
+        if text
+        else f'<td colspan="{covered}"></td>'
+        for text, covered in table.spans
+    )
+    headers = "".join(f'<th scope="col" class="{c.align}">{escaped(c.header)}</th>' for c in table.columns)
+    return "\n".join(
+        [
+            '<div class="table"><div class="scroll"><table>',
+            f"<caption>{escaped(table.caption)}</caption>",
+            "<thead>" + "".join(f"<tr>{cells}</tr>" for cells in (spans, headers) if cells) + "</thead>",
+            "<tbody>",
+            *(_row(row, table) for row in table.rows),
+            "</tbody></table></div>",
+            *(f'<p class="footnote">{escaped(note)}</p>' for note in table.footnotes),
+            "</div>",
+        ]
+    )
+
+
+def _row(row: Row, table: Table) -> str:
+    name, *rest = map(escaped, row.cells)
+    cells = "".join(f'<td class="{column.align}">{cell}</td>' for cell, column in zip(rest, table.columns[1:]))
+    header = f'<th scope="row" class="{table.columns[0].align}">{name}</th>'
+    return f'<tr class="{row.kind} depth-{row.depth}">{header}{cells}</tr>'

@@ -1,0 +1,99 @@
+"""Numbers as a journal prints them: no exponents, and no small value rounded to zero."""
+
+import math
+
+MISSING = "–"
+_SMALLEST_RATIO, _LARGEST_RATIO = 1e-4, 1e6
+_MOST_DECIMALS = 12
+
+
+def fixed(value: float, decimals: int = 2) -> str:
+    """A number to so many decimals, with a true minus sign."""
+    if math.isnan(value):
+        return MISSING
+    digits = "∞" if math.isinf(value) else f"{abs(value):,.{decimals}f}"
+    return f"−{digits}" if value < 0 and digits.strip("0.") else digits
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """A number in any units, to at least so many significant digits."""
+    if not math.isfinite(value):
+        return fixed(value)
+    if round(value, _MOST_DECIMALS) == 0:
+        return "0"
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return fixed(value, min(max(digits - 1 - exponent, 0), _MOST_DECIMALS))
+
+
+def count(value: float) -> str:
+    """A number of people, which weights can make fractional."""
+    return fixed(value, 0 if not math.isfinite(value) or abs(value - round(value)) < 1e-6 else 1)
+
+
+def counted(value: float, one: str, many: str = "") -> str:
+    """A count with its noun: `1 case`, `200 cases`."""
+    return f"{count(value)} {one if value == 1 else many or one + 's'}"
+
+
+def ratio(value: float, decimals: int = 2) -> str:
+    """A ratio to two decimals: more where it would show as zero, and none from 1,000."""
+    if not math.isfinite(value) or value == 0:
+        return fixed(value, 0)
+    if value < _SMALLEST_RATIO:
+        return f"<{_SMALLEST_RATIO:.4f}"
+    if value > _LARGEST_RATIO:
+        return f">{_LARGEST_RATIO:,.0f}"
+    if value < 10**-decimals:
+        return significant(value, 1)
+    return fixed(value, 0 if round(value, decimals) >= 1000 else decimals)
+
+
+def statistic(value: float) -> str:
+    """A test statistic."""
+    return "<0.01" if abs(value) < 0.005 else fixed(value)
+
+
+def p_value(value: float) -> str:
+    """Three decimals below 0.1 and two above; blank where there is no test."""
+    if math.isnan(value):
+        return ""
+    if value < 0.001:
+        return "<0.001"
+    if value > 0.99:
+        return ">0.99"
+    return fixed(value, 3 if round(value, 3) < 0.1 else 2)
+
+
+def confidence(alpha: float) -> str:
+    """The level of an interval: `95%`."""
+    return f"{100 * (1 - alpha):.10g}%"
+
+
+def estimate(value: float, low: float, high: float, is_ratio: bool = True, prefix: str = "") -> str:
+    """An estimate with its interval, `4.20 (2.57–6.85)`; `prefix` opens the bracket, as in `95% CI `."""
+    if math.isnan(value):
+        return MISSING
+    if math.isnan(low) and math.isnan(high):
+        return ratio(value) if is_ratio else significant(value)
+    point, lower, upper = _ratios(value, low, high) if is_ratio else _differences(value, low, high)
+    # A dash beside a minus sign, or beside the mark for a missing limit, cannot be read.
+    joint = "–" if low >= 0 and high >= 0 else " to "
+    return f"{point} ({prefix}{lower}{joint}{upper})"
+
+
+def _ratios(value: float, low: float, high: float) -> list[str]:
+    """Two decimals, or as many as tell the estimate from its limits: 1.003 (1.001–1.005) per unit."""
+    for decimals in range(2, _MOST_DECIMALS + 1):
+        shown = [ratio(number, decimals) for number in (value, low, high)]
+        if len(set(shown)) == 3:
+            return shown
+    return [ratio(number) for number in (value, low, high)]
+
+
+def _differences(value: float, low: float, high: float) -> list[str]:
+    """Differences have units, so the interval's width sets the decimals."""
+    width = high - low
+    if not 0 < width < math.inf:
+        return [significant(number) for number in (value, low, high)]
+    decimals = min(max(2 - math.floor(math.log10(width * 5)), 0), _MOST_DECIMALS)
+    return [fixed(n, decimals) if round(n, decimals) else significant(n, 1) for n in (value, low, high)]

@@ -1,0 +1,79 @@
+"""The tables of a fit beside its effects: tests of terms, the flow of rows, and coefficients."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from riskfactors.errors import RiskFactorsError
+from riskfactors.tables import numbers
+from riskfactors.tables.table import Column, Row, Table
+from riskfactors.tables.wording import capitalised
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from riskfactors.model.fitted import Fit
+
+
+def term_tests_table(fit: Fit, labels: Mapping[str, str]) -> Table:
+    """Each term tested as a whole: by likelihood ratio where the fit allows it, and otherwise by Wald's test."""
+    tests, footnotes = None, ["df, degrees of freedom. Each test asks whether the term adds to the rest of the model."]
+    kind = "Penalised likelihood-ratio" if fit.method == "firth" else "Likelihood-ratio"
+    if any(variable.modifiers for variable in fit.variables.values()):
+        footnotes.append("A term is tested together with the interactions that contain it.")
+    if fit.has_likelihood and fit.has_data:
+        try:
+            tests = fit.lr_tests()
+        except RiskFactorsError as error:
+            footnotes.append(f"{kind} tests could not be computed. {error}")
+    if tests is None:
+        kind, tests = "Wald", fit.wald_tests()
+    rows = tuple(
+        Row((labels.get(term, term), numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
+        for term, statistic, df, p in tests[["statistic", "df", "p_value"]].itertuples()
+    )
+    columns = (Column("Term", "left"), Column("Statistic"), Column("df"), Column("p"))
+    return Table(f"{kind} tests of each term", columns, rows, tuple(footnotes))
+
+
+def flow_table(fit: Fit) -> Table:
+    """Rows read, excluded by reason, and analysed."""
+    flow = fit.flow
+    fields = ["rows"]
+    if flow.read.people != flow.read.rows or flow.analysed.people != flow.analysed.rows:
+        fields.append("people")
+    if fit.outcome.is_binary:
+        fields += ["cases", "controls"]
+    steps = [
+        ("Read", flow.read, 0),
+        *((f"Excluded: {reason}", lost, 1) for reason, lost in flow.excluded),
+        ("Analysed", flow.analysed, 0),
+    ]
+    rows = tuple(
+        Row((name, *(numbers.count(getattr(size, field)) for field in fields)), "level" if depth else "heading", depth)
+        for name, size, depth in steps
+    )
+    columns = (Column("Stage", "left"), *(Column(capitalised(field)) for field in fields))
+    return Table("Rows read, excluded and analysed", columns, rows)
+
+
+def coefficients_table(coefficients: pd.DataFrame, interval: str) -> Table:
+    """The model's own parameters, from `Summary.coefficients`."""
+    rows = tuple(
+        Row(
+            (
+                str(row.Index),
+                numbers.significant(row.coefficient, 4),
+                numbers.significant(row.std_error, 4),
+                numbers.statistic(row.statistic),
+                numbers.p_value(row.p_value),
+                numbers.significant(row.ci_low, 4),
+                numbers.significant(row.ci_high, 4),
+            )
+        )
+        for row in coefficients.itertuples()
+    )
+    limits = (Column(side, span=f"95% {'Wald' if interval == 'wald' else 'profile'} CI") for side in ("Low", "High"))
+    columns = (Column("Coefficient", "left"), *map(Column, ("Estimate", "SE", "Statistic", "p")), *limits)
+    return Table("Coefficients", columns, rows)

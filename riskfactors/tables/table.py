@@ -1,0 +1,67 @@
+"""The Table, and the prose that goes around it. Everything here is plain text, already rounded."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from riskfactors.model.printing import Printable
+
+RowKind = Literal["heading", "level", "reference"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's header and alignment. Neighbours with the same `span` share it as a header above their own."""
+
+    header: str
+    align: Literal["left", "right"] = "right"
+    span: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One cell a column; the first names the row. A heading opens a variable, and `depth` indents what it holds."""
+
+    cells: tuple[str, ...]
+    kind: RowKind = "level"
+    depth: int = 0
+
+
+@dataclass(frozen=True, repr=False)
+class Table(Printable):
+    """A table as its reader will see it, in any format."""
+
+    caption: str
+    columns: tuple[Column, ...]
+    rows: tuple[Row, ...]
+    footnotes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(len(row.cells) != len(self.columns) for row in self.rows):
+            raise ValueError(f"Each row of '{self.caption}' needs {len(self.columns)} cells.")
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """The upper header row as (text, columns covered), or nothing if no column has a span."""
+        if not any(column.span for column in self.columns):
+            return []
+        return [(text, len(list(run))) for text, run in groupby(column.span for column in self.columns)]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Running text. A strong one heads what follows."""
+
+    text: str
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list. One with a title is set apart from the text, as notes are."""
+
+    items: tuple[str, ...]
+    title: str = ""
+
+
+Block = Paragraph | Bullets | Table

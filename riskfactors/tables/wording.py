@@ -1,0 +1,59 @@
+"""Phrases that the printed fit and the report share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from riskfactors.tables.numbers import count, counted
+from riskfactors.tables.table import Block, Bullets
+
+if TYPE_CHECKING:
+    from riskfactors.model.fitted import Fit
+
+_METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
+
+
+def joined(parts: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def plural(name: str) -> str:
+    """The plural of an effect's name: `odds ratios`, `differences in means`."""
+    noun, joint, rest = name.partition(" in ")
+    return f"{noun}s{joint}{rest}"
+
+
+def model_name(fit: Fit) -> str:
+    """`Logistic regression by maximum likelihood`."""
+    return f"{fit.title} by {_METHODS[fit.method]}"
+
+
+def formula(fit: Fit) -> str:
+    """The formula, with the offset that belongs to it."""
+    return f"{fit.formula}, with offset {fit.options.offset}" if fit.options.offset else fit.formula
+
+
+def people_analysed(fit: Fit) -> str:
+    """`975 people (200 cases and 775 controls)`."""
+    analysed = fit.flow.analysed
+    people = counted(analysed.people, "person", "people")
+    if analysed.cases is None or analysed.controls is None:
+        return people
+    return f"{people} ({counted(analysed.cases, 'case')} and {counted(analysed.controls, 'control')})"
+
+
+def rows_excluded(fit: Fit) -> str:
+    """`12 of the 987 rows read`, or nothing if every row was analysed."""
+    read, analysed = fit.flow.read.rows, fit.flow.analysed.rows
+    return f"{count(read - analysed)} of the {count(read)} rows read" if read != analysed else ""
+
+
+def notes(fit: Fit) -> list[Block]:
+    """Every note that the fit raised, as one block or none."""
+    return [Bullets(tuple(map(str, fit.notes)), "Notes")] if fit.notes else []
