@@ -1,0 +1,155 @@
+"""A column's meaning, whatever its storage: numbers, levels or dates."""
+
+import datetime
+import decimal
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from riskfactors.arrays import Integers, Mask
+from riskfactors.design.levels import Label, Levels, in_natural_order, is_banded, plain, says_unexposed, spelling_key
+from riskfactors.errors import RiskFactorsError, listing
+
+Column = NDArray[Any] | Levels
+"""float64 with NaN where missing, datetime64 with NaT, or levels."""
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_PADDED_CODE = re.compile(r"0\d+")
+_NUMBER_LIKE = re.compile(r"[-+−]?\d[\d., ']*%?")
+_FEW_VALUES = 10
+
+
+def read_column(values: Any, name: str, plain_text: bool = False, merged: list[str] | None = None) -> Column:
+    """Type a Series or an array.
+
+    `plain_text` says that a Categorical is only the storage of text. Spellings that were taken for one level are
+    described in `merged`.
+    """
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+        return np.asarray(values, dtype=float)
+    if isinstance(dtype, np.dtype) and dtype.kind == "b":
+        return Levels(np.asarray(values).view(np.int8), (False, True), ordered=True)
+    if isinstance(dtype, pd.CategoricalDtype):
+        stored = getattr(values, "array", values)
+        column = _merge_spellings(stored.codes, stored.categories.tolist(), name, merged)
+        if plain_text:
+            return _untyped(column)
+        if dtype.ordered:
+            return replace(column, ordered=True)
+        if not column.is_text:
+            return replace(column, ordered=list(column.labels) == sorted(column.labels))
+        # Bands in dictionary order (0-39, 120+, 40-79) are what astype("category") leaves, and nobody's choice.
+        banded = is_banded(column.labels)
+        if banded and stored.categories.is_monotonic_increasing:
+            return in_natural_order(column)
+        return replace(column, ordered=banded and in_natural_order(column).labels == column.labels)
+    return _read_other(pd.Series(values, copy=False), name, merged)
+
+
+def _read_other(series: pd.Series, name: str, merged: list[str] | None) -> Column:
+    kind = series.dtype.kind
+    if kind in "fiu":
+        return series.to_numpy(dtype=float, na_value=np.nan)
+    if kind == "M":
+        return pd.DatetimeIndex(series).tz_localize(None).to_numpy()
+    if kind in "mc":
+        raise RiskFactorsError(
+            f"'{name}' holds {'durations' if kind == 'm' else 'complex numbers'}. "
+            "Turn it into plain numbers first, such as column.dt.days / 365.25 for years."
+        )
+    try:
+        codes, uniques = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        raise RiskFactorsError(f"'{name}' holds lists or other objects. Give it one value a row.") from None
+    found = uniques.tolist()
+    if found and all(isinstance(value, datetime.date) for value in found):
+        return pd.DatetimeIndex(pd.to_datetime(series, utc=True)).tz_localize(None).to_numpy()
+    found = [float(value) if isinstance(value, decimal.Decimal) else value for value in found]
+    return _untyped(_merge_spellings(codes, found, name, merged))
+
+
+def _untyped(column: Levels) -> Column:
+    """Text or objects are numbers if every value is one. A code such as 007 is not."""
+    if all(is_number(label) and not _PADDED_CODE.fullmatch(str(label)) for label in column.labels):
+        return column.numbers()
+    return in_natural_order(column)
+
+
+def is_number(label: Label) -> bool:
+    return bool(_NUMBER.fullmatch(label)) if isinstance(label, str) else not isinstance(label, bool)
+
+
+def _merge_spellings(codes: Integers, values: list[Any], name: str, merged: list[str] | None) -> Levels:
+    """One level for the spellings of a word, under the commonest. Blank text is missing."""
+    labels = [plain(value) for value in values]
+    if any(isinstance(label, str) and label for label in labels):
+        labels = [str(label) for label in labels]
+    groups: dict[Label, list[int]] = {}
+    for i, label in enumerate(labels):
+        if label != "":
+            groups.setdefault(spelling_key(label), []).append(i)
+    column = Levels(codes, tuple(labels))
+    if len(groups) == len(labels):
+        return column
+    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
+    targets, kept = np.full(len(labels), -1), list[Label]()
+    for members in groups.values():
+        totals: dict[Label, int] = {}
+        for i in members:
+            totals[labels[i]] = totals.get(labels[i], 0) + counts[i]
+        spellings = sorted(totals, key=lambda label: (-totals[label], not str(label).istitle(), str(label)))
+        targets[members] = len(kept)
+        kept.append(spellings[0])
+        if len(spellings) > 1 and merged is not None:
+            merged.append(f"In '{name}', {listing(spellings)} were taken as one level, '{spellings[0]}'.")
+    return column.relabel(targets, kept)
+
+
+def as_levels(column: Column) -> Levels:
+    """A column with each of its values as a level."""
+    if isinstance(column, Levels):
+        return column
+    codes, uniques = pd.factorize(column, sort=True)
+    values = np.datetime_as_string(uniques, unit="auto") if column.dtype.kind == "M" else uniques
+    return Levels(codes, tuple(plain(value) for value in values.tolist()), ordered=True)
+
+
+def read_groups(series: pd.Series, name: str) -> Integers:
+    """A code for each set or cluster, -1 where missing. Identifiers keep their letter case and all their digits."""
+    try:
+        codes, uniques = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        raise RiskFactorsError(f"'{name}' holds lists or other objects. Give it one identifier a row.") from None
+    if uniques.dtype.kind in "fiubM":
+        return codes
+    tidy = pd.factorize(np.array([str(plain(value)) or None for value in uniques.tolist()], dtype=object))[0]
+    return np.append(tidy, -1)[codes]
+
+
+def missing_in(column: Column) -> Mask | None:
+    """Where a column is missing, or None if it never is."""
+    if isinstance(column, Levels):
+        return column.codes < 0 if column.codes.min(initial=0) < 0 else None
+    if column.dtype.kind == "f" and not np.isnan(column.min(initial=0)):
+        return None
+    missing = np.isnan(column)
+    return missing if missing.any() else None
+
+
+def refuse_stray_words(column: Levels, name: str) -> None:
+    """Refuse text that is a column of numbers but for a few of its values."""
+    texts = [label for label in column.labels if isinstance(label, str)]
+    others = [text for text in texts if not _NUMBER.fullmatch(text)]
+    numeric = sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in texts)
+    words = [text for text in others if not re.search(r"\d", text) and not says_unexposed(text)]
+    measured = numeric > _FEW_VALUES and 2 * numeric >= len(texts)
+    if others and (measured or (words and numeric > len(others))):
+        raise RiskFactorsError(
+            f"'{name}' holds numbers, but also {listing(others, most=5)}. Correct those values or make them missing "
+            f"(rf.read takes missing=[{others[0]!r}]); or write C({name}) if every value is a category."
+        )

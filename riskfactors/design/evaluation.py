@@ -1,0 +1,236 @@
+"""Works out an expression over rows that have no missing value, by walking its tree.
+
+Whatever depends on the rows as a whole (a mean, a quantile, a spline's knots) is learnt once and kept in a state of
+plain data, under the number of the call that made it. Later rows reuse that state.
+"""
+
+import ast
+import operator
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from patsy import PatsyError
+
+from riskfactors.arrays import Floats
+from riskfactors.design import limits
+from riskfactors.design.columns import Column, is_number
+from riskfactors.design.expressions import Expression
+from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
+from riskfactors.design.levels import Levels, position
+from riskfactors.design.transforms import Distribution, State, Transform
+from riskfactors.errors import RiskFactorsError, listing
+
+_ARITHMETIC = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+}
+_LOGIC = {ast.BitAnd: np.logical_and, ast.And: np.logical_and, ast.BitOr: np.logical_or, ast.Or: np.logical_or}
+_COMPARISONS = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+
+
+def evaluate(
+    expression: Expression,
+    columns: Mapping[str, Column],
+    state: State,
+    *,
+    learning: bool = False,
+    weights: Floats | None = None,
+) -> Any:
+    """The expression's value: a column as it stands, `Categorised`, or something array-like."""
+    if (column := expression.column_at(expression.tree)) is not None:
+        return columns[column]
+    try:
+        with np.errstate(all="ignore"):
+            return _Walk(expression, columns, state, learning, weights).value(expression.tree)
+    except (ArithmeticError, AttributeError, LookupError, PatsyError, TypeError, ValueError) as error:
+        cause = str(error) if isinstance(error, RiskFactorsError) else f"{error}. Check its arguments."
+        raise RiskFactorsError(f"Cannot work out '{expression.code}': {cause}") from error
+
+
+class _Walk:
+    def __init__(
+        self,
+        expression: Expression,
+        columns: Mapping[str, Column],
+        state: State,
+        learning: bool,
+        weights: Floats | None,
+    ) -> None:
+        self.expression, self.columns, self.state = expression, columns, state
+        self.learning, self.weights = learning, weights
+        self.rows = len(columns[expression.columns[0]])
+        calls = [node for node in ast.walk(expression.tree) if isinstance(node, ast.Call)]
+        self.keys = {
+            call: str(i) for i, call in enumerate(sorted(calls, key=lambda c: (c.col_offset, c.end_col_offset)))
+        }
+
+    def value(self, node: ast.expr | None) -> Any:
+        match node:
+            case None:
+                return None
+            case ast.Constant(constant):
+                return constant
+            case ast.Name(name):
+                return self.named(name)
+            case ast.List(items) | ast.Tuple(items):
+                values = [self.value(item) for item in items]
+                if self.expression.listed and any(isinstance(item, pd.Series | np.ndarray) for item in values):
+                    raise RiskFactorsError("A list may hold only constants.")
+                return values
+            case ast.Dict(keys, items):
+                return {self.value(key): self.value(item) for key, item in zip(keys, items)}
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
+            case ast.BinOp(left, op, right) if type(op) in _LOGIC:
+                return _LOGIC[type(op)](self.number(left), self.number(right))
+            case ast.BoolOp(op, items):
+                return reduce(_LOGIC[type(op)], map(self.number, items))
+            case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
+                return np.logical_not(self.number(operand))
+            case ast.UnaryOp(op, operand):
+                number = operand.value if isinstance(operand, ast.Constant) else self.number(operand)
+                return operator.neg(number) if isinstance(op, ast.USub) else number  # type: ignore[arg-type]
+            case ast.Compare(left, ops, rights):
+                return reduce(np.logical_and, map(self.compare, [left, *rights], ops, rights))
+            case ast.Call():
+                return self.call(node)
+            case ast.Attribute(owner, attribute):
+                return getattr(self.value(owner), attribute)
+            case ast.Subscript(owner, ast.Tuple() as index):
+                return self.value(owner)[tuple(self.value(index))]
+            case ast.Subscript(owner, index):
+                return self.value(owner)[self.value(index)]
+            case ast.Slice(start, stop, step):
+                return slice(self.value(start), self.value(stop), self.value(step))
+        raise RiskFactorsError("It uses an operator that has no meaning for a column.")
+
+    def named(self, name: str) -> Any:
+        if name not in self.expression.sources:
+            return (CONSTANTS | CONTRASTS | self.expression.borrowed)[name]
+        source, attributes = self.expression.sources[name]
+        column = self.columns[source]
+        if isinstance(column, Levels):
+            numeric = not column.is_text and not isinstance(column.labels[0], bool)
+            column = np.array(column.labels, dtype=object if column.is_text else float if numeric else bool)[
+                column.codes
+            ]
+        return reduce(getattr, attributes, pd.Series(column, dtype=column.dtype, copy=True))
+
+    def number(self, node: ast.expr) -> Any:
+        """An operand of arithmetic, as floats: True + True is 2, and no integer overflows."""
+        value = self.value(node)
+        if isinstance(value, int | float):
+            return np.float64(value)
+        kind = getattr(value, "dtype", np.dtype(object)).kind
+        if kind in "biuf":
+            return value.astype(float)
+        if kind == "M":
+            raise RiskFactorsError("Dates are not numbers. Use year(date), or years_between(start, end).")
+        shown = pd.unique(value) if isinstance(value, pd.Series) else [value]
+        words = [word for word in shown if not isinstance(word, str) or not is_number(word)] or list(shown)
+        raise RiskFactorsError(f"It needs numbers, but meets {listing(words, most=4)}. Correct those values.")
+
+    def as_spelt(self, owner: str | None, constant: Any) -> Any:
+        """A constant as its column spells it. A value that the column never has is most likely mistyped."""
+        if owner is None or not isinstance(constant, str | int | float):
+            return constant
+        column = self.columns[owner]
+        if isinstance(column, Levels) and (column.is_text or isinstance(constant, str)):
+            try:
+                return column.labels[position(constant, column.labels, owner)]
+            except RiskFactorsError:
+                if self.learning:
+                    raise
+        elif isinstance(constant, str) and isinstance(column, np.ndarray) and column.dtype.kind == "f":
+            raise RiskFactorsError(f"'{owner}' holds numbers. Write {constant} without quotes.")
+        return constant
+
+    def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
+        a, b, column_at = self.value(left), self.value(right), self.expression.column_at
+        if isinstance(op, ast.In | ast.NotIn):
+            return a.isin([self.as_spelt(column_at(left), item) for item in b]) ^ isinstance(op, ast.NotIn)
+        if type(op) not in _COMPARISONS:
+            raise RiskFactorsError("Compare values with == or !=.")
+        if not isinstance(op, ast.Eq | ast.NotEq) and any(getattr(x, "dtype", None) == np.dtype("O") for x in (a, b)):
+            words = pd.unique(a if isinstance(a, pd.Series) else b)
+            raise RiskFactorsError(
+                f"Text such as {listing([word for word in words if not is_number(word)], most=3)} has no size. "
+                'Correct it if the column should hold numbers, or list the levels: x.isin(["a", "b"]).'
+            )
+        return _COMPARISONS[type(op)](self.as_spelt(column_at(right), a), self.as_spelt(column_at(left), b))
+
+    def call(self, node: ast.Call) -> Any:
+        key, name = self.keys[node], getattr(node.func, "id", "")
+        if (name in self.expression.sources and "." in name) or not name:
+            function = self.value(node.func)
+        else:
+            function = self.expression.borrowed.get(f"{name}()") or FUNCTIONS[name]
+        if isinstance(function, Transform):
+            return self.transform(function, name, node)
+        if key in self.state:
+            return self.state[key]
+        keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        if name in ("C", "factor") and node.args and (column := self.expression.column_at(node.args[0])):
+            return function(self.columns[column], *map(self.value, node.args[1:]), **keywords)
+        arguments = [self.value(argument) for argument in node.args]
+        if name.endswith(".isin") and name in self.expression.sources and len(arguments) == 1:
+            arguments = [[self.as_spelt(self.expression.sources[name][0], item) for item in arguments[0]]]
+        try:
+            result = function(*arguments, **keywords)
+        except (TypeError, AttributeError):
+            if name.startswith(("np.", "log")) and node.args:
+                self.number(node.args[0])  # a clearer error, if text was the trouble
+            raise
+        owner = getattr(function, "__self__", None)
+        inputs = [owner, *arguments, *keywords.values()]
+        if not self.learning or self.by_row(result) or not any(map(self.by_row, inputs)):
+            return result
+        if self.weights is not None:
+            function = getattr(self.expand(owner), function.__name__) if self.by_row(owner) else function
+            result = function(*map(self.expand, arguments), **{k: self.expand(v) for k, v in keywords.items()})
+        self.state[key] = np.asarray(result, dtype=float).tolist()
+        return self.state[key]
+
+    def by_row(self, value: Any) -> bool:
+        return isinstance(value, Categorised) or getattr(value, "shape", ())[:1] == (self.rows,)
+
+    def expand(self, value: Any) -> Any:
+        """A value for each person, so that a summary of counted rows is that of the rows they stand for."""
+        assert self.weights is not None
+        if not self.by_row(value):
+            return value
+        if self.weights.sum() > limits.EXPANDED_ROWS:
+            raise RiskFactorsError("It summarises too many counted rows. Use center(x), or write in the number.")
+        return pd.Series(np.repeat(np.asarray(value), self.weights.astype(np.intp)))
+
+    def transform(self, transform: Transform, name: str, node: ast.Call) -> Any:
+        if not node.args:
+            raise RiskFactorsError(f"Call it as {transform.usage(name)}.")
+        x, key = np.asarray(self.number(node.args[0])), self.keys[node]
+        if x.shape != (self.rows,) or not np.isfinite(x).all():
+            raise RiskFactorsError(f"{name} needs one finite number a row, and some are infinite or undefined.")
+        if self.learning:
+            keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+            try:
+                self.state[key] = transform.learn(
+                    Distribution(x, self.weights), *map(self.value, node.args[1:]), **keywords
+                )
+            except TypeError:
+                raise RiskFactorsError(f"Call it as {transform.usage(name)}.") from None
+        result = transform.apply(x, self.state[key])
+        return pd.Series(result) if result.ndim == 1 else result

@@ -1,0 +1,213 @@
+"""A factor of the formula: what was learnt about it, and its values on given rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from patsy import PatsyError, Treatment
+from patsy.contrasts import code_contrast_matrix
+
+from riskfactors.arrays import Floats
+from riskfactors.design import limits
+from riskfactors.design.columns import Column, as_levels, missing_in, read_column, refuse_stray_words
+from riskfactors.design.evaluation import evaluate
+from riskfactors.design.expressions import Expression
+from riskfactors.design.functions import Categorised
+from riskfactors.design.levels import Label, Levels, in_given_order, position, positions
+from riskfactors.design.syntax import quote
+from riskfactors.design.transforms import State
+from riskfactors.errors import RiskFactorsError, listing
+
+Values = Floats | Levels
+"""A factor's values: levels, a number a row, or a row of numbers a row."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A coding of levels other than by indicators: a row for each level, and a name for each column."""
+
+    matrix: list[list[float]]
+    suffixes: list[str]
+
+
+@dataclass(frozen=True)
+class Factor:
+    expression: Expression
+    state: State = field(default_factory=dict)
+    levels: tuple[Label, ...] = ()
+    """Empty for a numeric factor."""
+    reference: int = 0
+    ordered: bool = False
+    contrasts: tuple[Contrast, ...] = ()
+    """The reduced and the full coding, if the formula chose one."""
+    width: int = 1
+    binary: bool = False
+    """Numeric, and always 0 or 1."""
+    by_row: bool = True
+    """A row's value depends on that row alone, so it can be worked out for new rows."""
+
+    @property
+    def name(self) -> str:
+        return self.expression.name
+
+    def values(self, columns: Mapping[str, Column]) -> Values:
+        """The factor on other rows than those it was learnt from."""
+        if not self.by_row:
+            raise RiskFactorsError(
+                f"'{self.name}' depends on all the rows at once, so it has no value for new ones. "
+                "Use center(), standardize() or bands(), which remember what they learn, or make it a column."
+            )
+        result = evaluate(self.expression, columns, self.state)
+        found = _typed(result.values if isinstance(result, Categorised) else result, self.expression, columns)
+        return conform(as_levels(found), self.levels, self.name) if self.levels else _numbers(found)
+
+
+def _numbers(values: Values) -> Floats:
+    return values.numbers() if isinstance(values, Levels) else values
+
+
+def conform(column: Levels, levels: tuple[Label, ...], name: str) -> Levels:
+    """Code new rows by the model's levels."""
+    targets = positions(column.labels, levels)
+    if -1 in targets and (
+        unseen := [x for x, at, seen in zip(column.labels, targets, column.present()) if at < 0 and seen]
+    ):
+        raise RiskFactorsError(
+            f"'{name}' has {listing(unseen)}, which the model never saw. Use one of {listing(levels, last='or')}."
+        )
+    return column.relabel(targets, levels)
+
+
+def _typed(result: Any, expression: Expression, columns: Mapping[str, Column]) -> Values:
+    """An expression's result as levels or floats, with a finite value on every row."""
+    code, rows = expression.code, len(columns[expression.columns[0]])
+    if isinstance(result, pd.DataFrame):
+        result = result.to_numpy()
+    if not isinstance(result, Levels):
+        if getattr(result, "shape", ())[:1] != (rows,) or result.ndim > 2 or not result.size:
+            raise RiskFactorsError(f"'{code}' does not give one value for each row. Write it in terms of columns.")
+        if result.ndim == 2 and result.dtype.kind not in "biuf":
+            raise RiskFactorsError(f"'{code}' gives several columns, so they must all be numbers.")
+        result = read_column(result, code) if result.ndim == 1 else np.asarray(result, dtype=float)
+    if isinstance(result, Levels):
+        bad = None if expression.bare_column else missing_in(result)
+    elif result.dtype.kind == "M":
+        raise RiskFactorsError(
+            f"'{expression.name}' holds dates, and a model needs numbers. "
+            f"Write year({code}) for the calendar year, or years_between(start, {code}) for a length of time."
+        )
+    else:
+        finite = np.isfinite(result.min()) and np.isfinite(result.max())
+        bad = None if finite else ~np.isfinite(result).reshape(rows, -1).all(axis=1)
+    if bad is not None:
+        row = slice(first := int(bad.argmax()), first + 1)
+        where = ", ".join(f"{name} = {as_levels(columns[name][row]).used().labels[0]}" for name in expression.columns)
+        raise RiskFactorsError(
+            f"'{expression.name}' is infinite or undefined on {bad.sum():,} row(s), such as where {where}. "
+            "Correct those values or make them missing, or use a transform that covers them, such as np.log1p."
+        )
+    return result
+
+
+def plain_values(expression: Expression, columns: Mapping[str, Column], weights: Floats | None = None) -> Values:
+    """The values of an expression that is needed on these rows only."""
+    result = evaluate(expression, columns, {}, learning=True, weights=weights)
+    return _typed(result.values if isinstance(result, Categorised) else result, expression, columns)
+
+
+def learn_factor(
+    expression: Expression,
+    columns: Mapping[str, Column],
+    weights: Floats | None,
+    reference: Mapping[str, Any],
+    levels: Mapping[str, Any],
+) -> tuple[Factor, Values]:
+    """Evaluate a factor on the analysed rows. `reference` and `levels` may name its column or the factor itself."""
+    factor = Factor(expression)
+    result = evaluate(expression, columns, factor.state, learning=True, weights=weights)
+    asked = result if isinstance(result, Categorised) else Categorised(result)
+    values = _typed(asked.values, expression, columns)
+    if not expression.listed:
+        factor = replace(factor, by_row=_is_by_row(factor, columns, values))
+    key = expression.name if expression.name in {*reference, *levels} else expression.bare_column
+    declared = isinstance(result, Categorised) or key in reference or key in levels
+    if isinstance(values, Levels) and not declared and not values.ordered:
+        refuse_stray_words(values, expression.code)
+    if isinstance(values, Levels) or declared:
+        if isinstance(values, np.ndarray) and values.ndim == 2:
+            raise RiskFactorsError(f"'{expression.name}' has several columns, so it cannot be categorical.")
+        return _categorical(factor, as_levels(values), asked, reference.get(str(key)), levels.get(str(key)))
+    if values.ndim == 2:
+        return replace(factor, width=values.shape[1]), values
+    binary = all(((part == 0) | (part == 1)).all() for part in (values[:64], values))
+    return replace(factor, binary=binary), values
+
+
+def _is_by_row(factor: Factor, columns: Mapping[str, Column], values: Values) -> bool:
+    """Whether the caller's own function gives some rows the values that it gave them among all rows."""
+    count, trial = len(values), replace(factor, levels=getattr(values, "labels", ()))
+    for rows in (np.arange(count)[:: max(2, count // 50)][::-1], np.array([count // 2])):
+        try:
+            again = trial.values({name: columns[name][rows] for name in factor.expression.columns})
+            found, expected = (x.codes if isinstance(x, Levels) else x for x in (again, values[rows]))
+            if not np.allclose(found, expected, rtol=1e-9, atol=0):
+                return False
+        except ValueError:
+            return False
+    return True
+
+
+def _categorical(factor: Factor, values: Levels, asked: Categorised, chosen: Any, order: Any) -> tuple[Factor, Levels]:
+    name = factor.expression.bare_column or factor.name
+    if order is not None and asked.levels is not None:
+        raise RiskFactorsError(f"The levels of '{name}' are given both in the formula and by levels=. Give them once.")
+    if (order := asked.levels if order is None else order) is not None:
+        values = in_given_order(values, order, name)
+    values = values.used()
+    count = len(values.labels)
+    if count > limits.COEFFICIENTS or (count > 50 and count > 0.9 * len(values)):
+        raise RiskFactorsError(
+            f"'{name}' has {count:,} levels in {len(values):,} rows, so it looks like an identifier or a measurement. "
+            f"Leave it out, enter it as a number, or pass matched sets as strata=. "
+            f"A model may have {limits.COEFFICIENTS:,} coefficients."
+        )
+    if count == 1:
+        raise RiskFactorsError(
+            f"'{name}' is constant: it is {listing(values.labels)} on every analysed row. Leave it out of the formula."
+        )
+    contrast = asked.contrast() if isinstance(asked.contrast, type) else asked.contrast
+    if isinstance(contrast, Treatment) and contrast.reference is not None:
+        if chosen is not None:
+            raise RiskFactorsError(f"The reference of '{name}' is given both in the formula and by reference=.")
+        chosen = contrast.reference
+        if (
+            type(chosen) is int
+            and values.is_text
+            and -count <= chosen < count
+            and positions([chosen], values.labels) == [-1]
+        ):
+            chosen = values.labels[chosen]
+    factor = replace(
+        factor,
+        levels=values.labels,
+        ordered=values.ordered,
+        reference=0 if chosen is None else position(chosen, values.labels, name),
+        contrasts=() if contrast is None or isinstance(contrast, Treatment) else _code(contrast, values.labels, name),
+    )
+    return factor, values
+
+
+def _code(contrast: Any, labels: tuple[Label, ...], name: str) -> tuple[Contrast, ...]:
+    if len(labels) > limits.CONTRAST_LEVELS:
+        raise RiskFactorsError(f"'{name}' has over {limits.CONTRAST_LEVELS} levels. Write plain C({quote(name)}).")
+    try:
+        coded = [code_contrast_matrix(full, list(labels), contrast) for full in (False, True)]
+        if any(len(c.matrix) != len(labels) or not np.isfinite(c.matrix).all() or not c.matrix.size for c in coded):
+            raise ValueError("it needs a row of numbers for each level")
+    except (PatsyError, ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as error:
+        raise RiskFactorsError(
+            f"Cannot code '{name}' by that contrast: {error}. Use Treatment('level'), Sum, Poly, Helmert or Diff."
+        ) from error
+    return tuple(Contrast(c.matrix.tolist(), list(c.column_suffixes)) for c in coded)

@@ -1,0 +1,43 @@
+"""Applies a learnt encoding to rows that it was not learnt from."""
+
+import numpy as np
+
+from riskfactors.arrays import Floats, Integers
+from riskfactors.design.columns import Column, as_levels, is_number, missing_in
+from riskfactors.design.encoding import Encoding
+from riskfactors.design.factors import Values, conform
+from riskfactors.design.flow import Selection
+from riskfactors.design.levels import Levels
+from riskfactors.design.matrix import Matrix, build_matrix, stored
+from riskfactors.design.plan import Source
+from riskfactors.errors import RiskFactorsError, listing
+
+
+def encode_rows(encoding: Encoding, source: Source) -> tuple[Integers, Matrix, Floats]:
+    """Where the complete rows stand, their model matrix in the data's units, and their offset."""
+    selection = Selection(len(source.frame), None, None, None)
+    for name in encoding.column_levels:
+        selection.drop(missing_in(source.column(name)), name)
+    rows = np.arange(len(source.frame)) if selection.kept is None else np.flatnonzero(selection.kept)
+    if not len(rows):
+        return rows, stored(np.empty((encoding.width, 0))), np.empty(0)
+    columns = {name: as_learnt(encoding, name, source.column(name)[rows]) for name in encoding.column_levels}
+    values: dict[str, Values] = {code: factor.values(columns) for code, factor in encoding.factors.items()}
+    for code, factor in encoding.factors.items():
+        if factor.binary and not np.isin(np.asarray(values[code]), (0, 1)).all():
+            encoding = encoding.with_numeric(code)
+    offset = np.zeros(len(rows)) if encoding.offset is None else np.asarray(encoding.offset.values(columns))
+    return rows, build_matrix(encoding, values, len(rows)), offset
+
+
+def as_learnt(encoding: Encoding, name: str, column: Column) -> Column:
+    """A column of new rows, typed as the analysed rows' was."""
+    if levels := encoding.column_levels[name]:
+        return conform(as_levels(column), levels, name)
+    if isinstance(column, Levels):
+        column = column.used()
+        if words := [label for label in column.labels if isinstance(label, str) and not is_number(label)]:
+            kind = "dates" if name in encoding.dates else "numbers"
+            raise RiskFactorsError(f"'{name}' held {kind} when the model was fitted, but now has {listing(words, 4)}.")
+        return column.numbers()
+    return column

@@ -1,0 +1,69 @@
+"""What the analyst declared about a study, and the table that it is declared over."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from riskfactors.arrays import Mask
+from riskfactors.data.frames import as_frame
+from riskfactors.design.columns import Column, read_column
+from riskfactors.design.expressions import Scope, find_column, no_such_column
+from riskfactors.errors import RiskFactorsError
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The design arguments of `rf.fit`."""
+
+    case: Any = None
+    reference: Mapping[str, Any] = field(default_factory=dict)
+    levels: Mapping[str, Any] = field(default_factory=dict)
+    offset: str | None = None
+    freq_weights: str | None = None
+
+    @property
+    def design_columns(self) -> tuple[str, ...]:
+        """The columns that the design names, apart from those in expressions."""
+        return tuple(name for name in (self.freq_weights,) if name is not None)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A private view of the user's table, and the rows of it that a refit must keep to."""
+
+    frame: pd.DataFrame
+    scope: Scope
+    complete_on: tuple[str, ...] = ()
+    """Columns of an earlier model: a row that misses one stays out."""
+    eligible: Mask | None = None
+    typed: dict[str, tuple[Column, list[str]]] = field(default_factory=dict)
+    """Columns already typed, with the spellings merged in each. Refits share it."""
+
+    @property
+    def names(self) -> Collection[str]:
+        return dict.fromkeys(self.frame.columns.tolist())
+
+    def series(self, name: str) -> pd.Series:
+        found = find_column(name, self.frame.columns)
+        if found is None:
+            raise no_such_column(name, self.frame.attrs.get("columns", self.names))
+        series = self.frame[found]
+        if series.ndim > 1:
+            raise RiskFactorsError(f"The data have more than one column called '{name}'. Rename all but one.")
+        return series
+
+    def column(self, name: str) -> Column:
+        if name not in self.typed:
+            merged: list[str] = []
+            plain_text = name in self.frame.attrs.get("plain_text", ())
+            self.typed[name] = read_column(self.series(name), name, plain_text, merged), merged
+        return self.typed[name][0]
+
+
+def open_source(data: Any, scope: Scope, wanted: Callable[[str], bool] | None = None) -> Source:
+    frame = as_frame(data, wanted)
+    if frame.columns.inferred_type != "string":
+        frame.columns = [str(name) for name in frame.columns]
+    return Source(frame, scope)

@@ -1,0 +1,159 @@
+"""The Design: a study's analysed rows, made ready for a likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats, Integers
+from riskfactors.design.columns import Column
+from riskfactors.design.conditioning import ensure_rank, standardise
+from riskfactors.design.encoding import Encoding, lay_out
+from riskfactors.design.expressions import Expression, Scope, bind
+from riskfactors.design.factors import Factor, Values, learn_factor
+from riskfactors.design.formula import Formula
+from riskfactors.design.levels import Levels, positions
+from riskfactors.design.matrix import Matrix, build_matrix
+from riskfactors.design.notes import Note
+from riskfactors.design.plan import Plan, Source
+from riskfactors.design.sample import Sample, draw_sample
+from riskfactors.design.transforms import Distribution
+from riskfactors.design.variables import Variable
+from riskfactors.errors import RiskFactorsError, listing, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    source: Source
+    formula: Formula
+    sample: Sample
+    encoding: Encoding
+    matrix: Matrix
+    """XA, where X is the model matrix in the data's units and A is `basis`."""
+    basis: Floats
+    offset: Floats | None
+    notes: tuple[Note, ...]
+    derived: dict[str, Values]
+    """The values of the factors that could be variables of their own, by name."""
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The source's label for each analysed row."""
+        return self.source.frame.index[self.sample.rows]
+
+    def column(self, name: str) -> Column:
+        """Any column of the source, on the analysed rows."""
+        return self.sample.take(self.source.column(name))
+
+    def values(self, variable: Variable) -> Values:
+        """A variable on the analysed rows: levels if it is categorical or binary."""
+        values = self.derived[variable.name] if variable.derived else self.column(variable.name)
+        if not variable.levels:
+            return values
+        if isinstance(values, Levels):
+            return values.relabel(positions(values.labels, variable.levels), variable.levels)
+        order = np.argsort(variable.levels)
+        return Levels(order[np.searchsorted(np.array(variable.levels, dtype=float)[order], values)], variable.levels)
+
+    def distribution(self, variable: Variable) -> Distribution:
+        values = self.values(variable)
+        return Distribution(values.numbers() if isinstance(values, Levels) else values, self.sample.counts)
+
+    def cross_tabulate(self, variables: Sequence[Variable]) -> Floats:
+        """People by the levels of some variables, and last by outcome level (one, if the outcome has none)."""
+        outcomes = len(self.sample.outcome.levels)
+        cells: Integers = np.zeros(len(self.sample), np.intp)
+        for variable in variables:
+            values = self.values(variable)
+            assert isinstance(values, Levels)
+            cells = cells * len(variable.levels) + values.codes
+        if outcomes:
+            cells = cells * outcomes + self.sample.y.astype(np.intp)
+        shape = [*(len(variable.levels) for variable in variables), outcomes or 1]
+        return np.bincount(cells, self.sample.counts, int(np.prod(shape))).reshape(shape).astype(float)
+
+
+def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = False) -> Design:
+    names = dict.fromkeys(source.frame.attrs.get("columns", ())) | dict.fromkeys(source.names)
+    outcomes = [bind(code, names, source.scope) for code in formula.outcome]
+    expressions = {code: bind(code, names, source.scope) for code in formula.factors}
+    offset = None if plan.offset is None else bind(plan.offset, names, source.scope)
+    inputs = [*expressions.values(), *([offset] if offset else [])]
+    _refuse_outcome_as_predictor(outcomes, list(expressions.values()))
+    if not is_refit:
+        _refuse_unused_options(plan, list(expressions.values()))
+    needed = list(dict.fromkeys(name for expression in inputs for name in expression.columns))
+    sample = draw_sample(source, plan, outcomes, needed)
+    columns = {name: _in_use(sample.take(source.column(name))) for name in needed}
+    factors, values = {}, {}
+    for code, expression in expressions.items():
+        factors[code], values[code] = learn_factor(expression, columns, sample.counts, plan.reference, plan.levels)
+    offset_factor, offset_values = _learn_offset(offset, columns, sample) if offset else (None, None)
+    encoding = Encoding(
+        {name: getattr(column, "labels", ()) for name, column in columns.items()},
+        factors,
+        lay_out(formula, factors),
+        formula.intercept,
+        offset_factor,
+        tuple(name for name, column in columns.items() if isinstance(column, np.ndarray) and column.dtype.kind == "M"),
+    )
+    if not encoding.width:
+        raise RiskFactorsError(f"The formula '{formula.text}' has no term to estimate. Add one, or keep the intercept.")
+    matrix = build_matrix(encoding, values, len(sample))
+    basis = standardise(matrix, encoding)
+    ensure_rank(matrix, basis, encoding)
+    derived = {f.name: values[code] for code, f in factors.items() if f.width == 1 and not f.expression.bare_column}
+    kept = _for_refits(source, [*outcomes, *inputs], needed)
+    notes = _data_notes(source, sample, [*(name for each in outcomes for name in each.columns), *needed])
+    return Design(kept, formula, sample, encoding, matrix, basis, offset_values, notes, derived)
+
+
+def _in_use(column: Column) -> Column:
+    return column.used() if isinstance(column, Levels) else column
+
+
+def _for_refits(source: Source, expressions: list[Expression], needed: list[str]) -> Source:
+    """The source as a Fit keeps it: bound to these rows, and holding of the caller's names only those in use."""
+    borrowed = {name: value for expression in expressions for name, value in expression.borrowed.items()}
+    complete_on = tuple(dict.fromkeys([*source.complete_on, *needed]))
+    return replace(source, scope=Scope(borrowed, source.scope.trusted), complete_on=complete_on)
+
+
+def _refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Expression]) -> None:
+    modelled = {each.columns[0] for each in outcomes if len(each.columns) == 1}
+    for name in modelled.intersection(name for each in expressions for name in each.columns):
+        raise RiskFactorsError(f"'{name}' stands on both sides of ~. Leave the outcome out of the terms.")
+
+
+def _refuse_unused_options(plan: Plan, expressions: list[Expression]) -> None:
+    if not plan.reference and not plan.levels:
+        return
+    known = dict.fromkeys(name for each in expressions for name in (each.bare_column, each.name) if name)
+    for option, given in (("reference", plan.reference), ("levels", plan.levels)):
+        for name in given:
+            if name not in known:
+                raise RiskFactorsError(
+                    f"{option}= names {listing([name])}, which is not a predictor in the formula. "
+                    f"{suggestion(name, known)}"
+                )
+
+
+def _learn_offset(expression: Expression, columns: dict[str, Column], sample: Sample) -> tuple[Factor, Floats]:
+    factor, values = learn_factor(expression, columns, sample.counts, {}, {})
+    if isinstance(values, Levels) or values.ndim > 1:
+        raise RiskFactorsError(f"The offset '{expression.name}' must be one number a row, such as np.log(years).")
+    return factor, values.copy()
+
+
+def _data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, ...]:
+    notes = [Note("file", str(text)) for text in source.frame.attrs.get("notes", ())]
+    notes += [Note("spelling", text) for name in names for text in source.typed[name][1][:5]]
+    lost = [(reason, count) for reason, count in sample.flow.excluded if reason.startswith("missing")]
+    if lost:
+        total, read = sum(count.rows for _, count in lost), sample.flow.read.rows
+        reasons = ", ".join(f"{reason.removeprefix('missing ')}: {count.rows:,}" for reason, count in lost)
+        verb = "was" if total == 1 else "were"
+        notes.append(Note("missing", f"{total:,} of {read:,} rows {verb} left out for a missing value ({reasons})."))
+    return tuple(notes)

@@ -1,0 +1,1 @@
+"""Likelihoods: arrays in, arrays out, over one flat vector of parameters."""

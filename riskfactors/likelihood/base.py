@@ -1,0 +1,74 @@
+"""What every likelihood offers the solvers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+
+
+class Evaluation(NamedTuple):
+    """All three add across independent blocks of rows."""
+
+    loglik: float
+    score: Floats
+    information: Floats
+    """Empty if it was not asked for."""
+
+
+class Cone(NamedTuple):
+    """The directions d along which no observation's likelihood falls: those with a·d ≥ 0 for every constraint a.
+
+    The maximum is at infinity exactly when one of them has a·d > 0 for some a (Albert and Anderson 1984).
+    """
+
+    total: Floats
+    """A sum of the constraints with positive weights."""
+    violated: Callable[[Floats, int], Floats]
+    """The constraints that a direction breaks most, up to a number of them."""
+
+
+NOT_ASKED = np.empty((0, 0))
+CONE_TOLERANCE = 1e-9
+
+
+class Objective(ABC):
+    """A function to maximise, with its derivatives."""
+
+    size: int
+    exact = True
+    """The information is minus the second derivative, and not only near it."""
+    reach = 4.0
+    """The longest step in one parameter that is worth trying from a poor start."""
+
+    @abstractmethod
+    def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
+        """The log-likelihood is −inf outside the parameters' domain."""
+
+    @abstractmethod
+    def start(self) -> Floats:
+        """Parameters inside the domain, with no effects."""
+
+
+class Likelihood(Objective):
+    """The likelihood of a study's rows."""
+
+    @abstractmethod
+    def cone(self) -> Cone | None:
+        """None where the maximum cannot be at infinity."""
+
+    def pilot(self) -> "Likelihood | None":
+        """The likelihood of a small part of a large study, whose maximum is a good start."""
+        return None
+
+    def jeffreys_score(self, theta: Floats, covariance: Floats) -> Floats:
+        """The gradient of half the log-determinant of the information, whose inverse is given."""
+        raise NotImplementedError
+
+
+def worst(margins: Floats, most: int) -> np.ndarray:
+    """Where the most negative margins are."""
+    broken = np.flatnonzero(margins < -CONE_TOLERANCE)
+    return broken if len(broken) <= most else broken[np.argpartition(margins[broken], most)[:most]]

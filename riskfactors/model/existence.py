@@ -1,0 +1,58 @@
+"""Whether a maximum-likelihood estimate exists, and which variables are to blame if it does not."""
+
+import numpy as np
+
+from riskfactors.design.study import Design
+from riskfactors.design.variables import Variable, find_variables
+from riskfactors.errors import SeparationError, listing
+from riskfactors.likelihood.base import Likelihood
+from riskfactors.solvers.separation import SeparationSearch
+
+
+class Separated(SeparationError):
+    """Carries the cause alone, so that the fit may add a remedy or fall back on Firth's method."""
+
+
+def check_levels(design: Design) -> None:
+    """A level with no cases or no controls proves separation without any search."""
+    if not design.sample.outcome.is_binary or not design.encoding.intercept:
+        return
+    causes = []
+    for variable in find_variables(design.encoding).values():
+        if _has_main_effect(variable, design):
+            counts = design.cross_tabulate([variable])
+            for lacking, column in zip(("controls", "cases"), counts.T):
+                if empty := [variable.levels[i] for i in np.flatnonzero(column == 0)]:
+                    causes.append(f"there are no {lacking} where '{variable.name}' is {listing(empty, 5, 'or')}")
+    if causes:
+        raise Separated("; ".join(causes))
+
+
+def _has_main_effect(variable: Variable, design: Design) -> bool:
+    """Whether each level of the variable has a parameter to itself."""
+    for term in variable.terms:
+        factor = design.encoding.factors[term.factors[0]]
+        whole = variable.derived or factor.expression.bare_column
+        if len(term.factors) == 1 and whole and len(term.columns) + 1 == len(variable.levels):
+            return bool(factor.levels or factor.binary)
+    return False
+
+
+def check_existence(design: Design, likelihood: Likelihood) -> None:
+    """Raise `Separated` if the likelihood has its maximum at infinity."""
+    cone = likelihood.cone()
+    if cone is None:
+        return
+    check_levels(design)
+    search = SeparationSearch(cone)
+    if search.direction() is None:
+        return
+    terms, width = design.encoding.terms, design.encoding.width
+    groups = [np.pad(design.basis[term.columns], ((0, 0), (0, likelihood.size - width))) for term in terms]
+    names = [terms[i].name for i in search.culprits(groups)]
+    who = (
+        f"{listing(names)} {'foretells' if len(names) == 1 else 'together foretell'}"
+        if names
+        else "the model foretells"
+    )
+    raise Separated(f"{who} the outcome without error in some or all rows")

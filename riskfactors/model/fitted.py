@@ -1,0 +1,250 @@
+"""The Fit: one class for every model."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.design import formula as formulas
+from riskfactors.design.encoding import Encoding
+from riskfactors.design.flow import Flow
+from riskfactors.design.notes import Note
+from riskfactors.design.outcome import Outcome
+from riskfactors.design.study import Design
+from riskfactors.design.variables import Variable, find_variables
+from riskfactors.errors import RiskFactorsError, require_choice
+from riskfactors.likelihood.base import Likelihood, Objective
+from riskfactors.model import effects, hypotheses, inference, prediction
+from riskfactors.model.models import ODDS_RATIO, Model, model_for
+from riskfactors.model.options import Options
+from riskfactors.model.printing import Printable
+from riskfactors.model.results import Estimate, Scale, Summary, Test
+from riskfactors.solvers.newton import Optimum
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Workings:
+    """The parts of a Fit that hold subjects' data, and are never saved."""
+
+    design: Design
+    likelihood: Likelihood
+    objective: Objective
+    """What was maximised: the likelihood, with any penalty."""
+    optimum: Optimum
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Printable):
+    """A fitted model, with the design of its study. Make one with `rf.fit` or `rf.load`."""
+
+    formula: str
+    options: Options
+    outcome: Outcome
+    encoding: Encoding
+    flow: Flow
+    method: str
+    theta: Floats
+    """The parameters on the solver's scale. The coefficients are `basis @ theta`."""
+    covariance: Floats
+    basis: Floats
+    llf: float
+    """The log-likelihood at the estimates, without any penalty."""
+    raised: tuple[Note, ...]
+    labels: dict[str, str]
+    kept: Workings | None = None
+    memo: dict[str, Any] = field(default_factory=dict)
+    """Plain-data results that needed the rows. They are saved, so that a loaded model can still give them."""
+
+    @property
+    def has_data(self) -> bool:
+        return self.kept is not None
+
+    @property
+    def workings(self) -> Workings:
+        if self.kept is None:
+            raise RiskFactorsError(
+                "This needs the study's rows, which a saved model does not hold. Fit the model again."
+            )
+        return self.kept
+
+    @property
+    def design(self) -> Design:
+        return self.workings.design
+
+    def remember(self, key: str, compute: Callable[[], T]) -> T:
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return self.memo[key]
+
+    @property
+    def model(self) -> Model:
+        return model_for(self.options)
+
+    @property
+    def title(self) -> str:
+        return self.model.title
+
+    @property
+    def scale(self) -> Scale:
+        return self.model.scale
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether likelihood-ratio tests and profile limits are valid."""
+        return True
+
+    @property
+    def interval(self) -> str:
+        """The kind of interval given by default."""
+        return "profile" if self.method == "firth" else "wald"
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """What the analyst must know."""
+        return self.raised
+
+    @property
+    def caveat(self) -> str | None:
+        """What must be said beside predicted risks."""
+        return prediction.CAVEAT if self.outcome.is_binary else None
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        return find_variables(self.encoding)
+
+    @property
+    def terms(self) -> list[str]:
+        return [term.name for term in self.encoding.terms]
+
+    @property
+    def nobs(self) -> int:
+        """The people analysed."""
+        return self.flow.analysed.people
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.theta) - 2 * self.llf
+
+    @property
+    def bic(self) -> float:
+        return float(np.log(self.nobs) * len(self.theta) - 2 * self.llf)
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.encoding.names)
+
+    def _by_coefficient(self, values: Floats) -> pd.Series:
+        return pd.Series(values, self._index.view())
+
+    @property
+    def params(self) -> pd.Series:
+        return self._by_coefficient(self.basis @ self.theta)
+
+    @property
+    def bse(self) -> pd.Series:
+        """Standard errors."""
+        return self._by_coefficient(inference.standard_errors(self, self.basis))
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Wald p-values; for Firth's method, those of penalised likelihood-ratio tests."""
+        return self._by_coefficient(inference.p_values(self, np.eye(len(self.theta))))
+
+    def cov_params(self) -> pd.DataFrame:
+        return pd.DataFrame(self.basis @ self.covariance @ self.basis.T, self.encoding.names, self.encoding.names)
+
+    def conf_int(self, alpha: float = 0.05, interval: str | None = None) -> pd.DataFrame:
+        """Confidence limits of the coefficients. `interval` is "wald" or "profile"."""
+        limits = inference.limits(self, np.eye(len(self.theta)), alpha, interval)
+        return pd.DataFrame(limits, self._index.view(), ["ci_low", "ci_high"])
+
+    def summary(self, alpha: float = 0.05, interval: str | None = None) -> Summary:
+        """The coefficients, as statsmodels would show them."""
+        params, bse = self.params, self.bse
+        columns = {"coefficient": params, "std_error": bse, "statistic": params / bse, "p_value": self.pvalues}
+        return Summary(self, pd.concat([pd.DataFrame(columns), self.conf_int(alpha, interval)], axis=1))
+
+    def effects(
+        self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
+    ) -> pd.DataFrame:
+        """A row for each level and each numeric variable, with the effect named for what it is."""
+        return effects.tidy_effects(self, alpha, interval, per)
+
+    def effect(
+        self,
+        variable: str,
+        value: Any,
+        baseline: Any,
+        at: Mapping[str, Any] | None = None,
+        alpha: float = 0.05,
+        interval: str | None = None,
+    ) -> Estimate:
+        """The effect of one raw value against another. `at` sets the variables that modify it."""
+        return effects.single_effect(self, variable, value, baseline, at or {}, alpha, interval)
+
+    def odds_ratios(
+        self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
+    ) -> pd.DataFrame:
+        """Odds ratios by variable and level, with counts and reference rows. `per={"age": 10}` sets a unit."""
+        self._require_odds()
+        return self.effects(alpha, interval, per)
+
+    def odds_ratio(
+        self,
+        variable: str,
+        value: Any,
+        baseline: Any,
+        at: Mapping[str, Any] | None = None,
+        alpha: float = 0.05,
+        interval: str | None = None,
+    ) -> Estimate:
+        """The odds ratio of one raw value against another, through any transforms and products."""
+        self._require_odds()
+        return self.effect(variable, value, baseline, at, alpha, interval)
+
+    def _require_odds(self) -> None:
+        if self.scale.name != ODDS_RATIO.name:
+            raise RiskFactorsError(
+                f"This model gives a {self.scale.name}, not an odds ratio. Use effects() or effect()."
+            )
+
+    def wald_tests(self) -> pd.DataFrame:
+        """A Wald test of each term, together with the terms that contain it."""
+        return hypotheses.term_tests(self, hypotheses.wald)
+
+    def lr_tests(self) -> pd.DataFrame:
+        """A likelihood-ratio test of each term, together with the terms that contain it."""
+        return hypotheses.term_tests(self, hypotheses.likelihood_ratio)
+
+    def wald_test(self, constraint: str) -> Test:
+        """Test linear constraints on the coefficients, such as "smoke = hypertension"."""
+        return hypotheses.constraint_test(self, constraint)
+
+    def predict(self, data: Any = None, prevalence: float | None = None) -> pd.Series:
+        """Fitted risks. Those from a case-control sample are absolute only if the `prevalence` is given."""
+        return prediction.predict(self, data, prevalence)
+
+    def refit(self, formula: str | None = None, **changes: Any) -> "Fit":
+        """Another model with the same design and rows. Any argument of `rf.fit` may be changed."""
+        from riskfactors.model.fitting import callers_scope, refit
+
+        for name in changes:
+            require_choice("argument", name, [option.name for option in fields(Options)])
+        source, caller = self.design.source, callers_scope()
+        names = {**source.scope.names, **caller.names}
+        parsed = formulas.parse(self.formula if formula is None else formula)
+        options = replace(self.options, **changes)
+        return refit(self, parsed, options, replace(source, scope=replace(caller, names=names)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON that holds no subject's row. `rf.load` reads it."""
+        from riskfactors.model.saving import save
+
+        save(self, path)

@@ -1,0 +1,120 @@
+"""From a formula, data and options to a Fit."""
+
+import sys
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from riskfactors.design import formula as formulas
+from riskfactors.design.expressions import Scope, mentioned
+from riskfactors.design.levels import plain
+from riskfactors.design.notes import Note
+from riskfactors.design.plan import Source, open_source
+from riskfactors.design.study import Design, build_design
+from riskfactors.errors import SeparationError
+from riskfactors.likelihood.base import Likelihood, Objective
+from riskfactors.likelihood.penalties import Firth
+from riskfactors.model.existence import Separated, check_existence, check_levels
+from riskfactors.model.fitted import Fit, Workings
+from riskfactors.model.inference import MANY_COLUMNS
+from riskfactors.model.models import model_for
+from riskfactors.model.options import Options
+from riskfactors.solvers.newton import Optimum, maximise, warm_start
+
+
+def fit(
+    formula: str,
+    data: Any,
+    *,
+    case: Any = None,
+    reference: Mapping[str, Any] | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    offset: str | None = None,
+    freq_weights: str | None = None,
+    method: str = "auto",
+) -> Fit:
+    """Fit a regression model, by default logistic, to the rows that have every variable it needs.
+
+    formula: such as "case ~ age + smoking", or "cases + controls ~ ..." for grouped counts.
+    data: a pandas, polars or Arrow table, a file's path, or a bundled dataset's name.
+    case: the outcome value that means a case. 0/1, yes/no, case/control and the like need none.
+    reference: the level that each variable's others are compared with, such as {"smoking": "never"}.
+    levels: each variable's levels in order. Naming a numeric column here or in `reference` makes it categorical.
+    offset: an expression whose coefficient is fixed at 1.
+    freq_weights: the column that says how many people a row stands for.
+    method: "ml", "firth", or "auto" for maximum likelihood where it exists and Firth's method where it does not.
+    """
+    given = {name: value for name, value in locals().items() if name not in ("formula", "data")}
+    return fit_data(formula, data, Options(**given), callers_scope())
+
+
+def callers_scope() -> Scope:
+    """The names visible to whoever called the function that calls this."""
+    frame = sys._getframe(2)
+    return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
+
+
+def columns_needed(models: Sequence[str], options: Options, others: Sequence[str] = ()) -> Callable[[str], bool]:
+    """Tells whether some models could read a column, so that a large file's other columns need not be loaded."""
+    codes = [code for parsed in map(formulas.parse, models) for code in (*parsed.outcome, *parsed.factors)]
+    names = {*options.design_columns, *others}.union(*map(mentioned, [*codes, *filter(None, [options.offset])]))
+    tidy = set(map(plain, names))
+    return lambda name: plain(name) in tidy
+
+
+def fit_data(formula: str, data: Any, options: Options, scope: Scope, only_needed: bool = False) -> Fit:
+    parsed = formulas.parse(formula)
+    source = open_source(data, scope, columns_needed([formula], options) if only_needed else None)
+    return fit_design(build_design(parsed, source, options), options)
+
+
+def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> Fit:
+    """Another model with a fit's design, on its rows or on those of another source."""
+    options = options or fit.options
+    design = build_design(formula, source or fit.design.source, options, is_refit=True)
+    return replace(fit_design(design, options), labels=fit.labels)
+
+
+def fit_design(design: Design, options: Options) -> Fit:
+    likelihood = model_for(options).likelihood(design)
+    objective: Objective = likelihood
+    notes, method = list(design.notes), "firth" if options.method == "firth" else "ml"
+    if method == "ml":
+        try:
+            optimum = _maximum_likelihood(design, likelihood)
+        except Separated as cause:
+            found = f"The data are separated: {cause}. A maximum-likelihood estimate would be infinite"
+            if options.method == "ml":
+                raise SeparationError(f'{found}. Use method="firth", merge levels, or leave a term out.') from None
+            notes.append(Note("separation", f"{found}, so Firth's penalised likelihood was used instead."))
+            method = "firth"
+    if method == "firth":
+        objective = Firth(likelihood)
+        optimum = maximise(objective, warm_start(likelihood))
+        if wide := [term.name for term in design.encoding.terms if len(term.columns) > MANY_COLUMNS]:
+            text = f"The many levels of '{wide[0]}' have Wald limits and p-values, unless profile limits are asked for."
+            notes.append(Note("interval", text))
+    return Fit(
+        formula=design.formula.text,
+        options=options,
+        outcome=design.sample.outcome,
+        encoding=design.encoding,
+        flow=design.sample.flow,
+        method=method,
+        theta=optimum.theta,
+        covariance=np.linalg.inv(optimum.information),
+        basis=design.basis,
+        llf=float(optimum.loglik if objective is likelihood else likelihood.evaluate(optimum.theta, False).loglik),
+        raised=tuple(notes),
+        labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
+        kept=Workings(design, likelihood, objective, optimum),
+    )
+
+
+def _maximum_likelihood(design: Design, likelihood: Likelihood) -> Optimum:
+    if design.encoding.width > MANY_COLUMNS:
+        check_levels(design)  # far cheaper than the wide iterations that would lead to it
+    return maximise(likelihood, warm_start(likelihood), on_drift=lambda: check_existence(design, likelihood))

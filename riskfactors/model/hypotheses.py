@@ -1,0 +1,66 @@
+"""Wald and likelihood-ratio tests of terms and of linear constraints."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from patsy import PatsyError
+from patsy.constraint import linear_constraint
+
+from riskfactors.arrays import Floats
+from riskfactors.design.encoding import Term
+from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.model.results import Test
+from riskfactors.model.tails import chi_square
+from riskfactors.solvers import profile
+
+if TYPE_CHECKING:
+    from riskfactors.model.fitted import Fit
+
+
+def restriction(fit: "Fit", terms: Iterable[Term]) -> Floats:
+    """The contrasts, on the solver's scale, that are zero when some terms have no effect."""
+    encoding, rows = fit.encoding, []
+    for block in (block for term in terms for block in term.blocks):
+        part = fit.basis[block.start : block.stop]
+        # With no intercept, one block's columns carry the constant too, and no effect means that they are equal.
+        carries_constant = all(block.full) and encoding.is_indicator(block)
+        rows.append(part[1:] - part[0] if carries_constant else part)
+    return np.vstack(rows)
+
+
+def wald(fit: "Fit", contrasts: Floats, values: Floats | None = None) -> Test:
+    """Test that `contrasts @ theta` equals `values`, or zero."""
+    orthogonal, triangle = np.linalg.qr(contrasts.T)
+    gap = orthogonal.T @ fit.theta - (0 if values is None else np.linalg.solve(triangle.T, values))
+    return chi_square(gap @ np.linalg.solve(orthogonal.T @ fit.covariance @ orthogonal, gap), len(gap))
+
+
+def likelihood_ratio(fit: "Fit", contrasts: Floats) -> Test:
+    """Test that `contrasts @ theta` is zero. A Firth fit keeps the whole model's penalty (Heinze and Schemper 2002)."""
+    workings = fit.workings
+    return chi_square(profile.likelihood_ratio(workings.objective, workings.optimum, contrasts), len(contrasts))
+
+
+def term_tests(fit: "Fit", test: Callable[["Fit", Floats], Test]) -> pd.DataFrame:
+    encoding = fit.encoding
+    place = {code: i for i, code in enumerate(encoding.factors)}
+    terms = sorted(encoding.terms, key=lambda term: (len(term.factors), sorted(map(place.__getitem__, term.factors))))
+    tests = [test(fit, restriction(fit, encoding.containing(term))) for term in terms]
+    return pd.DataFrame(tests, pd.Index([term.name for term in terms], name="term"), Test._fields)
+
+
+def constraint_test(fit: "Fit", constraint: str) -> Test:
+    names = fit.encoding.names
+    try:
+        parsed = linear_constraint(constraint, names)
+    except (PatsyError, ArithmeticError, AssertionError, TypeError, ValueError, re.error) as error:
+        raise RiskFactorsError(
+            f"Cannot read the constraint {constraint!r}: {getattr(error, 'message', error)}. "
+            f"Write it as 'a = b' or 'a = 0, b = 0', with the coefficients {listing(names)}."
+        ) from None
+    if np.linalg.matrix_rank(parsed.coefs) < len(parsed.coefs):
+        raise RiskFactorsError(f"In {constraint!r}, one constraint follows from the others. Leave it out.")
+    return wald(fit, parsed.coefs @ fit.basis[: len(names)], parsed.constants.ravel())

@@ -1,0 +1,34 @@
+"""The table of models: for each, its names and how its likelihood is made from a design."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from riskfactors.arrays import Floats
+from riskfactors.design.study import Design
+from riskfactors.likelihood.base import Likelihood
+from riskfactors.likelihood.families import Logit
+from riskfactors.likelihood.glm import GLM
+from riskfactors.model.options import Options
+from riskfactors.model.results import Scale
+
+ODDS_RATIO = Scale("odds ratio", "OR", is_ratio=True)
+
+
+@dataclass(frozen=True)
+class Model:
+    title: str
+    scale: Scale
+    likelihood: Callable[[Design], Likelihood]
+    mean: Callable[[Floats], Floats]
+
+
+def _logistic(design: Design) -> Likelihood:
+    sample = design.sample
+    return GLM(design.matrix, sample.y, Logit(), sample.counts, design.offset, design.encoding.intercept).collapsed(2)
+
+
+LOGISTIC = Model("Logistic regression", ODDS_RATIO, _logistic, Logit().mean)
+
+
+def model_for(options: Options) -> Model:
+    return LOGISTIC

@@ -1,0 +1,163 @@
+"""A model as versioned JSON. It holds estimates, levels, knots and table counts, and no subject's row.
+
+docs/saved-models.md describes the format. Formulas in it are bound again on loading, as untrusted text.
+"""
+
+import contextlib
+import json
+import os
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riskfactors.design import formula as formulas
+from riskfactors.design import limits
+from riskfactors.design.encoding import Encoding, lay_out
+from riskfactors.design.expressions import Scope, bind
+from riskfactors.design.factors import Contrast, Factor
+from riskfactors.design.flow import Count, Flow
+from riskfactors.design.notes import Note
+from riskfactors.design.outcome import Outcome
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.effects import effect_table
+from riskfactors.model.fitted import Fit
+from riskfactors.model.options import Options
+from riskfactors.output import write_whole
+from riskfactors.version import __version__
+
+FORMAT = "riskfactors model"
+VERSION = 1
+MOST_BYTES = 1_000_000_000
+
+
+def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+    encoding = fit.encoding
+    factors = [_factor_record(factor) for factor in encoding.factors.values()]
+    # Working out the default tables puts their counts and profile limits in the memo.
+    fit.summary()
+    for name in fit.variables:
+        with contextlib.suppress(RiskFactorsError):  # a table that cannot be made now is refused after loading too
+            effect_table(fit, variables=[name])
+    rows, columns = np.nonzero(fit.basis)
+    record = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": __version__,
+        "formula": fit.formula,
+        "options": asdict(fit.options),
+        "method": fit.method,
+        "outcome": asdict(fit.outcome),
+        "flow": asdict(fit.flow),
+        "notes": [asdict(note) for note in fit.notes],
+        "labels": {name: label for name, label in fit.labels.items() if name in encoding.column_levels},
+        "llf": fit.llf,
+        "columns": encoding.column_levels,
+        "dates": encoding.dates,
+        "matching": encoding.matching,
+        "intercept": encoding.intercept,
+        "factors": factors,
+        "offset": encoding.offset and _factor_record(encoding.offset),
+        "terms": [term.factors for term in encoding.terms],
+        "names": encoding.names,
+        "theta": fit.theta.tolist(),
+        "basis": [rows.tolist(), columns.tolist(), fit.basis[rows, columns].tolist()],
+        "covariance": fit.covariance[np.tril_indices(len(fit.theta))].tolist(),
+        "memo": fit.memo,
+    }
+    lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in record.items())
+    write_whole(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="backslashreplace"))
+
+
+def _factor_record(factor: Factor) -> dict[str, Any]:
+    expression = factor.expression
+    if not expression.listed or any(isinstance(value, dict) for value in expression.borrowed.values()):
+        raise RiskFactorsError(
+            f"'{factor.name}' uses your own Python, which a saved model may not run. "
+            "Compute it as a column of the data and fit again, or pickle the fit."
+        )
+    record = {name: value for name, value in asdict(factor).items() if name not in ("expression", "by_row")}
+    return {"code": expression.code, "constants": expression.borrowed, **record}
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Read a model written by `Fit.save`. It predicts and gives its tables; what needs the rows is refused."""
+    remedy = "Give a file written by fit.save() or riskfactors fit --save."
+    try:
+        file = Path(path).expanduser()
+        if not file.is_file() or file.stat().st_size > MOST_BYTES:
+            raise RiskFactorsError(f"'{path}' is not a file, or is over {MOST_BYTES:,} bytes. {remedy}")
+        record = json.loads(file.read_bytes())
+    except RiskFactorsError:
+        raise
+    except (OSError, TypeError, ValueError, RecursionError) as error:
+        raise RiskFactorsError(f"Cannot read '{path}' as a saved model ({error}). {remedy}") from None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise RiskFactorsError(f"'{path}' is not a saved model. {remedy}")
+    if record.get("version") != VERSION:
+        raise RiskFactorsError(
+            f"'{path}' has format version {record.get('version')!r}, and this release reads version {VERSION}. "
+            "Upgrade riskfactors."
+        )
+    try:
+        return _revive(record)
+    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise RiskFactorsError(
+            f"The saved model '{path}' is damaged or was edited ({error}). Save it again."
+        ) from error
+
+
+def _revive(record: dict[str, Any]) -> Fit:
+    encoding, theta = _revive_encoding(record), np.array(record["theta"], dtype=float)
+    size = len(theta)
+    if encoding.names != record["names"] or theta.shape != (encoding.width,) or size > limits.COEFFICIENTS:
+        raise ValueError("its coefficients do not match its formula")
+    basis, covariance = np.zeros((2, size, size))
+    rows, columns, values = record["basis"]
+    basis[rows, columns] = values
+    lower = np.tril_indices(size)
+    covariance[lower] = covariance.T[lower] = np.array(record["covariance"], dtype=float).reshape(len(lower[0]))
+    if not np.isfinite(theta).all() or not np.isfinite(basis).all():
+        raise ValueError("an estimate is not a number")
+    flow, outcome = record["flow"], Outcome(**record["outcome"])
+    excluded = tuple((str(reason), Count(**count)) for reason, count in flow["excluded"])
+    return Fit(
+        formula=record["formula"],
+        options=Options(**record["options"]),
+        outcome=replace(outcome, levels=tuple(outcome.levels)),
+        encoding=encoding,
+        flow=Flow(
+            **flow | {"read": Count(**flow["read"]), "analysed": Count(**flow["analysed"]), "excluded": excluded}
+        ),
+        method=record["method"],
+        theta=theta,
+        covariance=covariance,
+        basis=basis,
+        llf=float(record["llf"]),
+        raised=tuple(Note(**note) for note in record["notes"]),
+        labels=dict(record["labels"]),
+        memo=dict(record["memo"]),
+    )
+
+
+def _revive_encoding(record: dict[str, Any]) -> Encoding:
+    columns = {name: tuple(levels) for name, levels in record["columns"].items()}
+
+    def factor(fields: dict[str, Any]) -> Factor:
+        fields = dict(fields)
+        expression = bind(fields.pop("code"), columns, Scope(fields.pop("constants")))
+        contrasts = tuple(Contrast(**contrast) for contrast in fields.pop("contrasts"))
+        return Factor(expression, levels=tuple(fields.pop("levels")), contrasts=contrasts, **fields)
+
+    factors = {fields["code"]: factor(fields) for fields in record["factors"]}
+    formula = formulas.parse(record["formula"])
+    return Encoding(
+        columns,
+        factors,
+        lay_out(formula, factors),
+        bool(record["intercept"]),
+        record["offset"] and factor(record["offset"]),
+        tuple(record["dates"]),
+        tuple(record["matching"]),
+    )

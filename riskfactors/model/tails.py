@@ -1,0 +1,41 @@
+"""Tail areas and critical values, from scipy.special because scipy.stats is slow to import."""
+
+from numbers import Real
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.results import Estimate, Test
+
+
+def critical_value(alpha: float, df: float | None = None) -> float:
+    """The two-sided critical value of z, or of t on `df` degrees of freedom."""
+    if not isinstance(alpha, Real) or not 1e-12 <= alpha <= 0.5:
+        raise RiskFactorsError(f"alpha={alpha!r} must be above 0 and at most 0.5. For 95% intervals it is 0.05.")
+    if df is None:
+        return -NormalDist().inv_cdf(alpha / 2)
+    from scipy.special import stdtrit
+
+    return float(-stdtrit(df, alpha / 2))
+
+
+def two_sided(statistic: Any, df: float | None = None) -> Any:
+    from scipy.special import ndtr, stdtr
+
+    return 2 * (ndtr(-np.abs(statistic)) if df is None else stdtr(df, -np.abs(statistic)))
+
+
+def chi_square(statistic: float, df: int) -> Test:
+    from scipy.special import chdtrc
+
+    return Test(float(statistic), df, float(chdtrc(df, max(statistic, 0))) if df else np.nan)
+
+
+def wald_estimate(value: float, error: float, alpha: float, is_ratio: bool = True) -> Estimate:
+    """An estimate from a normal value and its standard error; for a ratio, both are on the log scale."""
+    margin = critical_value(alpha) * error
+    with np.errstate(all="ignore"):
+        ends = np.array([value, value - margin, value + margin])
+        return Estimate._make([*(np.exp(ends) if is_ratio else ends).tolist(), float(two_sided(ends[0] / error))])

@@ -1,0 +1,1 @@
+"""Maximising a likelihood, profiling it, and deciding whether it has a maximum."""

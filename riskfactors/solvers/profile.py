@@ -1,0 +1,61 @@
+"""Maxima under a linear restriction: likelihood-ratio statistics, and the limits that invert them."""
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.likelihood.base import Objective
+from riskfactors.solvers.newton import ConvergenceError, Optimum, maximise, pinned
+
+_SEARCHES = 100
+
+
+def likelihood_ratio(objective: Objective, top: Optimum, contrasts: Floats) -> float:
+    """Twice the log-likelihood lost by holding `contrasts @ theta` at zero."""
+    rule = pinned(contrasts)
+    assert rule.pins is not None
+    pins = rule.pins
+
+    def projected(theta: Floats) -> Floats:
+        along = np.linalg.solve(top.information, pins.T)
+        return theta - along @ np.linalg.solve(pins @ along, pins @ theta)
+
+    try:
+        restricted = maximise(objective, projected(top.theta), rule, tolerance=1e-9)
+    except ConvergenceError:
+        restricted = maximise(objective, projected(objective.start()), rule, tolerance=1e-9)
+    return max(2 * (top.loglik - restricted.loglik), 0.0)
+
+
+def profile_limit(objective: Objective, top: Optimum, contrast: Floats, z: float) -> float:
+    """The value of `contrast @ theta` at which the signed root of the likelihood ratio is z.
+
+    Newton's method is applied to the signed root, which is nearly straight. Its slope comes free with each
+    restricted fit, as the Lagrange multiplier; a bracket guards the steps.
+    """
+    rule, centre, last = pinned(contrast[None]), float(contrast @ top.theta), top
+    along = np.linalg.solve(top.information, contrast)
+    spread = float(np.sqrt(contrast @ along))
+    unit = np.sign(z) * spread
+    inside, outside, distance = 0.0, np.inf, abs(z)  # in standard errors from the estimate
+    for _ in range(_SEARCHES):
+        start = last.theta + along * (centre + distance * unit - contrast @ last.theta) / (contrast @ along)
+        try:
+            found = maximise(objective, start, rule, tolerance=1e-9)
+        except ConvergenceError:
+            # Too long a stride, or past the edge of the parameters' domain: come back towards the last good fit.
+            reached = (float(contrast @ last.theta) - centre) / unit
+            if abs(distance - reached) < 1e-9:
+                return centre + reached * unit
+            distance = (distance + reached) / 2
+            continue
+        last, along = found, np.linalg.solve(found.information, contrast)
+        root = np.sqrt(max(2 * (top.loglik - found.loglik), 1e-300))
+        slope = -unit * (along @ found.score) / (along @ contrast) / root
+        inside, outside = (distance, outside) if root < abs(z) else (inside, distance)
+        move = (abs(z) - root) / slope if slope > 0 else np.inf
+        if abs(move) < 1e-4 * min(1.0, 1 / spread) or outside - inside < 1e-9:
+            return float(centre + (distance + (move if abs(move) < 1 else 0)) * unit)
+        distance = min(distance + move, 3 * distance)
+        if not inside < distance < outside:
+            distance = (inside + outside) / 2
+    raise ConvergenceError()
