@@ -83,7 +83,7 @@ class Forest:
 
     @property
     def _right(self) -> float:
-        return _GAP + self.estimates[1]
+        return 1.5 * _GAP + self.estimates[1]  # an arrow overhangs the axis
 
     @property
     def _edges(self) -> list[float]:

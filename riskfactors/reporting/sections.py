@@ -58,9 +58,7 @@ def _summary(effects: Effects) -> Section:
     sentences = [f"{wording.model_name(fit)} was fitted to {wording.people_analysed(fit)}."]
     if excluded := wording.rows_excluded(fit):
         sentences.append(f"The analysis left out {excluded}.")
-    sentences.append(
-        f"{'Cases were defined by' if fit.outcome.is_binary else 'The outcome was'} {fit.outcome.definition}."
-    )
+    sentences.append(f"{'Case definition:' if fit.outcome.is_binary else 'The outcome was'} {fit.outcome.definition}.")
     blocks: list[Block] = [Paragraph(" ".join(sentences))]
     if findings := (*_findings(effects), *effects.left_out):
         blocks.append(Bullets(findings))
@@ -81,6 +79,9 @@ def _findings(effects: Effects) -> Iterator[str]:
 
 def _finding(effects: Effects, rows: Sequence[Any]) -> str:
     prefix = f"{numbers.confidence(effects.alpha)} CI "
+    if [row.kind for row in rows] == ["reference", "level"]:
+        comparison = f"‘{rows[1].level}’ compared with ‘{rows[0].level}’"
+        return f"the {effects.name} for {comparison} was {effects.estimate(rows[1], prefix)}"
     parts: list[str] = []
     for row in rows:
         if row.kind != "reference":

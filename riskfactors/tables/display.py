@@ -51,7 +51,7 @@ def _summary_blocks(summary: Summary) -> list[Block]:
     line = [f"{name} {numbers.fixed(value)}" for name, value in measures.items()]
     return [
         *_opening(fit),
-        coefficients_table(summary.coefficients, fit.interval),
+        coefficients_table(summary.coefficients, fit),
         Paragraph("; ".join([*line, f"N {numbers.count(fit.nobs)}"])),
         *wording.notes(fit),
     ]
@@ -60,7 +60,7 @@ def _summary_blocks(summary: Summary) -> list[Block]:
 def _opening(fit: Fit) -> list[Block]:
     facts = [
         f"Model: {wording.formula(fit)}",
-        f"{'Cases' if fit.outcome.is_binary else 'Outcome'}: {fit.outcome.definition}",
+        f"{'Case definition' if fit.outcome.is_binary else 'Outcome'}: {fit.outcome.definition}",
         f"Analysed: {wording.people_analysed(fit)}",
     ]
     if excluded := wording.rows_excluded(fit):

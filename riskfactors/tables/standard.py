@@ -58,7 +58,7 @@ def flow_table(fit: Fit) -> Table:
     return Table("Rows read, excluded and analysed", columns, rows)
 
 
-def coefficients_table(coefficients: pd.DataFrame, interval: str) -> Table:
+def coefficients_table(coefficients: pd.DataFrame, fit: Fit) -> Table:
     """The model's own parameters, from `Summary.coefficients`."""
     rows = tuple(
         Row(
@@ -74,6 +74,9 @@ def coefficients_table(coefficients: pd.DataFrame, interval: str) -> Table:
         )
         for row in coefficients.itertuples()
     )
-    limits = (Column(side, span=f"95% {'Wald' if interval == 'wald' else 'profile'} CI") for side in ("Low", "High"))
+    limits = (
+        Column(side, span=f"95% {'Wald' if fit.interval == 'wald' else 'profile'} CI") for side in ("Low", "High")
+    )
     columns = (Column("Coefficient", "left"), *map(Column, ("Estimate", "SE", "Statistic", "p")), *limits)
-    return Table("Coefficients", columns, rows)
+    penalised = ("The statistic is Wald's; p comes from the penalised likelihood-ratio test.",)
+    return Table("Coefficients", columns, rows, penalised if fit.method == "firth" else ())
