@@ -133,7 +133,7 @@ def learn_factor(
         factor = replace(factor, by_row=_is_by_row(factor, columns, values))
     key = expression.name if expression.name in {*reference, *levels} else expression.bare_column
     declared = isinstance(result, Categorised) or key in reference or key in levels
-    if isinstance(values, Levels) and not declared and not values.ordered:
+    if isinstance(values, Levels) and not declared:
         refuse_stray_words(values, expression.code)
     if isinstance(values, Levels) or declared:
         if isinstance(values, np.ndarray) and values.ndim == 2:

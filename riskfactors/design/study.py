@@ -101,6 +101,12 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     )
     if not encoding.width:
         raise RiskFactorsError(f"The formula '{formula.text}' has no term to estimate. Add one, or keep the intercept.")
+    if encoding.width > sample.flow.analysed.people:
+        raise RiskFactorsError(
+            f"The model has {encoding.width:,} coefficients for {sample.flow.analysed.people:,} people. Fit fewer terms."
+        )
+    if not formula.intercept and (centred := [f.name for f in factors.values() if f.name.startswith(("cr(", "cc("))]):
+        raise RiskFactorsError(f"'{centred[0]}' is centred, so it needs the intercept. Leave out the 0 or -1.")
     matrix = build_matrix(encoding, values, len(sample))
     basis = standardise(matrix, encoding)
     ensure_rank(matrix, basis, encoding)

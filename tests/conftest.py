@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import riskfactors as rf
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def births():
+    return rf.dataset("birthwt")
