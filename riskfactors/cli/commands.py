@@ -79,7 +79,12 @@ def datasets(arguments: Namespace) -> None:
 
 
 def _fitted(arguments: Namespace) -> Fit:
-    return rf.fit(arguments.formula, arguments.data, **options.chosen(arguments, options.MODEL))
+    from riskfactors.design.expressions import Scope
+    from riskfactors.model.fitting import fit_data
+    from riskfactors.model.options import Options
+
+    chosen = Options(**options.chosen(arguments, options.MODEL))
+    return fit_data(arguments.formula, arguments.data, chosen, Scope(), only_needed=True)
 
 
 def _json(model: Fit, shown: dict[str, Any]) -> str:

@@ -31,7 +31,7 @@ def read_column(values: Any, name: str, plain_text: bool = False, merged: list[s
     """
     dtype = values.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return np.asarray(values, dtype=float)
+        return np.asarray(getattr(values, "values", values), dtype=float)
     if isinstance(dtype, np.dtype) and dtype.kind == "b":
         return Levels(np.asarray(values).view(np.int8), (False, True), ordered=True)
     if isinstance(dtype, pd.CategoricalDtype):

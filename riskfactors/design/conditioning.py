@@ -25,7 +25,8 @@ def pilot_rows(count: int, width: int) -> Integers | None:
     """A tenth of a large study's rows, one from each ten in turn, so that no sort order can bias it."""
     if count < max(10_000, 200 * width):
         return None
-    return np.arange(0, count - 9, 10) + np.random.default_rng(0).integers(10, size=count // 10)
+    tens = np.arange(count // 10)
+    return 10 * tens + ((tens * 2_654_435_761 >> 16) & 0xFFFF) * 10 // 0x10000  # a fixed scatter within each ten
 
 
 def standardise(matrix: Matrix, encoding: Encoding) -> Floats:

@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,11 @@ class Expression:
     def tree(self) -> ast.expr:
         return syntax.parse(self.code)
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column for column, _ in self.sources.values()))
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.code[1:-1] if re.fullmatch("`[^`]*`", self.code) else self.code
 
@@ -62,7 +63,7 @@ class Expression:
         column, attributes = self.sources.get(getattr(node, "id", ""), (None, ()))
         return None if attributes else column
 
-    @property
+    @cached_property
     def bare_column(self) -> str | None:
         """The column, if the expression is `x` or `C(x, ...)`."""
         tree = self.tree

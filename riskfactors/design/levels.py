@@ -41,7 +41,7 @@ class Levels:
         return len(self.codes)
 
     def __getitem__(self, rows: Integers | Mask | slice) -> "Levels":
-        return replace(self, codes=self.codes[rows])
+        return Levels(self.codes[rows], self.labels, self.ordered)
 
     @property
     def is_text(self) -> bool:
@@ -52,7 +52,7 @@ class Levels:
 
     def present(self) -> Mask:
         """Which labels some row has. The first rows usually settle it."""
-        for codes in (self.codes[:4096], self.codes):
+        for codes in (self.codes[: 64 * len(self.labels)], self.codes):
             seen = np.bincount(codes.astype(np.intp) + 1, minlength=len(self.labels) + 1)[1:] > 0
             if seen.all():
                 break
@@ -161,8 +161,8 @@ def _natural_key(label: str) -> tuple[Any, ...]:
 
 def is_banded(labels: Sequence[Label]) -> bool:
     """Whether text levels are amounts (`<25`, `25-34`, `35+`), perhaps after one that says "none"."""
-    amounts = [_quantity(str(label)) for label in labels if not says_unexposed(label)]
-    return len(amounts) >= len(labels) - 1 and all(amount is not None and not amount[0] for amount in amounts)
+    amounts = [str(label) for label in labels if not says_unexposed(label)]
+    return len(amounts) >= len(labels) - 1 and all(found and not found[0] for found in map(_quantity, amounts))
 
 
 def in_natural_order(column: Levels) -> Levels:

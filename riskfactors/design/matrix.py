@@ -12,16 +12,17 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design import limits
+from riskfactors.design.cells import Indicators, joint_cells
 from riskfactors.design.encoding import Block, Encoding
 from riskfactors.design.factors import Values
 from riskfactors.design.levels import Levels
 from riskfactors.errors import RiskFactorsError
 
-Response = Callable[[slice, Any], tuple[Floats | None, Floats | None]]
-"""From some rows and their Xb to those rows of v and of w. Either may be None, to skip its product."""
+Response = Callable[[slice, Any], tuple[Any, Any]]
+"""From some rows and their Xb to those rows of v and of w. Either is None if its product is not wanted."""
 
-_BLOCK_VALUES = 200_000
 _NARROW = 3
+_FEW_STORED = 12
 
 
 @dataclass(frozen=True)
@@ -32,149 +33,120 @@ class Matrix:
     dense_at: Integers
     cells: Integers
     """Each row's cell. Empty if there are no indicator columns."""
-    slots: Integers
-    """For each indicator block and cell, the column that holds a 1, or `width` if none does."""
-    spans: tuple[tuple[int, int], ...] = ()
-    """The first column of each indicator block, and the column after its last."""
+    indicators: Indicators | None = None
 
     def __len__(self) -> int:
         return self.dense.shape[1]
 
     def take(self, rows: Integers | slice) -> "Matrix":
         dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, axis=1)
-        return replace(self, dense=dense, cells=self.cells[rows] if self.spans else self.cells)
+        return replace(self, dense=dense, cells=self.cells[rows] if self.indicators else self.cells)
 
     def to_array(self, rows: Integers | slice = slice(None)) -> Floats:
         part = self.take(rows)
-        out = np.zeros((len(part), self.width + 1))
+        out = self.indicators.to_array(part.cells) if self.indicators else np.zeros((len(part), self.width))
         out[:, self.dense_at] = part.dense.T
-        for slots in self.slots:
-            out[np.arange(len(part)), slots[part.cells]] = 1
-        return out[:, :-1]
+        return out
 
     def blocks(self) -> Iterator[slice]:
         """Runs of rows small enough to stay in the processor's cache."""
-        size = max(min(_BLOCK_VALUES // (len(self.dense) + 1), 32_768), 2_048, self.slots.shape[1])
+        size = 8_192 if len(self.dense) <= _FEW_STORED else 2_048
         return (slice(start, start + size) for start in range(0, len(self), size))
 
     def times(self, b: Floats) -> Floats:
         """Xb."""
-        return self._times(b[self.dense_at], self._by_cell(b), slice(None))
+        return self._multiplier(b)(slice(None))
 
     def transpose_times(self, v: Floats) -> Floats:
         """X'v."""
-        return self.sweep(None, lambda rows, _: (v[rows], None))[0]
+        return self.sweep(None, lambda rows, _: (v[rows], None), gram=False)[0]
 
     def gram(self, w: Floats | None = None) -> Floats:
         """X'WX."""
         weights = np.ones(len(self)) if w is None else w
-        gram = self.sweep(None, lambda rows, _: (None, weights[rows]))[1]
-        return np.zeros((self.width, self.width)) if gram is None else gram
+        return self.sweep(None, lambda rows, _: (None, weights[rows]))[1]
 
-    def sweep(self, b: Floats | None, respond: Response) -> tuple[Floats, Floats | None]:
-        """X'v and X'WX in one pass over the rows, where v and w may depend on Xb."""
-        stored, count = len(self.dense), self.slots.shape[1]
+    def sweep(self, b: Floats | None, respond: Response, gram: bool = True) -> tuple[Floats, Floats]:
+        """X'v and X'WX (or an empty array) in one pass over the rows, where v and w may depend on Xb."""
+        stored, indicators = len(self.dense), self.indicators
         dense_v, dense_w = np.zeros(stored), np.zeros((stored, stored))
-        cell_v, cell_w, w = np.zeros(count), None, None
-        parts = None if b is None else (b[self.dense_at], self._by_cell(b))
+        by_cell = np.zeros((2 + stored if gram else 1, len(indicators or ())))  # v, w, and w times each stored column
+        times = None if b is None else self._multiplier(b)
         for rows in self.blocks():
             dense, cells = self.dense[:, rows], self.cells[rows]
-            v, w = respond(rows, parts and self._times(*parts, rows))
+            v, w = respond(rows, times and times(rows))
             if v is not None:
                 dense_v += dense @ v
-                if self.spans:
-                    cell_v += np.bincount(cells, v, count)
-            if w is None:
-                continue
-            if self.spans or stored < 16 or w.min() < 0:
-                weighted = dense * w
-                dense_w += weighted @ dense.T
-            else:
-                weighted = dense * np.sqrt(w)
-                dense_w += weighted @ weighted.T  # NumPy sees the symmetry, and does half the work
-            if self.spans:
-                cell_w = np.zeros((stored + 1, count)) if cell_w is None else cell_w
-                for total, column in zip(cell_w, (w, *weighted)):
-                    total += np.bincount(cells, column, count)
-        score = self._spread(cell_v)
-        score[self.dense_at] = dense_v
-        return score, None if w is None else self._assemble(dense_w, cell_w)
+            weighted = _add_gram(dense_w, dense, w, keep=bool(indicators)) if gram else ()
+            for total, column in zip(by_cell, (v, w, *weighted)) if indicators else ():
+                if column is not None:
+                    np.add.at(total, cells, column)
+        dense_w = np.where(np.tri(stored, dtype=bool), dense_w, dense_w.T) if gram else np.empty((0, 0))
+        if not indicators:
+            return dense_v, dense_w
+        spread = indicators.transpose_times(by_cell)
+        spread[0, self.dense_at] = dense_v
+        if not gram:
+            return spread[0], dense_w
+        whole = indicators.gram(by_cell[1])
+        spread[2:, self.dense_at] = dense_w
+        whole[self.dense_at], whole[:, self.dense_at] = spread[2:], spread[2:].T
+        return spread[0], whole
 
     def quadratic(self, inner: Floats) -> Floats:
         """x'Vx for each row x, with V symmetric."""
         out, core = np.empty(len(self)), inner[np.ix_(self.dense_at, self.dense_at)]
-        if self.spans:
-            padded = np.pad(inner, (0, 1))
-            own = sum(padded[slots, self.slots].sum(axis=0) for slots in self.slots)
-            cross = 2 * sum(padded[self.dense_at][:, slots] for slots in self.slots)
+        if indicators := self.indicators:
+            own = indicators.quadratic(inner)
+            cross = np.reshape([2 * indicators.times(inner[at]) for at in self.dense_at], (-1, len(indicators)))
         for rows in self.blocks():
             dense, cells = self.dense[:, rows], self.cells[rows]
             partner = core @ dense
-            if self.spans:
-                partner += np.take(cross, cells, axis=1)
-            out[rows] = np.einsum("ij,ij->j", partner, dense) + (np.take(own, cells) if self.spans else 0)
+            if indicators:
+                partner += cross.take(cells, axis=1, mode="wrap")
+            out[rows] = np.einsum("ij,ij->j", partner, dense) + (own[cells] if indicators else 0)
         return out
 
     def group_sums(self, v: Floats, groups: Integers, count: int) -> Floats:
         """X'v within each group of rows."""
         out, offsets = np.zeros(count * (self.width + 1)), groups * np.intp(self.width + 1)
-        for slots in self.slots:
-            out += np.bincount(offsets + slots[self.cells], v, len(out))
+        for slots in self.indicators.slots if self.indicators else ():
+            np.add.at(out, offsets + slots[self.cells], v)
         table = out.reshape(count, -1)[:, :-1]
         for at, column in zip(self.dense_at, self.dense):
             table[:, at] = np.bincount(groups, column * v, count)
         return table
 
-    def _by_cell(self, b: Floats) -> Floats:
-        return np.append(b, 0.0)[self.slots].sum(axis=0)
+    def _multiplier(self, b: Floats) -> Callable[[slice], Floats]:
+        dense_b, by_cell = b[self.dense_at], self.indicators.times(b) if self.indicators else None
 
-    def _times(self, dense_b: Floats, by_cell: Floats, rows: slice) -> Floats:
-        out = dense_b @ self.dense[:, rows]
-        if self.spans:
-            out += by_cell.take(self.cells[rows], mode="wrap")
-        return out
+        def times(rows: slice) -> Floats:
+            out = dense_b @ self.dense[:, rows]
+            if by_cell is not None:
+                out += by_cell.take(self.cells[rows], mode="wrap")
+            return out
 
-    def _spread(self, by_cell: Floats) -> Floats:
-        out = np.zeros(self.width + 1)
-        for slots in self.slots:
-            out += np.bincount(slots, by_cell, self.width + 1)
-        return out[:-1]
+        return times
 
-    def _assemble(self, dense_w: Floats, cell_w: Floats | None) -> Floats:
-        if cell_w is None:
-            return dense_w
-        gram, side = np.zeros((self.width, self.width)), self.width + 1
-        tiled = np.tile(cell_w[0], len(self.spans))
-        for i, (start, stop) in enumerate(self.spans):
-            pairs = (np.minimum(self.slots[i] - start, stop - start) * side + self.slots[i:]).ravel()
-            sums = np.bincount(pairs, tiled[: len(pairs)], (stop - start + 1) * side).reshape(-1, side)[:-1, start:-1]
-            gram[start:stop, start:], gram[start:, start:stop] = sums, sums.T
-        for at, by_cell in zip(self.dense_at, cell_w[1:]):
-            gram[at] = gram[:, at] = self._spread(by_cell)
-        gram[np.ix_(self.dense_at, self.dense_at)] = dense_w
-        return gram
+
+def _add_gram(total: Floats, dense: Floats, w: Floats, keep: bool) -> Floats:
+    """Add the lower triangle of D'WD to a total. With `keep`, return the weighted columns."""
+    if len(dense) <= _FEW_STORED:  # BLAS multiplies a thin matrix faster a column at a time
+        weighted = dense * w
+        for i, column in enumerate(weighted):
+            total[i:, i] += dense[i:] @ column
+    elif keep or not w.min() >= 0:
+        weighted = dense * w
+        total += weighted @ dense.T
+    else:
+        weighted = dense * np.sqrt(w)
+        total += weighted @ weighted.T  # NumPy sees the symmetry, and does half the work
+    return weighted
 
 
 def stored(columns: Floats) -> Matrix:
     """A matrix with no indicator blocks, from an array with a row for each column."""
-    return Matrix(len(columns), columns, np.arange(len(columns)), np.empty(0, np.intp), np.empty((0, 0), np.intp))
-
-
-def joint_cells(codes: Mapping[str, Integers], sizes: Mapping[str, int]) -> tuple[Integers, dict[str, Integers]]:
-    """A code for each row's combination of levels, and the level of each variable in each such cell."""
-    cells: Any = np.zeros(len(next(iter(codes.values()))), np.int8)
-    count = 1
-    levels: dict[str, Integers] = {}
-    for name, size in sizes.items():
-        cells = cells.astype(np.min_scalar_type(-count * size - 1), copy=False)
-        cells *= size
-        cells += codes[name]
-        kept: Any = np.arange(count * size) if count * size <= max(len(cells), 64) else None
-        if kept is None:
-            kept, cells = np.unique(cells, return_inverse=True)
-        levels = {other: old[kept // size] for other, old in levels.items()} | {name: kept % size}
-        count = len(kept)
-    return cells.astype(np.intp, copy=False), levels
+    return Matrix(len(columns), columns, np.arange(len(columns)), np.empty(0, np.intp))
 
 
 def codes_of(values: Values) -> Integers:
@@ -207,7 +179,8 @@ def build_matrix(encoding: Encoding, values: Mapping[str, Values], count: int, s
     slots = np.empty((len(by_cell), len(next(iter(levels.values())))), np.intp)
     for i, block in enumerate(by_cell):
         slots[i] = encoding.slots(block, levels)
-    return Matrix(encoding.width, dense, dense_at, cells, slots, tuple((b.start, b.stop) for b in by_cell))
+    spans = tuple((block.start, block.stop) for block in by_cell)
+    return Matrix(encoding.width, dense, dense_at, cells, Indicators(encoding.width, slots, spans))
 
 
 def _cell_factors(encoding: Encoding, count: int) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -41,12 +42,12 @@ class Source:
     typed: dict[str, tuple[Column, list[str]]] = field(default_factory=dict)
     """Columns already typed, with the spellings merged in each. Refits share it."""
 
-    @property
+    @cached_property
     def names(self) -> Collection[str]:
         return dict.fromkeys(self.frame.columns.tolist())
 
     def series(self, name: str) -> pd.Series:
-        found = find_column(name, self.frame.columns)
+        found = find_column(name, self.names)
         if found is None:
             raise no_such_column(name, self.frame.attrs.get("columns", self.names))
         series = self.frame[found]

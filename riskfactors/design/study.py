@@ -103,7 +103,7 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
         raise RiskFactorsError(f"The formula '{formula.text}' has no term to estimate. Add one, or keep the intercept.")
     if encoding.width > sample.flow.analysed.people:
         raise RiskFactorsError(
-            f"The model has {encoding.width:,} coefficients for {sample.flow.analysed.people:,} people. Fit fewer terms."
+            f"The model has {encoding.width:,} coefficients for {sample.flow.analysed.people:,} people. Drop terms."
         )
     if not formula.intercept and (centred := [f.name for f in factors.values() if f.name.startswith(("cr(", "cc("))]):
         raise RiskFactorsError(f"'{centred[0]}' is centred, so it needs the intercept. Leave out the 0 or -1.")

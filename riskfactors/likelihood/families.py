@@ -6,8 +6,12 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 
-Rows = tuple[Floats, Floats, Floats]
-"""For each row: the log-likelihood, its derivative in η, and the expected information about η."""
+Rows = tuple[float, Floats, Floats]
+"""The weighted log-likelihood; and for each row, unweighted, its derivative in η and the information about η."""
+
+
+def total(values: Floats, weights: Floats | None) -> float:
+    return float(values.sum() if weights is None else np.einsum("i,i", values, weights))
 
 
 class Family(ABC):
@@ -15,7 +19,7 @@ class Family(ABC):
     """Expected and observed information agree."""
 
     @abstractmethod
-    def rows(self, y: Floats, eta: Floats) -> Rows: ...
+    def rows(self, y: Floats, eta: Floats, weights: Floats | None) -> Rows: ...
 
     @abstractmethod
     def mean(self, eta: Floats) -> Floats: ...
@@ -33,19 +37,23 @@ class Family(ABC):
 
 
 class Logit(Family):
-    def rows(self, y: Floats, eta: Floats) -> Rows:
-        # With s = ±1 for the outcome, the chance of what was seen is 1/(1 + e^(−sη)). Working from the odds against
-        # it needs one exponential, and loses no digits in either tail.
+    def rows(self, y: Floats, eta: Floats, weights: Floats | None) -> Rows:
+        # Working from the odds against the outcome that was seen needs one exponential, and keeps both tails' digits.
         sign = 1 - 2 * y
         against = sign * eta
-        odds = np.exp(np.minimum(against, 700.0))
+        extreme = not against.max(initial=0) < 40
+        odds = np.exp(np.minimum(against, 700.0) if extreme else against)
         seen = 1 / (1 + odds)
+        if extreme:
+            loglik = total(np.log(seen) - np.maximum(against - 700, 0), weights)
+        elif weights is None and not len(y) % 16:  # one logarithm serves sixteen rows
+            loglik = total(np.log(seen.reshape(16, -1).prod(axis=0)), None)
+        else:
+            loglik = total(np.log(seen), weights)
         odds *= seen
-        loglik = np.log(seen)
-        if against.max(initial=0) > 700:
-            loglik -= np.maximum(against - 700, 0)
         sign *= odds
-        return loglik, np.negative(sign, out=sign), odds * seen
+        seen *= odds
+        return loglik, np.negative(sign, out=sign), seen
 
     def mean(self, eta: Floats) -> Floats:
         return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))

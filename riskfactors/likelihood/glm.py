@@ -7,7 +7,7 @@ import numpy as np
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.conditioning import pilot_rows
 from riskfactors.design.matrix import Matrix
-from riskfactors.likelihood.base import NOT_ASKED, Cone, Evaluation, Likelihood, worst
+from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
 from riskfactors.likelihood.families import Family
 
 
@@ -26,19 +26,18 @@ class GLM(Likelihood):
     def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
         total = 0.0
 
-        def respond(rows: slice, eta: Floats) -> tuple[Floats, Floats | None]:
+        def respond(rows: slice, eta: Floats) -> tuple[Floats, Floats]:
             nonlocal total
             if self.offset is not None:
                 eta += self.offset[rows]
-            loglik, slope, curvature = self.family.rows(self.y[rows], eta)
-            if self.weights is not None:
-                loglik, slope, curvature = (each * self.weights[rows] for each in (loglik, slope, curvature))
-            total += loglik.sum()
-            return slope, curvature if information else None
+            weights = None if self.weights is None else self.weights[rows]
+            loglik, slope, curvature = self.family.rows(self.y[rows], eta, weights)
+            total += loglik
+            return (slope, curvature) if weights is None else (slope * weights, curvature * weights)
 
         with np.errstate(all="ignore"):
-            score, gram = self.matrix.sweep(theta, respond)
-        return Evaluation(total if np.isfinite(total) else -np.inf, score, NOT_ASKED if gram is None else gram)
+            score, gram = self.matrix.sweep(theta, respond, information)
+        return Evaluation(total if np.isfinite(total) else -np.inf, score, gram)
 
     def predictor(self, theta: Floats) -> Floats:
         eta = self.matrix.times(theta)
@@ -49,7 +48,7 @@ class GLM(Likelihood):
         if self.intercept:
             people = len(self.y) if self.weights is None else self.weights.sum()
             mean = np.average(self.y, weights=self.weights) * people / (people + 1e-3) + 5e-4 / (people + 1e-3)
-            theta[0] = self.family.link(mean) - (0 if self.offset is None else self.offset.mean())
+            theta[0] = self.family.link(float(mean)) - (0 if self.offset is None else self.offset.mean())
         return theta
 
     def take(self, rows: Integers) -> "GLM":
@@ -63,7 +62,7 @@ class GLM(Likelihood):
     def collapsed(self, outcomes: int) -> "GLM":
         """The same likelihood over covariate patterns, if every term is categorical and the outcome has levels."""
         matrix = self.matrix
-        if len(matrix.dense) or self.offset is not None or matrix.slots.shape[1] * outcomes > len(matrix) / 2:
+        if len(matrix.dense) or self.offset is not None or len(matrix.indicators or ()) * outcomes > len(matrix) / 2:
             return self
         totals = np.bincount(matrix.cells * outcomes + self.y.astype(np.int8), self.weights)
         seen = np.flatnonzero(totals)

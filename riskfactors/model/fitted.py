@@ -138,10 +138,10 @@ class Fit(Printable):
 
     @cached_property
     def _index(self) -> pd.Index:
-        return pd.Index(self.encoding.names)
+        return pd.Index(self.encoding.names, dtype=object)
 
     def _by_coefficient(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self._index.view())
+        return pd.Series(values, self._index.view(), copy=False)
 
     @property
     def params(self) -> pd.Series:
@@ -169,7 +169,8 @@ class Fit(Printable):
         """The coefficients, as statsmodels would show them."""
         params, bse = self.params, self.bse
         columns = {"coefficient": params, "std_error": bse, "statistic": params / bse, "p_value": self.pvalues}
-        return Summary(self, pd.concat([pd.DataFrame(columns), self.conf_int(alpha, interval)], axis=1))
+        table = pd.concat([pd.DataFrame(columns), self.conf_int(alpha, interval)], axis=1)
+        return Summary(self, table, alpha, interval or self.interval)
 
     def effects(
         self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None

@@ -93,7 +93,7 @@ def fit_design(design: Design, options: Options) -> Fit:
             method = "firth"
     if method == "firth":
         objective = Firth(likelihood)
-        optimum = maximise(objective, warm_start(likelihood))
+        optimum = maximise(objective, warm_start(likelihood)[0])
         if wide := [term.name for term in design.encoding.terms if len(term.columns) > MANY_COLUMNS]:
             text = f"The many levels of '{wide[0]}' have Wald limits and p-values, unless profile limits are asked for."
             notes.append(Note("interval", text))
@@ -115,6 +115,7 @@ def fit_design(design: Design, options: Options) -> Fit:
 
 
 def _maximum_likelihood(design: Design, likelihood: Likelihood) -> Optimum:
-    if design.encoding.width > MANY_COLUMNS:
+    if any(len(term.columns) > MANY_COLUMNS for term in design.encoding.terms):
         check_levels(design)  # far cheaper than the wide iterations that would lead to it
-    return maximise(likelihood, warm_start(likelihood), on_drift=lambda: check_existence(design, likelihood))
+    start, curvature = warm_start(likelihood)
+    return maximise(likelihood, start, curvature=curvature, on_drift=lambda: check_existence(design, likelihood))

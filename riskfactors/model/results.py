@@ -55,3 +55,5 @@ class Summary(Printable):
 
     fit: "Fit"
     coefficients: pd.DataFrame
+    alpha: float
+    interval: str

@@ -8,7 +8,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.errors import RiskFactorsError
-from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
+from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.penalties import Ridge
 
 _ITERATIONS = 200
@@ -72,37 +72,48 @@ def maximise(
     start: Floats,
     rule: NewtonStep = NewtonStep(),
     *,
+    curvature: Floats | None = None,
     tolerance: float | None = None,
     on_drift: Callable[[], None] | None = None,
 ) -> Optimum:
     """Climb until the score vanishes. A `tolerance` on the Newton decrement serves where the height alone matters.
 
+    `curvature` is the information near the start. Given it, the loop works out the information anew only while
+    steps shrink slowly, and at the end.
+
     Under separation the decrement vanishes too, but the steps stay long: some row's linear predictor moves by at
     least 1. Short steps therefore prove that a maximum exists. At the first sign that they will not come,
     `on_drift` is called to decide the matter, and it raises if there is none.
     """
-    theta, now = start, objective.evaluate(start)
+    thrifty = curvature is not None
+    theta, now = start, objective.evaluate(start, not thrifty)
     history: list[float] = []
     secants: list[tuple[Floats, Floats]] = []
-    before = np.inf
+    before, last_length = np.inf, 0.0
     while np.isfinite(now.loglik) and len(history) < _ITERATIONS:
         history.append(now.loglik)
-        step, decrement = _propose(rule, theta, now, secants)
+        fresh = now.information.size > 0
+        curvature = now.information if fresh else curvature
+        assert curvature is not None
+        step, decrement = _propose(rule, theta, now.score, _corrected(curvature, secants))
         length = float(np.abs(step).max(initial=0))
         if on_drift and (len(history) == _PATIENCE or (decrement < 1e-4 and length > 0.05)):
             on_drift()
             on_drift = None
         if tolerance is None:
-            at_noise = decrement < 1e-13 and decrement > before / 2
-            done = (decrement < 1e-8 and length < _SETTLED * (1 if objective.exact else 0.1)) or at_noise
+            settled = decrement < 1e-8 and length < _SETTLED * (1 if objective.exact else 0.1)
+            done = fresh and (settled or before / 2 < decrement < 1e-13)  # or only rounding is left
         else:
             done = decrement < tolerance
         if done:
-            return Optimum(theta + step, now.loglik + float(now.score @ step) - decrement / 2, *now[1:], tuple(history))
-        step = step * min(1.0, max(objective.reach, np.abs(theta).max()) / length)
+            height = now.loglik + float(now.score @ step) - decrement / 2
+            return Optimum(theta + step, height, now.score, curvature, tuple(history))
+        shrinkage = length if fresh else length / last_length if last_length else np.inf
+        reuse = thrifty and shrinkage < 0.05 and (tolerance is not None or length * shrinkage > _SETTLED)
+        step = step * min(1.0, max(objective.reach, np.abs(theta).max()) / (length or 1))
         floor = now.loglik - rule.cost(theta) - 1e-12 * (1 + abs(now.loglik))
         for _ in range(_HALVINGS):
-            then = objective.evaluate(theta + step)
+            then = objective.evaluate(theta + step, not reuse)
             if then.loglik - rule.cost(theta + step) >= floor:
                 break
             step = step / 2
@@ -110,25 +121,27 @@ def maximise(
             break
         slow = not objective.exact and decrement < 1 and (secants or decrement > before / 1000)
         secants = [*secants[-9:], (step, now.score - then.score)] if slow else []
-        theta, now, before = theta + step, then, decrement
+        theta, now, before, last_length = theta + step, then, decrement, length
     if on_drift:
         on_drift()
     raise ConvergenceError(theta)
 
 
-def _propose(
-    rule: NewtonStep, theta: Floats, now: Evaluation, secants: list[tuple[Floats, Floats]]
-) -> tuple[Floats, float]:
+def _corrected(curvature: Floats, secants: list[tuple[Floats, Floats]]) -> Floats:
     """Where the information is only near the curvature, what recent steps saw corrects it (BFGS)."""
-    curvature = now.information
     for step, fall in secants:
         pushed = curvature @ step
         if fall @ step > 1e-3 * (pushed @ step) > 0:
             curvature = curvature + np.outer(fall, fall / (fall @ step)) - np.outer(pushed, pushed / (pushed @ step))
-    for damping in (0.0, *np.logspace(-12, 4, 9)):
+    return curvature
+
+
+def _propose(rule: NewtonStep, theta: Floats, score: Floats, curvature: Floats) -> tuple[Floats, float]:
+    """The rule's step, damped towards the gradient if the curvature is singular or of the wrong sign."""
+    for damping in (0, 1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1, 100):
         try:
-            damped = curvature + damping * (1 + np.diag(curvature).max()) * np.eye(len(theta)) if damping else curvature
-            step, decrement = rule.propose(theta, now.score, damped)
+            damped = curvature + damping * (1 + np.abs(curvature).max()) * np.eye(len(theta)) if damping else curvature
+            step, decrement = rule.propose(theta, score, damped)
         except np.linalg.LinAlgError:
             continue
         if -1e-16 < decrement < np.inf:
@@ -136,12 +149,16 @@ def _propose(
     raise ConvergenceError(theta)
 
 
-def warm_start(likelihood: Likelihood) -> Floats:
-    """The fit to a part of a large study. A slight ridge keeps it finite where that part alone is separated."""
+def warm_start(likelihood: Likelihood) -> tuple[Floats, Floats | None]:
+    """A start and the curvature there, from the fit to a tenth of a large study.
+
+    A slight ridge keeps that fit finite where the tenth alone is separated.
+    """
     pilot, start = likelihood.pilot(), likelihood.start()
     if pilot is None:
-        return start
+        return start, None
     try:
-        return maximise(Ridge(pilot, np.where(start == 0, 0.25, 1e-3)), warm_start(pilot), tolerance=1.0).theta
+        found = maximise(Ridge(pilot, np.where(start == 0, 0.25, 1e-3)), warm_start(pilot)[0], tolerance=4.0)
     except ConvergenceError:
-        return start
+        return start, None
+    return found.theta, 10 * found.information

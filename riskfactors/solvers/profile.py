@@ -20,7 +20,7 @@ def likelihood_ratio(objective: Objective, top: Optimum, contrasts: Floats) -> f
         return theta - along @ np.linalg.solve(pins @ along, pins @ theta)
 
     try:
-        restricted = maximise(objective, projected(top.theta), rule, tolerance=1e-9)
+        restricted = maximise(objective, projected(top.theta), rule, curvature=top.information, tolerance=1e-9)
     except ConvergenceError:
         restricted = maximise(objective, projected(objective.start()), rule, tolerance=1e-9)
     return max(2 * (top.loglik - restricted.loglik), 0.0)

@@ -51,7 +51,7 @@ def _summary_blocks(summary: Summary) -> list[Block]:
     line = [f"{name} {numbers.fixed(value)}" for name, value in measures.items()]
     return [
         *_opening(fit),
-        coefficients_table(summary.coefficients, fit),
+        coefficients_table(summary),
         Paragraph("; ".join([*line, f"N {numbers.count(fit.nobs)}"])),
         *wording.notes(fit),
     ]

@@ -11,9 +11,8 @@ from riskfactors.tables.table import Column, Row, Table
 from riskfactors.tables.wording import capitalised
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from riskfactors.model.fitted import Fit
+    from riskfactors.model.results import Summary
 
 
 def term_tests_table(fit: Fit, labels: Mapping[str, str]) -> Table:
@@ -58,8 +57,9 @@ def flow_table(fit: Fit) -> Table:
     return Table("Rows read, excluded and analysed", columns, rows)
 
 
-def coefficients_table(coefficients: pd.DataFrame, fit: Fit) -> Table:
-    """The model's own parameters, from `Summary.coefficients`."""
+def coefficients_table(summary: Summary) -> Table:
+    """The model's own parameters."""
+    fit, coefficients = summary.fit, summary.coefficients
     rows = tuple(
         Row(
             (
@@ -74,9 +74,8 @@ def coefficients_table(coefficients: pd.DataFrame, fit: Fit) -> Table:
         )
         for row in coefficients.itertuples()
     )
-    limits = (
-        Column(side, span=f"95% {'Wald' if fit.interval == 'wald' else 'profile'} CI") for side in ("Low", "High")
-    )
+    span = f"{numbers.confidence(summary.alpha)} {'Wald' if summary.interval == 'wald' else 'profile'} CI"
+    limits = (Column(side, span=span) for side in ("Low", "High"))
     columns = (Column("Coefficient", "left"), *map(Column, ("Estimate", "SE", "Statistic", "p")), *limits)
     penalised = ("The statistic is Wald's; p comes from the penalised likelihood-ratio test.",)
     return Table("Coefficients", columns, rows, penalised if fit.method == "firth" else ())
