@@ -11,7 +11,10 @@ from riskfactors.errors import RiskFactorsError
 
 @dataclass(frozen=True)
 class Option:
-    """An option. One whose `form` is `NAME=...` may be repeated, and becomes a dict of converted values."""
+    """An option. One whose `form` is `NAME=...` may be repeated, and becomes a dict of converted values.
+
+    One with no `form` is a switch.
+    """
 
     name: str
     form: str
@@ -32,8 +35,12 @@ MODEL = (
     Option("case", "VALUE", "the outcome value that means a case; not needed for 0/1, yes/no or case/control"),
     Option("reference", "COLUMN=LEVEL", "the level that the others are compared with; repeat for more columns"),
     Option("levels", "COLUMN=A,B,C", "a column's levels in order, reference first; repeatable", _comma_separated),
+    Option("strata", "COLUMN[,COLUMN]", "the matched sets, for conditional logistic regression", _comma_separated),
     Option("offset", "EXPRESSION", "a term whose coefficient is fixed at 1, such as 'np.log(years)'"),
     Option("freq_weights", "COLUMN", "the number of people that each row stands for"),
+    Option("sampling_weights", "COLUMN", "inverse sampling probabilities; brings robust standard errors"),
+    Option("cluster", "COLUMN", "groups of correlated rows, for robust standard errors"),
+    Option("robust", "", "robust (sandwich) standard errors", bool),
     Option("method", "auto|ml|firth", "auto, the default, is maximum likelihood where it exists, else Firth's method"),
 )
 EFFECTS = (
@@ -52,7 +59,10 @@ def declare(parser: argparse.ArgumentParser, title: str, options: Sequence[Optio
     """Add the options to a command, under a heading in its help."""
     group = parser.add_argument_group(title)
     for option in options:
-        group.add_argument(option.typed, dest=option.name, metavar=option.form, help=option.help, action="append")
+        if option.form:
+            group.add_argument(option.typed, dest=option.name, metavar=option.form, help=option.help, action="append")
+        else:
+            group.add_argument(option.typed, dest=option.name, help=option.help, action="append_const", const="on")
 
 
 def chosen(arguments: argparse.Namespace, options: Sequence[Option]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.encoding import Encoding
+from riskfactors.design.groups import Groups
 from riskfactors.design.matrix import Matrix
 from riskfactors.errors import RiskFactorsError, listing
 
@@ -29,14 +30,17 @@ def pilot_rows(count: int, width: int) -> Integers | None:
     return 10 * tens + ((tens * 2_654_435_761 >> 16) & 0xFFFF) * 10 // 0x10000  # a fixed scatter within each ten
 
 
-def standardise(matrix: Matrix, encoding: Encoding) -> Floats:
-    """Centre and scale the stored columns in place, and return A."""
+def standardise(matrix: Matrix, encoding: Encoding, sets: Groups | None = None) -> Floats:
+    """Centre and scale the stored columns in place, and return A.
+
+    A conditional likelihood sees only differences within a set, so there each row loses the set's first row.
+    """
     basis = np.eye(matrix.width)
     for at, column in zip(matrix.dense_at, matrix.dense):
         if at == 0 and encoding.intercept:
             continue
         centre = column.sum() / len(column) if encoding.intercept else 0.0
-        column -= centre
+        column -= centre if sets is None else column.take(sets.leaders, mode="wrap")
         with np.errstate(over="ignore"):
             spread = np.sqrt(np.einsum("i,i", column, column) / len(column))
         if not np.isfinite(spread):
@@ -118,8 +122,9 @@ def _refuse(gram: Floats, column: int, earlier: Integers, encoding: Encoding) ->
     owners = [encoding.term_at(int(j)) for j in involved]
     others = list(dict.fromkeys(owner.name for owner in owners if owner not in (None, term)))
     if not others and term not in owners:
-        where = "on the analysed rows" if encoding.intercept or not encoding.matching else "within every matched set"
-        raise RiskFactorsError(f"'{name}' is constant {where}, so it has no effect to estimate. Leave it out.")
+        where = "on the analysed rows" if encoding.intercept else "on the analysed rows, or within every matched set"
+        remedy = "Merge that level with another" if len(term.columns) > 1 else "Leave it out"
+        raise RiskFactorsError(f"'{name}' is constant {where}, so it has no effect to estimate. {remedy}.")
     remedy = "Leave one of them out" if others else "Give it fewer columns"
     if len(term.factors) > 1:
         remedy = "A combination of levels may have no rows: merge levels, or leave a term out"

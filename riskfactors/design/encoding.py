@@ -13,6 +13,7 @@ from patsy.redundancy import pick_contrasts_for_term
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design import limits
+from riskfactors.design.columns import Column
 from riskfactors.design.factors import Factor, Values
 from riskfactors.design.formula import Formula, Product
 from riskfactors.design.levels import Label, Levels
@@ -70,6 +71,15 @@ class Encoding:
             parts = [_column_names(self.factors[code], full) for code, full in zip(block.factors, block.full)]
             names += [":".join(reversed(combination)) for combination in product(*reversed(parts))]
         return names
+
+    def is_whole(self) -> bool:
+        """Whether the blocks tile the columns as their factors require, which a file's may not."""
+        stop = int(self.intercept)
+        for block in self.blocks:
+            size = prod(_width(self.factors[code], full) for code, full in zip(block.factors, block.full, strict=True))
+            if (block.start, block.stop) != (stop, stop := stop + size) or size < 1:
+                return False
+        return stop <= limits.COEFFICIENTS
 
     def term_at(self, column: int) -> Term | None:
         """The term that owns a column; None for the intercept."""
@@ -146,7 +156,36 @@ def _columns(factor: Factor, full: bool, values: Values) -> Any:
     return np.array(coded, dtype=values.codes.dtype)[:, None] == values.codes
 
 
-def lay_out(formula: Formula, factors: Mapping[str, Factor], left_out: Collection[Product] = ()) -> tuple[Term, ...]:
+def encode(
+    formula: Formula,
+    columns: Mapping[str, Column],
+    factors: dict[str, Factor],
+    offset: Factor | None,
+    matching: Collection[str] | None,
+) -> Encoding:
+    """The encoding of a formula. With matched sets, `matching` names what is constant within them.
+
+    The sets then take the place of the intercept, and of any term made only of such factors.
+    """
+    left_out: list[Product] = []
+    if matching is not None:
+        formula = replace(formula, intercept=True)
+        left_out = [(), *(term for term in formula.terms if all(factors[code].name in matching for code in term))]
+    terms = lay_out(formula, factors, left_out)
+    used = {code for term in terms for code in term.factors}
+    factors = {code: factor for code, factor in factors.items() if code in used}
+    return Encoding(
+        {name: getattr(column, "labels", ()) for name, column in columns.items()},
+        factors,
+        terms,
+        formula.intercept and matching is None,
+        offset,
+        tuple(name for name, column in columns.items() if isinstance(column, np.ndarray) and column.dtype.kind == "M"),
+        tuple(dict.fromkeys(matching or ())),
+    )
+
+
+def lay_out(formula: Formula, factors: Mapping[str, Factor], left_out: Collection[Product]) -> tuple[Term, ...]:
     """Give each term its columns. The term `()` in `left_out` is the intercept: terms are coded as if it stayed."""
     numeric = {code for code, factor in factors.items() if not factor.levels}
     # Only terms with the same numeric factors can make one another redundant.

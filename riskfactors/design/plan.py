@@ -1,6 +1,6 @@
 """What the analyst declared about a study, and the table that it is declared over."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -21,13 +21,21 @@ class Plan:
     case: Any = None
     reference: Mapping[str, Any] = field(default_factory=dict)
     levels: Mapping[str, Any] = field(default_factory=dict)
+    strata: str | Sequence[str] | None = None
     offset: str | None = None
     freq_weights: str | None = None
+    sampling_weights: str | None = None
+    cluster: str | None = None
+
+    @property
+    def set_columns(self) -> tuple[str, ...]:
+        return (self.strata,) if isinstance(self.strata, str) else tuple(self.strata or ())
 
     @property
     def design_columns(self) -> tuple[str, ...]:
         """The columns that the design names, apart from those in expressions."""
-        return tuple(name for name in (self.freq_weights,) if name is not None)
+        names = (*self.set_columns, self.freq_weights, self.sampling_weights, self.cluster)
+        return tuple(name for name in names if name is not None)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """The analysed rows with their outcome and weights, before any term is worked out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.columns import Column, missing_in
+from riskfactors.design.columns import Column, missing_in, read_groups
 from riskfactors.design.expressions import Expression
 from riskfactors.design.factors import Values, plain_values
 from riskfactors.design.flow import Flow, Selection
+from riskfactors.design.groups import Groups
 from riskfactors.design.outcome import Outcome, check_amounts, code_binary
 from riskfactors.design.plan import Plan, Source
 from riskfactors.errors import RiskFactorsError
@@ -27,6 +30,26 @@ class Sample:
     counts: Floats | None
     """How many people each row stands for; None for one each."""
     flow: Flow
+    weights: Floats | None = None
+    """Sampling weights, scaled to average 1 a person."""
+    sets: Groups | None = None
+    clusters: Groups | None = None
+
+    @cached_property
+    def mass(self) -> Floats | None:
+        """Each row's weight in the likelihood."""
+        if self.counts is None or self.weights is None:
+            return self.weights if self.counts is None else self.counts
+        return self.counts * self.weights
+
+    @property
+    def units(self) -> Groups | None:
+        """The groups of rows that are independent of one another; None if each person is."""
+        return self.clusters or self.sets
+
+    @property
+    def unit_count(self) -> int:
+        return self.flow.analysed.people if self.units is None else self.units.count
 
     def __len__(self) -> int:
         return len(self.y)
@@ -40,28 +63,64 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
     size = len(source.frame)
     if not size:
         raise RiskFactorsError("The data have no rows. Check the file, or the filter that made them.")
-    counts = None
-    if plan.freq_weights is not None:
-        counts = check_amounts(source.column(plan.freq_weights), plan.freq_weights, "frequency weights", whole=True)
+    counts, weights = (
+        None if name is None else check_amounts(source.column(name), name, role, whole=role == "frequency weights")
+        for name, role in ((plan.freq_weights, "frequency weights"), (plan.sampling_weights, "sampling weights"))
+    )
     outcome, y, tallies = _read_outcome(source, plan, outcomes, None if counts is None else np.nan_to_num(counts))
-    selection = Selection(size, *tallies)
-    names = [*(name for each in outcomes for name in each.columns), *plan.design_columns, *source.complete_on, *needed]
-    for name in dict.fromkeys(names):
+    selection, (people, cases, controls) = Selection(size, *tallies), tallies
+    for name in (name for each in outcomes for name in each.columns):
         selection.drop(missing_in(source.column(name)), f"missing {name}")
-    if source.eligible is not None:
-        selection.drop(~source.eligible, "not in every model")
-    people, cases, controls = tallies
-    if people is not None:
-        selection.drop(people == 0, "a count of zero")
-    flow = selection.flow()
+    sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, [plan.cluster]))
+    for name in dict.fromkeys(filter(None, [plan.freq_weights, plan.sampling_weights, *source.complete_on, *needed])):
+        selection.drop(missing_in(source.column(name)), f"missing {name}")
+    selection.drop(None if source.eligible is None else ~source.eligible, "not in every model")
+    selection.drop(None if people is None else people == 0, "a count of zero")
+    selection.drop(None if weights is None else weights == 0, "a weight of zero")
+    if sets is not None:
+        for tally, lacking in ((cases, "case"), (controls, "control")):
+            members = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept)
+            selection.drop(None if members[1:].all() else members[sets + 1] == 0, f"in a set with no {lacking}")
+    flow, kept = selection.flow(), selection.kept
     _refuse_empty(flow, outcome)
-    kept = selection.kept
+    rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
     if outcome.grouped:
         both = np.column_stack([cases, controls]) * (1 if kept is None else kept[:, None])
         at = np.flatnonzero(both)
-        return Sample(at // 2, outcome, 1.0 - at % 2, both.ravel()[at], flow)
-    rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
-    return Sample(rows, outcome, y[rows], None if people is None else people[rows], flow)
+        rows, y, counts = at // 2, 1.0 - at % 2, both.ravel()[at]
+    else:
+        y, counts = y[rows], None if people is None else people[rows].copy()
+    weights = None if weights is None else weights[rows] / np.average(weights[rows], weights=counts)
+    matched, clustered = (None if codes is None else Groups.of(codes[rows]) for codes in (sets, clusters))
+    if sets is not None and matched is not None:
+        flow = replace(flow, sets_read=int(sets.max()) + 1, sets_analysed=matched.count)
+    return _consistent(Sample(rows, outcome, y, counts, flow, weights, matched, clustered), plan)
+
+
+def _group_codes(source: Source, names: Sequence[str | None], selection: Selection) -> Integers | None:
+    """A code for each combination of some identifiers, -1 where one is missing."""
+    joint = None
+    for name in filter(None, names):
+        codes = read_groups(source.series(name), name)
+        selection.drop(codes < 0, f"missing {name}")
+        if joint is not None:
+            known = (joint >= 0) & (codes >= 0)
+            codes = np.where(known, joint * (codes.max() + 1) + codes, -1)
+            codes[known] = pd.factorize(codes[known])[0]
+        joint = codes
+    return joint
+
+
+def _consistent(sample: Sample, plan: Plan) -> Sample:
+    sets, clusters = sample.sets, sample.clusters
+    if sets and sample.weights is not None and not sets.is_constant(sample.weights):
+        raise RiskFactorsError(
+            f"'{plan.sampling_weights}' varies within a matched set. A conditional likelihood can weight only whole "
+            "sets: give each set one weight, or leave out strata= and adjust for the matching variables."
+        )
+    if sets and clusters and not sets.is_constant(clusters.codes):
+        raise RiskFactorsError(f"A matched set spans two values of '{plan.cluster}'. Each must lie in one cluster.")
+    return sample
 
 
 def _read_outcome(
@@ -112,5 +171,8 @@ def _refuse_empty(flow: Flow, outcome: Outcome) -> None:
     if lacking is None:
         return
     lost = "; ".join(f"{reason}: {count.rows:,}" for reason, count in flow.excluded)
-    remedy = f"Rows excluded ({lost}). Leave out the variable that costs most." if lost else "Check the outcome column."
+    check = (
+        "Check that strata= names the matched sets" if "set with" in lost else "Leave out the variable that costs most"
+    )
+    remedy = f"Rows were excluded ({lost}). {check}." if lost else "Check the outcome column."
     raise RiskFactorsError(f"There are no {lacking} to analyse for the outcome '{outcome.name}'. {remedy}")

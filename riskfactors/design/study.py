@@ -10,7 +10,7 @@ import pandas as pd
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.columns import Column
 from riskfactors.design.conditioning import ensure_rank, standardise
-from riskfactors.design.encoding import Encoding, lay_out
+from riskfactors.design.encoding import Encoding, encode
 from riskfactors.design.expressions import Expression, Scope, bind
 from riskfactors.design.factors import Factor, Values, learn_factor
 from riskfactors.design.formula import Formula
@@ -61,18 +61,24 @@ class Design:
         values = self.values(variable)
         return Distribution(values.numbers() if isinstance(values, Levels) else values, self.sample.counts)
 
-    def cross_tabulate(self, variables: Sequence[Variable]) -> Floats:
-        """People by the levels of some variables, and last by outcome level (one, if the outcome has none)."""
-        outcomes = len(self.sample.outcome.levels)
-        cells: Integers = np.zeros(len(self.sample), np.intp)
+    def cross_tabulate(self, variables: Sequence[Variable], discordant: bool = False) -> Floats:
+        """People by the levels of some variables, and last by outcome level (one, if the outcome has none).
+
+        `discordant` leaves out matched sets whose members all agree on the variables.
+        """
+        sample, outcomes = self.sample, len(self.sample.outcome.levels)
+        cells: Integers = np.zeros(len(sample), np.intp)
         for variable in variables:
             values = self.values(variable)
             assert isinstance(values, Levels)
             cells = cells * len(variable.levels) + values.codes
+        counts = sample.counts
+        if discordant and (sets := sample.sets):
+            counts = (sets.sums(cells != cells[sets.leaders]) > 0)[sets.codes] * (1.0 if counts is None else counts)
         if outcomes:
-            cells = cells * outcomes + self.sample.y.astype(np.intp)
+            cells = cells * outcomes + sample.y.astype(np.intp)
         shape = [*(len(variable.levels) for variable in variables), outcomes or 1]
-        return np.bincount(cells, self.sample.counts, int(np.prod(shape))).reshape(shape).astype(float)
+        return np.bincount(cells, counts, int(np.prod(shape))).reshape(shape).astype(float)
 
 
 def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = False) -> Design:
@@ -91,29 +97,51 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     for code, expression in expressions.items():
         factors[code], values[code] = learn_factor(expression, columns, sample.counts, plan.reference, plan.levels)
     offset_factor, offset_values = _learn_offset(offset, columns, sample) if offset else (None, None)
-    encoding = Encoding(
-        {name: getattr(column, "labels", ()) for name, column in columns.items()},
-        factors,
-        lay_out(formula, factors),
-        formula.intercept,
-        offset_factor,
-        tuple(name for name, column in columns.items() if isinstance(column, np.ndarray) and column.dtype.kind == "M"),
-    )
-    if not encoding.width:
-        raise RiskFactorsError(f"The formula '{formula.text}' has no term to estimate. Add one, or keep the intercept.")
-    if encoding.width > sample.flow.analysed.people:
-        raise RiskFactorsError(
-            f"The model has {encoding.width:,} coefficients for {sample.flow.analysed.people:,} people. Drop terms."
-        )
-    if not formula.intercept and (centred := [f.name for f in factors.values() if f.name.startswith(("cr(", "cc("))]):
-        raise RiskFactorsError(f"'{centred[0]}' is centred, so it needs the intercept. Leave out the 0 or -1.")
-    matrix = build_matrix(encoding, values, len(sample))
-    basis = standardise(matrix, encoding)
+    candidates = [*columns.items(), *((factors[code].name, each) for code, each in values.items())]
+    matching = [name for name, each in candidates if sample.sets and sample.sets.is_constant(each)]
+    encoding = encode(formula, columns, factors, offset_factor, matching if sample.sets else None)
+    _refuse_unfit(encoding, formula, sample)
+    matrix = build_matrix(encoding, values, len(sample), store_all=sample.sets is not None)
+    basis = standardise(matrix, encoding, sample.sets)
     ensure_rank(matrix, basis, encoding)
     derived = {f.name: values[code] for code, f in factors.items() if f.width == 1 and not f.expression.bare_column}
     kept = _for_refits(source, [*outcomes, *inputs], needed)
     notes = _data_notes(source, sample, [*(name for each in outcomes for name in each.columns), *needed])
+    if sample.sets:
+        notes += _matching_notes(formula, factors, encoding, sample)
     return Design(kept, formula, sample, encoding, matrix, basis, offset_values, notes, derived)
+
+
+def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample) -> None:
+    people = sample.flow.analysed.people
+    if sample.sets and not encoding.width and formula.terms:
+        raise RiskFactorsError(
+            f"No term of '{formula.text}' varies within a matched set, so none has an effect to estimate. "
+            "Add an exposure that differs between a set's members."
+        )
+    if not encoding.width and not sample.sets:
+        raise RiskFactorsError(f"The formula '{formula.text}' has no term to estimate. Add one, or keep the intercept.")
+    if encoding.width > people:
+        raise RiskFactorsError(f"The model has {encoding.width:,} coefficients for {people:,} people. Fit fewer terms.")
+    centred = [name for name in formula.factors if name.startswith(("cr(", "cc("))]
+    if centred and not formula.intercept and not sample.sets:
+        raise RiskFactorsError(f"'{centred[0]}' is centred, so it needs the intercept. Leave out the 0 or -1.")
+
+
+def _matching_notes(
+    formula: Formula, factors: dict[str, Factor], encoding: Encoding, sample: Sample
+) -> tuple[Note, ...]:
+    kept, notes = {term.factors for term in encoding.terms}, []
+    if gone := [":".join(factors[code].name for code in term) for term in formula.terms if term not in kept]:
+        verbs = ("does", "it was", "it") if len(gone) == 1 else ("do", "they were", "them")
+        text = "{} {} not vary within any matched set, so {} left out. The matching itself adjusts for {}."
+        notes.append(Note("matching", text.format(listing(gone), *verbs)))
+    flow = sample.flow
+    assert flow.sets_read and flow.sets_analysed
+    if lost := flow.sets_read - flow.sets_analysed:
+        text = f"{lost:,} of {flow.sets_read:,} matched sets had no case or no control to analyse"
+        notes.append(Note("sets", f"{text}, and {'was' if lost == 1 else 'were'} left out."))
+    return tuple(notes)
 
 
 def _in_use(column: Column) -> Column:

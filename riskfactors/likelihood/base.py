@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskfactors.arrays import Floats
+from riskfactors.likelihood.scores import RowScores
 
 
 class Evaluation(NamedTuple):
@@ -16,6 +17,9 @@ class Evaluation(NamedTuple):
     score: Floats
     information: Floats
     """Empty if it was not asked for."""
+
+    def plus(self, other: "Evaluation") -> "Evaluation":
+        return Evaluation(self.loglik + other.loglik, self.score + other.score, self.information + other.information)
 
 
 class Cone(NamedTuple):
@@ -58,6 +62,14 @@ class Likelihood(Objective):
     @abstractmethod
     def cone(self) -> Cone | None:
         """None where the maximum cannot be at infinity."""
+
+    @abstractmethod
+    def row_scores(self, theta: Floats) -> RowScores:
+        """Unweighted: the score of one of the people that each row stands for."""
+
+    def compact(self) -> "Likelihood":
+        """The same function of the parameters, over fewer rows if some are alike."""
+        return self
 
     def pilot(self) -> "Likelihood | None":
         """The likelihood of a small part of a large study, whose maximum is a good start."""

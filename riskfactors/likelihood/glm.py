@@ -9,6 +9,7 @@ from riskfactors.design.conditioning import pilot_rows
 from riskfactors.design.matrix import Matrix
 from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
 from riskfactors.likelihood.families import Family
+from riskfactors.likelihood.scores import RowScores
 
 
 @dataclass
@@ -59,9 +60,12 @@ class GLM(Likelihood):
         rows = pilot_rows(len(self.y), self.size)
         return None if rows is None else self.take(rows)
 
-    def collapsed(self, outcomes: int) -> "GLM":
-        """The same likelihood over covariate patterns, if every term is categorical and the outcome has levels."""
-        matrix = self.matrix
+    def row_scores(self, theta: Floats) -> RowScores:
+        return RowScores(self.matrix, [self.family.rows(self.y, self.predictor(theta), None)[1]])
+
+    def compact(self) -> "GLM":
+        """Over covariate patterns, if every term is categorical and the outcome has levels."""
+        matrix, outcomes = self.matrix, 2
         if len(matrix.dense) or self.offset is not None or len(matrix.indicators or ()) * outcomes > len(matrix) / 2:
             return self
         totals = np.bincount(matrix.cells * outcomes + self.y.astype(np.int8), self.weights)

@@ -25,6 +25,8 @@ def compare(*fits: Fit) -> pd.DataFrame:
     """
     if len(fits) < 2 or not all(isinstance(fit, Fit) for fit in fits):
         raise RiskFactorsError("compare takes two or more fits: rf.compare(smaller, larger).")
+    for fit in fits:
+        fit.require_likelihood("Comparisons of models")
     models = on_shared_rows(fits)
     notes = [] if all(a is b for a, b in zip(models, fits)) else ["The models were refitted on the rows they share."]
     if any(fit.method == "firth" for fit in models):
@@ -90,6 +92,8 @@ def _require_same_people(first: Fit, second: Fit) -> None:
     order, a, b = _alignment(first, second), first.design, second.design
     if first.outcome.kind != second.outcome.kind or not np.array_equal(a.sample.y, b.sample.y[order]):
         raise _different_data("their outcomes differ")
+    if first.options.strata != second.options.strata:
+        raise _different_data("they are not matched alike")
     counts = [np.ones(len(each.sample)) if each.sample.counts is None else each.sample.counts for each in (a, b)]
     if not np.array_equal(counts[0], counts[1][order]):
         raise _different_data("their weights differ")
@@ -115,6 +119,8 @@ def nested_test(first: Fit, second: Fit) -> Test | None:
     # A random mix of the smaller model's columns lies in the larger's span only if each of them does.
     mix = inner.matrix.times(np.random.default_rng(0).uniform(1, 2, inner.matrix.width))[order]
     mix += (0 if inner.offset is None else inner.offset[order]) - (0 if outer.offset is None else outer.offset)
+    if outer.sample.sets:
+        mix -= mix[outer.sample.sets.leaders]
     left = mix - outer.matrix.times(regress(mix))
     if np.abs(left - outer.matrix.times(regress(left))).max() > 1e-6:
         return None
@@ -123,5 +129,5 @@ def nested_test(first: Fit, second: Fit) -> Test | None:
     if small.options.offset != large.options.offset:
         return None
     images = [outer.matrix.transpose_times(inner.matrix.times(unit)[order]) for unit in np.eye(inner.matrix.width)]
-    spanned = np.linalg.qr(np.linalg.solve(gram, np.transpose(images)), mode="complete")[0]
+    spanned = np.linalg.qr(np.linalg.solve(gram, np.reshape(images, (-1, len(gram))).T), mode="complete")[0]
     return hypotheses.likelihood_ratio(large, spanned[:, inner.matrix.width :].T)

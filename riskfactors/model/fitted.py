@@ -24,6 +24,7 @@ from riskfactors.model.models import ODDS_RATIO, Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.model.printing import Printable
 from riskfactors.model.results import Estimate, Scale, Summary, Test
+from riskfactors.model.sparseness import sparse_note
 from riskfactors.solvers.newton import Optimum
 
 T = TypeVar("T")
@@ -55,7 +56,9 @@ class Fit(Printable):
     covariance: Floats
     basis: Floats
     llf: float
-    """The log-likelihood at the estimates, without any penalty."""
+    """The log-likelihood at the estimates, without any penalty. NaN under sampling weights."""
+    units: int
+    """The number of independent units: clusters, matched sets or people."""
     raised: tuple[Note, ...]
     labels: dict[str, str]
     kept: Workings | None = None
@@ -98,22 +101,31 @@ class Fit(Printable):
     @property
     def has_likelihood(self) -> bool:
         """Whether likelihood-ratio tests and profile limits are valid."""
-        return True
+        return not self.options.sandwich
+
+    def require_likelihood(self, wanted: str) -> None:
+        if not self.has_likelihood:
+            raise RiskFactorsError(
+                f"{wanted} need a true likelihood, which a fit with {self.options.sandwich}= does not have. "
+                "Use Wald intervals and wald_tests()."
+            )
 
     @property
     def interval(self) -> str:
         """The kind of interval given by default."""
         return "profile" if self.method == "firth" else "wald"
 
-    @property
+    @cached_property
     def notes(self) -> tuple[Note, ...]:
-        """What the analyst must know."""
-        return self.raised
+        """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
+        if not self.has_data or self.method != "ml":
+            return self.raised
+        return self.raised + sparse_note(self.design, self.variables, self.has_likelihood)
 
     @property
     def caveat(self) -> str | None:
         """What must be said beside predicted risks."""
-        return prediction.CAVEAT if self.outcome.is_binary else None
+        return prediction.CAVEAT if self.outcome.is_binary and self.model.mean else None
 
     @cached_property
     def variables(self) -> dict[str, Variable]:

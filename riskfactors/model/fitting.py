@@ -14,7 +14,7 @@ from riskfactors.design.levels import plain
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.study import Design, build_design
-from riskfactors.errors import SeparationError
+from riskfactors.errors import RiskFactorsError, SeparationError
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.penalties import Firth
 from riskfactors.model.existence import Separated, check_existence, check_levels
@@ -22,7 +22,10 @@ from riskfactors.model.fitted import Fit, Workings
 from riskfactors.model.inference import MANY_COLUMNS
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
+from riskfactors.model.sandwich import meat, sandwich
 from riskfactors.solvers.newton import Optimum, maximise, warm_start
+
+_FEW_UNITS = 30
 
 
 def fit(
@@ -32,8 +35,12 @@ def fit(
     case: Any = None,
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    strata: str | Sequence[str] | None = None,
     offset: str | None = None,
     freq_weights: str | None = None,
+    sampling_weights: str | None = None,
+    cluster: str | None = None,
+    robust: bool = False,
     method: str = "auto",
 ) -> Fit:
     """Fit a regression model, by default logistic, to the rows that have every variable it needs.
@@ -43,8 +50,12 @@ def fit(
     case: the outcome value that means a case. 0/1, yes/no, case/control and the like need none.
     reference: the level that each variable's others are compared with, such as {"smoking": "never"}.
     levels: each variable's levels in order. Naming a numeric column here or in `reference` makes it categorical.
+    strata: the column or columns that identify matched sets, which are fitted by exact conditional likelihood.
     offset: an expression whose coefficient is fixed at 1.
     freq_weights: the column that says how many people a row stands for.
+    sampling_weights: the column of inverse sampling probabilities. It brings sandwich standard errors.
+    cluster: the column that identifies correlated rows, for sandwich standard errors.
+    robust: sandwich standard errors, with each person or matched set as a unit.
     method: "ml", "firth", or "auto" for maximum likelihood where it exists and Firth's method where it does not.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data")}
@@ -79,7 +90,8 @@ def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, s
 
 
 def fit_design(design: Design, options: Options) -> Fit:
-    likelihood = model_for(options).likelihood(design)
+    by_row = model_for(options).likelihood(design)
+    likelihood = by_row.compact()
     objective: Objective = likelihood
     notes, method = list(design.notes), "firth" if options.method == "firth" else "ml"
     if method == "ml":
@@ -87,6 +99,9 @@ def fit_design(design: Design, options: Options) -> Fit:
             optimum = _maximum_likelihood(design, likelihood)
         except Separated as cause:
             found = f"The data are separated: {cause}. A maximum-likelihood estimate would be infinite"
+            if options.sandwich:
+                remedy = f"Firth's method cannot be used with {options.sandwich}=, so merge levels or leave a term out"
+                raise SeparationError(f"{found}. {remedy}.") from None
             if options.method == "ml":
                 raise SeparationError(f'{found}. Use method="firth", merge levels, or leave a term out.') from None
             notes.append(Note("separation", f"{found}, so Firth's penalised likelihood was used instead."))
@@ -97,6 +112,11 @@ def fit_design(design: Design, options: Options) -> Fit:
         if wide := [term.name for term in design.encoding.terms if len(term.columns) > MANY_COLUMNS]:
             text = f"The many levels of '{wide[0]}' have Wald limits and p-values, unless profile limits are asked for."
             notes.append(Note("interval", text))
+    sample, covariance = design.sample, np.linalg.inv(optimum.information)
+    llf = optimum.loglik if objective is likelihood else likelihood.evaluate(optimum.theta, False).loglik
+    if options.sandwich:
+        notes.append(_sandwich_note(options, sample.unit_count))
+        covariance = sandwich(covariance, meat(by_row.row_scores(optimum.theta), sample), sample.unit_count)
     return Fit(
         formula=design.formula.text,
         options=options,
@@ -105,13 +125,24 @@ def fit_design(design: Design, options: Options) -> Fit:
         flow=design.sample.flow,
         method=method,
         theta=optimum.theta,
-        covariance=np.linalg.inv(optimum.information),
+        covariance=covariance,
         basis=design.basis,
-        llf=float(optimum.loglik if objective is likelihood else likelihood.evaluate(optimum.theta, False).loglik),
+        llf=np.nan if options.sampling_weights else float(llf),
+        units=sample.unit_count,
         raised=tuple(notes),
         labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
-        kept=Workings(design, likelihood, objective, optimum),
+        kept=Workings(design, by_row, objective, optimum),
     )
+
+
+def _sandwich_note(options: Options, units: int) -> Note:
+    kind = f"clusters of '{options.cluster}'" if options.cluster else "matched sets" if options.strata else "people"
+    if units < 2:
+        raise RiskFactorsError(f"Robust standard errors need two or more {kind}, and there is one.")
+    weighted = f"Estimates are weighted by '{options.sampling_weights}'. " if options.sampling_weights else ""
+    few = " With so few, the intervals may be too narrow." if units < _FEW_UNITS else ""
+    text = f"Standard errors are robust (sandwich), over {units:,} {kind}, so all tests and intervals are Wald's."
+    return Note("sandwich", weighted + text + few)
 
 
 def _maximum_likelihood(design: Design, likelihood: Likelihood) -> Optimum:

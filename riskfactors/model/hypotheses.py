@@ -33,6 +33,8 @@ def restriction(fit: "Fit", terms: Iterable[Term]) -> Floats:
 
 def wald(fit: "Fit", contrasts: Floats, values: Floats | None = None) -> Test:
     """Test that `contrasts @ theta` equals `values`, or zero."""
+    if fit.options.sandwich and len(contrasts) >= fit.units:
+        return Test(np.nan, len(contrasts), np.nan)  # the sandwich has too low a rank to test so many
     orthogonal, triangle = np.linalg.qr(contrasts.T)
     gap = orthogonal.T @ fit.theta - (0 if values is None else np.linalg.solve(triangle.T, values))
     return chi_square(gap @ np.linalg.solve(orthogonal.T @ fit.covariance @ orthogonal, gap), len(gap))
@@ -40,8 +42,14 @@ def wald(fit: "Fit", contrasts: Floats, values: Floats | None = None) -> Test:
 
 def likelihood_ratio(fit: "Fit", contrasts: Floats) -> Test:
     """Test that `contrasts @ theta` is zero. A Firth fit keeps the whole model's penalty (Heinze and Schemper 2002)."""
+    fit.require_likelihood("Likelihood-ratio tests")
     workings = fit.workings
     return chi_square(profile.likelihood_ratio(workings.objective, workings.optimum, contrasts), len(contrasts))
+
+
+def joint_test(fit: "Fit", contrasts: Floats) -> Test:
+    """The likelihood-ratio test where the fit allows one, and otherwise Wald's."""
+    return (likelihood_ratio if fit.has_likelihood and fit.has_data else wald)(fit, contrasts)
 
 
 def term_tests(fit: "Fit", test: Callable[["Fit", Floats], Test]) -> pd.DataFrame:

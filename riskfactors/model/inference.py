@@ -40,6 +40,7 @@ def limits(fit: "Fit", contrasts: Floats, alpha: float, interval: str | None) ->
         return [profile_limit(fit.workings.objective, fit.workings.optimum, contrast, side) for side in (-z, z)]
 
     if (interval or fit.interval) == "profile":
+        fit.require_likelihood("Profile limits")
         for i in _profiled(fit, contrasts, interval is not None):
             found[i] = fit.remember(f"profile {alpha:g} {_key(contrasts[i])}", lambda: profile(internal[i]))  # noqa: B023
     return found

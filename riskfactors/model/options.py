@@ -11,12 +11,28 @@ from riskfactors.errors import RiskFactorsError, require_choice
 
 @dataclass(frozen=True)
 class Options(Plan):
+    robust: bool = False
     method: str = "auto"
+
+    @property
+    def sandwich(self) -> str | None:
+        """The argument that calls for the sandwich covariance, if one does."""
+        return next((name for name in ("sampling_weights", "cluster", "robust") if getattr(self, name)), None)
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, ("auto", "ml", "firth"))
-        for name in ("offset", "freq_weights"):
-            if not isinstance(given := getattr(self, name), str | None):
+        if not isinstance(self.robust, bool):
+            raise RiskFactorsError(f"robust={self.robust!r} must be True or False.")
+        names = self.strata if isinstance(self.strata, list | tuple) else [] if self.strata is None else [self.strata]
+        if not all(isinstance(name, str) and name for name in names):
+            raise RiskFactorsError("strata= takes a column's name, or a list of names. Add the sets to the data.")
+        self._set("strata", list(names) if len(names) > 1 else names[0] if names else None)
+        if self.sandwich and self.method == "firth":
+            raise RiskFactorsError(
+                f"Firth's method rests on the likelihood, which {self.sandwich}= sets aside. Use one or the other."
+            )
+        for name in ("offset", "freq_weights", "sampling_weights", "cluster"):
+            if not isinstance(given := getattr(self, name), str | None) or given == "":
                 raise RiskFactorsError(
                     f"{name}= takes a column's name, not a {type(given).__name__}. Add it to the data."
                 )

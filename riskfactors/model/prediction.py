@@ -59,12 +59,21 @@ def prevalence_shift(fit: "Fit", prevalence: float | None) -> float:
         return 0.0
     if not isinstance(prevalence, Real) or not 0 < float(prevalence) < 1:
         raise RiskFactorsError(f"prevalence={prevalence!r} must lie between 0 and 1. For 1 in 1,000 it is 0.001.")
-    count = fit.flow.analysed
-    assert count.cases and count.controls
-    return float(np.log(prevalence / (1 - prevalence)) - np.log(count.cases / count.controls))
+    return float(np.log(prevalence / (1 - prevalence)) - np.log(case_odds(fit)))
+
+
+def case_odds(fit: "Fit") -> float:
+    """Cases for each control in the sample, as the fit weighted them."""
+    share = fit.remember("case share", lambda: float(np.average(fit.design.sample.y, weights=fit.design.sample.mass)))
+    return share / (1 - share)
 
 
 def predict(fit: "Fit", data: Any, prevalence: float | None) -> pd.Series:
+    if fit.model.mean is None:
+        raise RiskFactorsError(
+            "A matched study gives no absolute risk: each set's own baseline is conditioned away. "
+            "Use odds_ratio() to compare people."
+        )
     shift, rows = prevalence_shift(fit, prevalence), rows_of(fit, data)
     eta = rows.matrix.times(rows.basis @ fit.theta) + rows.offset + shift
     risks = pd.Series(rows.spread(fit.model.mean(eta)), rows.index, name="risk")

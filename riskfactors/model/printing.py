@@ -4,6 +4,9 @@
 class Printable:
     """A result that shows as tables, in a terminal and in a notebook."""
 
+    layout = "display"
+    """The module of `riskfactors.tables` that registers this kind of result's layout."""
+
     def __repr__(self) -> str:
         from riskfactors.tables.display import as_text
 

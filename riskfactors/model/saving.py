@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from riskfactors.design import formula as formulas
-from riskfactors.design import limits
-from riskfactors.design.encoding import Encoding, lay_out
+from riskfactors.design.encoding import Block, Encoding, Term
 from riskfactors.design.expressions import Scope, bind
 from riskfactors.design.factors import Contrast, Factor
 from riskfactors.design.flow import Count, Flow
@@ -24,6 +22,7 @@ from riskfactors.errors import RiskFactorsError
 from riskfactors.model.effects import effect_table
 from riskfactors.model.fitted import Fit
 from riskfactors.model.options import Options
+from riskfactors.model.prediction import case_odds
 from riskfactors.output import write_whole
 from riskfactors.version import __version__
 
@@ -37,6 +36,8 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     factors = [_factor_record(factor) for factor in encoding.factors.values()]
     # Working out the default tables puts their counts and profile limits in the memo.
     fit.summary()
+    if fit.caveat:
+        case_odds(fit)
     for name in fit.variables:
         with contextlib.suppress(RiskFactorsError):  # a table that cannot be made now is refused after loading too
             effect_table(fit, variables=[name])
@@ -52,14 +53,15 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "flow": asdict(fit.flow),
         "notes": [asdict(note) for note in fit.notes],
         "labels": {name: label for name, label in fit.labels.items() if name in encoding.column_levels},
-        "llf": fit.llf,
+        "llf": None if np.isnan(fit.llf) else fit.llf,
+        "units": fit.units,
         "columns": encoding.column_levels,
         "dates": encoding.dates,
         "matching": encoding.matching,
         "intercept": encoding.intercept,
         "factors": factors,
         "offset": encoding.offset and _factor_record(encoding.offset),
-        "terms": [term.factors for term in encoding.terms],
+        "terms": [asdict(term) for term in encoding.terms],
         "names": encoding.names,
         "theta": fit.theta.tolist(),
         "basis": [rows.tolist(), columns.tolist(), fit.basis[rows, columns].tolist()],
@@ -111,7 +113,7 @@ def load(path: str | os.PathLike[str]) -> Fit:
 def _revive(record: dict[str, Any]) -> Fit:
     encoding, theta = _revive_encoding(record), np.array(record["theta"], dtype=float)
     size = len(theta)
-    if encoding.names != record["names"] or theta.shape != (encoding.width,) or size > limits.COEFFICIENTS:
+    if not encoding.is_whole() or encoding.names != record["names"] or theta.shape != (encoding.width,):
         raise ValueError("its coefficients do not match its formula")
     basis, covariance = np.zeros((2, size, size))
     rows, columns, values = record["basis"]
@@ -134,7 +136,8 @@ def _revive(record: dict[str, Any]) -> Fit:
         theta=theta,
         covariance=covariance,
         basis=basis,
-        llf=float(record["llf"]),
+        llf=np.nan if record["llf"] is None else float(record["llf"]),
+        units=int(record["units"]),
         raised=tuple(Note(**note) for note in record["notes"]),
         labels=dict(record["labels"]),
         memo=dict(record["memo"]),
@@ -151,11 +154,14 @@ def _revive_encoding(record: dict[str, Any]) -> Encoding:
         return Factor(expression, levels=tuple(fields.pop("levels")), contrasts=contrasts, **fields)
 
     factors = {fields["code"]: factor(fields) for fields in record["factors"]}
-    formula = formulas.parse(record["formula"])
+    terms = []
+    for term in record["terms"]:
+        blocks = (Block(tuple(b["factors"]), tuple(b["full"]), b["start"], b["stop"]) for b in term["blocks"])
+        terms.append(Term(term["name"], tuple(term["factors"]), tuple(blocks)))
     return Encoding(
         columns,
         factors,
-        lay_out(formula, factors),
+        tuple(terms),
         bool(record["intercept"]),
         record["offset"] and factor(record["offset"]),
         tuple(record["dates"]),

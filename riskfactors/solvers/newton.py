@@ -85,14 +85,14 @@ def maximise(
     least 1. Short steps therefore prove that a maximum exists. At the first sign that they will not come,
     `on_drift` is called to decide the matter, and it raises if there is none.
     """
-    thrifty = curvature is not None
+    thrifty = curvature is not None and curvature.size > 0
     theta, now = start, objective.evaluate(start, not thrifty)
     history: list[float] = []
     secants: list[tuple[Floats, Floats]] = []
     before, last_length = np.inf, 0.0
     while np.isfinite(now.loglik) and len(history) < _ITERATIONS:
         history.append(now.loglik)
-        fresh = now.information.size > 0
+        fresh = len(now.information) == len(theta)
         curvature = now.information if fresh else curvature
         assert curvature is not None
         step, decrement = _propose(rule, theta, now.score, _corrected(curvature, secants))

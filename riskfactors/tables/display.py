@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from functools import singledispatch
+from importlib import import_module
 
 from riskfactors.model.fitted import Fit
+from riskfactors.model.printing import Printable
 from riskfactors.model.results import Summary
 from riskfactors.tables import numbers, wording
 from riskfactors.tables.effects import effects_of, effects_table
@@ -13,19 +15,25 @@ from riskfactors.tables.table import Block, Bullets, Paragraph, Table
 from riskfactors.tables.text import to_text
 
 
-def as_text(result: object) -> str:
+def as_text(result: Printable) -> str:
     """A result for a terminal."""
-    return to_text(blocks(result))
+    return to_text(laid_out(result))
 
 
-def as_html(result: object) -> str:
+def as_html(result: Printable) -> str:
     """A result for a notebook."""
-    return to_html(blocks(result))
+    return to_html(laid_out(result))
+
+
+def laid_out(result: Printable) -> list[Block]:
+    """A result as paragraphs and tables. Its layout is imported only now, to keep start-up short."""
+    import_module(f"riskfactors.tables.{result.layout}")
+    return blocks(result)
 
 
 @singledispatch
 def blocks(result: object) -> list[Block]:
-    """A result as paragraphs and tables. Each kind of result registers its layout here."""
+    """Each kind of result registers its layout here."""
     raise TypeError(f"No layout is registered for {type(result).__name__}.")
 
 

@@ -45,7 +45,8 @@ def people_analysed(fit: Fit) -> str:
     people = counted(analysed.people, "person", "people")
     if analysed.cases is None or analysed.controls is None:
         return people
-    return f"{people} ({counted(analysed.cases, 'case')} and {counted(analysed.controls, 'control')})"
+    sets = f" in {counted(fit.flow.sets_analysed, 'matched set')}" if fit.flow.sets_analysed else ""
+    return f"{people} ({counted(analysed.cases, 'case')} and {counted(analysed.controls, 'control')}){sets}"
 
 
 def rows_excluded(fit: Fit) -> str:

@@ -1,0 +1,83 @@
+"""Exact conditional logistic regression, for any number of cases and controls a set (Breslow and Day 1980)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from riskfactors.arrays import Floats, Integers
+from riskfactors.design.groups import Groups
+from riskfactors.design.matrix import Matrix
+from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
+from riskfactors.likelihood.matched_sets import Batch, ManyCases, OneCase
+from riskfactors.likelihood.scores import RowScores
+
+_ROWS_A_BATCH = {OneCase: 8_192, ManyCases: 2_048}
+
+
+@dataclass
+class Conditional(Likelihood):
+    matrix: Matrix
+    """Every column is stored."""
+    y: Floats
+    sets: Groups
+    counts: Floats | None = None
+    weights: Floats | None = None
+    """Sampling weights by row, equal within a set."""
+    offset: Floats | None = None
+
+    def __post_init__(self) -> None:
+        self.size, self.batches = self.matrix.width, list(self._batches())
+
+    def _batches(self) -> Iterator[Batch]:
+        order, sizes = np.argsort(self.sets.codes, kind="stable"), self.sets.sums()
+        starts = np.cumsum(sizes) - sizes
+        shapes = 2 * sizes + (self.sets.sums(self.y if self.counts is None else self.y * self.counts) > 1)
+        for shape in np.flatnonzero(np.bincount(shapes)):
+            kind, size, firsts = ManyCases if shape % 2 else OneCase, shape // 2, starts[shapes == shape]
+            for part in np.array_split(firsts, min(len(firsts), 1 + len(firsts) * int(size) // _ROWS_A_BATCH[kind])):
+                rows = order[part + np.arange(size)[:, None]]
+                yield kind(
+                    rows,
+                    self.matrix.dense.take(rows, axis=1),
+                    self.y[rows],
+                    0.0 if self.offset is None else self.offset[rows],
+                    None if self.counts is None else self.counts[rows],
+                    None if self.weights is None else self.weights[rows[0]],
+                )
+
+    def start(self) -> Floats:
+        return np.zeros(self.size)
+
+    def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
+        with np.errstate(all="ignore"):
+            return reduce(Evaluation.plus, (batch.evaluate(theta, information) for batch in self.batches))
+
+    def jeffreys_score(self, theta: Floats, covariance: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return sum((batch.jeffreys_score(theta, covariance) for batch in self.batches), np.zeros(self.size))
+
+    def row_scores(self, theta: Floats) -> RowScores:
+        residuals = self.y.copy()
+        with np.errstate(all="ignore"):
+            for batch in self.batches:
+                residuals[batch.rows] -= batch.chances(theta)
+        return RowScores(self.matrix, [residuals])
+
+    def cone(self) -> Cone:
+        """No control of a set may outrun any of its cases."""
+        codes, is_case = self.sets.codes, self.y == 1
+
+        def lowest(values: Floats, among: Integers) -> Integers:
+            ranked = among[np.lexsort((values[among], codes[among]))]
+            return ranked[np.flatnonzero(np.diff(codes[ranked], prepend=-1))]
+
+        def violated(direction: Floats, most: int) -> Floats:
+            moved = self.matrix.times(direction)
+            case, control = lowest(moved, np.flatnonzero(is_case)), lowest(-moved, np.flatnonzero(~is_case))
+            sets = worst(moved[case] - moved[control], most)
+            return self.matrix.to_array(case[sets]) - self.matrix.to_array(control[sets])
+
+        shares = np.where(is_case, 1 / self.sets.sums(self.y)[codes], -1 / self.sets.sums(1 - self.y)[codes])
+        return Cone(self.matrix.transpose_times(shares), violated)
