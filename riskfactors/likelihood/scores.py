@@ -24,6 +24,18 @@ class RowScores:
         terms = [residual * self.matrix.times(part) for residual, part in zip(self.residuals, parts)]
         return np.sum([*terms, *(extra * weight for extra, weight in zip(self.extras, rest))], axis=0)
 
+    def quadratic(self, inner: Floats) -> Floats:
+        """s'Vs for each person's score s."""
+        width, count = self.matrix.width, len(self.residuals)
+        parts = [slice(k * width, (k + 1) * width) for k in range(count)]
+        out = np.zeros(len(self.matrix))
+        for a, rows in zip(self.residuals, parts):
+            for b, columns in zip(self.residuals, parts):
+                out += a * b * self.matrix.quadratic((inner[rows, columns] + inner[rows, columns].T) / 2)
+        for extra, row in zip(self.extras, inner[count * width :]):
+            out += extra * self.along(np.concatenate([2 * row[: count * width], row[count * width :]]))
+        return out
+
     def by_group(self, groups: Groups, weights: Floats) -> Floats:
         """The weighted sum of the scores in each group."""
         sums = [self.matrix.group_sums(weights * each, groups.codes, groups.count) for each in self.residuals]

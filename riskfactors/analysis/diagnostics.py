@@ -1,0 +1,85 @@
+"""Checks of a fit. Each is worked out when first asked for, and one that does not apply raises with the reason."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis import influence, misfit
+from riskfactors.analysis.variants import require_fit
+from riskfactors.arrays import Floats
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.fitted import Fit
+from riskfactors.model.printing import Printable
+from riskfactors.model.results import Test
+from riskfactors.model.sparseness import sparse_cells
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Diagnostics(Printable):
+    layout = "diagnostics"
+
+    fit: Fit
+
+    @cached_property
+    def sparse_cells(self) -> pd.DataFrame:
+        """Levels, and pairs of levels in products, with fewer than 5 cases or controls."""
+        return sparse_cells(self.fit.design, self.fit.variables)
+
+    @cached_property
+    def events_per_parameter(self) -> float:
+        """People with the rarer outcome, for each coefficient but the intercept (Peduzzi and others 1996)."""
+        slopes = sum(len(term.columns) for term in self.fit.encoding.terms)
+        if not slopes:
+            raise RiskFactorsError("The model has no terms.")
+        return float(self.fit.design.cross_tabulate([]).min()) / slopes
+
+    @cached_property
+    def gvif(self) -> pd.Series:
+        """Each term's generalised variance inflation factor (Fox and Monette 1992): 1 if it overlaps no other."""
+        return _gvif(self.fit)
+
+    @cached_property
+    def influence(self) -> pd.DataFrame:
+        """Cook's distance of each row, with its leverage and residual; in a matched study, of each set."""
+        return influence.influence(self.fit)
+
+    @cached_property
+    def linearity(self) -> pd.DataFrame:
+        """For each variable entered as a straight line, a test against a restricted cubic spline."""
+        return misfit.linearity(self.fit)
+
+    @cached_property
+    def _goodness(self) -> tuple[str, Test]:
+        return misfit.goodness_of_fit(self.fit)
+
+    @property
+    def goodness_of_fit(self) -> Test:
+        """A test whose small p-value says that the model misfits. `goodness_test` names it."""
+        return self._goodness[1]
+
+    @property
+    def goodness_test(self) -> str:
+        return self._goodness[0]
+
+
+def diagnose(fit: Fit) -> Diagnostics:
+    """Sparse cells, events per parameter, collinearity, influence, linearity and goodness of fit."""
+    require_fit(fit, "diagnose")
+    return Diagnostics(fit)
+
+
+def _gvif(fit: Fit) -> pd.Series:
+    # GVIF = det(V_tt) det((V⁻¹)_tt). Square roots of V keep its digits when the terms are nearly collinear.
+    terms, first = fit.encoding.terms, int(fit.encoding.intercept)
+    whole = np.linalg.cholesky(np.linalg.inv(fit.workings.optimum.information))
+    root = np.linalg.qr((fit.basis[first : fit.encoding.width] @ whole).T, mode="r")
+    inverse = np.linalg.inv(root)
+
+    def log_determinant(columns: Floats) -> float:
+        return 2 * float(np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())
+
+    places = [np.array(term.columns) - first for term in terms]
+    values = [np.exp(log_determinant(root[:, at]) + log_determinant(inverse[at].T)) for at in places]
+    return pd.Series(values, pd.Index([term.name for term in terms], name="term"), dtype=float, name="gvif")

@@ -1,0 +1,38 @@
+"""How far the estimates would move without one person, or one matched set (Pregibon 1981, 1984)."""
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.likelihood.glm import GLM
+from riskfactors.model.fitted import Fit
+
+
+def influence(fit: Fit) -> pd.DataFrame:
+    """Cook's distance is the one-step move in the metric of the information, per parameter.
+
+    A row that counts several people gives the value for one of them.
+    """
+    design, likelihood = fit.design, fit.workings.likelihood
+    sample, covariance = design.sample, np.linalg.inv(fit.workings.optimum.information)
+    scores, size = likelihood.row_scores(fit.theta), len(fit.theta) or 1
+    if sets := sample.sets:
+        sums = scores.by_group(sets, np.ones(len(sample)) if sample.mass is None else sample.mass)
+        names = design.source.frame[list(fit.options.set_columns)].iloc[sample.rows].iloc[sets.first]
+        return pd.DataFrame(
+            {
+                "people": sets.sums(sample.counts).astype(int),
+                "cooks_distance": ((sums @ covariance) * sums).sum(axis=1) / size,
+            },
+            names.set_index(list(names)).index,
+        )
+    weights = 1.0 if sample.weights is None else sample.weights
+    columns = {"cooks_distance": scores.quadratic(covariance) * weights**2 / size}
+    if isinstance(likelihood, GLM):
+        _, slope, curvature = likelihood.family.rows(sample.y, likelihood.predictor(fit.theta), None)
+        leverage = design.matrix.quadratic(covariance) * curvature * weights
+        with np.errstate(all="ignore"):
+            columns["cooks_distance"] /= np.where(leverage < 1 - 1e-9, (1 - leverage) ** 2, np.nan)
+            columns = {"leverage": leverage, "pearson_residual": slope / np.sqrt(curvature), **columns}
+    if fit.outcome.grouped:
+        columns = {"case": sample.y.astype(int), **columns}
+    return pd.DataFrame(columns, design.index)

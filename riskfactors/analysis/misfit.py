@@ -1,0 +1,78 @@
+"""Tests of a model's form: whether its lines are straight, and whether its risks match the counts."""
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.variants import unused_name, variant
+from riskfactors.arrays import Floats
+from riskfactors.design.syntax import quote
+from riskfactors.design.transforms import TRANSFORMS, Distribution
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model import hypotheses
+from riskfactors.model.fitted import Fit
+from riskfactors.model.results import Test
+from riskfactors.model.tails import chi_square
+
+_GROUPS = 10
+
+
+def _test_added(fit: Fit, columns: Floats) -> Test:
+    """Test further columns, given as the rows of an array, against the fit."""
+    added = {unused_name(fit, f"curvature {i + 1}"): column for i, column in enumerate(columns)}
+    larger = variant(fit, [*fit.design.formula.terms, *((quote(name),) for name in added)], added)
+    if fit.has_likelihood and fit.method == larger.method == "ml":
+        return chi_square(2 * (larger.llf - fit.llf), len(larger.theta) - len(fit.theta))
+    terms = [term for term in larger.encoding.terms if term.name in added]
+    if not terms:
+        raise RiskFactorsError("There is nothing further to test within the matched sets.")
+    return hypotheses.joint_test(larger, hypotheses.restriction(larger, terms))
+
+
+def linearity(fit: Fit) -> pd.DataFrame:
+    """Each straight line against a spline with four knots, or three where values are tied."""
+    tests, notes, spline = {}, [], TRANSFORMS["rcs"]
+    for name, variable in fit.variables.items():
+        if variable.kind != "linear" or variable.matching:
+            continue
+        values = fit.design.distribution(variable)
+        for knots in (4, 3):
+            try:
+                tests[name] = _test_added(fit, spline.apply(values.values, spline.learn(values, knots)).T[1:])
+                break
+            except RiskFactorsError as error:
+                if knots == 3:
+                    notes.append(f"The linearity of '{name}' could not be tested. {error}")
+    table = pd.DataFrame(list(tests.values()), pd.Index(list(tests), name="variable"), Test._fields)
+    table.attrs["notes"] = notes
+    return table
+
+
+def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
+    """Hosmer and Lemeshow's test where people are independent and have risks; otherwise Pregibon's link test."""
+    design = fit.design
+    eta = design.matrix.times(fit.theta[: design.matrix.width]) + (0 if design.offset is None else design.offset)
+    distinct, patterns = np.unique(eta.round(10), return_inverse=True)
+    if len(distinct) <= len(fit.theta) and design.offset is None and design.sample.sets is None:
+        raise RiskFactorsError("The model has a parameter for each pattern of its variables, so it cannot misfit.")
+    if fit.model.mean is None or not fit.outcome.is_binary or not fit.has_likelihood:
+        if design.sample.sets:
+            eta = eta - (design.sample.sets.sums(eta) / design.sample.sets.sums())[design.sample.sets.codes]
+        try:
+            return "Link test", _test_added(fit, (eta - eta.mean())[None] ** 2)
+        except RiskFactorsError as error:
+            raise RiskFactorsError(
+                f"The link test cannot be made: the model is saturated, or nearly. {error}"
+            ) from None
+    risks, sample = fit.model.mean(eta), design.sample
+    name, groups, spent = "Pearson's test over covariate patterns", patterns, len(fit.theta)
+    if len(distinct) > _GROUPS:
+        risks = fit.model.mean(distinct)[patterns]
+        cuts = Distribution(risks, sample.counts).quantiles(np.arange(1, _GROUPS) / _GROUPS)
+        name, groups, spent = "Hosmer–Lemeshow test", np.searchsorted(cuts, risks), 2
+    counts = np.ones(len(risks)) if sample.counts is None else sample.counts
+    people, cases, expected = (np.bincount(groups, counts * each) for each in (1, sample.y, risks))
+    seen = people > 0
+    if seen.sum() <= spent:
+        raise RiskFactorsError("The fitted risks take too few values to test.")
+    variances = np.maximum(expected[seen] * (1 - expected[seen] / people[seen]), 1e-300)
+    return name, chi_square(((cases - expected)[seen] ** 2 / variances).sum(), int(seen.sum()) - spent)

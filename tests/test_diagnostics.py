@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from support import close, oracle, said, simulated, two_by_two
+
+import riskfactors as rf
+from riskfactors.plot.influence_plot import influence
+
+DATA = simulated(11)
+
+
+def test_influence_agrees_with_statsmodels():
+    found, expected = rf.diagnose(rf.fit("y ~ u + a", DATA)).influence, oracle("y ~ u + a", DATA)
+    close(found.leverage, expected.get_influence().hat_matrix_diag)
+    close(found.cooks_distance, expected.get_influence().cooks_distance[0])
+    close(found.pearson_residual, expected.resid_pearson)
+
+
+def test_most_influential_set_moves_the_estimate_most():
+    data = rf.dataset("endometrial")
+    fit = rf.fit("case ~ duration", data, strata="set")
+    distances = rf.diagnose(fit).influence.cooks_distance
+    moves = {s: rf.fit("case ~ duration", data[data.set != s], strata="set").params.iloc[0] for s in distances.index}
+    assert (pd.Series(moves) - fit.params.iloc[0]).abs().idxmax() == distances.idxmax()
+    assert str(distances.idxmax()) in [text.get_text() for text in influence(fit, Figure().add_subplot()).texts]
+
+
+def test_gvif_of_two_variables_is_a_closed_form():
+    data = DATA.assign(v=DATA.v + DATA.u / 5)
+    covariance = oracle("y ~ u + v", data).cov_params()
+    squared = covariance.u.v**2 / covariance.u.u / covariance.v.v
+    close(rf.diagnose(rf.fit("y ~ u + v", data)).gvif, [1 / (1 - squared)] * 2)
+
+
+def test_linearity_is_the_test_against_a_natural_spline():
+    low, *inner, high = np.quantile(DATA.u, [0.05, 0.35, 0.65, 0.95]).tolist()
+    spline = oracle(f"y ~ 0 + cr(u, knots={inner}, lower_bound={low}, upper_bound={high}) + d", DATA)
+    found = rf.diagnose(rf.fit("y ~ u + d", DATA)).linearity
+    close(found.loc["u"][:2], [2 * (spline.llf - oracle("y ~ u + d", DATA).llf), 2])
+
+
+def test_hosmer_lemeshow():
+    risks = oracle("y ~ u + v", DATA).fittedvalues
+    groups = pd.DataFrame({"y": DATA.y, "p": risks, "n": 1}).groupby(pd.qcut(risks, 10)).sum()
+    expected = ((groups.y - groups.p) ** 2 / (groups.p * (1 - groups.p / groups.n))).sum()
+    close(rf.diagnose(rf.fit("y ~ u + v", DATA)).goodness_of_fit[:2], [expected, 8])
+
+
+def test_few_patterns_get_pearsons_test():
+    counts = (
+        DATA.groupby(["a", "b"]).y.agg(cases="sum", n="size").reset_index().assign(controls=lambda d: d.n - d.cases)
+    )
+    expected = oracle("cases + controls ~ a + b", counts)
+    close(rf.diagnose(rf.fit("y ~ a + b", DATA)).goodness_of_fit[:2], [expected.pearson_chi2, 2])
+
+
+def test_sparse_cell_is_named_and_a_saturated_model_is_not_tested():
+    fit = rf.fit("case ~ x", two_by_two(2, 30, 50, 60))
+    assert "x = 1 has 2 cases" in said(fit)
+    assert rf.diagnose(fit).events_per_parameter == 52
+    with pytest.raises(rf.RiskFactorsError, match="cannot misfit"):
+        _ = rf.diagnose(fit).goodness_of_fit
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"strata": "g"}, {"sampling_weights": "v"}, {"method": "firth"}, {"freq_weights": "n"}, {"cluster": "g"}],
+)
+def test_every_design_gets_every_check(options):
+    shown = repr(rf.diagnose(rf.fit("y ~ u + a * b", DATA, **options)))
+    assert "Linearity: p" in shown and "Goodness of fit: p" in shown and "Not tested" not in shown
