@@ -1,0 +1,76 @@
+"""How far each covariate moves an exposure's estimate."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from riskfactors.analysis import submodels
+from riskfactors.analysis.variants import require_fit, terms_without
+from riskfactors.design.formula import Product
+from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.model.effects import effect_table
+from riskfactors.model.fitted import Fit
+
+
+def confounding(
+    fit: Fit,
+    exposure: str,
+    *,
+    per: Mapping[str, float] | None = None,
+    alpha: float = 0.05,
+    interval: str | None = None,
+) -> pd.DataFrame:
+    """The change in an exposure's estimate with each covariate, on the model's rows (Greenland 1989).
+
+    `model` is "crude", "added" (the crude model and `covariate`), "adjusted", or "removed" (the whole model but
+    `covariate`). `change_percent` is from the crude estimate, but for "removed", where it is from the adjusted one.
+    """
+    require_fit(fit, "rf.confounding")
+    variable = submodels.exposure_of(fit, exposure)
+    rows = effect_table(fit, alpha, interval, per, [variable.name]).query("kind != 'reference'")
+    own = submodels.own_factors(fit, variable)
+    covariates = [each for each in fit.variables.values() if own.isdisjoint(each.factors) and not each.matching]
+    notes = list(map(str, fit.notes))
+    fitted = {fit.design.formula.terms: rows}
+
+    def effects(terms: list[Product], subject: str) -> pd.DataFrame:
+        if (key := tuple(terms)) not in fitted:
+            try:
+                model = submodels.submodel(fit, terms)
+                fitted[key] = submodels.effects_like(fit, rows, model, alpha, interval, per)
+                notes.extend(submodels.method_note(fit, model, subject))
+            except RiskFactorsError as error:
+                fitted[key] = submodels.no_effects(rows)
+                notes.append(f"{subject} gives no estimate. {error}")
+        return fitted[key]
+
+    crude = effects(submodels.terms_within(fit, own), "The crude model")
+    steps = [("crude", "", crude, crude)]
+    for each in covariates:
+        terms = submodels.terms_within(fit, own.union(each.factors))
+        if not any(set(term) & set(each.factors) for term in terms):  # it enters through products only
+            terms = submodels.terms_within(fit, own | submodels.own_factors(fit, each))
+        steps.append(("added", each.name, effects(terms, f"The model that adds '{each.name}'"), crude))
+    steps.append(("adjusted", "", rows, crude))
+    for each in covariates:
+        without = effects(terms_without(fit, [each]), f"The model without '{each.name}'")
+        steps.append(("removed", each.name, without, rows))
+    parts = [
+        pd.concat([rows[["variable", "level", "given"]], found[["estimate", "ci_low", "ci_high"]]], axis=1).assign(
+            model=model, covariate=name, change_percent=100 * (found.estimate - start.estimate) / start.estimate.abs()
+        )
+        for model, name, found, start in steps
+    ]
+    order = ["variable", "level", "given", "model", "covariate", "estimate", "ci_low", "ci_high", "change_percent"]
+    table = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)[order]
+    if variable.kind == "binary":
+        table["level"] = "1 vs 0"
+    if variable.modifiers:
+        notes.append(f"Every model keeps {listing(variable.modifiers)}, on which the exposure's effect depends.")
+    if fit.scale.name == "odds ratio":
+        notes.append(
+            "An odds ratio can also move with a strong risk factor that is no confounder (non-collapsibility)."
+        )
+    table = table.rename(columns={"estimate": fit.scale.column})
+    table.attrs = {"notes": notes}
+    return table

@@ -1,0 +1,120 @@
+"""Smaller models of a study, with their effects set row by row beside those of the whole model."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.variants import variant
+from riskfactors.arrays import Floats, Integers
+from riskfactors.design.columns import missing_in
+from riskfactors.design.factors import Values
+from riskfactors.design.formula import Product
+from riskfactors.design.levels import Levels
+from riskfactors.design.syntax import quote
+from riskfactors.design.variables import Variable
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.contrasts import find_variable, matching_error
+from riskfactors.model.effects import effect_table, landmarks
+from riskfactors.model.fitted import Fit
+
+NUMBERS = ["estimate", "ci_low", "ci_high", "p_value"]
+
+
+def exposure_of(fit: Fit, name: str) -> Variable:
+    """The variable that has effects in the fit's table. `x` stands for `bands(x, 4)` if it enters only so."""
+    found = find_variable(fit, name)
+    variable = next((v for v in fit.variables.values() if v.derived and v.factors == found.factors), None)
+    variable = variable or fit.variables.get(found.name, found)
+    if variable.matching:
+        raise matching_error(variable.name)
+    if variable.name not in fit.variables:
+        raise RiskFactorsError(f"'{name}' enters the model in several variables. Name one as the formula writes it.")
+    return variable
+
+
+def own_factors(fit: Fit, variable: Variable) -> set[str]:
+    """The factors of a variable and of its modifiers: all that its crude model holds."""
+    return {code for name in (variable.name, *variable.modifiers) for code in fit.variables[name].factors}
+
+
+def terms_within(fit: Fit, factors: Collection[str]) -> list[Product]:
+    return [term for term in fit.design.formula.terms if all(code in factors for code in term)]
+
+
+def submodel(
+    fit: Fit, terms: list[Product], columns: Mapping[str, Floats] | None = None, all_rows: bool = False
+) -> Fit:
+    """As `variant`, but a model whose constant lay in a factor's levels (`0 + group + x`) keeps a constant.
+
+    On `all_rows`, bands keep the cut points that the fit learnt.
+    """
+    design = fit.design
+    if terms == list(design.formula.terms) and not columns and not all_rows:
+        return fit
+    factors = fit.encoding.factors
+    if not design.formula.intercept and any(all(factors[c].levels for c in t.factors) for t in fit.encoding.terms):
+        design = replace(design, formula=replace(design.formula, intercept=True))
+    for variable in fit.variables.values():
+        code = variable.factors[0]
+        if all_rows and variable.derived and factors[code].state and any(code in term for term in terms):
+            bands = derived_values(fit, variable, slice(None)) if factors[code].levels else None
+            if isinstance(bands, Levels):
+                frame = design.source.frame.copy(deep=False)
+                frame[variable.name] = pd.Categorical.from_codes(bands.codes, pd.Index(bands.labels), variable.ordered)
+                design = replace(design, source=replace(design.source, frame=frame, typed=dict(design.source.typed)))
+                terms = [tuple(quote(variable.name) if each == code else each for each in term) for term in terms]
+    return variant(replace(fit, kept=replace(fit.workings, design=design)), terms, columns, all_rows)
+
+
+def derived_values(fit: Fit, variable: Variable, rows: Integers | slice) -> Values:
+    """A derived variable on any rows of the source, missing where one of its columns is."""
+    factor = fit.encoding.factors[variable.factors[0]]
+    columns = {name: fit.design.source.column(name)[rows] for name in factor.expression.columns}
+    known = np.ones(len(columns[factor.expression.columns[0]]), bool)
+    for missing in map(missing_in, columns.values()):
+        known &= True if missing is None else ~missing
+    if not factor.by_row and known.sum() == len(fit.design.sample):
+        found = fit.design.values(variable)
+    else:
+        found = factor.values({name: column[known] for name, column in columns.items()})
+    spread = np.full(len(known), -1 if isinstance(found, Levels) else np.nan)
+    spread[known] = found.codes if isinstance(found, Levels) else found
+    return replace(found, codes=spread) if isinstance(found, Levels) else spread
+
+
+def effects_like(
+    fit: Fit, rows: pd.DataFrame, other: Fit, alpha: float, interval: str | None, per: Mapping[str, float] | None
+) -> pd.DataFrame:
+    """Another model's effects for one variable's `rows` of the fit's effect table, with the same index."""
+    variable = fit.variables[rows.variable.iloc[0]]
+    twin = other.variables.get(variable.name)
+    moved = RiskFactorsError("On its rows the variable has other levels. Give fixed cut points or levels.")
+    if twin is None or twin.kind != variable.kind or not set(variable.levels) <= set(twin.levels):
+        raise moved
+    # On other rows the default reference and the quartiles may differ, and the same values must be compared.
+    other = replace(other, memo=dict(other.memo))
+    if variable.levels:
+        other.variables[twin.name] = replace(twin, reference=twin.levels.index(variable.levels[variable.reference]))
+    for each in (fit.variables[name] for name in (variable.name, *variable.modifiers)):
+        if not each.levels and (each is not variable or each.kind == "curved"):
+            other.memo[f"landmarks {each.name}"] = landmarks(fit, each)
+    unit = {name: step for name, step in (per or {}).items() if name == variable.name}
+    found = effect_table(other, alpha, interval, unit, [variable.name])
+    found = rows[["level", "given"]].merge(found, how="left", on=["level", "given"]).set_axis(rows.index)
+    if found.kind.isna().any():
+        raise moved
+    return found
+
+
+def no_effects(rows: pd.DataFrame) -> pd.DataFrame:
+    """What stands for the effects of a model that could not be fitted."""
+    return pd.DataFrame(np.nan, rows.index, ["people", "cases", "controls", *NUMBERS])
+
+
+def method_note(fit: Fit, other: Fit, subject: str) -> list[str]:
+    """What must be said of a model that was fitted by a method that the user did not choose."""
+    if other.method == "firth" and fit.options.method != "firth":
+        return [f"{subject} is separated, so it was fitted by Firth's penalised likelihood."]
+    return []

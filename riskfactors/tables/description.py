@@ -1,0 +1,56 @@
+"""The layout of `rf.describe`: a paper's Table 1."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from riskfactors.tables import numbers
+from riskfactors.tables.contingency import count_and_percent
+from riskfactors.tables.effects import MOST_LEVELS
+from riskfactors.tables.table import Column, Row, Table
+from riskfactors.tables.wording import capitalised
+
+
+def description_table(description: pd.DataFrame, labels: Mapping[str, str] | None = None) -> Table:
+    """Each variable by group: n (%), or mean (SD) and median (quartiles), and the number missing."""
+    groups, tested = description.attrs["groups"], "p_value" in description
+    rows, footnotes = [], ["Percentages are of those with a known value. SD, standard deviation; Q1, Q3, quartiles."]
+    names = {**description.attrs["labels"], **(labels or {})}
+    records: Iterator[Any] = description.itertuples()
+    for name, own in groupby(records, lambda record: record.variable):
+        label = names.get(name, name)
+        levels = [list(level) for _, level in groupby(own, lambda record: record.level)]
+        if len(levels) > MOST_LEVELS:
+            footnotes.append(f"{label} is not listed: it has {len(levels):,} levels.")
+            continue
+        first = levels[0][0]
+        p = [numbers.p_value(first.p_value)] if tested else []
+        rows.append(Row((f"{label}, n (%)" if first.level else label, *[""] * len(groups), *p), "heading"))
+        rows += [Row((*cells, *[""] * tested), "level", 1) for cells in _lines(levels)]
+    headers = [f"{capitalised(group)} (n = {numbers.count(size)})" for group, size in groups.items()]
+    columns = (Column("Characteristic", "left"), *map(Column, headers + ["p"] * tested))
+    caption = f"Characteristics of {'cases and controls' if 'cases' in groups else 'the participants'}"
+    return Table(caption, columns, tuple(rows), (*footnotes, *description.attrs["notes"]))
+
+
+def _lines(levels: list[list[Any]]) -> Iterator[list[str]]:
+    first = levels[0]
+    if first[0].level:
+        for level in levels:
+            yield [level[0].level, *(count_and_percent(each.n, each.percent) for each in level)]
+    else:
+        # The spread sets the decimals, so that a variable has the same in every cell, whatever its units.
+        spread = next((each.sd for each in first if 0 < each.sd < math.inf), 1.0)
+        decimals = 0 if spread >= 100 else min(max(1 - math.floor(math.log10(spread)), 1), 12)
+
+        def cell(template: str, *values: float) -> str:
+            shown = (numbers.fixed(value, decimals) for value in values)
+            return numbers.MISSING if math.isnan(values[0]) else template.format(*shown)
+
+        yield ["Mean (SD)", *(cell("{} ({})", each.mean, each.sd) for each in first)]
+        yield ["Median (Q1, Q3)", *(cell("{} ({}, {})", each.median, each.q1, each.q3) for each in first)]
+    if any(each.missing for each in first):
+        yield ["Missing, n", *(numbers.count(each.missing) for each in first)]
