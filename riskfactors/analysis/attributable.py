@@ -1,0 +1,157 @@
+"""The population attributable fraction, from the cases' exposure (Bruzzi and others 1985)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riskfactors.analysis.curves import settings_text
+from riskfactors.analysis.variants import require_fit
+from riskfactors.arrays import Floats, Integers
+from riskfactors.design.columns import Column
+from riskfactors.design.factors import Values
+from riskfactors.design.levels import position
+from riskfactors.design.variables import Variable
+from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.model.contrasts import _as_column, find_variable, matching_error
+from riskfactors.model.fitted import Fit
+from riskfactors.model.printing import Printable
+from riskfactors.model.tails import wald_estimate
+
+_VALUES_AT_ONCE = 2**20
+_LARGE_SET = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AttributableFraction(Printable):
+    """The share of cases that would not occur if everyone had the baseline exposure. It unpacks as an Estimate does."""
+
+    layout = "attributable"
+
+    value: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+    baseline: dict[str, Any]
+    """The value to which each exposure was set."""
+    labels: dict[str, str]
+    alpha: float
+    notes: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.value, self.ci_low, self.ci_high, self.p_value))
+
+
+def attributable_fraction(
+    fit: Fit, variable: str | Sequence[str], baseline: Any = None, *, alpha: float = 0.05
+) -> AttributableFraction:
+    """The adjusted fraction of cases attributable to one exposure, or to a list of them together.
+
+    Each exposure is set to its reference level, or to 0, unless `baseline={"bmi": 22}` says otherwise. The limits come
+    from the delta method on log(1 − fraction), and allow for the sampling of the coefficients and of the cases'
+    exposure (Benichou and Gail 1990; Graubard and Fears 2005).
+    """
+    require_fit(fit, "attributable_fraction")
+    if not fit.scale.is_ratio or len(fit.outcome.levels) > 2:
+        raise RiskFactorsError("An attributable fraction needs cases, and a model of their odds, risk or rate ratios.")
+    names: list[Any] = list(variable) if isinstance(variable, list | tuple) else [variable]
+    if not names:
+        raise RiskFactorsError("Name at least one exposure: rf.attributable_fraction(fit, 'smoking').")
+    exposures = [find_variable(fit, name) for name in names]
+    if not isinstance(baseline, Mapping):
+        if baseline is not None and len(names) > 1:
+            raise RiskFactorsError(f"With several exposures, baseline= takes a dict, such as {{{names[0]!r}: ...}}.")
+        baseline = {names[0]: baseline}
+    if stray := [name for name in baseline if name not in names]:
+        raise RiskFactorsError(f"baseline= names {listing(stray)}, but the exposures are {listing(names)}.")
+    bases = {each.name: _baseline(fit, each, baseline.get(name)) for name, each in zip(names, exposures)}
+
+    sample = fit.design.sample
+    cases = np.flatnonzero(sample.y)
+    share = sample.y if sample.mass is None else sample.y * sample.mass
+    total = share.sum()
+    remaining, slope = np.zeros(len(sample)), np.zeros(fit.encoding.width)
+    coefficients = fit.basis @ fit.theta
+    for rows, excess in _excesses(fit, exposures, bases, cases):
+        remaining[rows] = np.exp(-excess @ coefficients)
+        slope -= share[rows] * remaining[rows] @ excess
+    left = float(share @ remaining / total)
+    error = _standard_error(fit, sample.y * (remaining / left - 1) / total, slope / (total * left) @ fit.basis)
+    _, least, most, p_value = wald_estimate(np.log(left), error, alpha)
+    notes = []
+    if left > 1:
+        notes.append(f"The fraction is negative: there would be more cases if everyone had {settings_text(bases)}.")
+    notes += map(str, fit.notes)
+    return AttributableFraction(1 - left, 1 - most, 1 - least, p_value, bases, fit.labels, alpha, tuple(notes))
+
+
+def _baseline(fit: Fit, variable: Variable, given: Any) -> Any:
+    if variable.matching:
+        raise matching_error(variable.name)
+    if variable.levels:
+        return variable.levels[variable.reference if given is None else position(given, variable.levels, variable.name)]
+    if given is not None:
+        return given
+    values = fit.design.distribution(variable).values
+    if variable.name in fit.encoding.dates or not values.min() <= 0 <= values.max():
+        raise RiskFactorsError(
+            f"'{variable.name}' does not reach 0 in these data, so it has no natural unexposed value. "
+            f"Say what everyone would have instead: baseline={{{variable.name!r}: ...}}."
+        )
+    return 0.0
+
+
+def _excesses(
+    fit: Fit, exposures: Sequence[Variable], bases: Mapping[str, Any], cases: Integers
+) -> Iterator[tuple[Integers, Floats]]:
+    """Some cases at a time, with their rows of the model matrix less the rows that they would have at baseline."""
+    design, encoding = fit.design, fit.encoding
+    terms = list(dict.fromkeys(term for each in exposures for term in each.terms))
+    factors = {code: encoding.factors[code] for term in terms for code in term.factors}
+    columns = {name: design.column(name) for factor in factors.values() for name in factor.expression.columns}
+    held = {each.name: _as_column(fit, each, [bases[each.name]]) for each in exposures}
+    whole = {each.factors[0]: held.pop(each.name) for each in exposures if each.derived and each.name in held}
+    size = max(_VALUES_AT_ONCE // encoding.width, 1)
+    for rows in np.split(cases, range(size, len(cases), size)):
+        repeat = np.zeros(len(rows), np.intp)
+        observed: dict[str, Column] = {name: column[rows] for name, column in columns.items()}
+        changed = observed | {name: column[repeat] for name, column in held.items()}
+        actual: dict[str, Values] = {
+            code: design.derived[factor.name][rows] if factor.name in design.derived else factor.values(observed)
+            for code, factor in factors.items()
+        }
+        unexposed = actual | {code: column[repeat] for code, column in whole.items()}
+        unexposed |= {code: f.values(changed) for code, f in factors.items() if held.keys() & f.expression.columns}
+        yield rows, encoding.rows(actual, len(rows), terms) - encoding.rows(unexposed, len(rows), terms)
+
+
+def _standard_error(fit: Fit, direct: Floats, gradient: Floats) -> float:
+    """From each person's influence: `direct` as a case, and through the parameters, in which there is a `gradient`."""
+    workings, sample = fit.workings, fit.design.sample
+    scores = workings.likelihood.row_scores(fit.theta)
+    direction = np.linalg.solve(workings.optimum.information, gradient)
+    indirect = scores.along(direction)
+    counts = np.ones(len(sample)) if sample.counts is None else sample.counts
+    units = sample.units
+    alone = np.full(len(sample), units is None)
+    if units and fit.has_likelihood:
+        # A few large strata are too few units to give a variance. Their members are nearly independent, once each
+        # one's score is measured from the stratum's centre.
+        alone = (units.sums(counts) >= _LARGE_SET)[units.codes]
+        residuals = scores.residuals[0]
+        spread = counts * np.abs(residuals) * (1 - np.abs(residuals))
+        centres = units.sums(spread * scores.matrix.times(direction)) / np.maximum(units.sums(spread), 1e-300)
+        indirect = indirect - residuals * centres[units.codes]
+    parts = np.array([direct, indirect]) * (1 if sample.weights is None else sample.weights)
+    moments = parts * (counts * alone) @ parts.T
+    if units:
+        sums = np.array([units.sums(part * counts * ~alone) for part in parts])
+        moments += sums @ sums.T
+    if not fit.has_likelihood:
+        return float(np.sqrt(moments.sum() * fit.units / (fit.units - 1)))
+    # The parameters keep the model's own variance, as in every other interval: residuals understate it when data are
+    # sparse or separated. The influences then supply only the correlation.
+    modelled = gradient @ fit.covariance @ gradient
+    covariance = moments[0, 1] * np.sqrt(modelled / moments[1, 1]) if moments[1, 1] > 0 else 0
+    return float(np.sqrt(max(moments[0, 0] + 2 * covariance + modelled, 0)))

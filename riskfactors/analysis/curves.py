@@ -1,0 +1,211 @@
+"""The dose-response curve of a numeric variable, with tests that it is flat and that it is straight.
+
+Both tests are linear restrictions on the fitted model, found from the curves that its columns can draw. They
+therefore need no second formula, and hold alike for any basis and for likelihood, penalised and Wald tests.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.variants import require_fit
+from riskfactors.arrays import Floats
+from riskfactors.design.matrix import codes_of
+from riskfactors.design.variables import Variable
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model import hypotheses, inference
+from riskfactors.model.contrasts import contrast_rows, find_variable, matching_error
+from riskfactors.model.effects import landmarks, shown
+from riskfactors.model.fitted import Fit
+from riskfactors.model.printing import Printable
+from riskfactors.model.results import Test
+
+_POINTS, _BINS, _PROFILED_A_SIDE, _PROBES = 200, 30, 7, 250
+_NO_TEST = Test(np.nan, 0, np.nan)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DoseResponse(Printable):
+    """A variable's effect at each of its values, against one baseline."""
+
+    layout = "curves"
+
+    fit: Fit
+    variable: str
+    baseline: float
+    at: dict[str, Any]
+    curve: pd.DataFrame
+    """From the 1st to the 99th centile. With a spike, the first row is zero and the rest are the exposed."""
+    points: pd.DataFrame
+    """The same at a few round centiles, for a table."""
+    spread: pd.DataFrame
+    """The `people` from `low` to `high`, in bins along the curve. A spike is a first bin of no width."""
+    spike: bool
+    """The model gives zero an effect of its own, apart from the curve."""
+    overall: Test
+    nonlinearity: Test
+    """NaN where the model allows no such test; a note says why."""
+    test_name: str
+    alpha: float
+    notes: tuple[str, ...]
+
+
+def dose_response(
+    fit: Fit, variable: str, baseline: float | None = None, *, at: Mapping[str, Any] | None = None, alpha: float = 0.05
+) -> DoseResponse:
+    """The effect of a numeric variable along its range, against its median or another `baseline`.
+
+    `I(x > 0) + rcs(x, 4)` models a spike at zero (Royston and others 2010): the baseline is then 0, and
+    non-linearity is judged among the exposed. `at` sets the variables that modify the effect.
+    """
+    require_fit(fit, "dose_response")
+    dose, at = _numeric_variable(fit, variable), {} if at is None else at
+    if not isinstance(at, Mapping) or dose.name in at:
+        raise RiskFactorsError(f"at= takes a dict with the values of variables other than '{dose.name}'.")
+    if baseline is not None and not (isinstance(baseline, Real) and np.isfinite(float(baseline))):
+        raise RiskFactorsError(f"baseline={baseline!r} must be a number, on the scale of '{dose.name}'.")
+    everyone = fit.design.distribution(dose)
+    spike = _has_spike(fit, dose, everyone.values)
+    exposed = everyone.where(everyone.values > 0) if spike else everyone
+    base = float(baseline) if baseline is not None else 0.0 if spike else landmarks(fit, dose)[1]
+    distinct = np.unique(exposed.values)
+    low, *centiles, high = exposed.quantiles([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
+    if low == high:
+        low, high = distinct[0], distinct[-1]
+
+    def contrasts(values: Floats, against: float) -> Floats:
+        settings = {name: [value] * len(values) for name, value in at.items()}
+        return contrast_rows(fit, dose, list(values), [against] * len(values), settings)
+
+    zero = [0.0] * spike
+    on_curve = [base] if distinct[0] <= base <= distinct[-1] else []
+    low, high = min([low, *on_curve]), max([high, *on_curve])
+    digits = 2 - int(np.floor(np.log10((centiles[-1] - centiles[0]) or (high - low) or 1)))
+    marked = np.unique([*zero, *on_curve, *np.clip(np.round(centiles, digits), low, high)])
+    grid = np.union1d(np.linspace(low, high, _POINTS), marked)
+    curve = _curve(fit, grid, contrasts(grid, base), base, marked, spike, alpha)
+
+    probes = distinct
+    if len(distinct) > 2 * _PROBES:
+        by_rank = distinct[np.linspace(0, len(distinct) - 1, _PROBES).astype(int)]
+        probes = np.union1d(by_rank, np.linspace(distinct[0], distinct[-1], _PROBES))
+    shapes = contrasts(np.array([*zero, *probes]), probes[0]) @ fit.basis
+    flat = _span(shapes)[1]
+    overall = hypotheses.joint_test(fit, flat) if len(flat) else _NO_TEST
+    nonlinearity, notes = _straightness(fit, dose, shapes[len(zero) :], probes - probes[0])
+
+    if spike:
+        notes.append("Zero has an effect of its own. The curve and the test of non-linearity are among the exposed.")
+    if not everyone.values.min() <= base <= everyone.values.max():
+        notes.append(f"The baseline, {shown(base)}, lies outside the data, so every effect is an extrapolation.")
+    if at:
+        notes.append(f"The curve and its tests are at {settings_text(at)}.")
+    if fit.interval == "profile":
+        notes.append("Limits are profiled at the tabulated values and some others, and interpolated between.")
+    people, edges = np.histogram(exposed.values, _bins(distinct, low, high), weights=exposed.weights)
+    bins = [(0.0, 0.0, fit.nobs - np.sum(exposed.values > 0 if exposed.weights is None else exposed.weights))] * spike
+    spread = pd.DataFrame([*bins, *zip(edges, edges[1:], people)], columns=["low", "high", "people"])
+    return DoseResponse(
+        fit=fit,
+        variable=dose.name,
+        baseline=base,
+        at=dict(at),
+        curve=curve,
+        points=curve[curve.value.isin(marked)].reset_index(drop=True),
+        spread=spread,
+        spike=spike,
+        overall=overall,
+        nonlinearity=nonlinearity,
+        test_name=name_of_test(fit),
+        alpha=alpha,
+        notes=(*notes, *map(str, fit.notes)),
+    )
+
+
+def name_of_test(fit: Fit) -> str:
+    """What `hypotheses.joint_test` gives for a fit."""
+    if not fit.has_likelihood:
+        return "Wald test"
+    return "Penalised likelihood-ratio test" if fit.method == "firth" else "Likelihood-ratio test"
+
+
+def settings_text(settings: Mapping[str, Any]) -> str:
+    """`sex = F, age = 50`."""
+    return ", ".join(f"{name} = {shown(value)}" for name, value in settings.items())
+
+
+def _numeric_variable(fit: Fit, name: str) -> Variable:
+    variable = find_variable(fit, name)
+    if variable.matching:
+        raise matching_error(variable.name)
+    if variable.levels:
+        raise RiskFactorsError(f"'{name}' has levels, and a curve needs a numeric variable. Use rf.trend instead.")
+    if variable.name in fit.encoding.dates:
+        raise RiskFactorsError(f"'{name}' is a date. Make it a numeric column, such as years since the study began.")
+    return variable
+
+
+def _has_spike(fit: Fit, variable: Variable, values: Floats) -> bool:
+    """Whether one of the variable's factors tells zero from the values above it, however it was written."""
+    if values.min() != 0:
+        return False
+    for factor in map(fit.encoding.factors.__getitem__, variable.factors):
+        if (factor.binary or len(factor.levels) == 2) and factor.name in fit.design.derived:
+            agrees = codes_of(fit.design.derived[factor.name]) == (values > 0)
+            if agrees.all() or not agrees.any():
+                return True
+    return False
+
+
+def _bins(distinct: Floats, low: float, high: float) -> Floats:
+    """Whole numbers get bins of whole width, or some bins would hold more possible values than others."""
+    if (distinct != distinct.round()).any():
+        return np.linspace(low, high, _BINS + 1)
+    width = max(np.ceil((high - low) / _BINS), 1)
+    return np.arange(np.ceil(low) - 0.5, high + width, width)
+
+
+def _curve(
+    fit: Fit, grid: Floats, contrasts: Floats, base: float, marked: Floats, spike: bool, alpha: float
+) -> pd.DataFrame:
+    centre = contrasts @ fit.basis @ fit.theta
+    reach = inference.limits(fit, contrasts, alpha, "wald") - centre[:, None]
+    if fit.interval == "profile":
+        # The ratio of a profile limit's reach to Wald's changes slowly, except across the baseline or a spike.
+        piece = np.where(spike & (grid == 0), 0, np.sign(grid - base))
+        for side in (np.flatnonzero((piece == each) & (reach[:, 1] > 0)) for each in (-1, 0, 1)):
+            if len(side):
+                spaced = side[np.linspace(0, len(side) - 1, _PROFILED_A_SIDE).astype(int)]
+                anchors = np.union1d(spaced, side[np.isin(grid[side], marked)])
+                exact = inference.limits(fit, contrasts[anchors], alpha, "profile") - centre[anchors, None]
+                stretch = [np.interp(grid[side], grid[anchors], ratio) for ratio in (exact / reach[anchors]).T]
+                reach[side] *= np.transpose(stretch)
+    found = np.column_stack([centre, centre[:, None] + reach])
+    with np.errstate(over="ignore"):
+        found = np.exp(found) if fit.scale.is_ratio else found
+    return pd.DataFrame(np.column_stack([grid, found]), columns=["value", fit.scale.column, "ci_low", "ci_high"])
+
+
+def _span(shapes: Floats) -> tuple[Floats, Floats]:
+    """Orthonormal curves that the model can draw, in columns, and the contrast that gives each one's size, in rows."""
+    curves, sizes, directions = np.linalg.svd(shapes, full_matrices=False)
+    kept = sizes > 1e-8 * sizes[0]
+    return curves[:, kept], sizes[kept, None] * directions[kept]
+
+
+def _straightness(fit: Fit, variable: Variable, shapes: Floats, line: Floats) -> tuple[Test, list[str]]:
+    """The test that every curve but the straight line has size zero, or the reason why there is none."""
+    curves, contrasts = _span(shapes)
+    along = curves.T @ line
+    remedy = f"To test it, fit rcs({variable.name}, 4)."
+    if not len(along) or np.linalg.norm(line - curves @ along) > 1e-6 * np.linalg.norm(line):
+        cause = f"a straight line is not among the curves that the model allows '{variable.name}'"
+        return _NO_TEST, [f"Non-linearity was not tested, because {cause}. {remedy}"]
+    if len(along) == 1:
+        return _NO_TEST, [f"Non-linearity was not tested, because the model holds '{variable.name}' straight. {remedy}"]
+    bends = np.linalg.qr(along[:, None], mode="complete")[0][:, 1:]
+    return hypotheses.joint_test(fit, bends.T @ contrasts), []

@@ -1,0 +1,34 @@
+"""Attributable fractions, as percentages with their assumptions."""
+
+from collections.abc import Mapping, Sequence
+
+from riskfactors.analysis.attributable import AttributableFraction
+from riskfactors.model.effects import shown
+from riskfactors.tables import display, numbers
+from riskfactors.tables.curves import signed_estimate
+from riskfactors.tables.table import Block, Bullets, Column, Row, Table
+from riskfactors.tables.wording import joined
+
+_ASSUMPTIONS = (
+    "The share of cases that would not occur if everyone had the baseline. It assumes that the effects are causal and "
+    "free of confounding, that they are close to risk ratios, and that the cases are typical of the population's. "
+    "Fractions for different exposures overlap, and must not be added."
+)
+
+
+def attributable_table(results: Sequence[AttributableFraction], labels: Mapping[str, str] | None = None) -> Table:
+    """A row for each fraction. All must have the same confidence level."""
+    rows = []
+    for result in results:
+        names = {**result.labels, **(labels or {})}
+        exposures = joined([names.get(name, name) for name in result.baseline])
+        fraction = signed_estimate(100 * result.value, 100 * result.ci_low, 100 * result.ci_high, 1)
+        rows.append(Row((exposures, joined(list(map(shown, result.baseline.values()))), fraction)))
+    header = f"Fraction, % ({numbers.confidence(results[0].alpha)} CI)"
+    columns = (Column("Exposure", "left"), Column("Baseline", "left"), Column(header))
+    return Table(f"Population attributable fraction{'s' * (len(rows) > 1)}", columns, tuple(rows), (_ASSUMPTIONS,))
+
+
+@display.blocks.register
+def _blocks(result: AttributableFraction) -> list[Block]:
+    return [attributable_table([result]), *([Bullets(result.notes, "Notes")] if result.notes else [])]
