@@ -117,3 +117,10 @@ def test_cr_spans_what_patsys_does():
     data = simulated(5)
     close(rf.fit("y ~ cr(u, df=4)", data).llf, oracle("y ~ cr(u, df=4, constraints='center')", data).llf)
     close(rf.fit("y ~ cc(u, df=4)", data).llf, oracle("y ~ cc(u, df=4, constraints='center')", data).llf)
+
+
+def test_hundreds_of_centres():
+    data = simulated(6, 9000).assign(centre=np.arange(9000) % 200)
+    fit, expected = rf.fit("y ~ a + C(centre) + u", data), oracle("y ~ a + C(centre) + u", data)
+    same_fit(fit, expected)
+    close(fit.lr_tests().statistic["C(centre)"], 2 * (expected.llf - oracle("y ~ a + u", data).llf))

@@ -74,7 +74,7 @@ def _gvif(fit: Fit) -> pd.Series:
     # GVIF = det(V_tt) det((V⁻¹)_tt). Square roots of V keep its digits when the terms are nearly collinear.
     terms, first = fit.encoding.terms, int(fit.encoding.intercept)
     whole = np.linalg.cholesky(np.linalg.inv(fit.workings.optimum.information))
-    root = np.linalg.qr((fit.basis[first : fit.encoding.width] @ whole).T, mode="r")
+    root = np.linalg.qr((fit.basis[first : fit.encoding.width] @ whole).T).R
     inverse = np.linalg.inv(root)
 
     def log_determinant(columns: Floats) -> float:

@@ -62,8 +62,8 @@ class Indicators:
 
     def quadratic(self, inner: Floats) -> Floats:
         """x'Vx for each cell."""
-        padded = np.pad(inner, (0, 1))
-        return sum((padded[slots, self.slots].sum(axis=0) for slots in self.slots), np.zeros(len(self)))
+        filled, at = self.slots < self.width, self.slots % self.width
+        return sum(((inner[a, at] * filled).sum(axis=0) * has for a, has in zip(at, filled)), np.zeros(len(self)))
 
 
 def joint_cells(codes: Mapping[str, Integers], sizes: Mapping[str, int]) -> tuple[Integers, dict[str, Integers]]:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.encoding import Encoding
 from riskfactors.design.groups import Groups
@@ -56,7 +57,7 @@ def standardise(matrix: Matrix, encoding: Encoding, sets: Groups | None = None) 
 
 def is_well_conditioned(gram: Floats) -> bool:
     try:
-        return bool((np.diag(np.linalg.cholesky(gram)) ** 2 > _POOR * np.diag(gram)).all())
+        return bool((Symmetric(gram).pivots() > _POOR * np.diag(gram)).all())
     except np.linalg.LinAlgError:
         return False
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
 from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
 
@@ -26,8 +27,8 @@ class Firth(Objective):
         if not np.isfinite(plain.loglik):
             return plain
         try:
-            penalty = np.log(np.diag(np.linalg.cholesky(plain.information))).sum()
-            covariance = np.linalg.inv(plain.information)
+            information_matrix = Symmetric(plain.information)
+            penalty, covariance = np.log(information_matrix.pivots()).sum() / 2, information_matrix.inverse()
         except np.linalg.LinAlgError:
             return plain._replace(loglik=-np.inf)
         score = plain.score + self.likelihood.jeffreys_score(theta, covariance)

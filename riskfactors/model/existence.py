@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from riskfactors.arrays import Floats
 from riskfactors.design.study import Design
 from riskfactors.design.variables import Variable, find_variables
 from riskfactors.errors import SeparationError, listing
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.solvers.separation import SeparationSearch
+
+_FLAT = 1e4
 
 
 class Separated(SeparationError):
@@ -56,3 +59,12 @@ def check_existence(design: Design, likelihood: Likelihood) -> None:
         else "the model foretells"
     )
     raise Separated(f"{who} the outcome without error in some or all rows")
+
+
+def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
+    """A maximum that exists only by fitted risks too extreme to compute is, in practice, separation."""
+    flat = ~(np.abs(np.diag(covariance)) < (_FLAT * (1 + np.abs(theta))) ** 2) | (np.diag(covariance) <= 0)
+    terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat)]
+    if terms:
+        names = listing(dict.fromkeys(term.name for term in terms if term)) or "the intercept"
+        raise Separated(f"the outcome is foretold so nearly without error that the likelihood is flat in {names}")

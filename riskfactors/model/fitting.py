@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from riskfactors.algebra import Symmetric
 from riskfactors.design import formula as formulas
 from riskfactors.design.expressions import Scope, mentioned
 from riskfactors.design.levels import plain
@@ -17,7 +18,7 @@ from riskfactors.design.study import Design, build_design
 from riskfactors.errors import RiskFactorsError, SeparationError
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.penalties import Firth
-from riskfactors.model.existence import Separated, check_existence, check_levels
+from riskfactors.model.existence import Separated, check_existence, check_flatness, check_levels
 from riskfactors.model.fitted import Fit, Workings
 from riskfactors.model.inference import MANY_COLUMNS
 from riskfactors.model.models import model_for
@@ -97,6 +98,8 @@ def fit_design(design: Design, options: Options) -> Fit:
     if method == "ml":
         try:
             optimum = _maximum_likelihood(design, likelihood)
+            covariance = Symmetric(optimum.information).inverse()
+            check_flatness(design, optimum.theta, covariance)
         except Separated as cause:
             found = f"The data are separated: {cause}. A maximum-likelihood estimate would be infinite"
             if options.sandwich:
@@ -109,10 +112,11 @@ def fit_design(design: Design, options: Options) -> Fit:
     if method == "firth":
         objective = Firth(likelihood)
         optimum = maximise(objective, warm_start(likelihood)[0])
+        covariance = Symmetric(optimum.information).inverse()
         if wide := [term.name for term in design.encoding.terms if len(term.columns) > MANY_COLUMNS]:
             text = f"The many levels of '{wide[0]}' have Wald limits and p-values, unless profile limits are asked for."
             notes.append(Note("interval", text))
-    sample, covariance = design.sample, np.linalg.inv(optimum.information)
+    sample = design.sample
     llf = optimum.loglik if objective is likelihood else likelihood.evaluate(optimum.theta, False).loglik
     if options.sandwich:
         notes.append(_sandwich_note(options, sample.unit_count))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from riskfactors.algebra import product
 from riskfactors.arrays import Floats, Integers
 from riskfactors.errors import require_choice
 from riskfactors.model.tails import critical_value, two_sided
@@ -18,7 +19,7 @@ MANY_COLUMNS = 100
 
 def standard_errors(fit: "Fit", internal: Floats) -> Floats:
     """For contrasts already on the solver's scale."""
-    return np.sqrt(np.maximum(((internal @ fit.covariance) * internal).sum(axis=1), 0))
+    return np.sqrt(np.maximum((product(internal, fit.covariance) * internal).sum(axis=1), 0))
 
 
 def _key(contrast: Floats) -> str:
@@ -33,7 +34,7 @@ def _profiled(fit: "Fit", contrasts: Floats, all_of_them: bool) -> Integers:
 def limits(fit: "Fit", contrasts: Floats, alpha: float, interval: str | None) -> Floats:
     """A row of lower and upper limits for each contrast."""
     require_choice("interval", fit.interval if interval is None else interval, ("wald", "profile"))
-    internal, z = contrasts @ fit.basis, critical_value(alpha)
+    internal, z = product(contrasts, fit.basis), critical_value(alpha)
     found = (internal @ fit.theta)[:, None] + np.outer(standard_errors(fit, internal), [-z, z])
 
     def profile(contrast: Floats) -> list[float]:
@@ -47,7 +48,7 @@ def limits(fit: "Fit", contrasts: Floats, alpha: float, interval: str | None) ->
 
 
 def p_values(fit: "Fit", contrasts: Floats) -> Floats:
-    internal = contrasts @ fit.basis
+    internal = product(contrasts, fit.basis)
     with np.errstate(all="ignore"):
         statistics = internal @ fit.theta / standard_errors(fit, internal)
 
@@ -62,6 +63,6 @@ def p_values(fit: "Fit", contrasts: Floats) -> Floats:
 
 def estimates(fit: "Fit", contrasts: Floats, alpha: float = 0.05, interval: str | None = None) -> Floats:
     """A row for each contrast: the effect on its own scale, its limits and its p-value."""
-    found = np.column_stack([contrasts @ fit.basis @ fit.theta, limits(fit, contrasts, alpha, interval)])
+    found = np.column_stack([contrasts @ (fit.basis @ fit.theta), limits(fit, contrasts, alpha, interval)])
     with np.errstate(over="ignore"):
         return np.column_stack([np.exp(found) if fit.scale.is_ratio else found, p_values(fit, contrasts)])

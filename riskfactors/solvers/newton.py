@@ -1,11 +1,11 @@
 """The one Newton loop. With expected information it is iteratively reweighted least squares."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood, Objective
@@ -39,38 +39,46 @@ class Optimum(NamedTuple):
     """The log-likelihood at each iteration."""
 
 
-@dataclass(frozen=True)
 class NewtonStep:
-    """The step to the top of the quadratic approximation, leaving `pins @ theta` as it is."""
-
-    pins: Floats | None = None
+    """The step to the top of the quadratic approximation. Subclasses are other rules for the same loop."""
 
     def propose(self, theta: Floats, score: Floats, curvature: Floats) -> tuple[Floats, float]:
         """The step, and twice the gain that it promises."""
-        if self.pins is None:
-            step = np.linalg.solve(curvature, score)
-            return step, float(score @ step)
-        # Taking out the part of the score that the pins resist keeps the digits of the rest.
-        free = score - self.pins.T @ (self.pins @ score)
-        solved = np.linalg.solve(curvature, np.column_stack([free, self.pins.T]))
-        step, along = solved[:, 0], solved[:, 1:]
-        step = step - along @ np.linalg.solve(self.pins @ along, self.pins @ step)
-        return step, float(free @ step)
+        step = Symmetric(curvature).solve(score)
+        return step, float(score @ step)
 
     def cost(self, theta: Floats) -> float:
         """A penalty that the rule itself deals with, because it has no derivative."""
         return 0.0
 
 
-def pinned(contrasts: Floats) -> NewtonStep:
-    """The rule that holds some linear combinations of the parameters still."""
-    return NewtonStep(np.linalg.qr(contrasts.T)[0].T)
+class PinnedStep(NewtonStep):
+    """The step that leaves some linear combinations of the parameters as they are."""
+
+    def __init__(self, contrasts: Floats) -> None:
+        self.moving: Any = slice(None)
+        involved = contrasts.any(axis=0)
+        if involved.sum() == len(contrasts):  # whole parameters are pinned, so they can simply be left out
+            self.moving, contrasts = np.flatnonzero(~involved), contrasts[:0, ~involved]
+        self.pins = np.linalg.qr(contrasts.T).Q.T
+
+    def propose(self, theta: Floats, score: Floats, curvature: Floats) -> tuple[Floats, float]:
+        moving, pins, step = self.moving, self.pins, np.zeros(len(theta))
+        # Taking out the part of the score that the pins resist keeps the digits of the rest.
+        free = score[moving] - pins.T @ (pins @ score[moving])
+        solved = Symmetric(curvature[moving][:, moving]).solve(np.column_stack([free, pins.T]))
+        unpinned, along = solved[:, 0], solved[:, 1:]
+        step[moving] = unpinned - along @ np.linalg.solve(pins @ along, pins @ unpinned)
+        return step, float(free @ step[moving])
+
+
+_FREE = NewtonStep()
 
 
 def maximise(
     objective: Objective,
     start: Floats,
-    rule: NewtonStep = NewtonStep(),
+    rule: NewtonStep = _FREE,
     *,
     curvature: Floats | None = None,
     tolerance: float | None = None,
@@ -95,19 +103,22 @@ def maximise(
         fresh = len(now.information) == len(theta)
         curvature = now.information if fresh else curvature
         assert curvature is not None
-        step, decrement = _propose(rule, theta, now.score, _corrected(curvature, secants))
+        corrected = _corrected(curvature, secants)
+        step, decrement, used = _propose(rule, theta, now.score, corrected)
         length = float(np.abs(step).max(initial=0))
-        if on_drift and (len(history) == _PATIENCE or (decrement < 1e-4 and length > 0.05)):
+        if on_drift and (len(history) == _PATIENCE or used is not corrected or (decrement < 1e-4 and length > 0.05)):
             on_drift()
             on_drift = None
         if tolerance is None:
             settled = decrement < 1e-8 and length < _SETTLED * (1 if objective.exact else 0.1)
-            done = fresh and (settled or before / 2 < decrement < 1e-13)  # or only rounding is left
+            done = (
+                fresh and used is corrected and (settled or before / 2 < decrement < 1e-13)
+            )  # or only rounding is left
         else:
             done = decrement < tolerance
         if done:
             height = now.loglik + float(now.score @ step) - decrement / 2
-            return Optimum(theta + step, height, now.score, curvature, tuple(history))
+            return Optimum(theta + step, height, now.score, curvature if used is corrected else used, tuple(history))
         shrinkage = length if fresh else length / last_length if last_length else np.inf
         reuse = thrifty and shrinkage < 0.05 and (tolerance is not None or length * shrinkage > _SETTLED)
         step = step * min(1.0, max(objective.reach, np.abs(theta).max()) / (length or 1))
@@ -136,16 +147,17 @@ def _corrected(curvature: Floats, secants: list[tuple[Floats, Floats]]) -> Float
     return curvature
 
 
-def _propose(rule: NewtonStep, theta: Floats, score: Floats, curvature: Floats) -> tuple[Floats, float]:
-    """The rule's step, damped towards the gradient if the curvature is singular or of the wrong sign."""
+def _propose(rule: NewtonStep, theta: Floats, score: Floats, curvature: Floats) -> tuple[Floats, float, Floats]:
+    """The rule's step and decrement, and the curvature used: damped, if it was singular or of the wrong sign."""
     for damping in (0, 1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1, 100):
         try:
             damped = curvature + damping * (1 + np.abs(curvature).max()) * np.eye(len(theta)) if damping else curvature
-            step, decrement = rule.propose(theta, score, damped)
+            with np.errstate(all="ignore"):
+                step, decrement = rule.propose(theta, score, damped)
         except np.linalg.LinAlgError:
             continue
         if -1e-16 < decrement < np.inf:
-            return step, max(decrement, 0.0)
+            return step, max(decrement, 0.0), damped
     raise ConvergenceError(theta)
 
 

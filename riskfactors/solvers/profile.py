@@ -2,22 +2,21 @@
 
 import numpy as np
 
+from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
 from riskfactors.likelihood.base import Objective
-from riskfactors.solvers.newton import ConvergenceError, Optimum, maximise, pinned
+from riskfactors.solvers.newton import ConvergenceError, Optimum, PinnedStep, maximise
 
 _SEARCHES = 100
 
 
 def likelihood_ratio(objective: Objective, top: Optimum, contrasts: Floats) -> float:
     """Twice the log-likelihood lost by holding `contrasts @ theta` at zero."""
-    rule = pinned(contrasts)
-    assert rule.pins is not None
-    pins = rule.pins
+    rule = PinnedStep(contrasts)
 
     def projected(theta: Floats) -> Floats:
-        along = np.linalg.solve(top.information, pins.T)
-        return theta - along @ np.linalg.solve(pins @ along, pins @ theta)
+        """The nearest point that meets the restriction, in the metric of the information."""
+        return rule.propose(theta, top.information @ theta, top.information)[0]
 
     try:
         restricted = maximise(objective, projected(top.theta), rule, curvature=top.information, tolerance=1e-9)
@@ -32,13 +31,13 @@ def profile_limit(objective: Objective, top: Optimum, contrast: Floats, z: float
     Newton's method is applied to the signed root, which is nearly straight. Its slope comes free with each
     restricted fit, as the Lagrange multiplier; a bracket guards the steps.
     """
-    rule, centre, last = pinned(contrast[None]), float(contrast @ top.theta), top
-    along = np.linalg.solve(top.information, contrast)
+    rule, centre, last = PinnedStep(contrast[None]), float(contrast @ top.theta), top
+    along = Symmetric(top.information).solve(contrast)
     spread = float(np.sqrt(contrast @ along))
     unit = np.sign(z) * spread
     inside, outside, distance = 0.0, np.inf, abs(z)  # in standard errors from the estimate
     for _ in range(_SEARCHES):
-        start = last.theta + along * (centre + distance * unit - contrast @ last.theta) / (contrast @ along)
+        start = last.theta + along / (contrast @ along) * (centre + distance * unit - contrast @ last.theta)
         try:
             found = maximise(objective, start, rule, tolerance=1e-9)
         except ConvergenceError:
@@ -48,9 +47,9 @@ def profile_limit(objective: Objective, top: Optimum, contrast: Floats, z: float
                 return centre + reached * unit
             distance = (distance + reached) / 2
             continue
-        last, along = found, np.linalg.solve(found.information, contrast)
+        last, along = found, Symmetric(found.information).solve(contrast)
         root = np.sqrt(max(2 * (top.loglik - found.loglik), 1e-300))
-        slope = -unit * (along @ found.score) / (along @ contrast) / root
+        slope = -unit * ((along / (along @ contrast)) @ found.score) / root
         inside, outside = (distance, outside) if root < abs(z) else (inside, distance)
         move = (abs(z) - root) / slope if slope > 0 else np.inf
         if abs(move) < 1e-4 * min(1.0, 1 / spread) or outside - inside < 1e-9:

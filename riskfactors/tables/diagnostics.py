@@ -83,7 +83,7 @@ def _linearity(checks: Diagnostics, labels: Labels) -> Finding | None:
     if curved := [labels.get(name, name) for name in tests.index[tests.p_value < _SIGNIFICANT]]:
         return result, f"A spline fits {_some(curved)} better than a straight line. {untested}".strip()
     names = _some([labels.get(name, name) for name in tests.index])
-    return result, f"There is no sign that {names} needs a curve. {untested}".strip()
+    return result, f"There is no sign of a curve in {names}. {untested}".strip()
 
 
 def _goodness(checks: Diagnostics, labels: Labels) -> Finding:

@@ -1,0 +1,69 @@
+"""Linear algebra on information matrices, which stays quick when a factor has thousands of levels.
+
+No row has two levels of one factor, so such a factor's block of the information is diagonal. Eliminating it first
+leaves a small matrix (its Schur complement), and the work grows as the square of the size rather than the cube.
+"""
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+
+_LARGE = 150
+
+
+class Symmetric:
+    """A symmetric matrix. Its methods raise `LinAlgError` where it is singular."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix, self.run = matrix, _diagonal_run(matrix) if len(matrix) > _LARGE else None
+        self.core = matrix
+        if self.run:
+            self.rest = np.r_[: self.run.start, self.run.stop : len(matrix)]
+            self.diagonal, side = np.diag(matrix)[self.run], matrix[self.run, self.rest]
+            self.scaled = side / self.diagonal[:, None]
+            self.core = matrix[np.ix_(self.rest, self.rest)] - side.T @ self.scaled
+
+    def solve(self, right: Floats) -> Floats:
+        if not self.run:
+            return np.linalg.solve(self.matrix, right)
+        out = np.empty(right.shape)
+        out[self.rest] = np.linalg.solve(self.core, right[self.rest] - self.scaled.T @ right[self.run])
+        out[self.run] = (right[self.run].T / self.diagonal).T - self.scaled @ out[self.rest]
+        return out
+
+    def inverse(self) -> Floats:
+        inner = np.linalg.inv(self.core)
+        if not self.run:
+            return inner
+        reach = np.zeros((len(self.matrix), len(inner)))
+        reach[self.rest], reach[self.run] = np.eye(len(inner)), -self.scaled
+        out = reach @ inner @ reach.T
+        at = np.arange(self.run.start, self.run.stop)
+        out[at, at] += 1 / self.diagonal
+        return out
+
+    def pivots(self) -> Floats:
+        """Each diagonal entry, less what the entries eliminated before it explain. Raises unless all are positive."""
+        inner = np.diag(np.linalg.cholesky(self.core)) ** 2
+        return np.insert(inner, self.run.start, self.diagonal) if self.run else inner
+
+
+def _diagonal_run(matrix: Floats) -> slice | None:
+    """The longest run of rows and columns that makes a positive diagonal matrix, if it is long."""
+    edges = np.r_[0, np.flatnonzero(np.diag(matrix, 1)) + 1, len(matrix)]
+    longest = np.diff(edges).argmax()
+    for start, stop in ((0, 0), (1, 0), (0, 1), (1, 1)):  # a neighbour may have a zero beside the run by chance
+        run = slice(int(edges[longest]) + start, int(edges[longest + 1]) - stop)
+        size = run.stop - run.start
+        if size > _LARGE / 2 and (np.diag(matrix)[run] > 0).all() and np.count_nonzero(matrix[run, run]) == size:
+            return run
+    return None
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """left @ right, skipping the zeros of a large left matrix that has little else."""
+    if left.size < 500_000 or np.count_nonzero(left) > 0.02 * left.size:
+        return left @ right
+    from scipy.sparse import csr_array
+
+    return csr_array(left) @ right
