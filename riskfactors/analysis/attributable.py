@@ -14,7 +14,7 @@ from riskfactors.design.factors import Values
 from riskfactors.design.levels import position
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model.contrasts import _as_column, find_variable, matching_error
+from riskfactors.model.contrasts import as_column, find_variable, matching_error
 from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable
 from riskfactors.model.tails import wald_estimate
@@ -110,7 +110,7 @@ def _excesses(
     terms = list(dict.fromkeys(term for each in exposures for term in each.terms))
     factors = {code: encoding.factors[code] for term in terms for code in term.factors}
     columns = {name: design.column(name) for factor in factors.values() for name in factor.expression.columns}
-    held = {each.name: _as_column(fit, each, [bases[each.name]]) for each in exposures}
+    held = {each.name: as_column(fit, each, [bases[each.name]]) for each in exposures}
     whole = {each.factors[0]: held.pop(each.name) for each in exposures if each.derived and each.name in held}
     size = max(_VALUES_AT_ONCE // encoding.width, 1)
     for rows in np.split(cases, range(size, len(cases), size)):

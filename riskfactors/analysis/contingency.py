@@ -21,7 +21,7 @@ from riskfactors.design.levels import Levels
 from riskfactors.design.outcome import Outcome
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
-from riskfactors.design.study import _data_notes, _refuse_outcome_as_predictor, _refuse_unused_options
+from riskfactors.design.study import data_notes, refuse_outcome_as_predictor, refuse_unused_options
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.effects import shown
 from riskfactors.model.fitting import callers_scope
@@ -191,8 +191,8 @@ def tabulate(
         )
     source = open_source(data, callers_scope())
     *outcomes, expression = (bind(code, source.names, source.scope) for code in (*parsed.outcome, *parsed.factors))
-    _refuse_outcome_as_predictor(outcomes, [expression])
-    _refuse_unused_options(plan, [expression])
+    refuse_outcome_as_predictor(outcomes, [expression])
+    refuse_unused_options(plan, [expression])
     # A stratum with no case or no control stays in the crude table; a person with no stratum does not.
     gaps = [name for name in plan.set_columns if (read_groups(source.series(name), name) < 0).any()]
     sample = draw_sample(source, replace(plan, strata=None), outcomes, [*gaps, *expression.columns])
@@ -200,7 +200,7 @@ def tabulate(
         raise RiskFactorsError(f"The counts add up to over {MOST_PEOPLE:,} people. Check the column that holds them.")
     factor, values = _exposure(expression, source, sample, plan)
     read = [name for each in (*outcomes, expression) for name in each.columns]
-    notes, within = [str(note) for note in _data_notes(source, sample, read)], None
+    notes, within = [str(note) for note in data_notes(source, sample, read)], None
     if plan.strata:
         matched = draw_sample(source, plan, outcomes, expression.columns)
         codes = np.zeros(len(source.frame), np.intp)

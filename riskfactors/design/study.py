@@ -87,9 +87,9 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     expressions = {code: bind(code, names, source.scope) for code in formula.factors}
     offset = None if plan.offset is None else bind(plan.offset, names, source.scope)
     inputs = [*expressions.values(), *([offset] if offset else [])]
-    _refuse_outcome_as_predictor(outcomes, list(expressions.values()))
+    refuse_outcome_as_predictor(outcomes, list(expressions.values()))
     if not is_refit:
-        _refuse_unused_options(plan, list(expressions.values()))
+        refuse_unused_options(plan, list(expressions.values()))
     needed = list(dict.fromkeys(name for expression in inputs for name in expression.columns))
     sample = draw_sample(source, plan, outcomes, needed)
     columns = {name: _in_use(sample.take(source.column(name))) for name in needed}
@@ -106,7 +106,7 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     ensure_rank(matrix, basis, encoding)
     derived = {f.name: values[code] for code, f in factors.items() if f.width == 1 and not f.expression.bare_column}
     kept = _for_refits(source, [*outcomes, *inputs], needed)
-    notes = _data_notes(source, sample, [*(name for each in outcomes for name in each.columns), *needed])
+    notes = data_notes(source, sample, [*(name for each in outcomes for name in each.columns), *needed])
     if sample.sets:
         notes += _matching_notes(formula, factors, encoding, sample)
     return Design(kept, formula, sample, encoding, matrix, basis, offset_values, notes, derived)
@@ -155,13 +155,13 @@ def _for_refits(source: Source, expressions: list[Expression], needed: list[str]
     return replace(source, scope=Scope(borrowed, source.scope.trusted), complete_on=complete_on)
 
 
-def _refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Expression]) -> None:
+def refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Expression]) -> None:
     modelled = {each.columns[0] for each in outcomes if len(each.columns) == 1}
     for name in modelled.intersection(name for each in expressions for name in each.columns):
         raise RiskFactorsError(f"'{name}' stands on both sides of ~. Leave the outcome out of the terms.")
 
 
-def _refuse_unused_options(plan: Plan, expressions: list[Expression]) -> None:
+def refuse_unused_options(plan: Plan, expressions: list[Expression]) -> None:
     if not plan.reference and not plan.levels:
         return
     known = dict.fromkeys(name for each in expressions for name in (each.bare_column, each.name) if name)
@@ -181,7 +181,7 @@ def _learn_offset(expression: Expression, columns: dict[str, Column], sample: Sa
     return factor, values.copy()
 
 
-def _data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, ...]:
+def data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, ...]:
     notes = [Note("file", str(text)) for text in source.frame.attrs.get("notes", ())]
     notes += [Note("spelling", text) for name in names for text in source.typed[name][1][:5]]
     lost = [(reason, count) for reason, count in sample.flow.excluded if reason.startswith("missing")]

@@ -36,7 +36,7 @@ def matching_error(name: str) -> RiskFactorsError:
     return RiskFactorsError(f"'{name}' never varies within a matched set, so the study cannot estimate its effect.")
 
 
-def _as_column(fit: "Fit", variable: Variable, given: Sequence[Any]) -> Column:
+def as_column(fit: "Fit", variable: Variable, given: Sequence[Any]) -> Column:
     """The user's values of a variable, stored as the analysed rows' were."""
     if variable.kind == "categorical":
         codes = positions(given, variable.levels)
@@ -59,7 +59,7 @@ def model_rows(fit: "Fit", variable: Variable, settings: Mapping[str, Sequence[A
     values: dict[str, Values] = {}
     for name, given in settings.items():
         known = variable if name == variable.name else find_variable(fit, name)
-        (values if known.derived else columns)[known.factors[0] if known.derived else known.name] = _as_column(
+        (values if known.derived else columns)[known.factors[0] if known.derived else known.name] = as_column(
             fit, known, given
         )
     for code in dict.fromkeys(code for term in variable.terms for code in term.factors if code not in values):

@@ -64,7 +64,7 @@ def check_existence(design: Design, likelihood: Likelihood) -> None:
 def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
     """A maximum that exists only by fitted risks too extreme to compute is, in practice, separation."""
     flat = ~(np.abs(np.diag(covariance)) < (_FLAT * (1 + np.abs(theta))) ** 2) | (np.diag(covariance) <= 0)
-    terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat)]
+    terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat).tolist()]
     if terms:
         names = listing(dict.fromkeys(term.name for term in terms if term)) or "the intercept"
         raise Separated(f"the outcome is foretold so nearly without error that the likelihood is flat in {names}")

@@ -111,9 +111,8 @@ def maximise(
             on_drift = None
         if tolerance is None:
             settled = decrement < 1e-8 and length < _SETTLED * (1 if objective.exact else 0.1)
-            done = (
-                fresh and used is corrected and (settled or before / 2 < decrement < 1e-13)
-            )  # or only rounding is left
+            only_rounding_left = before / 2 < decrement < 1e-13
+            done = fresh and used is corrected and (settled or only_rounding_left)
         else:
             done = decrement < tolerance
         if done:

@@ -1,5 +1,7 @@
 """Maxima under a linear restriction: likelihood-ratio statistics, and the limits that invert them."""
 
+import contextlib
+
 import numpy as np
 
 from riskfactors.algebra import Symmetric
@@ -47,7 +49,9 @@ def profile_limit(objective: Objective, top: Optimum, contrast: Floats, z: float
                 return centre + reached * unit
             distance = (distance + reached) / 2
             continue
-        last, along = found, Symmetric(found.information).solve(contrast)
+        last = found
+        with contextlib.suppress(np.linalg.LinAlgError):  # far out, the last direction must serve
+            along = Symmetric(found.information).solve(contrast)
         root = np.sqrt(max(2 * (top.loglik - found.loglik), 1e-300))
         slope = -unit * ((along / (along @ contrast)) @ found.score) / root
         inside, outside = (distance, outside) if root < abs(z) else (inside, distance)
