@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterable
 
 from riskfactors.tables.characters import visible
-from riskfactors.tables.table import Block, Bullets, Row, Table
+from riskfactors.tables.table import Block, Bullets, Code, Row, Table
 
 # Every rule is scoped and colours are inherited, so that it sits in a notebook of any theme.
 STYLE = """\
@@ -48,6 +48,8 @@ def block_html(block: Block) -> str:
         if block.title:
             return f'<div class="notes" role="note"><p><strong>{escaped(block.title)}</strong></p>{items}</div>'
         return items
+    if isinstance(block, Code):
+        return "<pre><code>" + "\n".join(map(escaped, block.lines)) + "</code></pre>"
     return f"<p><strong>{escaped(block.text)}</strong></p>" if block.strong else f"<p>{escaped(block.text)}</p>"
 
 

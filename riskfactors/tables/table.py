@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Literal
 
 from riskfactors.model.printing import Printable
+from riskfactors.tables.characters import visible
 
 RowKind = Literal["heading", "level", "reference"]
 
@@ -64,4 +65,16 @@ class Bullets:
     title: str = ""
 
 
-Block = Paragraph | Bullets | Table
+@dataclass(frozen=True)
+class Code:
+    """Text shown verbatim, with its line breaks and indents, to be copied and run."""
+
+    text: str
+
+    @property
+    def lines(self) -> list[str]:
+        """Each line, fit to be shown."""
+        return [visible(line.expandtabs(4)) for line in self.text.replace("\r\n", "\n").rstrip("\n").split("\n")]
+
+
+Block = Paragraph | Bullets | Code | Table

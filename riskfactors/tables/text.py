@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from riskfactors.tables.characters import visible, width
-from riskfactors.tables.table import Block, Bullets, Table
+from riskfactors.tables.table import Block, Bullets, Code, Table
 
 _GAP = "  "
 _WIDEST_CELL = 56
@@ -27,6 +27,8 @@ def _lines(block: Block, measure: int) -> list[str]:
     if isinstance(block, Bullets):
         items = [line for item in block.items for line in _wrapped(item, measure, "- ", "  ")]
         return [*_wrapped(block.title, measure), *items]
+    if isinstance(block, Code):
+        return block.lines
     return _wrapped(block.text, measure)
 
 
