@@ -1,7 +1,8 @@
 """The errors that a user can put right, and the pieces that their messages share."""
 
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 
 class RiskFactorsError(ValueError):
@@ -33,3 +34,14 @@ def require_choice(option: str, value: object, choices: Collection[str]) -> None
     """Refuse a value that is not one of an option's choices."""
     if not isinstance(value, str) or value not in choices:
         raise RiskFactorsError(f"{option}={value!r} is not known. {suggestion(value, choices)}")
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Start the message of any error in the block with the file or the model that it concerns."""
+    try:
+        yield
+    except RiskFactorsError as error:
+        if place:
+            error.args = (f"{place}: {error}",)
+        raise

@@ -5,8 +5,11 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
 
 DELAY = 1.5
 """Seconds of work before anything is shown."""
@@ -44,10 +47,18 @@ def progress(label: str, total: int | None = None) -> Iterator[Task]:
             painter.start()
         yield task
     finally:
-        _stack.pop()
+        _stack.remove(task)
         finished.set()
         if painter:
             painter.join()
+
+
+def counted(label: str, items: Collection[T]) -> Iterator[T]:
+    """Each item in turn, showing how many are done."""
+    with progress(label, len(items)) as task:
+        for item in items:
+            yield item
+            task.done += 1
 
 
 def _paint(finished: threading.Event) -> None:

@@ -11,6 +11,7 @@ import pytest
 
 import riskfactors as rf
 from riskfactors.data.frames import as_frame
+from riskfactors.data.request import Request
 
 COLUMNS = {"n": [1, 2, 3], "x": [1, None, 3], "word": ["b", None, "None"], "flag": [True, None, False]}
 
@@ -19,7 +20,7 @@ COLUMNS = {"n": [1, 2, 3], "x": [1, None, 3], "word": ["b", None, "None"], "flag
 def test_tables(make):
     expected = pd.DataFrame(COLUMNS).astype({"flag": "boolean"})
     pd.testing.assert_frame_equal(as_frame(make(COLUMNS)), expected)
-    some = as_frame(make(COLUMNS), lambda name: name == "x")
+    some = as_frame(make(COLUMNS), Request(wanted=lambda name: name == "x"))
     assert list(some) == ["x"] and some.attrs["columns"] == list(COLUMNS)
 
 
@@ -62,7 +63,7 @@ def test_later_edits_do_not_reach_the_frame():
 def test_folder_does_not_hide_a_dataset(tmp_path, monkeypatch):
     (tmp_path / "esoph").mkdir()
     monkeypatch.chdir(tmp_path)
-    frame = as_frame("esoph", lambda name: name == "age")
+    frame = as_frame("esoph", Request(wanted=lambda name: name == "age"))
     assert frame.shape == (975, 1) and frame.attrs["labels"]["age"] == "Age (years)"
 
 

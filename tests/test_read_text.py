@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import riskfactors as rf
 from riskfactors.data.frames import as_frame
+from riskfactors.data.request import Request
 
 CLEAN = pd.DataFrame({"case": [1, 0, 1], "kg": [61.5, np.nan, 70.0], "région": ["None", "Rhône", "Île"]})
 ROWS = "1,61.5,None\n0,,Rhône\n1,70,Île\n"
@@ -98,7 +99,9 @@ def test_types(saved, typed, expected):
 
 def test_other_columns_settle_the_decimal_mark_even_when_not_loaded(saved):
     for other, expected in (("0,5", 1.234), ("0.5", 1234)):
-        assert as_frame(saved(f"x;y\n1,234;{other}\n"), lambda name: name == "x").x.tolist() == [expected]
+        assert as_frame(saved(f"x;y\n1,234;{other}\n"), Request(wanted=lambda name: name == "x")).x.tolist() == [
+            expected
+        ]
 
 
 @pytest.mark.parametrize(("late", "expected"), [("refused", "refused"), ("007", "007"), ("1 234", 1234), ("NA", None)])
@@ -151,7 +154,7 @@ def test_named_encoding(saved):
 )
 def test_faults_are_named(saved, content, message, wanted):
     with pytest.raises(rf.RiskFactorsError, match=message):
-        as_frame(saved(content), wanted)
+        as_frame(saved(content), Request(wanted=wanted))
 
 
 @pytest.mark.parametrize(
@@ -210,6 +213,6 @@ def test_round_trip(tmp_path_factory, table, marks, encoding, line_end, quoting,
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     path.write_bytes((title + text.getvalue()).replace("\n", line_end).encode(encoding))
     assert {name: cells(column) for name, column in rf.read(path).items()} == table
-    some = as_frame(path, lambda name: name == "é 0")
+    some = as_frame(path, Request(wanted=lambda name: name == "é 0"))
     assert cells(some["é 0"]) == table["é 0"] and some.attrs["columns"] == list(table)
     assert some.attrs["plain_text"] == (["é 0"] if any(isinstance(value, str) for value in table["é 0"]) else [])

@@ -32,7 +32,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     try:
-        arguments = build_parser().parse_args(argv)
+        parser = build_parser()
+        arguments, rest = parser.parse_known_args(argv)
+        # argparse gives up on an optional positional argument once an option has come before it.
+        if len(rest) == 1 and "~" in rest[0] and getattr(arguments, "formula", "") is None:
+            arguments.formula = rest.pop()
+        if rest:
+            parser.error(f"unrecognized arguments: {' '.join(rest)}")
     except SystemExit as leaving:  # --help and --version
         return int(leaving.code or 0)
     from riskfactors.cli import commands

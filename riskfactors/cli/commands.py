@@ -6,6 +6,7 @@ import json
 import os
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import riskfactors as rf
@@ -15,6 +16,7 @@ from riskfactors.output import write_whole
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
+    from riskfactors.model.studies import Study
 
 
 def fit(arguments: Namespace) -> None:
@@ -22,9 +24,10 @@ def fit(arguments: Namespace) -> None:
     from riskfactors.tables.text import to_text
     from riskfactors.tables.tidy import to_csv
 
-    _refuse_overwriting({"the data": arguments.data}, {"--save": arguments.save})
-    shown = options.chosen(arguments, options.EFFECTS)
-    model = _fitted(arguments)
+    study = _study(arguments)
+    _refuse_overwriting({"the data": study.data, "the study file": arguments.data}, {"--save": arguments.save})
+    shown = {option.name: study.report[option.name] for option in options.EFFECTS if option.name in study.report}
+    *_, model = study.fit().values()
     if arguments.format == "text":
         result = to_text(fit_blocks(model, **shown)) + "\n"
     else:
@@ -36,13 +39,15 @@ def fit(arguments: Namespace) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    from riskfactors.reporting.writing import renderer_for
+    from riskfactors.reporting.formats import require_format
 
-    _refuse_overwriting({"the data": arguments.data}, {"--output": arguments.output, "--save": arguments.save})
-    renderer_for(arguments.output)  # a wrong suffix should not cost a fit
-    shown = options.chosen(arguments, (*options.EFFECTS, *options.WORDING))
-    model = _fitted(arguments)
-    rf.report(model, arguments.output, **shown)
+    study = _study(arguments)
+    inputs = {"the data": study.data, "the study file": arguments.data}
+    _refuse_overwriting(inputs, {"--output": arguments.output, "--save": arguments.save})
+    require_format(arguments.output)  # a wrong suffix should not cost a fit
+    fits = study.fit()
+    *_, model = fits.values()
+    rf.report(fits if len(fits) > 1 else model, arguments.output, **study.report)
     if arguments.save is not None:
         model.save(arguments.save)
     _tell_notes(model.notes)
@@ -78,13 +83,25 @@ def datasets(arguments: Namespace) -> None:
         show(to_text(codebook_blocks(bundled.codebook(arguments.name))) + "\n")
 
 
-def _fitted(arguments: Namespace) -> Fit:
-    from riskfactors.design.expressions import Scope
-    from riskfactors.model.fitting import fit_data
-    from riskfactors.model.options import Options
+def _study(arguments: Namespace) -> Study:
+    """The study on the command line, or in a study file whose keys the options override."""
+    from riskfactors.model.studies import Study
 
-    chosen = Options(**options.chosen(arguments, options.MODEL))
-    return fit_data(arguments.formula, arguments.data, chosen, Scope(), only_needed=True)
+    if arguments.data.lower().endswith(".toml") != (arguments.formula is None):
+        raise rf.RiskFactorsError('Give DATA and a "formula" in quotes, or else a study file (.toml) alone.')
+    if arguments.formula is None:
+        from riskfactors.reporting.study_file import read_study
+
+        study = read_study(arguments.data)
+    else:
+        study = Study(arguments.data, {"": arguments.formula})
+    groups = {"design": options.MODEL, "reading": options.READING, "report": (*options.EFFECTS, *options.WORDING)}
+    merged: dict[str, Any] = {name: dict(getattr(study, name)) for name in groups}
+    for name, group in groups.items():
+        for key, value in options.chosen(arguments, group).items():
+            before = merged[name].get(key)
+            merged[name][key] = before | value if isinstance(before, dict) and isinstance(value, dict) else value
+    return replace(study, **merged)
 
 
 def _json(model: Fit, shown: dict[str, Any]) -> str:

@@ -43,6 +43,7 @@ MODEL = (
     Option("robust", "", "robust (sandwich) standard errors", bool),
     Option("method", "auto|ml|firth", "auto, the default, is maximum likelihood where it exists, else Firth's method"),
 )
+READING = (Option("encoding", "NAME", "a text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252"),)
 EFFECTS = (
     Option("per", "COLUMN=UNITS", "give a numeric variable's effect per so many units; repeatable", float),
     Option("alpha", "ALPHA", "1 minus the confidence level (default 0.05)", float),
@@ -51,6 +52,9 @@ EFFECTS = (
 WORDING = (
     Option("title", "TEXT", "the report's title"),
     Option("labels", "COLUMN=TEXT", "the text to show for a variable; repeatable", flag="--label"),
+    Option("exposures", "A,B", "the variables of interest, for the summary and their own sections", _comma_separated),
+    Option("sections", "A,B", "write only these sections", _comma_separated),
+    Option("p_values", "", "add p-values to Table 1", bool),
 )
 PREDICTION = (Option("prevalence", "FRACTION", "the outcome's prevalence in the population, such as 0.01", float),)
 
@@ -67,7 +71,9 @@ def declare(parser: argparse.ArgumentParser, title: str, options: Sequence[Optio
 
 def chosen(arguments: argparse.Namespace, options: Sequence[Option]) -> dict[str, Any]:
     """The options that were typed, as keyword arguments. The rest keep Python's defaults."""
-    return {option.name: _value(option, typed) for option in options if (typed := getattr(arguments, option.name))}
+    return {
+        option.name: _value(option, typed) for option in options if (typed := getattr(arguments, option.name, None))
+    }
 
 
 def _value(option: Option, typed: list[str]) -> Any:

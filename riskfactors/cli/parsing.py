@@ -17,6 +17,7 @@ _EXAMPLES = {
     "report": [
         'report esoph "case ~ age + alcohol + tobacco" -o esoph.html',
         'report study.csv "ill ~ ham + age" -o outbreak.html --label "ham=Baked ham"',
+        "report study.toml -o report.docx",
     ],
     "predict": ["predict model.json new.csv --prevalence 0.01 -o risks.csv"],
     "datasets": ["datasets", "datasets esoph"],
@@ -55,9 +56,9 @@ def build_parser() -> argparse.ArgumentParser:
     _declare_model(fit)
     fit.add_argument("--format", choices=("text", "csv", "json"), default="text", help="csv and json are unrounded")
 
-    report = command("report", "fit a model and write its tables and forest plot to a file")
+    report = command("report", "fit a model and write a paper's tables, figures and methods")
     _declare_model(report)
-    report.add_argument("-o", "--output", required=True, metavar="FILE", help="the report to write (.html)")
+    report.add_argument("-o", "--output", required=True, metavar="FILE", help="the report: .html, .docx or .md")
     options.declare(report, "wording", options.WORDING)
 
     predict = command("predict", "give each row's predicted risk from a saved model, as CSV")
@@ -72,10 +73,13 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _declare_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help=_DATA)
-    parser.add_argument("formula", metavar="FORMULA", help='the model, in quotes: "outcome ~ exposure + confounder"')
+    parser.add_argument("data", metavar="DATA", help=f"{_DATA}; or a study file (.toml), which needs no FORMULA")
+    parser.add_argument(
+        "formula", metavar="FORMULA", nargs="?", help='the model, in quotes: "outcome ~ exposure + confounder"'
+    )
     parser.add_argument("--save", metavar="FILE", help="save the model as JSON, for 'riskfactors predict'")
     options.declare(parser, "the model", options.MODEL)
+    options.declare(parser, "the data file", options.READING)
     options.declare(parser, "the estimates", options.EFFECTS)
 
 

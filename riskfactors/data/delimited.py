@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.data.cells import MISSING, Typist, decimal_marks, is_missing, is_whole
+from riskfactors.data.decoding import decode
 from riskfactors.data.layout import Layout, find_layout, records
 from riskfactors.data.request import Request, require_distinct
 from riskfactors.errors import RiskFactorsError
@@ -73,30 +74,13 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
 
 def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list[str]]:
     """The file in UTF-8 with line feeds, and a note if its encoding was a guess."""
-    from bs4 import UnicodeDammit
-
-    raw, notes = path.read_bytes(), []
+    raw = path.read_bytes()
     if path.suffix.lower() == ".gz":
         try:
             raw = gzip.decompress(raw)
         except (EOFError, OSError, zlib.error):
             raise RiskFactorsError(f"{source} is truncated or is not a gzip file. Save or copy it again.") from None
-    if encoding is None:
-        decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])
-        text = decoded.unicode_markup or ""
-        if not (decoded.original_encoding or "utf").startswith("utf"):
-            notes.append(
-                f"{source} was read as {decoded.original_encoding} text. If letters look wrong, give encoding=."
-            )
-    else:
-        try:
-            text = raw.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, TypeError):
-            raise RiskFactorsError(f"encoding={encoding!r} is not known. Give a name such as 'cp1251'.") from None
-        except UnicodeError:
-            raise RiskFactorsError(f"{source} is not {encoding} text. Give another encoding=, or none.") from None
-    if "\0" in text:
-        raise RiskFactorsError(f"{source} is not plain text. Save it as CSV in UTF-8, or give its encoding=.")
+    text, notes = decode(raw, source, encoding)
     data = text.encode()
     return (data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data), notes
 

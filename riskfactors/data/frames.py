@@ -13,16 +13,17 @@ from riskfactors.data.request import Request, Wanted, require_distinct
 from riskfactors.errors import RiskFactorsError, suggestion
 
 
-def as_frame(data: Any, wanted: Wanted | None = None) -> pd.DataFrame:
+def as_frame(data: Any, request: Request | None = None) -> pd.DataFrame:
     """A DataFrame that later edits to `data` cannot reach.
 
-    For anything but a DataFrame or a dict, `wanted` picks the columns to load, and `attrs["columns"]` lists all that
-    there were. The columns in `attrs["plain_text"]` are then Categorical only for speed: their order means nothing.
+    For anything but a DataFrame or a dict, `request.wanted` picks the columns to load, and `attrs["columns"]` lists
+    all that there were. Those in `attrs["plain_text"]` are then Categorical only for speed, in no order of their own.
     """
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=False)
     if isinstance(data, str | os.PathLike):
-        return _from_path(os.fsdecode(data), wanted)
+        return _from_path(os.fsdecode(data), request or Request())
+    wanted = request and request.wanted
     if isinstance(data, Mapping):
         return _from_mapping(data)
     library, kind = type(data).__module__.partition(".")[0], type(data).__name__
@@ -47,15 +48,17 @@ def _listing_all(frame: pd.DataFrame, names: Iterable[str], wanted: Wanted | Non
     return frame
 
 
-def _from_path(path: str, wanted: Wanted | None) -> pd.DataFrame:
-    place = os.path.expanduser(path)
+def _from_path(path: str, request: Request) -> pd.DataFrame:
+    place, wanted = os.path.expanduser(path), request.wanted
     # A folder that happens to share a dataset's name, as one for its results might, does not hide the dataset.
     if not os.path.isfile(place) and path in bundled.names():
+        if request != Request(wanted=wanted):
+            raise RiskFactorsError(f"{path!r} is a bundled dataset, so sheet, encoding and missing do not apply to it.")
         frame = bundled.dataset(path)
         return _listing_all(frame[[name for name in frame if wanted is None or wanted(name)]], frame.columns, wanted)
     if path.isidentifier() and not os.path.exists(place):
         raise RiskFactorsError(f"{path!r} is neither a file nor a bundled dataset. {suggestion(path, bundled.names())}")
-    return read_file(path, Request(wanted=wanted))
+    return read_file(path, request)
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """What the analyst declared about a study, and the table that it is declared over."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskfactors.arrays import Mask
 from riskfactors.data.frames import as_frame
+from riskfactors.data.request import Request
 from riskfactors.design.columns import Column, read_column
 from riskfactors.design.expressions import Scope, find_column, no_such_column
 from riskfactors.errors import RiskFactorsError
@@ -54,10 +55,15 @@ class Source:
     def names(self) -> Collection[str]:
         return dict.fromkeys(self.frame.columns.tolist())
 
+    @cached_property
+    def all_names(self) -> Collection[str]:
+        """With the columns of a file that were not loaded, so that a misspelling can be put right."""
+        return dict.fromkeys([*self.frame.attrs.get("columns", ()), *self.names])
+
     def series(self, name: str) -> pd.Series:
         found = find_column(name, self.names)
         if found is None:
-            raise no_such_column(name, self.frame.attrs.get("columns", self.names))
+            raise no_such_column(name, self.all_names)
         series = self.frame[found]
         if series.ndim > 1:
             raise RiskFactorsError(f"The data have more than one column called '{name}'. Rename all but one.")
@@ -71,8 +77,8 @@ class Source:
         return self.typed[name][0]
 
 
-def open_source(data: Any, scope: Scope, wanted: Callable[[str], bool] | None = None) -> Source:
-    frame = as_frame(data, wanted)
+def open_source(data: Any, scope: Scope, request: Request | None = None) -> Source:
+    frame = as_frame(data, request)
     if frame.columns.inferred_type != "string":
         frame.columns = [str(name) for name in frame.columns]
     return Source(frame, scope)

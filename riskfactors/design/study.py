@@ -82,7 +82,7 @@ class Design:
 
 
 def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = False) -> Design:
-    names = dict.fromkeys(source.frame.attrs.get("columns", ())) | dict.fromkeys(source.names)
+    names = source.all_names
     outcomes = [bind(code, names, source.scope) for code in formula.outcome]
     expressions = {code: bind(code, names, source.scope) for code in formula.factors}
     offset = None if plan.offset is None else bind(plan.offset, names, source.scope)

@@ -2,7 +2,7 @@
 
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,7 @@ import numpy as np
 
 from riskfactors.algebra import Symmetric
 from riskfactors.design import formula as formulas
-from riskfactors.design.expressions import Scope, mentioned
-from riskfactors.design.levels import plain
+from riskfactors.design.expressions import Scope
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.study import Design, build_design
@@ -24,6 +23,7 @@ from riskfactors.model.inference import MANY_COLUMNS
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.sandwich import meat, sandwich
+from riskfactors.progress import progress
 from riskfactors.solvers.newton import Optimum, maximise, warm_start
 
 _FEW_UNITS = 30
@@ -69,18 +69,10 @@ def callers_scope() -> Scope:
     return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
 
 
-def columns_needed(models: Sequence[str], options: Options, others: Sequence[str] = ()) -> Callable[[str], bool]:
-    """Tells whether some models could read a column, so that a large file's other columns need not be loaded."""
-    codes = [code for parsed in map(formulas.parse, models) for code in (*parsed.outcome, *parsed.factors)]
-    names = {*options.design_columns, *others}.union(*map(mentioned, [*codes, *filter(None, [options.offset])]))
-    tidy = set(map(plain, names))
-    return lambda name: plain(name) in tidy
-
-
-def fit_data(formula: str, data: Any, options: Options, scope: Scope, only_needed: bool = False) -> Fit:
+def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
     parsed = formulas.parse(formula)
-    source = open_source(data, scope, columns_needed([formula], options) if only_needed else None)
-    return fit_design(build_design(parsed, source, options), options)
+    with progress("fitting"):
+        return fit_design(build_design(parsed, open_source(data, scope), options), options)
 
 
 def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> Fit:

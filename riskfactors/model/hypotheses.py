@@ -14,6 +14,7 @@ from riskfactors.design.encoding import Term
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.results import Test
 from riskfactors.model.tails import chi_square
+from riskfactors.progress import counted
 from riskfactors.solvers import profile
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def term_tests(fit: "Fit", test: Callable[["Fit", Floats], Test]) -> pd.DataFram
     encoding = fit.encoding
     place = {code: i for i, code in enumerate(encoding.factors)}
     terms = sorted(encoding.terms, key=lambda term: (len(term.factors), sorted(map(place.__getitem__, term.factors))))
-    tests = [test(fit, restriction(fit, encoding.containing(term))) for term in terms]
+    tests = [test(fit, restriction(fit, encoding.containing(term))) for term in counted("testing terms", terms)]
     return pd.DataFrame(tests, pd.Index([term.name for term in terms], name="term"), Test._fields)
 
 

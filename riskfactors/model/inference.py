@@ -8,6 +8,7 @@ from riskfactors.algebra import product
 from riskfactors.arrays import Floats, Integers
 from riskfactors.errors import require_choice
 from riskfactors.model.tails import critical_value, two_sided
+from riskfactors.progress import counted
 from riskfactors.solvers.profile import likelihood_ratio, profile_limit
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def limits(fit: "Fit", contrasts: Floats, alpha: float, interval: str | None) ->
 
     if (interval or fit.interval) == "profile":
         fit.require_likelihood("Profile limits")
-        for i in _profiled(fit, contrasts, interval is not None):
+        for i in counted("profile limits", _profiled(fit, contrasts, interval is not None)):
             found[i] = fit.remember(f"profile {alpha:g} {_key(contrasts[i])}", lambda: profile(internal[i]))  # noqa: B023
     return found
 
@@ -56,7 +57,7 @@ def p_values(fit: "Fit", contrasts: Floats) -> Floats:
         return float(np.sqrt(likelihood_ratio(fit.workings.objective, fit.workings.optimum, contrast[None])))
 
     if fit.method == "firth":
-        for i in _profiled(fit, contrasts, False):
+        for i in counted("penalised tests", _profiled(fit, contrasts, False)):
             statistics[i] = fit.remember(f"root {_key(contrasts[i])}", lambda: root(internal[i]))  # noqa: B023
     return two_sided(statistics)
 

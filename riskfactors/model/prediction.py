@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
+from riskfactors.data.request import Request
 from riskfactors.design.expressions import Scope
 from riskfactors.design.matrix import Matrix
 from riskfactors.design.new_rows import encode_rows
@@ -48,7 +49,7 @@ def rows_of(fit: "Fit", data: Any) -> Rows:
         offset = 0.0 if design.offset is None else design.offset
         return Rows(design.source.frame.index, design.sample.rows, design.matrix, np.eye(len(fit.theta)), offset)
     encoding = fit.encoding
-    source = open_source(data, Scope(), encoding.column_levels.__contains__)
+    source = open_source(data, Scope(), Request(wanted=encoding.column_levels.__contains__))
     at, matrix, offset = encode_rows(encoding, source)
     return Rows(source.frame.index, at, matrix, fit.basis, offset)
 

@@ -1,0 +1,66 @@
+"""An analysis given as text, by the command line or a study file. Its formulas may use only the listed functions."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from riskfactors.data.request import Request, Wanted
+from riskfactors.design import formula as formulas
+from riskfactors.design.expressions import Scope, bind, mentioned
+from riskfactors.design.levels import plain
+from riskfactors.design.plan import open_source
+from riskfactors.design.study import build_design, refuse_unused_options
+from riskfactors.errors import RiskFactorsError, naming
+from riskfactors.model.fitted import Fit
+from riskfactors.model.fitting import fit_design
+from riskfactors.model.options import Options
+from riskfactors.progress import progress
+
+
+@dataclass(frozen=True)
+class Study:
+    data: str
+    """A file's path, or a bundled dataset's name."""
+    models: Mapping[str, str]
+    """Formulas by name. A lone model's name may be empty."""
+    design: Mapping[str, Any] = field(default_factory=dict)
+    """Arguments of `rf.fit`."""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """Arguments of `rf.read`."""
+    report: Mapping[str, Any] = field(default_factory=dict)
+    """Arguments of `rf.report`."""
+
+    def fit(self) -> dict[str, Fit]:
+        """Every model, on the rows that all of them can use. Only the columns that are named are loaded."""
+        options, parsed = Options(**self.design), {}
+        for name, text in self.models.items():
+            with naming(name):
+                parsed[name] = formulas.parse(text)
+        others = [*self.report.get("exposures", ()), *self.report.get("labels", ())]
+        wanted = columns_needed(parsed.values(), options, others)
+        with progress("reading the data"):
+            source = open_source(self.data, Scope(), Request(**self.reading, wanted=wanted))
+        expressions = []
+        for name, formula in parsed.items():
+            with naming(name):
+                expressions += [bind(code, source.all_names, source.scope) for code in formula.factors]
+        refuse_unused_options(options, expressions)
+        source = replace(source, complete_on=tuple(name for each in expressions for name in each.columns))
+        fits = {}
+        for name, formula in parsed.items():
+            with naming(name), progress(f"fitting {name}".strip()):
+                fits[name] = fit_design(build_design(formula, source, options, is_refit=True), options)
+        return fits
+
+
+def columns_needed(models: Collection[formulas.Formula], options: Options, others: Collection[str] = ()) -> Wanted:
+    """Tells whether some models could read a column. `others` are further columns or expressions."""
+    codes = [code for formula in models for code in (*formula.outcome, *formula.factors)]
+    names = {*options.design_columns, *others}.union(*map(mentioned, [*codes, *filter(None, [options.offset])]))
+    for other in others:
+        try:
+            names |= mentioned(other)
+        except RiskFactorsError:
+            continue  # a plain column's name need not parse
+    tidy = set(map(plain, names))
+    return lambda name: plain(name) in tidy
