@@ -9,13 +9,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from riskfactors.tables.table import Block
+from riskfactors.tables.table import Block, Table
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 # Text stays text, so the reader's fonts draw any script; a fixed salt gives the same ids on every run.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "riskfactors"}
+# A PNG is drawn here, so scripts that matplotlib's own font lacks need one of the system's.
+_OTHER_SCRIPTS = (
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Leelawadee UI",
+    "Noto Sans CJK JP",
+    "Droid Sans Fallback",
+)
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -30,12 +40,16 @@ class Figure:
     def image(self, kind: Literal["svg", "png"], narrow: bool = False) -> bytes:
         """The same bytes whatever the user's matplotlib settings, which are left as they were."""
         import matplotlib.figure
+        import matplotlib.font_manager
         import matplotlib.style
 
         image = io.BytesIO()
         with _ONE_AT_A_TIME, matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
             if kind == "svg":
                 warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+            else:
+                installed = matplotlib.font_manager.get_font_names()
+                matplotlib.rcParams["font.family"] = ["sans-serif", *(f for f in _OTHER_SCRIPTS if f in installed)]
             canvas = matplotlib.figure.Figure()
             self.draw(canvas, narrow)
             unsigned = ("Date", "Creator", "Format", "Type") if kind == "svg" else ("Software",)
@@ -55,3 +69,9 @@ class Document:
     subtitle: str
     sections: tuple[Section, ...]
     footer: str
+
+    @property
+    def name(self) -> str:
+        """What a browser's tab or a file's properties call it: the title, or else the first table's caption."""
+        captions = (block.caption for section in self.sections for block in section.blocks if isinstance(block, Table))
+        return self.title or next(captions, "Report")

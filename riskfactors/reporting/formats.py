@@ -1,28 +1,47 @@
 """The end of a file's name chooses its format."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.output import write_whole
-from riskfactors.reporting import web_page
-from riskfactors.reporting.document import Document
+from riskfactors.reporting import markdown, web_page, word
+from riskfactors.reporting.document import Document, Section
+from riskfactors.tables.table import Table
+from riskfactors.tables.tidy import to_spreadsheet
 
-_RENDERERS: dict[str, Callable[[Document], bytes]] = {".html": web_page.render, ".htm": web_page.render}
+_WRITERS: dict[str, Callable[[Document, Path], None]] = {
+    ".docx": word.write,
+    ".html": web_page.write,
+    ".htm": web_page.write,
+    ".md": markdown.write,
+}
 
 
 def require_format(path: str | os.PathLike[str]) -> str:
     """The path's suffix, if a report can be written in that format. Ask before any slow work."""
-    suffix = Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else ""
-    if suffix not in _RENDERERS:
-        raise RiskFactorsError(
-            f"Cannot write a report to '{path}': the end of the file's name chooses the format. "
-            f"End it with {listing(_RENDERERS, last='or')}."
-        )
-    return suffix
+    return _suffix(path, "report", _WRITERS)
 
 
 def write_document(document: Document, path: str | os.PathLike[str]) -> None:
     """Write the document in the format that the path names. A failure leaves what was there."""
-    write_whole(path, _RENDERERS[require_format(path)](document))
+    _WRITERS[require_format(path)](document, Path(path))
+
+
+def write_table(table: Table, path: str | os.PathLike[str]) -> None:
+    """Write one table, with its caption and footnotes, as a document of its own or as CSV."""
+    if _suffix(path, "table", [*_WRITERS, ".csv"]) == ".csv":
+        write_whole(path, to_spreadsheet(table))
+    else:
+        write_document(Document("", "", (Section("", (table,)),), ""), path)
+
+
+def _suffix(path: str | os.PathLike[str], subject: str, known: Collection[str]) -> str:
+    suffix = Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else ""
+    if suffix not in known:
+        raise RiskFactorsError(
+            f"Cannot write a {subject} to '{path}': the end of the file's name chooses the format. "
+            f"End it with {listing(known, last='or')}."
+        )
+    return suffix

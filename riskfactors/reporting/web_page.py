@@ -1,10 +1,19 @@
 """A document as one HTML file that needs no network and no script."""
 
 import base64
+from pathlib import Path
 
+from riskfactors.output import write_whole
+from riskfactors.reporting.column_widths import least_width
 from riskfactors.reporting.document import Document, Figure
 from riskfactors.tables.characters import visible
 from riskfactors.tables.markup import STYLE, block_html
+from riskfactors.tables.table import Table
+
+
+def write(document: Document, path: Path) -> None:
+    """Each figure is an image of its own inside the page, so the ids in one cannot clash with another's."""
+    write_whole(path, render(document))
 
 
 def render(document: Document) -> bytes:
@@ -17,8 +26,9 @@ def render(document: Document) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(markup=block_html, visible=visible, source=_source)
+    environment.filters.update(markup=block_html, visible=visible, source=_source, least_width=least_width)
     environment.tests["figure"] = lambda block: isinstance(block, Figure)
+    environment.tests["table"] = lambda block: isinstance(block, Table)
     return environment.get_template("report.html").render(document=document, table_style=STYLE).encode()
 
 

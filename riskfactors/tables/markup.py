@@ -1,10 +1,11 @@
 """Blocks as HTML, for a notebook or a report."""
 
 import html
+import re
 from collections.abc import Iterable
 
 from riskfactors.tables.characters import visible
-from riskfactors.tables.table import Block, Bullets, Code, Row, Table
+from riskfactors.tables.table import Block, Bullets, Code, Column, Row, Table
 
 # Every rule is scoped and colours are inherited, so that it sits in a notebook of any theme.
 STYLE = """\
@@ -18,19 +19,29 @@ STYLE = """\
 .riskfactors table th.span { text-align: center; border-bottom: 1px solid; }
 .riskfactors table .left { text-align: left; }
 .riskfactors table .right { text-align: right; }
-.riskfactors table td.right { white-space: nowrap; }
-.riskfactors table tbody th { font-weight: 400; overflow-wrap: break-word; max-width: 24em; }
+.riskfactors table tbody, .riskfactors .whole { white-space: nowrap; }
+.riskfactors table tbody .prose { white-space: normal; min-width: 10em; overflow-wrap: anywhere; }
+.riskfactors pre { white-space: pre-wrap; overflow-wrap: anywhere; }
+.riskfactors table tbody th { font-weight: 400; }
 .riskfactors table .heading th { font-weight: 600; }
 .riskfactors table .depth-1 th { padding-left: 1.6em; font-weight: 400; }
 .riskfactors table .depth-2 th { padding-left: 2.6em; }
 .riskfactors .footnote { font-size: .85em; margin: .35em 0 0; }
 .riskfactors .table { margin: 1em 0; }
 """
+_LONGEST_UNWRAPPED = 18
+_INTERVAL = re.compile(r"((?:\d[\d.,]{0,12} \((?:\d\d% CI )?)?\d[\d.,]{0,12}–>?[\d∞][\d.,]{0,12}\)?)")
 
 
 def escaped(text: str) -> str:
     """Text that stays text."""
     return html.escape(visible(text))
+
+
+def _prose(text: str) -> str:
+    """Running text, in which no interval breaks at its dash."""
+    pieces = map(escaped, _INTERVAL.split(text))
+    return "".join(f'<span class="whole">{piece}</span>' if index % 2 else piece for index, piece in enumerate(pieces))
 
 
 def to_html(blocks: Iterable[Block]) -> str:
@@ -44,13 +55,13 @@ def block_html(block: Block) -> str:
     if isinstance(block, Table):
         return _table(block)
     if isinstance(block, Bullets):
-        items = "<ul>\n" + "".join(f"<li>{escaped(item)}</li>\n" for item in block.items) + "</ul>"
+        items = "<ul>\n" + "".join(f"<li>{_prose(item)}</li>\n" for item in block.items) + "</ul>"
         if block.title:
             return f'<div class="notes" role="note"><p><strong>{escaped(block.title)}</strong></p>{items}</div>'
         return items
     if isinstance(block, Code):
         return "<pre><code>" + "\n".join(map(escaped, block.lines)) + "</code></pre>"
-    return f"<p><strong>{escaped(block.text)}</strong></p>" if block.strong else f"<p>{escaped(block.text)}</p>"
+    return f"<p><strong>{escaped(block.text)}</strong></p>" if block.strong else f"<p>{_prose(block.text)}</p>"
 
 
 def _table(table: Table) -> str:
@@ -63,20 +74,26 @@ def _table(table: Table) -> str:
     headers = "".join(f'<th scope="col" class="{c.align}">{escaped(c.header)}</th>' for c in table.columns)
     return "\n".join(
         [
-            '<div class="table"><div class="scroll"><table>',
+            '<div class="table"><div class="scroll" tabindex="0"><table>',
             f"<caption>{escaped(table.caption)}</caption>",
             "<thead>" + "".join(f"<tr>{cells}</tr>" for cells in (spans, headers) if cells) + "</thead>",
             "<tbody>",
             *(_row(row, table) for row in table.rows),
             "</tbody></table></div>",
-            *(f'<p class="footnote">{escaped(note)}</p>' for note in table.footnotes),
+            *(f'<p class="footnote">{_prose(note)}</p>' for note in table.footnotes),
             "</div>",
         ]
     )
 
 
 def _row(row: Row, table: Table) -> str:
-    name, *rest = map(escaped, row.cells)
-    cells = "".join(f'<td class="{column.align}">{cell}</td>' for cell, column in zip(rest, table.columns[1:]))
-    header = f'<th scope="row" class="{table.columns[0].align}">{name}</th>'
-    return f'<tr class="{row.kind} depth-{row.depth}">{header}{cells}</tr>'
+    name, *rest = map(_cell, row.cells, table.columns)
+    cells = "".join(f"<td {cell}</td>" for cell in rest)
+    return f'<tr class="{row.kind} depth-{row.depth}"><th scope="row" {name}</th>{cells}</tr>'
+
+
+def _cell(text: str, column: Column) -> str:
+    """A cell's class and content. Numbers and short labels stay on one line."""
+    if column.holds_whole(text) or len(text) <= _LONGEST_UNWRAPPED:
+        return f'class="{column.align}">{escaped(text)}'
+    return f'class="{column.align} prose">{_prose(text)}'

@@ -1,5 +1,6 @@
 """The Table, and the prose that goes around it. Everything here is plain text, already rounded."""
 
+import os
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
@@ -8,6 +9,7 @@ from riskfactors.model.printing import Printable
 from riskfactors.tables.characters import visible
 
 RowKind = Literal["heading", "level", "reference"]
+_LONGEST_ESTIMATE = 40
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,15 @@ class Column:
     align: Literal["left", "right"] = "right"
     span: str = ""
 
+    @property
+    def full_header(self) -> str:
+        """The span and the header together, for a format with one header row."""
+        return ": ".join(filter(None, (self.span, self.header)))
+
+    def holds_whole(self, cell: str) -> bool:
+        """Whether the cell is a number or an estimate, which must stay on one line."""
+        return self.align == "right" and len(cell) <= _LONGEST_ESTIMATE
+
 
 @dataclass(frozen=True)
 class Row:
@@ -26,6 +37,11 @@ class Row:
     cells: tuple[str, ...]
     kind: RowKind = "level"
     depth: int = 0
+
+    @property
+    def is_strong(self) -> bool:
+        """Whether the row's name is set in bold."""
+        return self.kind == "heading" and self.depth == 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +63,12 @@ class Table(Printable):
         if not any(column.span for column in self.columns):
             return []
         return [(text, len(list(run))) for text, run in groupby(column.span for column in self.columns)]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table with its caption and footnotes, as the path's suffix says: .docx, .html, .md or .csv."""
+        from riskfactors.reporting.formats import write_table
+
+        write_table(self, path)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
-"""Tidy frames, unrounded, for other programs."""
+"""Tidy frames and finished tables, for other programs."""
 
+import csv
+import io
 import math
 import re
 
 import pandas as pd
 
 from riskfactors.tables.characters import visible
+from riskfactors.tables.table import Table
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_LIKE_A_DATE = re.compile(r"\d+( ?[-/:] ?\d+)+")
+_HARD_SPACE = "\u00a0"
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -17,6 +22,24 @@ def to_csv(frame: pd.DataFrame) -> str:
     for name in text_columns:
         safe[name] = frame[name].astype(object).map(_inert)
     return safe.to_csv(index=False, header=[_inert(name) for name in frame], lineterminator="\n")
+
+
+def to_spreadsheet(table: Table) -> bytes:
+    """A table as CSV: the header, the rows, and then the caption and footnotes.
+
+    Excel needs the byte-order mark to read en dashes, and a hard space before `10-19` or `3/12` not to make it a date.
+    """
+
+    def shown(cell: str, depth: int = 0) -> str:
+        return _HARD_SPACE * (2 * depth or bool(_LIKE_A_DATE.fullmatch(cell.strip()))) + str(_inert(cell))
+
+    blanks = [""] * (len(table.columns) - 1)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(shown(column.full_header) for column in table.columns)
+    writer.writerows([shown(row.cells[0], row.depth), *map(shown, row.cells[1:])] for row in table.rows)
+    writer.writerows([shown(line), *blanks] for line in ("", table.caption, *table.footnotes))
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _inert(cell: object) -> object:
