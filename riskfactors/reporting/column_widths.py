@@ -12,7 +12,7 @@ _BOLD = 1.08
 _SPARE = 0.3
 _LONGEST_WORD = 11.0
 _COMFORTABLE = 11.0
-_LONGEST_LINE = 32.0
+_LONGEST_LINE = 26.0
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import io
+import logging
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -29,6 +31,30 @@ _OTHER_SCRIPTS = (
 _ONE_AT_A_TIME = threading.Lock()
 
 
+@contextmanager
+def _fonts_for(kind: str) -> Iterator[None]:
+    """Provide for any script. Only a PNG can lack a character, and then matplotlib's warning stands."""
+    from matplotlib import font_manager, rc_context
+
+    if kind == "svg":
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+            yield
+        return
+
+    def matters(record: logging.LogRecord) -> bool:
+        return "font weight" not in record.getMessage()  # a spare font need have no bold
+
+    spare = sorted(set(_OTHER_SCRIPTS) & set(font_manager.get_font_names()), key=_OTHER_SCRIPTS.index)
+    log = logging.getLogger(font_manager.__name__)
+    log.addFilter(matters)
+    try:
+        with rc_context({"font.family": ["sans-serif", *spare]}):
+            yield
+    finally:
+        log.removeFilter(matters)
+
+
 @dataclass(frozen=True)
 class Figure:
     """A figure, drawn when a renderer asks. `draw(canvas, narrow)` fills an empty matplotlib figure."""
@@ -40,16 +66,10 @@ class Figure:
     def image(self, kind: Literal["svg", "png"], narrow: bool = False) -> bytes:
         """The same bytes whatever the user's matplotlib settings, which are left as they were."""
         import matplotlib.figure
-        import matplotlib.font_manager
         import matplotlib.style
 
         image = io.BytesIO()
-        with _ONE_AT_A_TIME, matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
-            if kind == "svg":
-                warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-            else:
-                installed = matplotlib.font_manager.get_font_names()
-                matplotlib.rcParams["font.family"] = ["sans-serif", *(f for f in _OTHER_SCRIPTS if f in installed)]
+        with _ONE_AT_A_TIME, matplotlib.style.context(["default", _SETTINGS]), _fonts_for(kind):
             canvas = matplotlib.figure.Figure()
             self.draw(canvas, narrow)
             unsigned = ("Date", "Creator", "Format", "Type") if kind == "svg" else ("Software",)

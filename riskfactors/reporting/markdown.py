@@ -80,7 +80,7 @@ def _parts(document: Document, folder: str, figures: dict[str, bytes]) -> Iterat
                 image = block.image("svg")
                 name = f"figure-{len(figures) + 1}-{_digest(image)}.svg"
                 figures[name] = image
-                alt = re.sub(r"[\[\]]", r"\\\g<0>", _inline(block.alt))
+                alt = re.sub(r"[\[\]]", r"\\\g<0>", _escaped(block.alt))
                 yield f"![{alt}]({quote(folder, errors='surrogateescape')}/{name})"
                 yield _line(block.caption)
             else:
@@ -116,6 +116,11 @@ def _name(row: Row) -> str:
 
 
 def _inline(text: str) -> str:
+    # GitHub finds mathematics between two dollar signs even when they are escaped; its manual advises a span.
+    return _escaped(text).replace(r"\$", r"<span>\$</span>") if text.count("$") > 1 else _escaped(text)
+
+
+def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", visible(text).strip())
 
 

@@ -30,7 +30,7 @@ STYLE = """\
 .riskfactors .table { margin: 1em 0; }
 """
 _LONGEST_UNWRAPPED = 18
-_INTERVAL = re.compile(r"((?:\d[\d.,]{0,12} \((?:\d\d% CI )?)?\d[\d.,]{0,12}–>?[\d∞][\d.,]{0,12}\)?)")
+_INTERVAL = re.compile(r"((?:\d[\d.,]{0,12} \((?:\d\d% CI )?)?\d[\d.,]{0,12}[–-]>?[\d∞][\d.,]{0,12}\)?)")
 
 
 def escaped(text: str) -> str:
