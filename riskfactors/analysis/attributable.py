@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riskfactors.analysis.curves import settings_text
+from riskfactors.analysis.phrases import settings_text
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.columns import Column

@@ -1,15 +1,18 @@
 """How far each covariate moves an exposure's estimate."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from riskfactors.analysis import submodels
-from riskfactors.analysis.variants import require_fit, terms_without
+from riskfactors.analysis.variants import require_fit, terms_without, variant
 from riskfactors.design.formula import Product
+from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.effects import effect_table
 from riskfactors.model.fitted import Fit
+
+NON_COLLAPSIBLE = "An odds ratio can also move with a strong risk factor that is no confounder (non-collapsibility)."
 
 
 def confounding(
@@ -29,14 +32,14 @@ def confounding(
     variable = submodels.exposure_of(fit, exposure)
     rows = effect_table(fit, alpha, interval, per, [variable.name]).query("kind != 'reference'")
     own = submodels.own_factors(fit, variable)
-    covariates = [each for each in fit.variables.values() if own.isdisjoint(each.factors) and not each.matching]
+    covariates = covariates_of(fit, variable)
     notes = list(map(str, fit.notes))
     fitted = {fit.design.formula.terms: rows}
 
     def effects(terms: list[Product], subject: str) -> pd.DataFrame:
         if (key := tuple(terms)) not in fitted:
             try:
-                model = submodels.submodel(fit, terms)
+                model = variant(fit, terms)
                 fitted[key] = submodels.effects_like(fit, rows, model, alpha, interval, per)
                 notes.extend(submodels.method_note(fit, model, subject))
             except RiskFactorsError as error:
@@ -52,9 +55,7 @@ def confounding(
             terms = submodels.terms_within(fit, own | submodels.own_factors(fit, each))
         steps.append(("added", each.name, effects(terms, f"The model that adds '{each.name}'"), crude))
     steps.append(("adjusted", "", rows, crude))
-    for each in covariates:
-        without = effects(terms_without(fit, [each]), f"The model without '{each.name}'")
-        steps.append(("removed", each.name, without, rows))
+    steps += [("removed", name, found, rows) for name, found in without_each(fit, rows, per, alpha, interval, notes)]
     parts = [
         pd.concat([rows[["variable", "level", "given"]], found[["estimate", "ci_low", "ci_high"]]], axis=1).assign(
             model=model, covariate=name, change_percent=100 * (found.estimate - start.estimate) / start.estimate.abs()
@@ -68,9 +69,32 @@ def confounding(
     if variable.modifiers:
         notes.append(f"Every model keeps {listing(variable.modifiers)}, on which the exposure's effect depends.")
     if fit.scale.name == "odds ratio":
-        notes.append(
-            "An odds ratio can also move with a strong risk factor that is no confounder (non-collapsibility)."
-        )
+        notes.append(NON_COLLAPSIBLE)
     table = table.rename(columns={"estimate": fit.scale.column})
     table.attrs = {"notes": notes}
     return table
+
+
+def covariates_of(fit: Fit, exposure: Variable) -> list[Variable]:
+    """The variables that could be left out without changing what the exposure's effects mean."""
+    own = submodels.own_factors(fit, exposure)
+    return [each for each in fit.variables.values() if own.isdisjoint(each.factors) and not each.matching]
+
+
+def without_each(
+    fit: Fit, rows: pd.DataFrame, per: Mapping[str, float] | None, alpha: float, interval: str | None, notes: list[str]
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each covariate, with some `rows` of the effect table as they are without it. One refit serves every exposure."""
+    exposures = {str(name): own for name, own in rows.groupby("variable", sort=False)}
+    covariates = {name: covariates_of(fit, fit.variables[name]) for name in exposures}
+    for each in fit.variables.values():
+        if served := [own for name, own in exposures.items() if each in covariates[name]]:
+            subject = f"The model without '{each.name}'"
+            try:
+                model = variant(fit, terms_without(fit, [each]))
+                found = pd.concat([submodels.effects_like(fit, own, model, alpha, interval, per) for own in served])
+                notes += submodels.method_note(fit, model, subject)
+            except RiskFactorsError as error:
+                found = submodels.no_effects(pd.concat(served))
+                notes.append(f"{subject} gives no estimate. {error}")
+            yield each.name, found

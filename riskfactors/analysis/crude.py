@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import pandas as pd
 
 from riskfactors.analysis import submodels
-from riskfactors.analysis.variants import require_fit
+from riskfactors.analysis.variants import require_fit, variant
 from riskfactors.design import formula as formulas
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError, require_choice
@@ -68,7 +68,7 @@ def crude_effects(
             variable, subject = model.variables[str(name)], f"The crude model of '{name}'"
             terms = submodels.terms_within(model, submodels.own_factors(model, variable))
             try:
-                alone = submodels.submodel(model, terms, all_rows=crude_rows == "all")
+                alone = variant(model, terms, all_rows=crude_rows == "all")
                 crude = submodels.effects_like(model, rows, alone, alpha, interval, units)
                 notes += submodels.method_note(fit, alone, subject)
             except RiskFactorsError as error:
@@ -93,7 +93,7 @@ def _with_exposure(fit: Fit, exposure: str, notes: list[str]) -> tuple[Fit, list
     if exposure in fit.variables:
         return fit, []
     code = quote(exposure) if exposure in fit.design.source.names else exposure
-    model = submodels.submodel(fit, [*fit.design.formula.terms, *formulas.parse(f"y ~ {code}").terms])
+    model = variant(fit, [*fit.design.formula.terms, *formulas.parse(f"y ~ {code}").terms])
     names = [name for name in model.variables if name not in fit.variables]
     if not names:
         raise RiskFactorsError(

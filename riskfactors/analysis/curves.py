@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.phrases import name_of_test, settings_text
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats
 from riskfactors.design.matrix import codes_of
 from riskfactors.design.variables import Variable
-from riskfactors.errors import RiskFactorsError
+from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.model import hypotheses, inference
 from riskfactors.model.contrasts import contrast_rows, find_variable, matching_error
 from riskfactors.model.effects import landmarks, shown
@@ -55,7 +56,13 @@ class DoseResponse(Printable):
 
 
 def dose_response(
-    fit: Fit, variable: str, baseline: float | None = None, *, at: Mapping[str, Any] | None = None, alpha: float = 0.05
+    fit: Fit,
+    variable: str,
+    baseline: float | None = None,
+    *,
+    at: Mapping[str, Any] | None = None,
+    alpha: float = 0.05,
+    interval: str | None = None,
 ) -> DoseResponse:
     """The effect of a numeric variable along its range, against its median or another `baseline`.
 
@@ -68,6 +75,8 @@ def dose_response(
         raise RiskFactorsError(f"at= takes a dict with the values of variables other than '{dose.name}'.")
     if baseline is not None and not (isinstance(baseline, Real) and np.isfinite(float(baseline))):
         raise RiskFactorsError(f"baseline={baseline!r} must be a number, on the scale of '{dose.name}'.")
+    interval = fit.interval if interval is None else interval
+    require_choice("interval", interval, ("wald", "profile"))
     everyone = fit.design.distribution(dose)
     spike = _has_spike(fit, dose, everyone.values)
     exposed = everyone.where(everyone.values > 0) if spike else everyone
@@ -87,7 +96,7 @@ def dose_response(
     digits = 2 - int(np.floor(np.log10((centiles[-1] - centiles[0]) or (high - low) or 1)))
     marked = np.unique([*zero, *on_curve, *np.clip(np.round(centiles, digits), low, high)])
     grid = np.union1d(np.linspace(low, high, _POINTS), marked)
-    curve = _curve(fit, grid, contrasts(grid, base), base, marked, spike, alpha)
+    curve = _curve(fit, grid, contrasts(grid, base), base, marked, spike, alpha, interval)
 
     probes = distinct
     if len(distinct) > 2 * _PROBES:
@@ -104,7 +113,7 @@ def dose_response(
         notes.append(f"The baseline, {shown(base)}, lies outside the data, so every effect is an extrapolation.")
     if at:
         notes.append(f"The curve and its tests are at {settings_text(at)}.")
-    if fit.interval == "profile":
+    if interval == "profile":
         notes.append("Limits are profiled at the tabulated values and some others, and interpolated between.")
     people, edges = np.histogram(exposed.values, _bins(distinct, low, high), weights=exposed.weights)
     bins = [(0.0, 0.0, fit.nobs - np.sum(exposed.values > 0 if exposed.weights is None else exposed.weights))] * spike
@@ -124,18 +133,6 @@ def dose_response(
         alpha=alpha,
         notes=(*notes, *map(str, fit.notes)),
     )
-
-
-def name_of_test(fit: Fit) -> str:
-    """What `hypotheses.joint_test` gives for a fit."""
-    if not fit.has_likelihood:
-        return "Wald test"
-    return "Penalised likelihood-ratio test" if fit.method == "firth" else "Likelihood-ratio test"
-
-
-def settings_text(settings: Mapping[str, Any]) -> str:
-    """`sex = F, age = 50`."""
-    return ", ".join(f"{name} = {shown(value)}" for name, value in settings.items())
 
 
 def _numeric_variable(fit: Fit, name: str) -> Variable:
@@ -170,11 +167,11 @@ def _bins(distinct: Floats, low: float, high: float) -> Floats:
 
 
 def _curve(
-    fit: Fit, grid: Floats, contrasts: Floats, base: float, marked: Floats, spike: bool, alpha: float
+    fit: Fit, grid: Floats, contrasts: Floats, base: float, marked: Floats, spike: bool, alpha: float, interval: str
 ) -> pd.DataFrame:
     centre = contrasts @ fit.basis @ fit.theta
     reach = inference.limits(fit, contrasts, alpha, "wald") - centre[:, None]
-    if fit.interval == "profile":
+    if interval == "profile":
         # The ratio of a profile limit's reach to Wald's changes slowly, except across the baseline or a spike.
         piece = np.where(spike & (grid == 0), 0, np.sign(grid - base))
         for side in (np.flatnonzero((piece == each) & (reach[:, 1] > 0)) for each in (-1, 0, 1)):

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.submodels import derived_values, submodel
-from riskfactors.analysis.variants import require_fit
+from riskfactors.analysis.variants import derived_values, require_fit, variant
 from riskfactors.arrays import Floats, Mask
 from riskfactors.design.columns import as_levels, read_groups, refuse_stray_words
 from riskfactors.design.expressions import bind
@@ -177,5 +176,5 @@ def _crude_p(fit: Fit, name: str, categorical: bool, all_rows: bool) -> float:
         [c for c in variable.factors if variable.derived or len(factors[c].expression.columns) == 1] if variable else []
     )
     codes = own or [f"C({quote(name)})" if categorical else quote(name)]
-    model = submodel(fit, [(code,) for code in codes], all_rows=all_rows)
+    model = variant(fit, [(code,) for code in codes], all_rows=all_rows)
     return joint_test(model, restriction(model, model.encoding.terms)).p_value

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.curves import name_of_test, settings_text
+from riskfactors.analysis.phrases import name_of_test, settings_text
 from riskfactors.analysis.variants import require_fit, variant
 from riskfactors.arrays import Floats
 from riskfactors.design.formula import Product

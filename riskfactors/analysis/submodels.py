@@ -6,13 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.variants import variant
-from riskfactors.arrays import Floats, Integers
-from riskfactors.design.columns import missing_in
-from riskfactors.design.factors import Values
 from riskfactors.design.formula import Product
-from riskfactors.design.levels import Levels
-from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.contrasts import find_variable, matching_error
@@ -41,47 +35,6 @@ def own_factors(fit: Fit, variable: Variable) -> set[str]:
 
 def terms_within(fit: Fit, factors: Collection[str]) -> list[Product]:
     return [term for term in fit.design.formula.terms if all(code in factors for code in term)]
-
-
-def submodel(
-    fit: Fit, terms: list[Product], columns: Mapping[str, Floats] | None = None, all_rows: bool = False
-) -> Fit:
-    """As `variant`, but a model whose constant lay in a factor's levels (`0 + group + x`) keeps a constant.
-
-    On `all_rows`, bands keep the cut points that the fit learnt.
-    """
-    design = fit.design
-    if terms == list(design.formula.terms) and not columns and not all_rows:
-        return fit
-    factors = fit.encoding.factors
-    if not design.formula.intercept and any(all(factors[c].levels for c in t.factors) for t in fit.encoding.terms):
-        design = replace(design, formula=replace(design.formula, intercept=True))
-    for variable in fit.variables.values():
-        code = variable.factors[0]
-        if all_rows and variable.derived and factors[code].state and any(code in term for term in terms):
-            bands = derived_values(fit, variable, slice(None)) if factors[code].levels else None
-            if isinstance(bands, Levels):
-                frame = design.source.frame.copy(deep=False)
-                frame[variable.name] = pd.Categorical.from_codes(bands.codes, pd.Index(bands.labels), variable.ordered)
-                design = replace(design, source=replace(design.source, frame=frame, typed=dict(design.source.typed)))
-                terms = [tuple(quote(variable.name) if each == code else each for each in term) for term in terms]
-    return variant(replace(fit, kept=replace(fit.workings, design=design)), terms, columns, all_rows)
-
-
-def derived_values(fit: Fit, variable: Variable, rows: Integers | slice) -> Values:
-    """A derived variable on any rows of the source, missing where one of its columns is."""
-    factor = fit.encoding.factors[variable.factors[0]]
-    columns = {name: fit.design.source.column(name)[rows] for name in factor.expression.columns}
-    known = np.ones(len(columns[factor.expression.columns[0]]), bool)
-    for missing in map(missing_in, columns.values()):
-        known &= True if missing is None else ~missing
-    if not factor.by_row and known.sum() == len(fit.design.sample):
-        found = fit.design.values(variable)
-    else:
-        found = factor.values({name: column[known] for name, column in columns.items()})
-    spread = np.full(len(known), -1 if isinstance(found, Levels) else np.nan)
-    spread[known] = found.codes if isinstance(found, Levels) else found
-    return replace(found, codes=spread) if isinstance(found, Levels) else spread
 
 
 def effects_like(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.submodels import exposure_of, submodel
-from riskfactors.analysis.variants import require_fit, terms_without, unused_name
+from riskfactors.analysis.submodels import exposure_of
+from riskfactors.analysis.variants import require_fit, terms_without, unused_name, variant
 from riskfactors.arrays import Floats
 from riskfactors.design.factors import Factor
 from riskfactors.design.levels import Levels, positions
@@ -45,7 +45,7 @@ def trend(
         if steps.dtype.kind == "M":
             raise RiskFactorsError(f"'{found.name}' is a date, which has no unit step. Make it a numeric column.")
     name = unused_name(fit, "trend_score")
-    model = submodel(fit, [*terms_without(fit, [found]), (name,)], {name: steps})
+    model = variant(fit, [*terms_without(fit, [found]), (name,)], {name: steps})
     return model.effect(name, 1, 0, alpha=alpha, interval=interval)
 
 

@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.arrays import Integers
+from riskfactors.design.columns import missing_in
+from riskfactors.design.factors import Values
 from riskfactors.design.formula import Product
 from riskfactors.design.levels import Levels
+from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.fitted import Fit
@@ -36,18 +40,28 @@ def unused_name(fit: Fit, name: str) -> str:
 
 
 def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = None, all_rows: bool = False) -> Fit:
-    """The model with other terms.
+    """The model with other terms. One whose constant lay in a factor's levels (`0 + group + x`) keeps a constant.
 
     `columns` adds numbers or `Levels`, given for the analysed rows. `all_rows` lets back in the rows that were left
-    out only for a variable that the new terms do not use.
+    out only for a variable that the new terms do not use; bands then keep the cut points that the fit learnt.
     """
-    design, added = fit.design, {}
-    source = design.source
+    design, factors = fit.design, fit.encoding.factors
+    formula, source = design.formula, design.source
+    if terms == list(formula.terms) and not columns and not all_rows:
+        return fit
+    if any(all(factors[code].levels for code in term.factors) for term in fit.encoding.terms):
+        formula = replace(formula, intercept=True)
+    added: dict[str, Any] = {}
     for name, values in (columns or {}).items():
-        spread = np.full(len(source.frame), -1 if isinstance(values, Levels) else np.nan)
-        spread[design.sample.rows] = values.codes if isinstance(values, Levels) else values
-        is_levels = isinstance(values, Levels)
-        added[name] = pd.Categorical.from_codes(spread, values.labels, ordered=True) if is_levels else spread
+        spread = _spread(values, design.sample.rows, len(source.frame))
+        added[name] = _categorical(spread, True) if isinstance(spread, Levels) else spread
+    for variable in fit.variables.values() if all_rows else ():
+        code = variable.factors[0]
+        if variable.derived and factors[code].state and factors[code].levels and any(code in term for term in terms):
+            bands = derived_values(fit, variable, slice(None))
+            assert isinstance(bands, Levels)
+            added[variable.name] = _categorical(bands, variable.ordered)
+            terms = [tuple(quote(variable.name) if each == code else each for each in term) for term in terms]
     if added:
         frame = source.frame.copy(deep=False)
         for name, column in added.items():
@@ -55,4 +69,29 @@ def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = 
         source = replace(source, frame=frame, typed={k: v for k, v in source.typed.items() if k not in added})
     if all_rows:
         source = replace(source, complete_on=(), eligible=None)
-    return refit(fit, design.formula.with_terms(terms), source=source)
+    return refit(fit, formula.with_terms(terms), source=source)
+
+
+def derived_values(fit: Fit, variable: Variable, rows: Integers | slice) -> Values:
+    """A derived variable on any rows of the source, missing where one of its columns is."""
+    factor = fit.encoding.factors[variable.factors[0]]
+    columns = {name: fit.design.source.column(name)[rows] for name in factor.expression.columns}
+    known = np.ones(len(columns[factor.expression.columns[0]]), bool)
+    for missing in map(missing_in, columns.values()):
+        known &= True if missing is None else ~missing
+    if not factor.by_row and known.sum() == len(fit.design.sample):
+        found = fit.design.values(variable)
+    else:
+        found = factor.values({name: column[known] for name, column in columns.items()})
+    return _spread(found, known, len(known))
+
+
+def _spread(values: Values, rows: Any, size: int) -> Values:
+    """Values at some of so many rows, and missing at the rest."""
+    spread = np.full(size, -1 if isinstance(values, Levels) else np.nan)
+    spread[rows] = values.codes if isinstance(values, Levels) else values
+    return replace(values, codes=spread) if isinstance(values, Levels) else spread
+
+
+def _categorical(values: Levels, ordered: bool) -> pd.Categorical:
+    return pd.Categorical.from_codes(values.codes, pd.Index(values.labels), ordered)

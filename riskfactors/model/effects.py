@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
 
 MOST_ROWS = 20_000
-_LABELS = ["variable", "level", "given", "kind", "people", "cases", "controls"]
+_LABELS = ["variable", "level", "given", "kind", "people", "cases", "controls", "setting"]
 
 
 def single_effect(
@@ -40,7 +40,7 @@ def tidy_effects(fit: "Fit", alpha: float, interval: str | None, per: Mapping[st
     table.loc[binary, "level"] = "1 vs 0"
     table = table[~(binary & (table.kind == "reference"))].reset_index(drop=True)
     unwanted = ["kind", "people"] if fit.outcome.is_binary else ["kind", "cases", "controls"]
-    return table.drop(columns=unwanted).rename(columns={"estimate": fit.scale.column})
+    return table.drop(columns=[*unwanted, "setting"]).rename(columns={"estimate": fit.scale.column})
 
 
 def effect_table(
@@ -53,6 +53,7 @@ def effect_table(
     """A row for each level or step of each variable, at each setting of its modifiers.
 
     `kind` is `reference`, `level`, `slope` (per so many units), or `contrast` (two points on a curve).
+    `setting` holds what `given` says, as pairs of a modifier's name and its value.
     """
     units = check_units(fit, per)
     labels: list[tuple[Any, ...]] = []
@@ -145,11 +146,12 @@ def _variable_rows(fit: "Fit", variable: Variable, unit: float | None) -> tuple[
     counts = level_counts(fit, [each for each in (*modifiers, variable) if each.levels])
     rows, compared = [], []
     for setting in product(*settings):
-        given = ", ".join(f"{each.name} = {shown(value)}" for each, (value, _) in zip(modifiers, setting))
+        pairs = tuple((each.name, value) for each, (value, _) in zip(modifiers, setting))
+        given = ", ".join(f"{name} = {shown(value)}" for name, value in pairs)
         for level, kind, value, base, place in steps:
             cell = counts[(*(i for _, at in setting for i in at), *place)].round().astype(int)
             split = cell[::-1] if fit.outcome.is_binary else (np.nan, np.nan)
-            rows.append((variable.name, level, given, kind, cell.sum(), *split))
+            rows.append((variable.name, level, given, kind, cell.sum(), *split, pairs))
             compared.append((value, base, *(value for value, _ in setting)))
     values, baselines, *at = zip(*compared)
     return rows, contrast_rows(fit, variable, values, baselines, dict(zip(variable.modifiers, at)))

@@ -13,7 +13,9 @@ from riskfactors.model.effects import shown
 from riskfactors.plot import effect_axis
 from riskfactors.plot.canvas import COLOUR, open_axes
 from riskfactors.tables.characters import visible
-from riskfactors.tables.curves import dose_label, effect_header, stated_p
+from riskfactors.tables.names import Labels, Names, names_of
+from riskfactors.tables.numbers import stated_p
+from riskfactors.tables.wording import effect_header
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +35,7 @@ def dose_response(
     baseline: float | None = None,
     at: Mapping[str, Any] | None = None,
     alpha: float | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Labels = None,
 ) -> Axes:
     """Draw a variable's curve, from a fit and the variable's name or from the result of `rf.dose_response`."""
     if isinstance(fit, curves.DoseResponse):
@@ -48,7 +50,7 @@ def dose_response(
     _draw_curve(ax, result)
     _draw_spread(ax, result)
     _scale_effects(ax, result)
-    _annotate(ax, result, dose_label(result, labels))
+    _annotate(ax, result, names_of(result.fit, labels))
     return ax
 
 
@@ -86,12 +88,12 @@ def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
     effect_axis.plain_ticks(ax.yaxis, low, high, is_ratio, length)
 
 
-def _annotate(ax: Axes, result: curves.DoseResponse, name: str) -> None:
+def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
     facts = [f"Baseline (◇): {shown(result.baseline)}"]
     if result.spike:
         facts.append(f"{result.spread.people.iloc[0] / result.fit.nobs:.0%} of people at 0")
     if result.at:
-        facts.append(curves.settings_text(result.at))
+        facts.append(names.setting(result.at.items()))
     lines = [visible("; ".join(facts))]
     if not math.isnan(p := result.nonlinearity.p_value):
         lines.append(f"Non-linearity{' among the exposed' * result.spike}: {stated_p(p)}")
@@ -99,6 +101,6 @@ def _annotate(ax: Axes, result: curves.DoseResponse, name: str) -> None:
     ax.set_title(
         "\n".join(textwrap.fill(line, letters) for line in lines), loc="left", fontsize=_FONT, parse_math=False
     )
-    ax.set_xlabel(textwrap.fill(visible(name), letters), fontsize=_FONT, parse_math=False)
+    ax.set_xlabel(textwrap.fill(visible(names[result.variable]), letters), fontsize=_FONT, parse_math=False)
     ax.set_ylabel(effect_header(result.fit.scale, result.alpha), fontsize=_FONT)
     ax.tick_params(labelsize=_FONT)

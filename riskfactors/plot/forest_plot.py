@@ -13,6 +13,7 @@ from riskfactors.errors import RiskFactorsError
 from riskfactors.plot import effect_axis
 from riskfactors.tables import characters, numbers
 from riskfactors.tables.effects import Effects, Line, effects_of
+from riskfactors.tables.names import Labels
 from riskfactors.tables.wording import capitalised
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def forest(
     ax: Axes | None = None,
     *,
     variables: Sequence[str] | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Labels = None,
     per: Mapping[str, float] | None = None,
     alpha: float = 0.05,
     interval: str | None = None,

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.fitted import Fit
+from riskfactors.progress import progress
+from riskfactors.reporting.contents import document, section_names
 from riskfactors.reporting.formats import require_format, write_document
-from riskfactors.reporting.sections import document
-from riskfactors.tables.effects import effects_of
+from riskfactors.reporting.study import Fits, as_list, study_of
 
 
 def report(
-    fit: Fit | Sequence[Fit] | Mapping[str, Fit],
+    fit: Fits,
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -24,9 +24,24 @@ def report(
     interval: str | None = None,
     p_values: bool = False,
 ) -> None:
-    """Write a paper's tables, figures and methods, in the format that the path's suffix names."""
+    """Write a paper's tables, figures and methods, in the format that the path's suffix names.
+
+    fit: a Fit, or a list or dict of several, to show side by side on the rows they share. The last is the main one.
+    exposures: the variables of interest, which get the summary, confounding and attributable fractions.
+    labels: the text for a column, a term or the outcome. A dict labels levels too: {"label": "Sex", 1: "Male"}.
+    sections: the names of the sections to write, in order. By default, all that apply.
+    p_values: add tests to Table 1.
+    `per`, `alpha` and `interval` are those of `Fit.odds_ratios`. The report holds no subject's row, and a failure
+    leaves an existing file as it was.
+    """
     require_format(path)
     if title is not None and not isinstance(title, str):
         raise RiskFactorsError(f"title={title!r} is not text. Put it in quotes.")
-    *_, main = fit.values() if isinstance(fit, Mapping) else fit if isinstance(fit, Sequence) else [fit]
-    write_document(document(effects_of(main, alpha, interval, per, labels), title), path)
+    with progress("Report") as task:
+        study = study_of(fit, exposures, labels, per, alpha, interval, p_values)
+        wanted = None if sections is None else section_names(study, as_list("sections", sections))
+        if wanted == []:
+            raise RiskFactorsError("sections= is empty. Name a section, or leave it out to have them all.")
+        made = document(study, title, wanted, task)
+        task.label = "Report: drawing and writing"
+        write_document(made, path)

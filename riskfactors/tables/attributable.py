@@ -1,13 +1,12 @@
 """Attributable fractions, as percentages with their assumptions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from riskfactors.analysis.attributable import AttributableFraction
-from riskfactors.model.effects import shown
 from riskfactors.tables import display, numbers
-from riskfactors.tables.curves import signed_estimate
+from riskfactors.tables.names import Names
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
-from riskfactors.tables.wording import joined
+from riskfactors.tables.wording import capitalised, joined
 
 _ASSUMPTIONS = (
     "The share of cases that would not occur if everyone had the baseline. It assumes that the effects are causal and "
@@ -16,14 +15,17 @@ _ASSUMPTIONS = (
 )
 
 
-def attributable_table(results: Sequence[AttributableFraction], labels: Mapping[str, str] | None = None) -> Table:
+def attributable_table(results: Sequence[AttributableFraction], names: Names) -> Table:
     """A row for each fraction. All must have the same confidence level."""
     rows = []
     for result in results:
-        names = {**result.labels, **(labels or {})}
-        exposures = joined([names.get(name, name) for name in result.baseline])
-        fraction = signed_estimate(100 * result.value, 100 * result.ci_low, 100 * result.ci_high, 1)
-        rows.append(Row((exposures, joined(list(map(shown, result.baseline.values()))), fraction)))
+        first, *others = result.baseline
+        exposures = names[first]
+        if others:
+            exposures = f"{capitalised(joined(list(map(names.prose, result.baseline))))} together"
+        baselines = joined([names.level(name, value) for name, value in result.baseline.items()])
+        fraction = numbers.signed_estimate(100 * result.value, 100 * result.ci_low, 100 * result.ci_high, 1)
+        rows.append(Row((exposures, baselines, fraction)))
     header = f"Fraction, % ({numbers.confidence(results[0].alpha)} CI)"
     columns = (Column("Exposure", "left"), Column("Baseline", "left"), Column(header))
     return Table(f"Population attributable fraction{'s' * (len(rows) > 1)}", columns, tuple(rows), (_ASSUMPTIONS,))
@@ -31,4 +33,7 @@ def attributable_table(results: Sequence[AttributableFraction], labels: Mapping[
 
 @display.blocks.register
 def _blocks(result: AttributableFraction) -> list[Block]:
-    return [attributable_table([result]), *([Bullets(result.notes, "Notes")] if result.notes else [])]
+    return [
+        attributable_table([result], Names(result.labels)),
+        *([Bullets(result.notes, "Notes")] if result.notes else []),
+    ]

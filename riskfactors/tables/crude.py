@@ -1,48 +1,53 @@
 """The layout of crude and adjusted effects: a paper's main table."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from riskfactors.model.fitted import Fit
 from riskfactors.tables import numbers
-from riskfactors.tables.effects import Effects, effects_table
+from riskfactors.tables.effects import Effects
+from riskfactors.tables.names import Labels, names_of
 from riskfactors.tables.table import Column, Row, Table
-from riskfactors.tables.wording import plural
+from riskfactors.tables.wording import capitalised, plural
+
+Tests = Mapping[str, Mapping[str, float]]
+"""Columns of p-values that belong to whole variables, such as {"p for trend": {"alcohol": 0.01}}."""
 
 
-def crude_table(
-    fit: Fit,
-    frame: pd.DataFrame,
-    labels: Mapping[str, str] | None = None,
-    tests: Mapping[str, Mapping[str, float]] | None = None,
-) -> Table:
-    """Lay out the result of `analysis.crude.crude_effects`.
-
-    `tests` adds columns of p-values that belong to whole variables, such as {"p for trend": {"alcohol": 0.01}}.
-    """
-    records: tuple[Any, ...] = tuple(frame.itertuples(index=False))
-    effects = Effects(fit, records, {**fit.labels, **(labels or {})}, frame.attrs["alpha"], frame.attrs["interval"], ())
-    adjusted, tests = effects_table(effects), tests or {}
-    crude, extra = [], []
-    for name, own in groupby(records, lambda record: record.variable):
-        for i, line in enumerate(replace(effects, rows=tuple(own)).lines()):
-            row = line.effect
-            crude.append(
-                effects.estimate(row and row._replace(estimate=row.crude, ci_low=row.crude_low, ci_high=row.crude_high))
-            )
-            extra.append(["" if i else numbers.p_value(found.get(name, math.nan)) for found in tests.values()])
-    rows = tuple(
-        Row((*row.cells[:-2], alone, *row.cells[-2:], *more), row.kind, row.depth)
-        for row, alone, more in zip(adjusted.rows, crude, extra)
-    )
-    headers = (f"Crude {effects.header}", f"Adjusted {effects.header}", "p", *tests)
-    columns = (*adjusted.columns[:-2], *map(Column, headers))
-    footnotes = (*adjusted.footnotes, *frame.attrs["notes"])
+def crude_table(fit: Fit, frame: pd.DataFrame, labels: Labels = None, tests: Tests | None = None) -> Table:
+    """Lay out the result of `analysis.crude.crude_effects`."""
+    records, names = tuple(frame.itertuples(index=False)), names_of(fit, labels)
+    effects = Effects(fit, records, names, frame.attrs["alpha"], frame.attrs["interval"], ())
+    footnotes = list(map(names.reworded, frame.attrs["notes"]))
+    if any(row.setting for row in effects.rows):
+        footnotes.append("A crude estimate within a stratum is from a model of the interacting variables alone.")
+    if fit.options.strata:
+        footnotes.append("Crude estimates allow for the matching.")
     if frame.attrs["crude_rows"] == "all":
-        footnotes += ("The counts are those of the adjusted model.",)
-    return Table(f"Crude and adjusted {plural(fit.scale.name)}", columns, rows, footnotes)
+        footnotes.append("The counts are those of the adjusted model.")
+    return main_table(effects, tests or {}, footnotes, crude=True)
+
+
+def crude_of(effect: Any) -> Any:
+    """A row of `crude_effects` with its crude numbers in the place of the adjusted ones."""
+    return effect and effect._replace(estimate=effect.crude, ci_low=effect.crude_low, ci_high=effect.crude_high)
+
+
+def main_table(effects: Effects, tests: Tests, footnotes: Sequence[str] = (), crude: bool = False) -> Table:
+    """Counts and estimates by level, and tests by variable."""
+    rows = []
+    for line in effects.lines():
+        estimates = [crude_of(line.effect), line.effect] if crude else [line.effect]
+        p_values = (numbers.p_value(found.get(line.opens, math.nan)) for found in tests.values())
+        cells = (line.label, *effects.counts(line), *map(effects.estimate, estimates), *p_values)
+        rows.append(Row(cells, line.kind, line.depth))
+    kinds = ["Crude ", "Adjusted "] if crude else ["Adjusted " * bool(effects.adjusted_for)]
+    headers = (*effects.count_columns.values(), *(kind + effects.header for kind in kinds), *tests)
+    subject = f"Crude and adjusted {plural(effects.fit.scale.name)}" if crude else capitalised(plural(effects.name))
+    outcome = effects.fit.outcome.name
+    caption = f"{subject} for {effects.names.prose(outcome)}" if outcome in effects.names.labels else subject
+    columns = (Column("Variable", "left"), *map(Column, headers))
+    return Table(caption, columns, tuple(rows), (effects.footnote, *footnotes))

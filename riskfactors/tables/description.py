@@ -10,18 +10,23 @@ import pandas as pd
 from riskfactors.tables import numbers
 from riskfactors.tables.contingency import count_and_percent
 from riskfactors.tables.effects import MOST_LEVELS
+from riskfactors.tables.names import Names
 from riskfactors.tables.table import Column, Row, Table
 from riskfactors.tables.wording import capitalised
 
 
-def description_table(description: pd.DataFrame, labels: Mapping[str, str] | None = None) -> Table:
+def description_table(description: pd.DataFrame, labels: Names | Mapping[str, str] | None = None) -> Table:
     """Each variable by group: n (%), or mean (SD) and median (quartiles), and the number missing."""
     groups, tested = description.attrs["groups"], "p_value" in description
-    rows, footnotes = [], ["Percentages are of those with a known value. SD, standard deviation; Q1, Q3, quartiles."]
-    names = {**description.attrs["labels"], **(labels or {})}
+    rows, footnotes = [], []
+    if description.missing.any() and description.percent.notna().any():
+        footnotes.append("Percentages are of those with a known value.")
+    if description["mean"].notna().any():
+        footnotes.append("SD, standard deviation; Q1 and Q3, lower and upper quartiles.")
+    names = labels if isinstance(labels, Names) else Names({**description.attrs["labels"], **(labels or {})})
     records: Iterator[Any] = description.itertuples()
     for name, own in groupby(records, lambda record: record.variable):
-        label = names.get(name, name)
+        label = names[name]
         levels = [list(level) for _, level in groupby(own, lambda record: record.level)]
         if len(levels) > MOST_LEVELS:
             footnotes.append(f"{label} is not listed: it has {len(levels):,} levels.")
@@ -29,18 +34,21 @@ def description_table(description: pd.DataFrame, labels: Mapping[str, str] | Non
         first = levels[0][0]
         p = [numbers.p_value(first.p_value)] if tested else []
         rows.append(Row((f"{label}, n (%)" if first.level else label, *[""] * len(groups), *p), "heading"))
-        rows += [Row((*cells, *[""] * tested), "level", 1) for cells in _lines(levels)]
+        rows += [Row((*cells, *[""] * tested), "level", 1) for cells in _lines(levels, names)]
     headers = [f"{capitalised(group)} (n = {numbers.count(size)})" for group, size in groups.items()]
     columns = (Column("Characteristic", "left"), *map(Column, headers + ["p"] * tested))
     caption = f"Characteristics of {'cases and controls' if 'cases' in groups else 'the participants'}"
-    return Table(caption, columns, tuple(rows), (*footnotes, *description.attrs["notes"]))
+    return Table(caption, columns, tuple(rows), (*footnotes, *map(names.reworded, description.attrs["notes"])))
 
 
-def _lines(levels: list[list[Any]]) -> Iterator[list[str]]:
+def _lines(levels: list[list[Any]], names: Names) -> Iterator[list[str]]:
     first = levels[0]
     if first[0].level:
         for level in levels:
-            yield [level[0].level, *(count_and_percent(each.n, each.percent) for each in level)]
+            yield [
+                names.level(level[0].variable, level[0].level),
+                *(count_and_percent(each.n, each.percent) for each in level),
+            ]
     else:
         # The spread sets the decimals, so that a variable has the same in every cell, whatever its units.
         spread = next((each.sd for each in first if 0 < each.sd < math.inf), 1.0)

@@ -8,28 +8,18 @@ from riskfactors.analysis.diagnostics import Diagnostics
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.sparseness import FEW
 from riskfactors.tables import display, numbers
+from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
-from riskfactors.tables.wording import joined
+from riskfactors.tables.wording import some
 
 Finding = tuple[str, str]
 """The result, and what it means."""
-Labels = Mapping[str, str]
 
 _SIGNIFICANT = 0.05
 _INFLATED = 5
-_NAMED = 5
 
 
-def _some(names: list[str]) -> str:
-    return joined(names if len(names) <= _NAMED else [*names[:_NAMED], f"{len(names) - _NAMED:,} more"])
-
-
-def _p(value: float) -> str:
-    shown = numbers.p_value(value)
-    return f"p {shown[0]} {shown[1:]}" if shown[:1] in ("<", ">") else f"p = {shown or numbers.MISSING}"
-
-
-def _sparse(checks: Diagnostics, labels: Labels) -> Finding | None:
+def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     if not checks.fit.outcome.levels:
         return None
     cells = checks.sparse_cells
@@ -37,11 +27,13 @@ def _sparse(checks: Diagnostics, labels: Labels) -> Finding | None:
     where = " in discordant sets" if checks.fit.options.strata else ""
     if cells.empty:
         return "None", f"No level has fewer than {FEW} {who}{where}."
-    names = _some(list(cells.cell))
+    names = "; ".join(map(labels.reworded, cells.cell[:5])) + (
+        f"; and {len(cells) - 5:,} more" if len(cells) > 5 else ""
+    )
     return numbers.counted(len(cells), "cell"), f"Fewer than {FEW} {who}{where}: {names}. Their estimates are unstable."
 
 
-def _events(checks: Diagnostics, labels: Labels) -> Finding:
+def _events(checks: Diagnostics, labels: Names) -> Finding:
     ratio = checks.events_per_parameter
     if ratio >= 10:
         return numbers.fixed(ratio, 1), "At 10 or more, there are enough for a model of this size."
@@ -50,20 +42,20 @@ def _events(checks: Diagnostics, labels: Labels) -> Finding:
     return numbers.fixed(ratio, 1), "Below 10, effects tend to be overstated. Consider fewer terms, or Firth's method."
 
 
-def _collinearity(checks: Diagnostics, labels: Labels) -> Finding | None:
+def _collinearity(checks: Diagnostics, labels: Names) -> Finding | None:
     if len(checks.fit.terms) < 2:
         return None
     widths = [len(term.columns) for term in checks.fit.encoding.terms]
     scaled = checks.gvif ** (1 / np.array(widths))
     result = f"Largest {numbers.fixed(scaled.max())}"
-    if inflated := [labels.get(name, name) for name in scaled.index[scaled > _INFLATED]]:
+    if inflated := [labels.prose(name) for name in scaled.index[scaled > _INFLATED]]:
         shared = any(each.modifiers or len(each.factors) > 1 for each in checks.fit.variables.values())
         expected = " This is expected, and harmless, among a variable's own products and powers." if shared else ""
-        return result, f"Overlap with other terms inflates the variance of {_some(inflated)} over fivefold.{expected}"
+        return result, f"Overlap with other terms inflates the variance of {some(inflated)} over fivefold.{expected}"
     return result, "No term's variance is inflated more than fivefold by overlap with the others."
 
 
-def _influence(checks: Diagnostics, labels: Labels) -> Finding:
+def _influence(checks: Diagnostics, labels: Names) -> Finding:
     distances, unit = checks.influence.cooks_distance, "matched set" if checks.fit.options.strata else "person"
     result = f"Largest {numbers.significant(distances.max(), 2)}"
     # The squared move, in standard errors, is at most Cook's distance times the number of parameters.
@@ -74,25 +66,25 @@ def _influence(checks: Diagnostics, labels: Labels) -> Finding:
     return result, f"No single {unit} moves any estimate by as much as one standard error."
 
 
-def _linearity(checks: Diagnostics, labels: Labels) -> Finding | None:
+def _linearity(checks: Diagnostics, labels: Names) -> Finding | None:
     tests = checks.linearity
-    untested = " ".join(tests.attrs["notes"])
+    untested = " ".join(map(labels.reworded, tests.attrs["notes"]))
     if tests.empty:
         return ("Not tested", untested) if untested else None
-    result = _p(tests.p_value.min()) + (f" (least of {len(tests)})" if len(tests) > 1 else "")
-    if curved := [labels.get(name, name) for name in tests.index[tests.p_value < _SIGNIFICANT]]:
-        return result, f"A spline fits {_some(curved)} better than a straight line. {untested}".strip()
-    names = _some([labels.get(name, name) for name in tests.index])
+    result = numbers.stated_p(tests.p_value.min()) + (f" (least of {len(tests)})" if len(tests) > 1 else "")
+    if curved := [labels.prose(name) for name in tests.index[tests.p_value < _SIGNIFICANT]]:
+        return result, f"A spline fits {some(curved)} better than a straight line. {untested}".strip()
+    names = some([labels.prose(name) for name in tests.index])
     return result, f"There is no sign of a curve in {names}. {untested}".strip()
 
 
-def _goodness(checks: Diagnostics, labels: Labels) -> Finding:
+def _goodness(checks: Diagnostics, labels: Names) -> Finding:
     p = checks.goodness_of_fit.p_value
     verdict = "the model may lack a product or a curve" if p < _SIGNIFICANT else "there is no sign of misfit"
-    return _p(p), f"{checks.goodness_test}: {verdict}."
+    return numbers.stated_p(p), f"{checks.goodness_test}: {verdict}."
 
 
-CHECKS: dict[str, Callable[[Diagnostics, Labels], Finding | None]] = {
+CHECKS: dict[str, Callable[[Diagnostics, Names], Finding | None]] = {
     "Sparse cells": _sparse,
     "Events per parameter": _events,
     "Collinearity (GVIF)": _collinearity,
@@ -102,13 +94,14 @@ CHECKS: dict[str, Callable[[Diagnostics, Labels], Finding | None]] = {
 }
 
 
-def diagnostics_table(checks: Diagnostics, labels: Labels) -> Table:
+def diagnostics_table(checks: Diagnostics, labels: Names, skipped: Mapping[str, str] | None = None) -> Table:
+    """A row for each check that applies. `skipped` gives the reason for each that is not to be made."""
     rows = []
     for name, check in CHECKS.items():
         try:
-            finding = check(checks, labels)
+            finding = ("Not tested", skipped[name]) if skipped and name in skipped else check(checks, labels)
         except RiskFactorsError as error:
-            finding = "Not tested", str(error)
+            finding = "Not tested", labels.reworded(str(error))
         if finding:
             rows.append(Row((name, *finding)))
     columns = tuple(Column(header, "left") for header in ("Check", "Result", "What it means here"))
@@ -118,5 +111,5 @@ def diagnostics_table(checks: Diagnostics, labels: Labels) -> Table:
 
 @display.blocks.register
 def _blocks(checks: Diagnostics) -> list[Block]:
-    table = diagnostics_table(checks, checks.fit.labels)
+    table = diagnostics_table(checks, names_of(checks.fit))
     return [Bullets(tuple("{}: {}. {}".format(*row.cells) for row in table.rows), table.caption)]

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from riskfactors.errors import RiskFactorsError, suggestion
 from riskfactors.tables import numbers
+from riskfactors.tables.names import Labels, Names, names_of
 from riskfactors.tables.table import Column, Row, RowKind, Table
-from riskfactors.tables.wording import capitalised, joined, plural
+from riskfactors.tables.wording import capitalised, interval_name, joined, plural
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
@@ -27,6 +27,8 @@ class Line:
     kind: RowKind
     depth: int = 0
     effect: Any = None
+    opens: str = ""
+    """The variable whose first line this is."""
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,22 @@ class Effects:
 
     fit: Fit
     rows: tuple[Any, ...]
-    labels: Mapping[str, str]
+    names: Names
     alpha: float
     interval: str
     left_out: tuple[str, ...]
 
-    def label(self, name: str) -> str:
-        return self.labels.get(name, name)
+    @property
+    def adjusted_for(self) -> list[str]:
+        """The variables that adjust one another's effects; none if every variable modifies every other."""
+        own = [each for each in self.fit.variables.values() if not each.matching]
+        apart = any(other is not each and other.name not in each.modifiers for each in own for other in own)
+        return [each.name for each in own] if apart else []
 
     @property
     def name(self) -> str:
         """What each number is: `adjusted odds ratio`."""
-        return f"adjusted {self.fit.scale.name}" if len(self.fit.variables) > 1 else self.fit.scale.name
+        return f"adjusted {self.fit.scale.name}" if self.adjusted_for else self.fit.scale.name
 
     @property
     def count_columns(self) -> dict[str, str]:
@@ -68,16 +74,49 @@ class Effects:
             return "1.00 (reference)" if self.fit.scale.is_ratio else "0 (reference)"
         return numbers.estimate(effect.estimate, effect.ci_low, effect.ci_high, self.fit.scale.is_ratio, prefix)
 
-    def by_variable(self) -> Iterator[tuple[str, dict[str, list[Any]]]]:
-        """Each variable's label, and its rows by `given`."""
+    @property
+    def footnote(self) -> str:
+        scale = self.fit.scale
+        parts = [
+            f"{scale.abbreviation}, {scale.name}; CI, {interval_name(self.fit, self.interval)} confidence interval."
+        ]
+        if self.adjusted_for:
+            names = joined(list(map(self.names.prose, self.adjusted_for)))
+            parts.append(f"{capitalised(plural(self.name))} are from one model with {names}.")
+        if any(row.kind == "contrast" for row in self.rows):
+            parts.append("Where a variable enters as a curve, the estimate compares the two values shown.")
+        return " ".join(parts)
+
+    def level(self, effect: Any) -> str:
+        """What an effect is for: a level, a step or a pair of values."""
+        if effect.kind == "slope":
+            return self.names.step(effect.variable, effect.level.removeprefix("per "))
+        return self.names.level(effect.variable, effect.level)
+
+    def by_variable(self) -> Iterator[tuple[str, dict[Any, list[Any]]]]:
+        """Each variable's name, and its rows by the setting of its modifiers."""
         for variable, rows in groupby(self.rows, lambda row: row.variable):
-            strata: dict[str, list[Any]] = {}
+            strata: dict[Any, list[Any]] = {}
             for row in rows:
-                strata.setdefault(row.given, []).append(row)
-            yield self.label(variable), strata
+                strata.setdefault(row.setting, []).append(row)
+            yield variable, strata
 
     def lines(self) -> list[Line]:
-        return [line for label, strata in self.by_variable() for line in _variable_lines(label, strata)]
+        return [line for name, strata in self.by_variable() for line in self._lines(name, strata)]
+
+    def _lines(self, name: str, strata: dict[Any, list[Any]]) -> Iterator[Line]:
+        rows, label = [row for stratum in strata.values() for row in stratum], self.names[name]
+        if len({row.level for row in rows}) == 1:  # a slope or a contrast, which needs no row of its own
+            label = f"{self.names.without_unit(name) if rows[0].kind == 'slope' else label}, {self.level(rows[0])}"
+            yield Line(label, "heading", 0, strata.get((), [None])[0], name)
+            yield from (Line(self.names.setting(row.setting), "level", 1, row) for row in rows if row.setting)
+            return
+        yield Line(label, "heading", opens=name)
+        for setting, stratum in strata.items():
+            if setting:
+                yield Line(self.names.setting(setting), "heading", 1)
+            for row in stratum:
+                yield Line(self.level(row), "reference" if row.kind == "reference" else "level", 1 + bool(setting), row)
 
 
 def effects_of(
@@ -85,13 +124,13 @@ def effects_of(
     alpha: float = 0.05,
     interval: str | None = None,
     per: Mapping[str, float] | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Labels = None,
     variables: Sequence[str] | None = None,
 ) -> Effects:
     """The effects of the named variables, or else of all that are short enough to list."""
     from riskfactors.model.effects import effect_table
 
-    names = _labels(fit, labels)
+    names = names_of(fit, labels)
     left_out = _too_long(fit, names) if variables is None else {}
     if left_out:
         variables = [name for name in fit.variables if name not in left_out]
@@ -117,69 +156,16 @@ def effects_table(effects: Effects) -> Table:
         for line in effects.lines()
     )
     columns = (Column("Variable", "left"), *map(Column, headers))
-    return Table(capitalised(plural(effects.name)), columns, rows, (_footnote(effects), *effects.left_out))
+    return Table(capitalised(plural(effects.name)), columns, rows, (effects.footnote, *effects.left_out))
 
 
-def level_of(effect: Any) -> str:
-    """What an effect is for: a level, a step or a pair of values."""
-    return "per unit" if (effect.kind, effect.level) == ("slope", "per 1") else effect.level
-
-
-def _footnote(effects: Effects) -> str:
-    fit = effects.fit
-    profile = "penalised profile-likelihood" if fit.method == "firth" else "profile-likelihood"
-    kind = "Wald" if effects.interval == "wald" else profile
-    parts = [f"{fit.scale.abbreviation}, {fit.scale.name}; CI, {kind} confidence interval."]
-    if len(fit.variables) > 1:
-        parts.append(f"Mutually adjusted for {joined([effects.label(name) for name in fit.variables])}.")
-    if any(row.kind == "contrast" for row in effects.rows):
-        parts.append("Where a variable enters as a curve, the estimate compares the two values shown.")
-    return " ".join(parts)
-
-
-def _variable_lines(label: str, strata: dict[str, list[Any]]) -> Iterator[Line]:
-    rows = [row for stratum in strata.values() for row in stratum]
-    if len({row.level for row in rows}) == 1:  # a slope or a contrast, which needs no row of its own
-        label = f"{label}, {level_of(rows[0])}"
-        if list(strata) == [""]:
-            yield Line(label, "heading", 0, rows[0])
-        else:
-            yield Line(label, "heading")
-            yield from (Line(row.given, "level", 1, row) for row in rows)
-        return
-    yield Line(label, "heading")
-    for given, stratum in strata.items():
-        if given:
-            yield Line(given, "heading", 1)
-        for row in stratum:
-            yield Line(row.level, "reference" if row.kind == "reference" else "level", 2 if given else 1, row)
-
-
-def _too_long(fit: Fit, labels: Mapping[str, str]) -> dict[str, str]:
+def _too_long(fit: Fit, names: Names) -> dict[str, str]:
     """The variables that would fill pages, each with the sentence that stands in for it."""
     sizes = {name: len(variable.levels or ()) for name, variable in fit.variables.items()}
     reasons = {}
     for name, variable in fit.variables.items():
         long = [other for other in (name, *variable.modifiers) if sizes.get(other, 0) > MOST_LEVELS]
         if long:
-            source = (
-                "it has" if long[0] == name else f"its effect varies with {labels.get(long[0], long[0])}, which has"
-            )
-            reasons[name] = (
-                f"{labels.get(name, name)} is in the model but not listed: {source} {sizes[long[0]]:,} levels."
-            )
+            source = "it has" if long[0] == name else f"its effect varies with {names.prose(long[0])}, which has"
+            reasons[name] = f"{names[name]} is in the model but not listed: {source} {sizes[long[0]]:,} levels."
     return reasons
-
-
-def _labels(fit: Fit, labels: Mapping[str, str] | None) -> dict[str, str]:
-    if labels is None:
-        return dict(fit.labels)
-    if not isinstance(labels, Mapping) or not all(isinstance(label, str) for label in labels.values()):
-        raise RiskFactorsError("labels= gives each variable the text to show, as in labels={'age': 'Age (years)'}.")
-    known = dict.fromkeys([*fit.variables, *fit.terms, fit.outcome.name, *fit.labels])
-    for name in labels:
-        if name not in known:
-            raise RiskFactorsError(
-                f"A label is given for {name!r}, which is not in the model. {suggestion(name, known)}"
-            )
-    return {**fit.labels, **labels}

@@ -1,11 +1,12 @@
 """An interaction, laid out as Knol and VanderWeele (2012) recommend."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 from riskfactors.analysis.interactions import Interaction
 from riskfactors.tables import display, numbers
-from riskfactors.tables.curves import effect_header, signed_estimate, stated_test
+from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
+from riskfactors.tables.wording import plural
 
 _MEASURES = {
     "interaction_contrast": ("Interaction contrast", False),
@@ -16,63 +17,70 @@ _MEASURES = {
 }
 
 
-def interaction_tables(result: Interaction, labels: Mapping[str, str] | None = None) -> list[Table]:
+def interaction_table(result: Interaction, names: Names) -> Table:
     """The joint effects, the effects within strata, and the measures of interaction."""
-    names = {result.a: result.a, result.b: result.b, **result.fit.labels, **(labels or {})}
-    return [_joint(result, names), _within(result, names), _measures(result, names)]
+    table, scale = result.table, result.fit.scale
+    counted = [name for name in ("cases", "controls", "people") if name in table and table[name].notna().any()]
+    rows = [*_joint(result, names, counted)]
+    for row in (*_within(result, names), *_measures(result, names)):
+        rows.append(Row((row.cells[0], *[""] * len(counted), *row.cells[1:]), row.kind, row.depth))
+    footnotes = [
+        f"Estimates are {plural(scale.name)}, but for the measures of interaction. "
+        f"{result.test_name} of the product: {numbers.stated_test(result.test)}."
+    ]
+    if "reri" not in result.refusals:
+        footnotes.append(
+            "RERI, relative excess risk due to interaction. If the effects multiply, the multiplicative interaction "
+            "is 1. If they add, RERI and the attributable proportion are 0 (MOVER limits), and the synergy index is 1."
+        )
+        if scale.column == "odds_ratio":
+            footnotes.append("The additive measures assume a rare outcome, so that odds ratios are near risk ratios.")
+    headers = (*map(str.capitalize, counted), f"Estimate ({numbers.confidence(result.alpha)} CI)", "p")
+    columns = (Column("Comparison", "left"), *map(Column, headers))
+    caption = f"Interaction of {names.prose(result.a)} and {names.prose(result.b)}"
+    return Table(caption, columns, tuple(rows), tuple(footnotes))
 
 
 @display.blocks.register
 def _blocks(result: Interaction) -> list[Block]:
-    return [*interaction_tables(result), *([Bullets(result.notes, "Notes")] if result.notes else [])]
+    return [
+        interaction_table(result, names_of(result.fit)),
+        *([Bullets(result.notes, "Notes")] if result.notes else []),
+    ]
 
 
-def _joint(result: Interaction, names: Mapping[str, str]) -> Table:
-    table, scale = result.table, result.fit.scale
-    counted = [name for name in ("cases", "controls", "people") if name in table and table[name].notna().any()]
-    rows = []
-    for row in table.to_dict("records"):
-        is_reference = (row["a"], row["b"]) == result.reference
-        effect = numbers.estimate(row[scale.column], row["ci_low"], row["ci_high"], scale.is_ratio)
-        counts = (numbers.count(row[name]) for name in counted)
-        cells = (row["a"], row["b"], *counts, "Reference" if is_reference else effect, numbers.p_value(row["p_value"]))
-        rows.append(Row(cells, "reference" if is_reference else "level"))
-    a, b = names[result.a], names[result.b]
-    headers = (*map(str.capitalize, counted), effect_header(scale, result.alpha), "p")
-    columns = (Column(a, "left"), Column(b, "left"), *map(Column, headers))
-    return Table(f"Joint effects of {a} and {b}", columns, tuple(rows))
+def _joint(result: Interaction, names: Names, counted: list[str]) -> Iterator[Row]:
+    scale, blank = result.fit.scale, [""] * (len(counted) + 2)
+    yield Row(("Joint effects", *blank), "heading")
+    for b, rows in result.table.groupby("b", sort=False):
+        yield Row((names.setting([(result.b, b)]), *blank), "heading", 1)
+        for row in rows.to_dict("records"):
+            is_reference = (row["a"], b) == result.reference
+            effect = numbers.estimate(row[scale.column], row["ci_low"], row["ci_high"], scale.is_ratio)
+            counts = (numbers.count(row[name]) for name in counted)
+            cells = (*counts, "Reference" if is_reference else effect, numbers.p_value(row["p_value"]))
+            yield Row((names.setting([(result.a, row["a"])]), *cells), "reference" if is_reference else "level", 2)
 
 
-def _within(result: Interaction, names: Mapping[str, str]) -> Table:
-    scale, rows = result.fit.scale, []
-    for (variable, level, baseline), strata in result.within.groupby(["variable", "level", "baseline"], sort=False):
-        rows.append(Row((f"{names[variable]}: {level} vs {baseline}", "", ""), "heading"))
+def _within(result: Interaction, names: Names) -> Iterator[Row]:
+    yield Row(("Effects within strata", "", ""), "heading")
+    for key, strata in result.within.groupby(["variable", "level", "baseline"], sort=False):
+        name, level, baseline = map(str, key)
+        yield Row((f"{names.setting([(name, level)])} vs {names.level(name, baseline)}", "", ""), "heading", 1)
         for *_, modifier, given, value, low, high, p in strata.itertuples():
-            effect = numbers.estimate(value, low, high, scale.is_ratio)
-            rows.append(Row((f"{names[modifier]} = {given}", effect, numbers.p_value(p)), depth=1))
-    columns = (Column("Comparison", "left"), Column(effect_header(scale, result.alpha)), Column("p"))
-    return Table("Effects within strata", columns, tuple(rows))
+            effect = numbers.estimate(value, low, high, result.fit.scale.is_ratio)
+            yield Row((names.setting([(modifier, given)]), effect, numbers.p_value(p)), depth=2)
 
 
-def _measures(result: Interaction, names: Mapping[str, str]) -> Table:
-    pairs, rows = result.measures.groupby(["a", "b"], sort=False), []
+def _measures(result: Interaction, names: Names) -> Iterator[Row]:
+    yield Row(("Measures of interaction", "", ""), "heading")
+    pairs = result.measures.groupby(["a", "b"], sort=False)
     for (a, b), measures in pairs:
         if len(pairs) > 1:
-            rows.append(Row((f"{names[result.a]} = {a}, {names[result.b]} = {b}", "", ""), "heading"))
+            yield Row((names.setting([(result.a, a), (result.b, b)]), "", ""), "heading", 1)
         for *_, measure, value, low, high, p in measures.itertuples():
             name, is_ratio = _MEASURES[measure]
             text = numbers.estimate(value, low, high, is_ratio)
             if measure in ("reri", "attributable_proportion"):
-                text = signed_estimate(value, low, high, 2)
-            cells = (name, text, numbers.p_value(p))
-            rows.append(Row(cells, depth=int(len(pairs) > 1)))
-    footnotes = [f"{result.test_name} of the product: {stated_test(result.test)}."]
-    if "reri" not in result.refusals:
-        footnotes.append(
-            "RERI, relative excess risk due to interaction. If the effects add, it and the attributable proportion "
-            "are 0 (MOVER limits), and the synergy index is 1."
-        )
-        if result.fit.scale.column == "odds_ratio":
-            footnotes.append("The additive measures assume a rare outcome, so that odds ratios are near risk ratios.")
-    columns = (Column("Measure", "left"), Column(f"Estimate ({numbers.confidence(result.alpha)} CI)"), Column("p"))
-    return Table("Measures of interaction", columns, tuple(rows), tuple(footnotes))
+                text = numbers.signed_estimate(value, low, high, 2)
+            yield Row((name, text, numbers.p_value(p)), depth=1 + (len(pairs) > 1))

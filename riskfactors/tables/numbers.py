@@ -2,6 +2,8 @@
 
 import math
 
+from riskfactors.model.results import Test
+
 MISSING = "–"
 _SMALLEST_RATIO, _LARGEST_RATIO = 1e-4, 1e6
 _MOST_DECIMALS = 12
@@ -97,3 +99,22 @@ def _differences(value: float, low: float, high: float) -> list[str]:
         return [significant(number) for number in (value, low, high)]
     decimals = min(max(2 - math.floor(math.log10(width * 5)), 0), _MOST_DECIMALS)
     return [fixed(n, decimals) if round(n, decimals) else significant(n, 1) for n in (value, low, high)]
+
+
+def signed_estimate(value: float, low: float, high: float, decimals: int) -> str:
+    """A measure that has no units and may be negative: `2.58 (−0.91 to 9.60)`."""
+    point, lower, upper = (fixed(number, decimals) for number in (value, low, high))
+    return f"{point} ({lower}{'–' if low >= 0 else ' to '}{upper})"
+
+
+def stated_p(p: float) -> str:
+    """`p = 0.03`, or `p < 0.001`."""
+    text = p_value(p)
+    return f"p {text[0]} {text[1:]}" if text.startswith(("<", ">")) else f"p = {text or MISSING}"
+
+
+def stated_test(test: Test) -> str:
+    """`4.21 on 1 df, p = 0.040`."""
+    if math.isnan(test.p_value):
+        return "not available"
+    return f"{statistic(test.statistic)} on {test.df} df, {stated_p(test.p_value)}"

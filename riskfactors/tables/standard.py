@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from riskfactors.errors import RiskFactorsError
 from riskfactors.tables import numbers
+from riskfactors.tables.names import Labels, names_of
 from riskfactors.tables.table import Column, Row, Table
 from riskfactors.tables.wording import capitalised
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from riskfactors.model.results import Summary
 
 
-def term_tests_table(fit: Fit, labels: Mapping[str, str]) -> Table:
+def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
     """Each term tested as a whole: by likelihood ratio where the fit allows it, and otherwise by Wald's test."""
     tests, footnotes = None, ["df, degrees of freedom. Each test asks whether the term adds to the rest of the model."]
     kind = "Penalised likelihood-ratio" if fit.method == "firth" else "Likelihood-ratio"
@@ -26,19 +26,20 @@ def term_tests_table(fit: Fit, labels: Mapping[str, str]) -> Table:
             tests = fit.lr_tests()
         except RiskFactorsError as error:
             footnotes.append(f"{kind} tests could not be computed. {error}")
+    names = names_of(fit, labels)
     if tests is None:
         kind, tests = "Wald", fit.wald_tests()
     rows = tuple(
-        Row((labels.get(term, term), numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
+        Row((names[term], numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
         for term, statistic, df, p in tests[["statistic", "df", "p_value"]].itertuples()
     )
     columns = (Column("Term", "left"), Column("Statistic"), Column("df"), Column("p"))
     return Table(f"{kind} tests of each term", columns, rows, tuple(footnotes))
 
 
-def flow_table(fit: Fit) -> Table:
+def flow_table(fit: Fit, labels: Labels = None) -> Table:
     """Rows read, excluded by reason, and analysed."""
-    flow = fit.flow
+    flow, names = fit.flow, names_of(fit, labels)
     fields = ["rows"]
     if flow.read.people != flow.read.rows or flow.analysed.people != flow.analysed.rows:
         fields.append("people")
@@ -46,7 +47,7 @@ def flow_table(fit: Fit) -> Table:
         fields += ["cases", "controls"]
     steps = [
         ("Read", flow.read, 0),
-        *((f"Excluded: {reason}", lost, 1) for reason, lost in flow.excluded),
+        *((f"Excluded: {names.reason(reason)}", lost, 1) for reason, lost in flow.excluded),
         ("Analysed", flow.analysed, 0),
     ]
     rows = tuple(
@@ -54,7 +55,14 @@ def flow_table(fit: Fit) -> Table:
         for name, size, depth in steps
     )
     columns = (Column("Stage", "left"), *(Column(capitalised(field)) for field in fields))
-    return Table("Rows read, excluded and analysed", columns, rows)
+    footnotes = ["A row is counted under the first reason that applies to it."] * (len(flow.excluded) > 1)
+    if flow.sets_read and flow.sets_analysed:
+        lost = flow.sets_read - flow.sets_analysed
+        footnotes.append(
+            f"Matched sets: {flow.sets_read:,} read, "
+            f"{numbers.count(lost) if lost else 'none'} lost and {flow.sets_analysed:,} analysed."
+        )
+    return Table("Rows read, excluded and analysed", columns, rows, tuple(footnotes))
 
 
 def coefficients_table(summary: Summary) -> Table:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from riskfactors.tables.numbers import count, counted
+from riskfactors.tables.numbers import confidence, count, counted
 from riskfactors.tables.table import Block, Bullets
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
+    from riskfactors.model.results import Scale
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
 
@@ -58,3 +59,18 @@ def rows_excluded(fit: Fit) -> str:
 def notes(fit: Fit) -> list[Block]:
     """Every note that the fit raised, as one block or none."""
     return [Bullets(tuple(map(str, fit.notes)), "Notes")] if fit.notes else []
+
+
+def effect_header(scale: Scale, alpha: float) -> str:
+    """`Odds ratio (95% CI)`."""
+    return f"{capitalised(scale.name)} ({confidence(alpha)} CI)"
+
+
+def interval_name(fit: Fit, interval: str) -> str:
+    """`Wald`, or the kind of profile."""
+    return "Wald" if interval == "wald" else f"{'penalised ' * (fit.method == 'firth')}profile-likelihood"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """`a, b, c, d, e and 7 more`."""
+    return joined(names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"])

@@ -1,0 +1,102 @@
+"""What a reviewer needs to check the analysis, and what the authors still owe."""
+
+import platform
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, replace
+from importlib import import_module
+from typing import Any
+
+from riskfactors.model.comparison import compare
+from riskfactors.model.options import Options
+from riskfactors.reporting.fingerprint import fingerprint
+from riskfactors.reporting.sections.parts import Parts, attempt
+from riskfactors.reporting.study import Study
+from riskfactors.tables.effects import MOST_LEVELS
+from riskfactors.tables.models import comparison_table
+from riskfactors.tables.standard import coefficients_table
+from riskfactors.tables.table import Bullets, Column, Paragraph, Row, Table
+from riskfactors.tables.wording import joined
+from riskfactors.version import __version__
+
+# Each item of the STROBE checklist, the sections that help with it, and what no program can supply.
+_STROBE = [
+    ("1–3. Title, abstract and aims", (), "The design, the background and the hypotheses."),
+    (
+        "4–6. Design, setting and participants",
+        (),
+        "Places, dates, eligibility, how people were chosen, and any matching criteria.",
+    ),
+    ("7–8. Variables and measurement", (), "Definitions, diagnostic criteria and sources."),
+    ("9–10. Bias and study size", (), "What was done against bias, and how the size was decided."),
+    ("11. Quantitative variables", ("Methods",), "Why the groupings were chosen."),
+    ("12. Statistical methods", ("Methods",), "Why these confounders were chosen, and what was planned beforehand."),
+    ("13. Numbers at each stage", ("Participants",), "Those who were eligible or invited but are not in the data."),
+    ("14–15. Descriptive and outcome data", ("Table 1",), "Characteristics that are not in the model."),
+    ("16. Main results", ("Main table", "Models"), "Absolute risks, where they have a meaning."),
+    (
+        "17. Other analyses",
+        ("Dose-response", "Interaction", "Confounding", "Sensitivity"),
+        "Any analysis made elsewhere.",
+    ),
+    ("18–22. Discussion and funding", (), "Key results, limitations, interpretation, generalisability and funders."),
+]
+
+
+def appendix(study: Study, shown: Collection[str]) -> Parts:
+    """`shown` names the sections that the report has."""
+    yield from attempt(study, "The coefficients", coefficients(study))
+    yield from attempt(study, "The comparison of models", comparison(study))
+    yield Bullets(tuple(_calls(study)), "To reproduce this report")
+    versions = [f"{name} {import_module(name.lower()).__version__}" for name in ("NumPy", "SciPy", "pandas")]
+    yield Paragraph(f"Software: riskfactors {__version__}, Python {platform.python_version()}, {joined(versions)}.")
+    if study.fit.has_data:
+        digest = fingerprint(study.models.values())
+        groups = " ".join(digest[at : at + 16] for at in range(0, len(digest), 16))
+        yield Paragraph(f"SHA-256 of the analysed values: {groups}.")
+    rows = tuple(
+        Row((item, ", ".join(name for name in where if name in shown) or "–", left)) for item, where, left in _STROBE
+    )
+    columns = tuple(Column(header, "left") for header in ("Item", "Covered by", "Left to the authors"))
+    yield Table("The STROBE checklist (von Elm and others 2007)", columns, rows)
+
+
+def coefficients(study: Study) -> Parts:
+    fit = study.fit
+    wide = [term for term in fit.encoding.terms if len(term.columns) > MOST_LEVELS]
+    summary = fit.summary(study.alpha, None if wide and study.interval == "profile" else study.interval)
+    hidden = [fit.encoding.names[column] for term in wide for column in term.columns]
+    table = coefficients_table(replace(summary, coefficients=summary.coefficients.drop(index=hidden)))
+    footnotes = [
+        f"The {len(term.columns):,} coefficients of {study.names.prose(term.name)} are not listed." for term in wide
+    ]
+    if table.rows:
+        yield replace(table, footnotes=(*table.footnotes, *footnotes))
+
+
+def comparison(study: Study) -> Parts:
+    if len(study.models) > 1:
+        yield comparison_table(compare(*study.models.values()), list(study.models))
+
+
+def _arguments(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
+    return "".join(f", {name}={value!r}" for name, value in given.items() if value != defaults[name])
+
+
+def _calls(study: Study) -> Iterator[str]:
+    several = len(study.models) > 1
+    targets = [f"fit{number if several else ''}" for number in range(1, len(study.models) + 1)]
+    for target, fit in zip(targets, study.models.values()):
+        yield f"{target} = rf.fit({fit.formula!r}, data{_arguments(asdict(fit.options), asdict(Options()))})"
+    given = {
+        "exposures": list(study.exposures),
+        "per": {name: float(unit) for name, unit in study.per.items()},
+        "alpha": float(study.alpha),
+        "interval": study.interval,
+        "p_values": study.p_values,
+    }
+    defaults: dict[str, Any] = {"exposures": [], "per": {}, "alpha": 0.05, "interval": None, "p_values": False}
+    fits = "{" + ", ".join(f"{name!r}: {each}" for name, each in zip(study.models, targets)) + "}" if several else "fit"
+    yield f"rf.report({fits}, path{_arguments(given, defaults)})"
+    used = {name for fit in study.models.values() for name in fit.encoding.column_levels}
+    if study.fit.has_data and (others := [name for name in study.fit.design.source.complete_on if name not in used]):
+        yield f"Here, data holds only the rows that have {joined(others)}."

@@ -1,0 +1,15 @@
+"""The diagnostics."""
+
+from riskfactors.analysis.diagnostics import diagnose
+from riskfactors.reporting.sections.parts import Parts, too_large
+from riskfactors.reporting.study import Study
+from riskfactors.tables.diagnostics import diagnostics_table
+
+
+def diagnostics(study: Study) -> Parts:
+    if not study.fit.variables:
+        return
+    checks = diagnose(study.fit)
+    lines = sum(each.kind == "linear" and not each.matching for each in study.fit.variables.values())
+    skipped = {} if study.affords(lines) else {"Linearity": too_large("rf.diagnose")}
+    yield diagnostics_table(checks, study.names, skipped)

@@ -1,0 +1,101 @@
+"""Confounding and attributable fractions, for the named exposures."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from riskfactors.analysis.attributable import attributable_fraction
+from riskfactors.analysis.confounders import NON_COLLAPSIBLE, covariates_of, without_each
+from riskfactors.analysis.variants import require_fit
+from riskfactors.errors import RiskFactorsError
+from riskfactors.reporting.sections.parts import Method, Parts, too_large
+from riskfactors.reporting.study import Study
+from riskfactors.tables import numbers
+from riskfactors.tables.attributable import attributable_table
+from riskfactors.tables.crude import crude_of
+from riskfactors.tables.table import Bullets, Column, Row, Table
+from riskfactors.tables.wording import plural
+
+_MOST_COVARIATES = 6
+
+
+def comparison(study: Study, effect: Any) -> str:
+    """What one effect compares, in full: `Alcohol (g/day): 40–79 vs 0–39`."""
+    names, name = study.names, effect.variable
+    variable = study.fit.variables[name]
+    text = f"{names[name]}: {study.effects.level(effect)}"
+    if effect.kind == "slope":
+        text = f"{names.without_unit(name)}, {study.effects.level(effect)}"
+    elif variable.levels:
+        text += f" vs {names.level(name, variable.levels[variable.reference])}"
+    return f"{text}, {names.where(effect.setting)}" if effect.setting else text
+
+
+def confounding(study: Study) -> Parts:
+    fit = study.fit
+    covariates = {name: covariates_of(fit, fit.variables[name]) for name in study.exposures if name in study.listed}
+    if not any(covariates.values()):
+        return
+    require_fit(fit, "rf.confounding")
+    if not study.affords(len({each.name for found in covariates.values() for each in found})):
+        raise RiskFactorsError(too_large("rf.confounding"))
+    frame = study.crude
+    frame = frame[frame.variable.isin([name for name in covariates if covariates[name]]) & (frame.kind != "reference")]
+    notes: list[str] = []
+    without = dict(without_each(fit, frame, study.units, study.alpha, study.interval, notes))
+    rows: list[Row] = []
+    for effect in frame.itertuples():
+        others = {
+            name: next(found.loc[[effect.Index]].itertuples())
+            for name, found in without.items()
+            if effect.Index in found.index
+        }
+        rows += _changes(study, effect, others)
+    footnotes = ["Every model is of the same people. Change is from the fully adjusted estimate."]
+    if max(map(len, covariates.values())) > _MOST_COVARIATES:
+        footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
+    footnotes += [NON_COLLAPSIBLE] * (fit.scale.name == "odds ratio")
+    columns = (Column("Model", "left"), Column(study.effects.header), Column("Change, %"))
+    caption = f"Change in the {plural(fit.scale.name)} when covariates are left out"
+    yield Table(caption, columns, tuple(rows), (*footnotes, *study.further_notes(notes)))
+    yield Method("Confounding was assessed by the change in each exposure's estimate when each covariate was left out.")
+
+
+def _changes(study: Study, effect: Any, without: dict[str, Any]) -> Iterator[Row]:
+    def change(other: Any) -> float:
+        return 100 * (other.estimate - effect.estimate) / (abs(effect.estimate) or math.nan)
+
+    def row(label: str, other: Any) -> Row:
+        size = change(other)
+        return Row((label, study.effects.estimate(other), "+" * (size >= 0.5) + numbers.fixed(size, 0)), depth=1)
+
+    yield Row((comparison(study, effect), "", ""), "heading")
+    yield Row(("Fully adjusted", study.effects.estimate(effect), ""), depth=1)
+    largest = sorted(without, key=lambda name: -abs(change(without[name])))[:_MOST_COVARIATES]
+    yield from (row(f"Without {study.names.prose(name)}", without[name]) for name in without if name in largest)
+    if len(without) > 1:
+        yield row("Crude", crude_of(effect))
+
+
+def attributable_fractions(study: Study) -> Parts:
+    if not study.exposures:
+        return
+    require_fit(study.fit, "rf.attributable_fraction")
+    results, notes = [], []
+    for name in study.exposures:
+        try:
+            results.append(attributable_fraction(study.fit, name, alpha=study.alpha))
+        except RiskFactorsError as error:
+            notes.append(f"rf.attributable_fraction gives no fraction for '{name}'. {error}")
+    if len(results) > 1:
+        together = [name for result in results for name in result.baseline]
+        results.append(attributable_fraction(study.fit, together, alpha=study.alpha))
+    if not results:
+        raise RiskFactorsError(" ".join(notes))
+    yield attributable_table(results, study.names)
+    if further := study.further_notes([*notes, *(note for result in results for note in result.notes)]):
+        yield Bullets(further, "Notes")
+    yield Method(
+        "Population attributable fractions were estimated from the exposure of the cases (Bruzzi and others 1985), "
+        "with limits by the delta method."
+    )

@@ -1,0 +1,52 @@
+"""Each pair of variables that share a term."""
+
+from math import prod
+
+from riskfactors.analysis.interactions import interaction
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.effects import landmarks
+from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
+from riskfactors.reporting.study import Study
+from riskfactors.tables.interactions import interaction_table
+from riskfactors.tables.table import Bullets, Paragraph
+
+_MOST_CELLS = 36
+
+
+def pairs(study: Study) -> list[tuple[str, str]]:
+    """An exposure stands first."""
+    variables = study.fit.variables
+    order = list(dict.fromkeys([*study.exposures, *variables]))
+    return [(a, b) for i, a in enumerate(order) for b in order[i + 1 :] if b in variables[a].modifiers]
+
+
+def interactions(study: Study) -> Parts:
+    found = pairs(study)
+    if found and study.fit.has_data and not study.affords(len(found)):
+        yield Paragraph(f"The tables of interaction were left out. {too_large('rf.interaction')}")
+        return
+    for a, b in found:
+        subject = f"The interaction of {study.names.prose(a)} and {study.names.prose(b)}"
+        yield from attempt(study, subject, interaction_of(study, a, b))
+
+
+def interaction_of(study: Study, a: str, b: str) -> Parts:
+    """Any third variable that modifies either is held at its reference level or its median."""
+    fit = study.fit
+    pair = fit.variables[a], fit.variables[b]
+    if (cells := prod(len(each.levels) or 2 for each in pair)) > _MOST_CELLS:
+        raise RiskFactorsError(
+            f"Its {cells:,} combinations would fill pages. Choose some with rf.interaction(values=)."
+        )
+    thirds = [fit.variables[name] for each in pair for name in each.modifiers if name not in (a, b)]
+    at = {each.name: each.levels[each.reference] if each.levels else landmarks(fit, each)[1] for each in thirds}
+    result = interaction(fit, a, b, at=at, alpha=study.alpha, interval=study.interval)
+    yield interaction_table(result, study.names)
+    quartiles = [f"'{each.name}' is compared at its lower and upper quartiles." for each in pair if not each.levels]
+    if notes := study.further_notes([*quartiles, *result.notes]):
+        yield Bullets(notes, "Notes")
+    if "reri" not in result.refusals:
+        yield Method(
+            "Interaction was assessed on the multiplicative and additive scales (Knol and VanderWeele 2012), with "
+            "MOVER limits for the relative excess risk due to interaction (Zou 2008)."
+        )

@@ -1,0 +1,170 @@
+"""The methods, as a paper would state them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from riskfactors.design.factors import Factor
+from riskfactors.model.effects import shown
+from riskfactors.reporting.sections.parts import Parts
+from riskfactors.reporting.sections.summary import outcome_phrase
+from riskfactors.reporting.study import Study
+from riskfactors.tables import numbers
+from riskfactors.tables.formula_words import SPLINES, function_of, in_words
+from riskfactors.tables.prose import mid_sentence
+from riskfactors.tables.table import Paragraph
+from riskfactors.tables.wording import interval_name, joined, plural
+from riskfactors.version import __version__
+
+_MOST_RATIOS = 4
+
+
+def methods(study: Study, further: Sequence[str]) -> Parts:
+    """`further` holds the sentences of the other sections."""
+    yield Paragraph(" ".join([*_model(study), *_terms(study), *_design(study), _missing(study)]))
+    yield Paragraph(" ".join([*_inference(study), *further, f"Analyses used riskfactors {__version__} for Python."]))
+
+
+def _model(study: Study) -> Iterator[str]:
+    fit = study.fit
+    yield (
+        f"We used {mid_sentence(fit.title)} to estimate {plural(fit.scale.name)} "
+        f"({fit.scale.abbreviation}s) for {outcome_phrase(study)}, with {numbers.confidence(study.alpha)} "
+        "confidence intervals (CIs)."
+    )
+    if fit.flow.sets_analysed:
+        sets = numbers.counted(fit.flow.sets_analysed, "matched set")
+        yield f"The exact likelihood was conditioned on {sets}{_ratios(study)}."
+    if fit.method == "firth":
+        separated = any(note.topic == "separation" for note in fit.notes)
+        cause = (
+            "Because the data were separated, so that maximum likelihood gave no finite estimate, the"
+            if separated
+            else "The"
+        )
+        yield f"{cause} model was fitted by Firth's penalised likelihood (Firth 1993; Heinze and Schemper 2002)."
+
+
+def _ratios(study: Study) -> str:
+    if not study.fit.has_data or not (sets := study.fit.design.sample.sets):
+        return ""
+    sample = study.fit.design.sample
+    sizes = np.rint(sets.sums(sample.counts)).astype(int)
+    cases = np.rint(sets.sums(sample.y if sample.counts is None else sample.y * sample.counts)).astype(int)
+    ratios = Counter(zip(cases.tolist(), (sizes - cases).tolist())).most_common()
+    if len(ratios) == 1:
+        (ill, well), _ = ratios[0]
+        return f", each of {numbers.counted(ill, 'case')} and {numbers.counted(well, 'control')}"
+    if len(ratios) <= _MOST_RATIOS:
+        parts = [f"{ill:,}:{well:,} in {count:,}" for (ill, well), count in ratios]
+        return f" (the ratio of cases to controls was {joined(parts)})"
+
+    def span(counts: np.ndarray, noun: str) -> str:
+        return f"{counts.min():,} to " * int(counts.min() < counts.max()) + numbers.counted(counts.max(), noun)
+
+    return f", each of {span(cases, 'case')} and {span(sizes - cases, 'control')}"
+
+
+def _terms(study: Study) -> Iterator[str]:
+    fit, names = study.fit, study.names
+    variables = [each for each in fit.variables.values() if not each.matching]
+    subject = "The model"
+    if len(study.models) > 1:
+        subject = f"We fitted {len(study.models)} models to the same people. The main model ({list(study.models)[-1]})"
+    factors = fit.encoding.factors
+    products = {
+        joined([names.prose(each.name) for each in fit.variables.values() if term in each.terms]): None
+        for term in fit.encoding.terms
+        if len(term.factors) > 1
+    }
+    terms = joined([names.prose(each.name) for each in variables]) or "no variable"
+    if products:
+        terms += f", with the interaction{'s' * (len(products) > 1)} of {'; of '.join(products)}"
+    yield f"{subject} included {terms}."
+    if lines := [names.prose(each.name) for each in variables if each.kind == "linear"]:
+        yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else 'a linear term'}."
+    for each in variables:
+        if each.kind == "curved":
+            forms = [_form(study, factors[code]) for code in each.factors]
+            yield f"We modelled {names.prose(each.name)} as {joined(forms)}."
+        elif each.derived and function_of(factors[each.factors[0]].expression) == "bands":
+            yield f"We grouped {names.prose(each.name)} at {_points(study, factors[each.factors[0]], 'cuts')}."
+    coded = [each for each in variables if each.levels]
+    absent = [
+        each
+        for each in coded
+        if names.is_yes_or_no(each.name) and names.level(each.name, each.levels[each.reference]).lower() == "no"
+    ]
+    references = [
+        f"{names.value(each.name, each.levels[each.reference])} for {names.prose(each.name)}"
+        for each in coded
+        if each not in absent
+    ]
+    if absent:
+        references.append(f"‘no’ for {names.prose(absent[0].name) if len(absent) == 1 else 'each yes-or-no variable'}")
+    if references:
+        yield f"The reference {'categories were' if len(references) > 1 else 'category was'} {joined(references)}."
+    if offset := fit.encoding.offset:
+        yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
+
+
+def _points(study: Study, factor: Factor, kind: str) -> str:
+    """A transform's knots or cut points, with their unit if they are on the column's own scale."""
+    learnt = next(state for state in factor.state.values() if isinstance(state, dict) and kind in state)
+    points = list(map(float, learnt[kind]))
+    rounded = next(r for n in (4, 8, 17) if len(set(r := [float(f"{x:.{n}g}") for x in points])) == len(set(points)))
+    column = factor.expression.column_at(factor.expression.tree.args[0])  # type: ignore[attr-defined]
+    return f"{joined(list(map(shown, rounded)))} {study.names.unit(column) if column and points else ''}".strip()
+
+
+def _form(study: Study, factor: Factor) -> str:
+    expression, function = factor.expression, function_of(factor.expression)
+    if expression.bare_column:
+        return "a linear term"
+    if function in SPLINES and factor.state and (arguments := getattr(expression.tree, "args", None)):
+        scale = "" if expression.column_at(arguments[0]) else ", on the scale of its transform"
+        knots = _points(study, factor, "knots")
+        where = f"{'interior ' * (function != 'rcs')}knots at {knots}" if knots else "no interior knots"
+        return f"a {SPLINES[function]} with {where}{scale}"
+    if function == "bands" and getattr(expression.tree, "args", None):
+        return f"groups cut at {_points(study, factor, 'cuts')}"
+    words = in_words(expression, study.names.prose) or factor.name
+    return f"an indicator of {words}" if factor.binary or len(factor.levels) == 2 else words
+
+
+def _design(study: Study) -> Iterator[str]:
+    fit, options = study.fit, study.fit.options
+    if fit.outcome.grouped or options.freq_weights:
+        yield "The data were counts, and each row was weighted by the number of people that it stood for."
+    if options.sampling_weights:
+        yield f"Estimates were weighted by the sampling weights ({study.names.prose(options.sampling_weights)})."
+    if options.cluster:
+        clusters = f"{study.names.prose(options.cluster)} ({numbers.counted(fit.units, 'cluster')})"
+        yield f"Standard errors were robust (sandwich) estimates that allowed for clustering by {clusters}."
+    elif options.sandwich:
+        yield "Standard errors were robust (sandwich) estimates."
+
+
+def _missing(study: Study) -> str:
+    flow = study.fit.flow
+    lost = {"missing": 0, "not in every": 0, "in a set": 0, "a weight": 0}
+    for reason, count in flow.excluded:
+        for kind in lost:
+            lost[kind] += count.people * reason.startswith(kind)
+    causes = {
+        "missing": "with a missing value",
+        "not in every": "whom another of the models could not include",
+        "in a set": "whose matched set had no case or no control to analyse",
+        "a weight": "with a weight of zero",
+    }
+    parts = [f"{number:,} {causes[kind]}" for kind, number in lost.items() if number]
+    if not parts:
+        return "No one was excluded, as no value was missing."
+    imputed = "; no value was imputed (complete-case analysis)" * bool(lost["missing"] or lost["not in every"])
+    return f"Of {flow.read.people:,} people, we excluded {joined(parts)}{imputed}."
+
+
+def _inference(study: Study) -> Iterator[str]:
+    kind = interval_name(study.fit, study.effects.interval)
+    yield f"Confidence intervals were by the {kind} method, and p-values were two-sided."

@@ -1,0 +1,32 @@
+"""What a section is made of."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from riskfactors.errors import RiskFactorsError
+from riskfactors.reporting.document import Figure
+from riskfactors.reporting.study import Study
+from riskfactors.tables.table import Block, Paragraph
+
+
+@dataclass(frozen=True)
+class Method:
+    """A sentence for the Methods, given by the section that did the work, so that they claim nothing else."""
+
+    text: str
+
+
+Part = Block | Figure | Method
+Parts = Iterator[Part]
+
+
+def attempt(study: Study, subject: str, parts: Iterable[Part]) -> Parts:
+    """The parts, as far as they can be computed, and then the reason why the rest cannot."""
+    try:
+        yield from parts
+    except RiskFactorsError as error:
+        yield Paragraph(f"{subject} could not be computed. {study.names.reworded(error)}")
+
+
+def too_large(call: str) -> str:
+    return f"It takes many refits of a model that is too large for a report to wait for. Use {call}."

@@ -1,0 +1,131 @@
+"""Whether the findings outlast other methods, other rows, and confounding that was not measured."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from riskfactors.analysis.crude import crude_effects
+from riskfactors.analysis.e_values import e_value
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.fitted import Fit
+from riskfactors.reporting.sections.exposures import comparison
+from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
+from riskfactors.reporting.study import Study
+from riskfactors.tables import numbers
+from riskfactors.tables.crude import crude_of
+from riskfactors.tables.effects import effects_of
+from riskfactors.tables.table import Column, Paragraph, Row, Table
+from riskfactors.tables.wording import capitalised, interval_name, plural
+
+_DIFFERENT = 0.1
+_REFITS_A_PROFILE = 40
+"""Two limits by each of two methods, each a search over refits, of which Firth's cost the most."""
+
+
+def sensitivity(study: Study) -> Parts:
+    if study.featured.rows:
+        yield from attempt(study, "The comparison of methods", other_methods(study))
+        yield from attempt(study, "Crude estimates on all rows", all_rows(study))
+        yield from e_values(study)
+
+
+def _estimated(rows: Sequence[Any]) -> list[Any]:
+    return [row for row in rows if row.kind != "reference"]
+
+
+def other_methods(study: Study) -> Parts:
+    fit, own = study.fit, _estimated(study.featured.rows)
+    if not fit.has_likelihood:
+        return
+    if not study.affords(len(own) * (4 if fit.method == "firth" else _REFITS_A_PROFILE)):
+        raise RiskFactorsError(too_large('interval="profile" or method="firth"'))
+    variables = list(dict.fromkeys(row.variable for row in own))
+
+    def by(model: Fit, interval: str) -> list[Any]:
+        rows = effects_of(model, study.alpha, interval, study.units, study.names, variables).rows
+        return _estimated(sorted(rows, key=lambda row: variables.index(row.variable)))
+
+    found = {interval_name(fit, interval): by(fit, interval) for interval in ("wald", "profile")}
+    if fit.method == "ml":
+        found["Firth"] = by(fit.refit(method="firth"), "profile")
+    differing = [rows for rows in zip(*found.values()) if _differ(rows, fit.scale.is_ratio)]
+    compared = f"Wald and {interval_name(fit, 'profile')} intervals{' and Firth’s estimates' * ('Firth' in found)}"
+    rule = f"by more than {_DIFFERENT:.0%} in an estimate or a limit"
+    rule += f", or on whether the interval holds {int(fit.scale.is_ratio)}"
+    if differing:
+        rows = tuple(Row((comparison(study, each[0]), *map(study.effects.estimate, each))) for each in differing)
+        columns = (
+            Column("Comparison", "left"),
+            *(Column(capitalised(name), span=study.effects.header) for name in found),
+        )
+        footnote = f"The methods differ {rule} for {len(rows):,} of {numbers.counted(len(own), 'estimate')}."
+        footnote += " Where they do, Wald's limits are the least reliable."
+        yield Table(f"{compared}, where they differ", columns, rows, (footnote,))
+    else:
+        yield Paragraph(f"{compared} agree: they nowhere differ {rule}.")
+    yield Method(f"As a sensitivity analysis, we compared {compared}.".replace("intervals and", "intervals, and"))
+
+
+def _differ(rows: Sequence[Any], is_ratio: bool) -> bool:
+    first, null = rows[0], float(is_ratio)
+    if len({row.ci_low <= null <= row.ci_high for row in rows}) > 1:
+        return True
+    slack = 0 if is_ratio else _DIFFERENT * (first.ci_high - first.ci_low) / 2
+    return not all(
+        math.isclose(getattr(row, part), getattr(first, part), rel_tol=_DIFFERENT, abs_tol=slack)
+        for row in rows
+        for part in ("estimate", "ci_low", "ci_high")
+    )
+
+
+def all_rows(study: Study) -> Parts:
+    """Crude estimates in everyone who has the variable, beside those in the people whom the model could use."""
+    fit, variables = study.fit, list(dict.fromkeys(row.variable for row in study.featured.rows))
+    if not any(reason.startswith(("missing", "not in")) for reason, _ in fit.flow.excluded):
+        return
+    everyone = crude_effects(fit, "all", (), study.units, study.alpha, study.interval, variables)
+    people = everyone.groupby(["variable", "given"], sort=False).crude_people.transform("sum")
+    analysed = everyone.groupby(["variable", "given"], sort=False).people.transform("sum")
+    own: dict[Any, Any] = {(row.variable, row.given, row.level): row for row in study.crude.itertuples()}
+    rows = []
+    for row in _estimated(list(everyone.itertuples())):
+        if (more := people[row.Index]) > (fewer := analysed[row.Index]):
+            estimates = [
+                study.effects.estimate(crude_of(each)) for each in (own[row.variable, row.given, row.level], row)
+            ]
+            rows.append(
+                Row((comparison(study, row), numbers.count(fewer), estimates[0], numbers.count(more), estimates[1]))
+            )
+    if rows:
+        columns = [
+            Column(header, span=span)
+            for span in ("People analysed", "All with the variable")
+            for header in ("N", study.effects.header)
+        ]
+        footnote = "A large difference suggests that the people who were excluded differ from those who were analysed."
+        caption = f"Crude {plural(fit.scale.name)} in the people analysed, and in all who have the variable"
+        notes = study.further_notes(everyone.attrs["notes"][:-1])
+        yield Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), (footnote, *notes))
+
+
+def e_values(study: Study) -> Parts:
+    scale = study.fit.scale
+    effects = [row for row in _estimated(study.featured.rows) if not math.isnan(row.estimate)]
+    if not scale.is_ratio or not effects:
+        return
+    spans = {"E-value": True}
+    if scale.name == "odds ratio":
+        spans = {"E-value, rare outcome": True, "E-value, common outcome": False}
+    rows = []
+    for row in effects:
+        values = (value for rare in spans.values() for value in e_value((row.estimate, row.ci_low, row.ci_high), rare))
+        rows.append(Row((comparison(study, row), study.effects.estimate(row), *map(numbers.ratio, values))))
+    columns = [Column(header, span=span) for span in spans for header in ("Estimate", "Limit")]
+    footnote = (
+        "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
+        "estimate, or its confidence limit nearer 1, to 1."
+    )
+    footnote += " An outcome is common if over about 15% of the source population have it." * (len(spans) > 1)
+    first = (Column("Comparison", "left"), Column(study.effects.header))
+    yield Table("E-values for unmeasured confounding", (*first, *columns), tuple(rows), (footnote,))
+    yield Method("E-values were calculated to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017).")

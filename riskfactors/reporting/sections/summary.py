@@ -1,0 +1,81 @@
+"""The findings in plain sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from riskfactors.reporting.sections.parts import Parts
+from riskfactors.reporting.study import Study
+from riskfactors.tables import numbers, wording
+from riskfactors.tables.effects import Effects
+from riskfactors.tables.prose import mid_sentence
+from riskfactors.tables.table import Bullets, Paragraph
+
+_MOST_IN_A_SENTENCE = 8
+
+
+def outcome_phrase(study: Study) -> str:
+    outcome = study.fit.outcome
+    unlabelled = outcome.grouped or outcome.name.lower() in ("case", "cases", "y", "d", "status", "outcome", "cc")
+    if outcome.name not in study.names.labels and outcome.is_binary and unlabelled:
+        return "being a case"
+    return study.names.prose(outcome.name)
+
+
+def summary(study: Study) -> Parts:
+    fit, effects = study.fit, study.featured
+    sentences = [
+        f"Associations with {outcome_phrase(study)} were estimated by {mid_sentence(fit.title)} "
+        f"in {wording.people_analysed(fit)}."
+    ]
+    if excluded := wording.rows_excluded(fit):
+        sentences.append(f"The analysis left out {excluded}.")
+    if len(study.models) > 1:
+        sentences.append(
+            f"Of the {len(study.models)} models, the main one is {list(study.models)[-1]}, which is reported here."
+        )
+    if study.exposures and effects.adjusted_for:
+        others = [study.names.prose(name) for name in effects.adjusted_for if name not in study.exposures]
+        others += ["one another"] * (len(study.exposures) > 1)
+        sentences.append(f"Estimates are adjusted for {wording.some(others, 12)}.")
+    yield Paragraph(" ".join(sentences))
+    if findings := (*_findings(effects), *effects.left_out):
+        yield Bullets(findings)
+    if effects.rows:
+        yield Paragraph("These estimates describe associations. They do not by themselves show cause.")
+    yield from notes(study)
+
+
+def notes(study: Study) -> Parts:
+    if study.notes:
+        yield Bullets(study.notes, "Notes")
+
+
+def _findings(effects: Effects) -> Iterator[str]:
+    names = effects.names
+    for name, strata in effects.by_variable():
+        label = names.without_unit(name)
+        estimates = sum(row.kind != "reference" for rows in strata.values() for row in rows)
+        if estimates > _MOST_IN_A_SENTENCE:
+            yield f"{label}: its {estimates:,} {wording.plural(effects.name)} are too many to list here."
+            continue
+        for setting, rows in strata.items():
+            yield f"{label}{f', {names.where(setting)}' if setting else ''}: {_finding(effects, name, rows)}."
+
+
+def _finding(effects: Effects, name: str, rows: list[Any]) -> str:
+    names, prefix = effects.names, f"{numbers.confidence(effects.alpha)} CI "
+    base = next((row.level for row in rows if row.kind == "reference"), None)
+    first, *others = (row for row in rows if row.kind != "reference")
+    opening = f"the {effects.name} was {effects.estimate(first, prefix)}"
+    if first.kind == "slope":
+        return f"{opening} {effects.level(first)}"
+    if first.kind == "contrast":
+        value, base = first.level.split(" vs ")
+        return f"{opening} for {names.value(name, value)} compared with {names.value(name, base)}"
+    if names.is_yes_or_no(name) and names.level(name, base).lower() == "no":
+        return opening
+    if not others:
+        return f"{opening} for {names.value(name, first.level)} compared with {names.value(name, base)}"
+    parts = [f"{opening} for {names.value(name, first.level)}"]
+    parts += [f"{effects.estimate(row)} for {names.value(name, row.level)}" for row in others]
+    return f"compared with {names.value(name, base)}, {wording.joined(parts)}"

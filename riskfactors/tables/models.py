@@ -1,0 +1,60 @@
+"""Several models of the same people, side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from riskfactors.tables import numbers
+from riskfactors.tables.effects import Effects
+from riskfactors.tables.table import Column, Row, Table
+from riskfactors.tables.wording import capitalised, interval_name, joined, people_analysed, plural
+
+
+def _key(effect: Any) -> tuple[str, str, str] | None:
+    return effect and (effect.variable, effect.given, effect.level)
+
+
+def models_table(models: Mapping[str, Effects]) -> Table:
+    """A column for each model. A cell is blank where a model has no such effect."""
+    *_, main = models.values()
+    found = [{_key(row): row for row in effects.rows} for effects in models.values()]
+    merged = {key: row for rows in found for key, row in rows.items()}
+    order = list(dict.fromkeys(row.variable for row in merged.values()))
+    every = sorted(merged.values(), key=lambda row: (order.index(row.variable), bool(row.given)))
+    rows = []
+    for line in replace(main, rows=tuple(every)).lines():
+        estimates = (effects.estimate(own.get(_key(line.effect))) for effects, own in zip(models.values(), found))
+        rows.append(Row((line.label, *main.counts(line), *estimates), line.kind, line.depth))
+    columns = (
+        Column("Variable", "left"),
+        *map(Column, main.count_columns.values()),
+        *(Column(effects.header, span=name) for name, effects in models.items()),
+    )
+    scale = main.fit.scale
+    footnotes = [
+        f"{scale.abbreviation}, {scale.name}; CI, confidence interval. "
+        f"Every model was fitted to the same {people_analysed(main.fit)}."
+    ]
+    kinds = {interval_name(effects.fit, effects.interval) for effects in models.values()}
+    for name, effects in models.items():
+        terms = joined(list(map(main.names.prose, effects.fit.terms))) or "no variable"
+        limits = f" ({interval_name(effects.fit, effects.interval)} intervals)" * (len(kinds) > 1)
+        footnotes.append(f"{name}: {terms}{limits}.")
+    footnotes += dict.fromkeys(text for effects in models.values() for text in effects.left_out)
+    return Table(f"{capitalised(plural(scale.name))} from each model", columns, tuple(rows), tuple(footnotes))
+
+
+def comparison_table(comparison: pd.DataFrame, names: Sequence[str]) -> Table:
+    """Lay out the result of `rf.compare`."""
+    rows = []
+    for name, (_, llf, aic, bic, statistic, df, p) in zip(names, comparison.itertuples(index=False)):
+        test = ("", "", "") if pd.isna(p) else (numbers.statistic(statistic), numbers.count(df), numbers.p_value(p))
+        rows.append(Row((name, *(numbers.fixed(value, 1) for value in (llf, aic, bic)), *test)))
+    columns = (Column("Model", "left"), *map(Column, ("Log-likelihood", "AIC", "BIC", "Statistic", "df", "p")))
+    footnote = (
+        "AIC and BIC, Akaike's and the Bayesian information criterion: lower is better. "
+        "Each likelihood-ratio test is against the model above, where one lies within the other."
+    )
+    return Table("Comparison of the models", columns, tuple(rows), (footnote, *comparison.attrs["notes"]))
