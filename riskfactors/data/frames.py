@@ -23,7 +23,7 @@ def as_frame(data: Any, request: Request | None = None) -> pd.DataFrame:
         return data.copy(deep=False)
     if isinstance(data, str | os.PathLike):
         return _from_path(os.fsdecode(data), request or Request())
-    wanted = request and request.wanted
+    wanted = request.wanted if request else None
     if isinstance(data, Mapping):
         return _from_mapping(data)
     library, kind = type(data).__module__.partition(".")[0], type(data).__name__
