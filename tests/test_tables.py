@@ -16,6 +16,8 @@ import riskfactors as rf
 from riskfactors.tables import numbers
 from riskfactors.tables.characters import visible, width
 from riskfactors.tables.effects import effects_of, effects_table
+from riskfactors.tables.names import names_of
+from riskfactors.tables.prose import mid_sentence, split_unit
 from riskfactors.tables.standard import flow_table, term_tests_table
 from riskfactors.tables.table import Column, Row, Table
 from riskfactors.tables.tidy import to_csv, to_records
@@ -150,11 +152,52 @@ def simulated(rows=4000):
 def test_an_interaction_is_shown_within_strata():
     rows = effects_table(effects_of(rf.fit("case ~ smoker * sex", simulated()))).rows[:7]
     assert [(row.cells[0], row.depth) for row in rows] == [
-        *[("smoker", 0), ("sex = F", 1), ("no", 2), ("yes", 2)],
-        *[("sex = M", 1), ("no", 2), ("yes", 2)],
+        *[("smoker", 0), ("sex: F", 1), ("no", 2), ("yes", 2)],
+        *[("sex: M", 1), ("no", 2), ("yes", 2)],
     ]
 
 
 def test_a_long_factor_is_named_and_not_listed():
     text = repr(rf.fit("case ~ smoker + centre", simulated()))
     assert "60 levels" in text and "c59" not in text and "yes" in text
+
+
+@pytest.mark.parametrize(
+    "label", ["BMI", "Hodgkin lymphoma", "Glasgow Coma Scale", "Crohn's disease", "HbA1c", "Hispanic origin"]
+)
+def test_names_and_acronyms_keep_their_capitals(label):
+    assert mid_sentence(label) == label
+
+
+def test_ordinary_words_lose_their_capitals_and_only_units_are_split_off():
+    assert list(map(mid_sentence, ["Body Mass Index", "Vitamin D", "Use of NSAIDs"])) == [
+        "body mass index",
+        "vitamin D",
+        "use of NSAIDs",
+    ]
+    assert split_unit("BMI (kg/m²)") == ("BMI", "kg/m²") and split_unit("Cholesterol (HDL)")[1] == ""
+
+
+@quick
+@given(st.text())
+def test_a_label_in_a_sentence_changes_only_in_case(label):
+    assert mid_sentence(label).casefold() == label.casefold()
+
+
+def test_terms_are_named_by_their_labels():
+    fit = rf.fit("chd ~ I(weight / height**2) + bands(sbp, 3) + rcs(age, 3) + arcus * behaviour", "wcgs")
+    assert {names_of(fit)[term] for term in fit.terms} == {
+        *("Weight / height²", "Systolic blood pressure (mm Hg)", "Age (spline)", "Corneal arcus"),
+        *("Behaviour pattern", "Corneal arcus × behaviour pattern"),
+    }
+
+
+def test_only_bands_get_a_dash_and_only_questions_an_answer():
+    data = simulated().assign(sex=np.arange(4000) % 2, ill=np.arange(4000) % 3 == 0)
+    data["band"], data["code"] = (
+        np.resize(["0-9", "10-19", "20+", "20+", "20+"], 4000),
+        np.resize(["10-1"] * 6 + ["10-2"], 4000),
+    )
+    names = names_of(rf.fit("case ~ sex + ill + band + code", data), dashes=True)
+    cells = [("sex", 1), ("ill", True), ("band", "10-19"), ("code", "10-2")]
+    assert [names.level(*cell) for cell in cells] == ["1", "Yes", "10–19", "10-2"]

@@ -24,6 +24,8 @@ def crude_table(fit: Fit, frame: pd.DataFrame, labels: Labels = None, tests: Tes
     footnotes = list(map(names.reworded, frame.attrs["notes"]))
     if any(row.setting for row in effects.rows):
         footnotes.append("A crude estimate within a stratum is from a model of the interacting variables alone.")
+    if fit.method == "firth" and fit.options.method != "firth":
+        footnotes.append("Crude models that are not separated were fitted by maximum likelihood, without a penalty.")
     if fit.options.strata:
         footnotes.append("Crude estimates allow for the matching.")
     if frame.attrs["crude_rows"] == "all":

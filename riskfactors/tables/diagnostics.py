@@ -30,7 +30,7 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     names = "; ".join(map(labels.reworded, cells.cell[:5])) + (
         f"; and {len(cells) - 5:,} more" if len(cells) > 5 else ""
     )
-    return numbers.counted(len(cells), "cell"), f"Fewer than {FEW} {who}{where}: {names}. Their estimates are unstable."
+    return numbers.counted(len(cells), "cell"), f"Fewer than {FEW} {who}{where}: {names}. Estimates there are unstable."
 
 
 def _events(checks: Diagnostics, labels: Names) -> Finding:

@@ -12,7 +12,7 @@ SPLINES = {
     "cc": "cyclic cubic spline",
 }
 _SILENT = ("I", "C", "factor", "bands", "center")
-_SIGNS = {
+_SIGNS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "−", ast.Mult: "×", ast.Div: "/", ast.BitAnd: "and", ast.BitOr: "or"},
     **{ast.Gt: ">", ast.GtE: "≥", ast.Lt: "<", ast.LtE: "≤", ast.Eq: "=", ast.NotEq: "≠"},
 }
@@ -38,6 +38,10 @@ def in_words(expression: Expression, label: Callable[[str], str]) -> str | None:
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _SIGNS:
                 if isinstance(node, ast.Compare):
                     return fill(f"{{}} {_SIGNS[type(sign)]} {{}}", [left, right], (ast.Compare,))
+                if isinstance(sign, ast.Mult | ast.Div) and isinstance(getattr(left, "op", None), ast.Mult):
+                    start = words(left)
+                    end = fill(f"{_SIGNS[type(sign)]} {{}}", [right], (ast.BinOp, ast.Compare))
+                    return start and end and f"{start} {end}"
                 logical = isinstance(sign, ast.BitAnd | ast.BitOr)
                 return fill(
                     f"{{}} {_SIGNS[type(sign)]} {{}}",

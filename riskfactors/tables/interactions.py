@@ -25,8 +25,7 @@ def interaction_table(result: Interaction, names: Names) -> Table:
     for row in (*_within(result, names), *_measures(result, names)):
         rows.append(Row((row.cells[0], *[""] * len(counted), *row.cells[1:]), row.kind, row.depth))
     footnotes = [
-        f"Estimates are {plural(scale.name)}, but for the measures of interaction. "
-        f"{result.test_name} of the product: {numbers.stated_test(result.test)}."
+        f"The effects are {plural(scale.name)}. {result.test_name} of the product: {numbers.stated_test(result.test)}."
     ]
     if "reri" not in result.refusals:
         footnotes.append(

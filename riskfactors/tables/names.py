@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 Setting = Iterable[tuple[str, Any]]
 _ANSWERS = {"0": "No", "1": "Yes", "False": "No", "True": "Yes"}
 _NOT_A_QUESTION = re.compile(r"(^|[\W_])(sex|gender|group|arm|type|race|site|cent(re|er))$", re.IGNORECASE)
+_CLAUSE = re.compile(
+    r"^(aged|ever|had|has|is|was|ate|born|used|uses|lives|lived|exposed|worked)\s|\?|, ", re.IGNORECASE
+)
+_NO_THING = re.compile(
+    rf"{_CLAUSE.pattern}|(\w{{2}}ed|smoker|drinker|user|carrier|worker|male|obese|pregnant)$", re.IGNORECASE
+)
 _NUMBER = r"\d+(?:\.\d+)?"
 _AMOUNT = re.compile(rf"[<>≤≥-]?=? ?{_NUMBER}(\+|( to <?|[-–]){_NUMBER})?")
 _USAGE = (
@@ -50,7 +56,8 @@ class Names:
     def prose(self, name: str) -> str:
         if name in self.phrases or name not in self.labels:
             return self.phrases.get(name, name)
-        return mid_sentence(self.without_unit(name))
+        label = self.without_unit(name)
+        return f"‘{label}’" if _CLAUSE.search(label) else mid_sentence(label)
 
     def level(self, name: str, value: Any) -> str:
         return self.levels.get(name, {}).get(shown(value), shown(value))
@@ -75,15 +82,17 @@ class Names:
         return "; ".join(f"{self[name]}: {self.level(name, value)}" for name, value in setting)
 
     def where(self, setting: Setting) -> str:
-        """`without gallbladder disease`, `where age was 50 years`."""
+        """`in people without gallbladder disease`, `where age was 50 years`."""
         parts = []
         for name, value in setting:
-            noun = name in self.labels and name not in self.phrases and not re.match(r"\w+(ed|er)\b|.*\?", self[name])
+            noun = name in self.labels and name not in self.phrases and not _NO_THING.search(self[name])
             if noun and self.is_yes_or_no(name):
-                parts.append(f"{'with' if self.level(name, value).lower() == 'yes' else 'without'} {self.prose(name)}")
+                parts.append(
+                    f"in people {'with' if self.level(name, value).lower() == 'yes' else 'without'} {self.prose(name)}"
+                )
             else:
                 parts.append(f"where {self.prose(name)} was {self.value(name, value)}")
-        return joined(parts)
+        return joined(parts).replace(" and in people with", " and with")
 
     def reason(self, reason: str) -> str:
         """Why rows were excluded."""
@@ -101,7 +110,7 @@ class Names:
             value = levels.get(value.strip("'"), value)
             if found["set"]:
                 return f"{self.prose(name)} = {value}"
-            return f"‘{self.without_unit(name)}’{f' is {value}' if value else ''}"
+            return f"‘{self.without_unit(name)}’{f' is ‘{value}’' if value else ''}"
 
         return self._cited.sub(label, str(note)) if self.labels else str(note)
 

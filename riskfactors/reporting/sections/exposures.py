@@ -86,7 +86,7 @@ def attributable_fractions(study: Study) -> Parts:
         try:
             results.append(attributable_fraction(study.fit, name, alpha=study.alpha))
         except RiskFactorsError as error:
-            notes.append(f"rf.attributable_fraction gives no fraction for '{name}'. {error}")
+            notes.append(f"There is no fraction for '{name}' here; rf.attributable_fraction says: {error}")
     if len(results) > 1:
         together = [name for result in results for name in result.baseline]
         results.append(attributable_fraction(study.fit, together, alpha=study.alpha))

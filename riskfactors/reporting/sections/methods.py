@@ -57,7 +57,7 @@ def _ratios(study: Study) -> str:
         (ill, well), _ = ratios[0]
         return f", each of {numbers.counted(ill, 'case')} and {numbers.counted(well, 'control')}"
     if len(ratios) <= _MOST_RATIOS:
-        parts = [f"{ill:,}:{well:,} in {count:,}" for (ill, well), count in ratios]
+        parts = [f"{ill:,}:{well:,} in {numbers.counted(count, 'set')}" for (ill, well), count in ratios]
         return f" (the ratio of cases to controls was {joined(parts)})"
 
     def span(counts: np.ndarray, noun: str) -> str:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from riskfactors.analysis.crude import crude_effects
 from riskfactors.analysis.e_values import e_value
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.fitted import Fit
+from riskfactors.model.fitting import refit
 from riskfactors.reporting.sections.exposures import comparison
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
 from riskfactors.reporting.study import Study
@@ -47,9 +49,10 @@ def other_methods(study: Study) -> Parts:
 
     found = {interval_name(fit, interval): by(fit, interval) for interval in ("wald", "profile")}
     if fit.method == "ml":
-        found["Firth"] = by(fit.refit(method="firth"), "profile")
+        found["Firth"] = by(refit(fit, fit.design.formula, replace(fit.options, method="firth")), "profile")
     differing = [rows for rows in zip(*found.values()) if _differ(rows, fit.scale.is_ratio)]
-    compared = f"Wald and {interval_name(fit, 'profile')} intervals{' and Firth’s estimates' * ('Firth' in found)}"
+    compared = f"Wald and {interval_name(fit, 'profile')} intervals"
+    compared += " and Firth's estimates" * ("Firth" in found)
     rule = f"by more than {_DIFFERENT:.0%} in an estimate or a limit"
     rule += f", or on whether the interval holds {int(fit.scale.is_ratio)}"
     if differing:
@@ -58,7 +61,7 @@ def other_methods(study: Study) -> Parts:
             Column("Comparison", "left"),
             *(Column(capitalised(name), span=study.effects.header) for name in found),
         )
-        footnote = f"The methods differ {rule} for {len(rows):,} of {numbers.counted(len(own), 'estimate')}."
+        footnote = f"For {len(rows):,} of {numbers.counted(len(own), 'estimate')}, the methods differ {rule}."
         footnote += " Where they do, Wald's limits are the least reliable."
         yield Table(f"{compared}, where they differ", columns, rows, (footnote,))
     else:

@@ -23,9 +23,10 @@ def outcome_phrase(study: Study) -> str:
 
 def summary(study: Study) -> Parts:
     fit, effects = study.fit, study.featured
+    firth = "with Firth's penalised likelihood " * (fit.method == "firth")
     sentences = [
         f"Associations with {outcome_phrase(study)} were estimated by {mid_sentence(fit.title)} "
-        f"in {wording.people_analysed(fit)}."
+        f"{firth}in {wording.people_analysed(fit)}."
     ]
     if excluded := wording.rows_excluded(fit):
         sentences.append(f"The analysis left out {excluded}.")
@@ -35,8 +36,9 @@ def summary(study: Study) -> Parts:
         )
     if study.exposures and effects.adjusted_for:
         others = [study.names.prose(name) for name in effects.adjusted_for if name not in study.exposures]
-        others += ["one another"] * (len(study.exposures) > 1)
-        sentences.append(f"Estimates are adjusted for {wording.some(others, 12)}.")
+        parts = ["one another"] * (len(study.exposures) > 1) + [wording.some(others, 12)] * bool(others)
+        subject = "The exposures were" if len(study.exposures) > 1 else "Estimates were"
+        sentences.append(f"{subject} adjusted for {' and for '.join(parts)}.")
     yield Paragraph(" ".join(sentences))
     if findings := (*_findings(effects), *effects.left_out):
         yield Bullets(findings)
