@@ -38,7 +38,6 @@ def needs(table: Table) -> list[Need]:
         if column.span:
             sharing = sum(other.span == column.span for other in table.columns)
             least = max(least, _longest_word(column.span) * _BOLD / sharing)
-            most = max(most, _ems(column.span) * _BOLD / sharing)
         margin = 2 * PADDING + _SPARE
         found.append(Need(least + margin, max(least, min(most, _LONGEST_LINE)) + margin))
     return found
@@ -57,6 +56,13 @@ def shared(wanted: list[Need], room: float) -> list[float]:
     if most <= room:
         return [need.most + (room - most) / len(wanted) for need in wanted]
     return [need.least + (need.most - need.least) * (room - least) / (most - least) for need in wanted]
+
+
+def header_lines(header: str, room: float) -> list[str]:
+    """A header too long for its column breaks before its bracket, and not inside `(95% CI)`."""
+    name, space, bracket = header.rpartition(" (")
+    fits = _ems(header) * _BOLD + 2 * PADDING <= room
+    return [header] if fits or not space else [f"{name} ", f"({bracket}"]
 
 
 def _longest_word(text: str) -> float:

@@ -6,7 +6,7 @@ It is written as one piece of XML because python-docx searches the whole table f
 from collections.abc import Iterator
 from dataclasses import replace
 
-from riskfactors.reporting.column_widths import INDENT, PADDING, needs, shared
+from riskfactors.reporting.column_widths import INDENT, PADDING, header_lines, needs, shared
 from riskfactors.tables.markup import escaped
 from riskfactors.tables.table import Table
 
@@ -56,44 +56,46 @@ def _head(table: Table, widths: list[int], size: int) -> Iterator[str]:
     spans, start = [], 0
     for text, covered in table.spans:
         settings = f'<w:gridSpan w:val="{covered}"/>{ruled if text else ""}{low}'
-        spans.append(_cell(sum(widths[start : start + covered]), settings, _text(text, size, "center", strong=True)))
+        spans.append(_cell(sum(widths[start : start + covered]), settings, _text([text], size, "center", strong=True)))
         start += covered
-    headers = [
-        _cell(width, ruled + low, _text(column.header, size, column.align, strong=True))
-        for column, width in zip(table.columns, widths)
-    ]
+    headers = []
+    for column, width in zip(table.columns, widths):
+        lines = header_lines(column.header, width / size / _TWIPS_A_POINT)
+        headers.append(_cell(width, ruled + low, _text(lines, size, column.align, strong=True)))
     for cells in filter(None, (spans, headers)):
         yield f"<w:tr><w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>{''.join(cells)}</w:tr>"
 
 
 def _row(table: Table, number: int, widths: list[int], size: int) -> str:
     row, keep = table.rows[number], _keeps_with_next(table, number)
-    name = _text(row.cells[0], size, table.columns[0].align, row.is_strong, keep, row.depth)
-    rest = (_text(cell, size, column.align, keep=keep) for cell, column in zip(row.cells[1:], table.columns[1:]))
+    name = _text([row.cells[0]], size, table.columns[0].align, row.is_strong, keep, row.depth)
+    rest = (_text([cell], size, column.align, keep=keep) for cell, column in zip(row.cells[1:], table.columns[1:]))
     cells = "".join(_cell(width, "", text) for width, text in zip(widths, (name, *rest)))
     return f"<w:tr><w:trPr><w:cantSplit/></w:trPr>{cells}</w:tr>"
 
 
 def _keeps_with_next(table: Table, number: int) -> bool:
-    """A short table stays on one page. A long one never strands a heading, a reference level or its footnotes."""
+    """A short table stays on one page. A long one never strands a variable's first or last row, or the footnotes."""
     if number == len(table.rows) - 1:
         return bool(table.footnotes)
-    row = table.rows[number]
-    opens_a_variable = row.kind != "level" and table.rows[number + 1].kind != "heading"
-    return len(table.rows) <= _ROWS_KEPT_TOGETHER or opens_a_variable or number in (0, len(table.rows) - 2)
+    if len(table.rows) <= _ROWS_KEPT_TOGETHER or number in (0, len(table.rows) - 2):
+        return True
+    row, following, after_that = table.rows[number : number + 3]
+    return following.depth > 0 and (row.kind != "level" or after_that.depth < following.depth)
 
 
 def _cell(width: int, settings: str, paragraph: str) -> str:
     return f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{settings}</w:tcPr>{paragraph}</w:tc>'
 
 
-def _text(text: str, size: int, align: str, strong: bool = False, keep: bool = True, depth: int = 0) -> str:
+def _text(lines: list[str], size: int, align: str, strong: bool = False, keep: bool = True, depth: int = 0) -> str:
     indent = f'<w:ind w:left="{int(depth * INDENT * size * _TWIPS_A_POINT)}"/>' if depth else ""
     font = ("<w:b/>" if strong else "") + (f'<w:sz w:val="{2 * size}"/>' if size != USUAL_SIZE else "")
+    content = "<w:br/>".join(f'<w:t xml:space="preserve">{escaped(line)}</w:t>' for line in lines)
     return (
         f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" if keep else ""}{indent}'
         f'<w:jc w:val="{align}"/><w:rPr>{font}</w:rPr></w:pPr>'
-        f'<w:r><w:rPr>{font}</w:rPr><w:t xml:space="preserve">{escaped(text)}</w:t></w:r></w:p>'
+        f"<w:r><w:rPr>{font}</w:rPr>{content}</w:r></w:p>"
     )
 
 

@@ -31,6 +31,7 @@ STYLE = """\
 """
 _LONGEST_UNWRAPPED = 18
 _INTERVAL = re.compile(r"((?:\d[\d.,]{0,12} \((?:\d\d% CI )?)?\d[\d.,]{0,12}[–-]>?[\d∞][\d.,]{0,12}\)?)")
+_BRACKET = re.compile(r"(\([^()]{1,16}\))")
 
 
 def escaped(text: str) -> str:
@@ -38,9 +39,9 @@ def escaped(text: str) -> str:
     return html.escape(visible(text))
 
 
-def _prose(text: str) -> str:
-    """Running text, in which no interval breaks at its dash."""
-    pieces = map(escaped, _INTERVAL.split(text))
+def _prose(text: str, unbroken: re.Pattern[str] = _INTERVAL) -> str:
+    """Running text, which may wrap anywhere but inside the pieces that `unbroken` finds."""
+    pieces = map(escaped, unbroken.split(text))
     return "".join(f'<span class="whole">{piece}</span>' if index % 2 else piece for index, piece in enumerate(pieces))
 
 
@@ -71,7 +72,7 @@ def _table(table: Table) -> str:
         else f'<td colspan="{covered}"></td>'
         for text, covered in table.spans
     )
-    headers = "".join(f'<th scope="col" class="{c.align}">{escaped(c.header)}</th>' for c in table.columns)
+    headers = "".join(f'<th scope="col" class="{c.align}">{_prose(c.header, _BRACKET)}</th>' for c in table.columns)
     return "\n".join(
         [
             '<div class="table"><div class="scroll" tabindex="0"><table>',
