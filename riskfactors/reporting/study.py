@@ -69,12 +69,14 @@ class Study:
             return self.effects
         return effects_of(fit, self.alpha, self.interval, _units(fit, self.per), self.names)
 
-    def affords(self, refits: int) -> bool:
+    def affords(self, refits: int, firth: bool = False) -> bool:
         """Whether so many refits of the whole model are quick. It goes by size, so every machine decides alike."""
         encoding = self.fit.encoding
         numeric = sum(len(t.columns) for t in encoding.terms if not all(encoding.factors[c].levels for c in t.factors))
         work = len(self.fit.design.sample) * max(numeric, len(encoding.terms)) + encoding.width**3 / 100
-        return refits * work * (10 if self.fit.method == "firth" else 1) <= _BUDGET
+        if firth or self.fit.method == "firth":
+            work *= max(10, 2 * encoding.width)  # the penalty needs each row's leverage
+        return refits * work <= _BUDGET
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

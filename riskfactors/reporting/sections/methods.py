@@ -125,7 +125,8 @@ def _form(study: Study, factor: Factor) -> str:
     if function in SPLINES and factor.state and (arguments := getattr(expression.tree, "args", None)):
         scale = "" if expression.column_at(arguments[0]) else ", on the scale of its transform"
         knots = _points(study, factor, "knots")
-        where = f"{'interior ' * (function != 'rcs')}knots at {knots}" if knots else "no interior knots"
+        noun = "knots" if function == "rcs" else "interior knots" if " and " in knots else "an interior knot"
+        where = f"{noun} at {knots}" if knots else "no interior knots"
         return f"a {SPLINES[function]} with {where}{scale}"
     if function == "bands" and getattr(expression.tree, "args", None):
         return f"groups cut at {_points(study, factor, 'cuts')}"

@@ -20,8 +20,7 @@ from riskfactors.tables.table import Column, Paragraph, Row, Table
 from riskfactors.tables.wording import capitalised, interval_name, plural
 
 _DIFFERENT = 0.1
-_REFITS_A_PROFILE = 40
-"""Two limits by each of two methods, each a search over refits, of which Firth's cost the most."""
+_REFITS_A_PROFILE = 4
 
 
 def sensitivity(study: Study) -> Parts:
@@ -39,7 +38,7 @@ def other_methods(study: Study) -> Parts:
     fit, own = study.fit, _estimated(study.featured.rows)
     if not fit.has_likelihood:
         return
-    if not study.affords(len(own) * (4 if fit.method == "firth" else _REFITS_A_PROFILE)):
+    if not study.affords(len(own) * _REFITS_A_PROFILE, firth=True):
         raise RiskFactorsError(too_large('interval="profile" or method="firth"'))
     variables = list(dict.fromkeys(row.variable for row in own))
 
@@ -65,7 +64,7 @@ def other_methods(study: Study) -> Parts:
         footnote += " Where they do, Wald's limits are the least reliable."
         yield Table(f"{compared}, where they differ", columns, rows, (footnote,))
     else:
-        yield Paragraph(f"{compared} agree: they nowhere differ {rule}.")
+        yield Paragraph(f"{compared} agree{' for the exposures' * bool(study.exposures)}: they nowhere differ {rule}.")
     yield Method(f"As a sensitivity analysis, we compared {compared}.".replace("intervals and", "intervals, and"))
 
 

@@ -35,10 +35,11 @@ def summary(study: Study) -> Parts:
             f"Of the {len(study.models)} models, the main one is {list(study.models)[-1]}, which is reported here."
         )
     if study.exposures and effects.adjusted_for:
-        others = [study.names.prose(name) for name in effects.adjusted_for if name not in study.exposures]
+        strata = set.intersection(*(set(fit.variables[name].modifiers) for name in study.exposures))
+        others = [study.names.prose(name) for name in effects.adjusted_for if name not in {*study.exposures, *strata}]
         parts = ["one another"] * (len(study.exposures) > 1) + [wording.some(others, 12)] * bool(others)
         subject = "The exposures were" if len(study.exposures) > 1 else "Estimates were"
-        sentences.append(f"{subject} adjusted for {' and for '.join(parts)}.")
+        sentences += [f"{subject} adjusted for {' and for '.join(parts)}."] * bool(parts)
     yield Paragraph(" ".join(sentences))
     if findings := (*_findings(effects), *effects.left_out):
         yield Bullets(findings)
