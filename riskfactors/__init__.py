@@ -21,6 +21,7 @@ _HOMES = {
     "dose_response": "analysis.curves",
     "e_value": "analysis.e_values",
     "interaction": "analysis.interactions",
+    "table": "reporting.single_tables",
     "tabulate": "analysis.contingency",
     "trend": "analysis.trends",
     "compare": "model.comparison",
