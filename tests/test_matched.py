@@ -88,7 +88,7 @@ def test_pairs_give_mcnemars_estimate_and_a_sparse_note():
     close([fit.odds_ratio("x", 1, 0).value, fit.bse["x"] ** 2], [12 / 3, 1 / 12 + 1 / 3])
     close(rf.compare(fit.refit("y ~ 1"), fit).statistic.iloc[1], 2 * (12 * np.log(12 / 7.5) + 3 * np.log(3 / 7.5)))
     close(fit.lr_tests().statistic, 2 * (12 * np.log(12 / 7.5) + 3 * np.log(3 / 7.5)))
-    assert "x = 0 has 3 cases" in said(fit)
+    assert "only 3 cases where x = 0" in said(fit)
 
 
 def test_flow_counts_people_without_a_set_and_sets_without_a_case():

@@ -27,7 +27,7 @@ def sparse_cells(design: Design, variables: dict[str, Variable]) -> pd.DataFrame
             continue
         counts = design.cross_tabulate(group, discordant=True)
         for at in np.argwhere(counts.min(axis=-1) < FEW):
-            cell = ", ".join(f"{variable.name} = {variable.levels[i]}" for variable, i in zip(group, at))
+            cell = " and ".join(f"{variable.name} = {variable.levels[i]}" for variable, i in zip(group, at))
             rows.append((counts[tuple(at)].min(), cell, *counts[tuple(at)].astype(int)))
     table = pd.DataFrame([row[1:] for row in sorted(rows, key=lambda row: row[0])], columns=["cell", *names])
     return table[["cell", "cases", "controls"]] if outcome.is_binary else table
@@ -41,7 +41,7 @@ def sparse_note(design: Design, variables: dict[str, Variable], can_profile: boo
     for cell, *counts in table.head(_NAMED).itertuples(index=False):
         count, name = min(zip(counts, table.columns[1:]))
         who = name.removesuffix("s" * (count == 1)) if design.sample.outcome.is_binary else f"with the outcome '{name}'"
-        named.append(f"{cell} has {count} {who}")
+        named.append(f"{'only ' if count else ''}{count or 'no'} {who} where {cell}")
     more = f"; and {len(table) - _NAMED:,} more cell(s) have fewer than {FEW}" if len(table) > _NAMED else ""
     where = "" if design.sample.sets is None else " in discordant sets"
     remedy = "Prefer profile limits, or merge levels" if can_profile else "Consider merging levels"

@@ -14,8 +14,8 @@ from riskfactors.reporting.study import Study
 from riskfactors.tables.effects import MOST_LEVELS
 from riskfactors.tables.models import comparison_table
 from riskfactors.tables.standard import coefficients_table
-from riskfactors.tables.table import Bullets, Column, Paragraph, Row, Table
-from riskfactors.tables.wording import joined
+from riskfactors.tables.table import Code, Column, Paragraph, Row, Table
+from riskfactors.tables.wording import capitalised, joined, plural
 from riskfactors.version import __version__
 
 # Each item of the STROBE checklist, the sections that help with it, and what no program can supply.
@@ -46,15 +46,17 @@ def appendix(study: Study, shown: Collection[str]) -> Parts:
     """`shown` names the sections that the report has."""
     yield from attempt(study, "The coefficients", coefficients(study))
     yield from attempt(study, "The comparison of models", comparison(study))
-    yield Bullets(tuple(_calls(study)), "To reproduce this report")
+    yield Paragraph("To reproduce this report", strong=True)
+    yield Code("\n".join(_calls(study)))
     versions = [f"{name} {import_module(name.lower()).__version__}" for name in ("NumPy", "SciPy", "pandas")]
     yield Paragraph(f"Software: riskfactors {__version__}, Python {platform.python_version()}, {joined(versions)}.")
     if study.fit.has_data:
-        digest = fingerprint(study.models.values())
-        groups = " ".join(digest[at : at + 16] for at in range(0, len(digest), 16))
-        yield Paragraph(f"SHA-256 of the analysed values: {groups}.")
+        yield Paragraph("SHA-256 of the analysed values:")
+        yield Code(fingerprint(study.models.values()))
+    headings = {"Main table": capitalised(plural(study.fit.scale.name)), "Table 1": "Characteristics"}
     rows = tuple(
-        Row((item, ", ".join(name for name in where if name in shown) or "–", left)) for item, where, left in _STROBE
+        Row((item, ", ".join(headings.get(name, name) for name in where if name in shown) or "–", left))
+        for item, where, left in _STROBE
     )
     columns = tuple(Column(header, "left") for header in ("Item", "Covered by", "Left to the authors"))
     yield Table("The STROBE checklist (von Elm and others 2007)", columns, rows)
@@ -99,4 +101,4 @@ def _calls(study: Study) -> Iterator[str]:
     yield f"rf.report({fits}, path{_arguments(given, defaults)})"
     used = {name for fit in study.models.values() for name in fit.encoding.column_levels}
     if study.fit.has_data and (others := [name for name in study.fit.design.source.complete_on if name not in used]):
-        yield f"Here, data holds only the rows that have {joined(others)}."
+        yield f"# Here, data holds only the rows that have {joined(others)}."

@@ -54,6 +54,9 @@ def confounding(study: Study) -> Parts:
     footnotes = ["Every model is of the same people. Change is from the fully adjusted estimate."]
     if max(map(len, covariates.values())) > _MOST_COVARIATES:
         footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
+    if len(separated := [note for note in notes if "is separated" in note]) > 1:
+        notes = [note for note in notes if note not in separated]
+        footnotes.append("Models that are separated were fitted by Firth's penalised likelihood.")
     footnotes += [NON_COLLAPSIBLE] * (fit.scale.name == "odds ratio")
     columns = (Column("Model", "left"), Column(study.effects.header), Column("Change, %"))
     caption = f"Change in the {plural(fit.scale.name)} when covariates are left out"
@@ -86,7 +89,9 @@ def attributable_fractions(study: Study) -> Parts:
         try:
             results.append(attributable_fraction(study.fit, name, alpha=study.alpha))
         except RiskFactorsError as error:
-            notes.append(f"There is no fraction for '{name}' here; rf.attributable_fraction says: {error}")
+            cause, asks, _ = str(error).partition(" Say what everyone")
+            remedy = " rf.attributable_fraction gives one for a stated baseline." if asks else ""
+            notes.append(f"No fraction is given for '{name}'. {cause}{remedy}")
     if len(results) > 1:
         together = [name for result in results for name in result.baseline]
         results.append(attributable_fraction(study.fit, together, alpha=study.alpha))
