@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from riskfactors.cli import streams
+from riskfactors.cli.options import attach_negatives
 from riskfactors.cli.parsing import build_parser
 from riskfactors.errors import RiskFactorsError
 
@@ -33,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     try:
         parser = build_parser()
-        arguments, rest = parser.parse_known_args(argv)
+        arguments, rest = parser.parse_known_args(attach_negatives(sys.argv[1:] if argv is None else argv))
         # argparse gives up on an optional positional argument once an option has come before it.
         if len(rest) == 1 and "~" in rest[0] and getattr(arguments, "formula", "") is None:
             arguments.formula = rest.pop()

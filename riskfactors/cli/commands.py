@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from riskfactors.cli.streams import show, tell
 from riskfactors.output import write_whole
 
 if TYPE_CHECKING:
+    from riskfactors.design.plan import Source
     from riskfactors.model.fitted import Fit
     from riskfactors.model.studies import Study
 
@@ -62,13 +63,22 @@ def predict(arguments: Namespace) -> None:
     _refuse_overwriting({"the data": arguments.data, "the model": arguments.model}, {"--output": arguments.output})
     chosen = options.chosen(arguments, options.PREDICTION)
     model = rf.load(arguments.model)
-    predictions = model.predict(arguments.data, **chosen).to_numpy()
+    data = _opened(arguments, model.encoding.column_levels.__contains__).frame
+    predictions = model.predict(data, **chosen).to_numpy()
     result = to_csv(pd.DataFrame({"row": range(1, len(predictions) + 1), "prediction": predictions}))
-    _tell_notes([*model.notes, *([model.caveat] if model.caveat and "prevalence" not in chosen else [])])
+    caveats = [model.caveat] if model.caveat and "prevalence" not in chosen else []
+    _tell_notes([*data.attrs.get("notes", ()), *model.notes, *caveats])
     if arguments.output is None:
         show(result, for_programs=True)
     else:
         write_whole(arguments.output, result.encode())
+
+
+def columns(arguments: Namespace) -> None:
+    from riskfactors.tables.columns import columns_blocks
+    from riskfactors.tables.text import to_text
+
+    show(to_text(columns_blocks(_opened(arguments, lambda name: True))) + "\n")
 
 
 def datasets(arguments: Namespace) -> None:
@@ -81,6 +91,14 @@ def datasets(arguments: Namespace) -> None:
         show("'riskfactors datasets NAME' shows a dataset's columns and whom to credit.\n")
     else:
         show(to_text(codebook_blocks(bundled.codebook(arguments.name))) + "\n")
+
+
+def _opened(arguments: Namespace, wanted: Callable[[str], bool]) -> Source:
+    from riskfactors.data.request import Request
+    from riskfactors.design.expressions import Scope
+    from riskfactors.design.plan import open_source
+
+    return open_source(arguments.data, Scope(), Request(**options.chosen(arguments, options.READING), wanted=wanted))
 
 
 def _study(arguments: Namespace) -> Study:

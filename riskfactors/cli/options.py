@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -43,7 +44,16 @@ MODEL = (
     Option("robust", "", "robust (sandwich) standard errors", bool),
     Option("method", "auto|ml|firth", "auto, the default, is maximum likelihood where it exists, else Firth's method"),
 )
-READING = (Option("encoding", "NAME", "a text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252"),)
+READING = (
+    Option("sheet", "NAME", "a workbook's sheet"),
+    Option("encoding", "NAME", "a text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252"),
+    Option(
+        "missing",
+        "[COLUMN=]A,B",
+        "the study's own codes for missing, in all columns or in one; repeatable",
+        _comma_separated,
+    ),
+)
 EFFECTS = (
     Option("per", "COLUMN=UNITS", "give a numeric variable's effect per so many units; repeatable", float),
     Option("alpha", "ALPHA", "1 minus the confidence level (default 0.05)", float),
@@ -69,6 +79,17 @@ def declare(parser: argparse.ArgumentParser, title: str, options: Sequence[Optio
             group.add_argument(option.typed, dest=option.name, help=option.help, action="append_const", const="on")
 
 
+def attach_negatives(words: Sequence[str]) -> list[str]:
+    """`--missing -9,-8` as `--missing=-9,-8`, since argparse would take the value for another option."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-\d", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def chosen(arguments: argparse.Namespace, options: Sequence[Option]) -> dict[str, Any]:
     """The options that were typed, as keyword arguments. The rest keep Python's defaults."""
     return {
@@ -77,6 +98,8 @@ def chosen(arguments: argparse.Namespace, options: Sequence[Option]) -> dict[str
 
 
 def _value(option: Option, typed: list[str]) -> Any:
+    if option.form.startswith("[") and not any("=" in each for each in typed):
+        return [value for each in typed for value in _converted(option, each)]
     if "=" not in option.form:
         if len(typed) > 1:
             raise RiskFactorsError(f"{option.typed} is given {len(typed)} times. Give it once.")

@@ -20,6 +20,7 @@ _EXAMPLES = {
         "report study.toml -o report.docx",
     ],
     "predict": ["predict model.json new.csv --prevalence 0.01 -o risks.csv"],
+    "columns": ["columns study.xlsx --sheet visits --missing 999"],
     "datasets": ["datasets", "datasets esoph"],
 }
 
@@ -66,6 +67,12 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("data", metavar="DATA", help=_DATA)
     predict.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
     options.declare(predict, "case-control samples", options.PREDICTION)
+
+    options.declare(predict, "the data file", options.READING)
+
+    columns = command("columns", "show each column's type, levels or range, and missing count")
+    columns.add_argument("data", metavar="DATA", help=_DATA)
+    options.declare(columns, "the data file", options.READING)
 
     datasets = command("datasets", "list the bundled datasets, or show one's codebook")
     datasets.add_argument("name", metavar="NAME", nargs="?", help="the dataset to describe")

@@ -19,6 +19,7 @@ from riskfactors.design.matrix import Matrix, build_matrix
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Plan, Source
 from riskfactors.design.sample import Sample, draw_sample
+from riskfactors.design.suspect_codes import code_note
 from riskfactors.design.transforms import Distribution
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing, suggestion
@@ -60,6 +61,17 @@ class Design:
     def distribution(self, variable: Variable) -> Distribution:
         values = self.values(variable)
         return Distribution(values.numbers() if isinstance(values, Levels) else values, self.sample.counts)
+
+    def code_notes(self) -> tuple[Note, ...]:
+        """A note for each measurement that seems to hold an undeclared code for missing."""
+        factors = self.encoding.factors.values()
+        names = dict.fromkeys(
+            name for f in factors if not (f.levels and f.expression.bare_column) for name in f.expression.columns
+        )
+        columns = {name: self.column(name) for name in names if name not in self.encoding.dates}
+        if not self.sample.outcome.levels:
+            columns[self.sample.outcome.name] = self.sample.y
+        return tuple(note for name, x in columns.items() if isinstance(x, np.ndarray) for note in code_note(name, x))
 
     def cross_tabulate(self, variables: Sequence[Variable], discordant: bool = False) -> Floats:
         """People by the levels of some variables, and last by outcome level (one, if the outcome has none).

@@ -118,9 +118,10 @@ class Fit(Printable):
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
-        if not self.has_data or self.method != "ml":
+        if not self.has_data:
             return self.raised
-        return self.raised + sparse_note(self.design, self.variables, self.has_likelihood)
+        sparse = sparse_note(self.design, self.variables, self.has_likelihood) if self.method == "ml" else ()
+        return self.raised + self.design.code_notes() + sparse
 
     @property
     def caveat(self) -> str | None:
