@@ -73,6 +73,13 @@ def _without_codes(numbers: np.ndarray, codes: Iterable[str]) -> np.ndarray:
     return np.where(coded, np.nan, numbers) if coded.any() else numbers
 
 
+def stored_numbers(numbers: np.ndarray, codes: Iterable[str]) -> pd.Series:
+    """Numbers that a file holds as numbers, in the type that they would have had as text."""
+    numbers = _without_codes(numbers, codes)
+    whole = numbers.dtype.kind == "f" and (abs(numbers) < 2**53).all() and is_whole(numbers)
+    return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
+
+
 @dataclass
 class Typist:
     """Gives each column of one file its type, and keeps a record of what that assumed.

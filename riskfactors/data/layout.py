@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # On a tie the earlier wins: commas turn up inside the cells of other files far more than the reverse.
 SEPARATORS = "\t;|,"
-_TOP_ROWS = 60
+TOP_ROWS = 60
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,14 @@ class Layout:
     names: list[str]
     body: bytes
     notes: list[str]
+    line_a_row: bool
+    """No cell holds a line end, so the body may be cut at any."""
 
 
 @dataclass(frozen=True)
-class _Row:
+class Row:
+    """The trimmed cells of a row in use, and the lines that it spans."""
+
     line: int
     last_line: int
     cells: list[str]
@@ -62,7 +66,7 @@ def records(lines: Iterable[bytes], separator: str) -> "Reader":
 
 def find_layout(data: bytes, source: str) -> Layout:
     """Lay out UTF-8 text whose lines end in a line feed."""
-    tops = {separator: list(islice(_rows(data, separator), _TOP_ROWS)) for separator in SEPARATORS}
+    tops = {separator: list(islice(_rows(data, separator), TOP_ROWS)) for separator in SEPARATORS}
     separator = max(SEPARATORS, key=lambda separator: _agreement(tops[separator]))
     if not _agreement(tops[separator]):
         separator = ","
@@ -75,7 +79,7 @@ def find_layout(data: bytes, source: str) -> Layout:
             raise RiskFactorsError(
                 f"The cells of {source} seem to be separated by spaces. Save it with commas or tabs."
             )
-    place = _header_place(top)
+    place = header_place(top)
     header, below = top[place], top[place + 1 :]
     names = [" ".join(cell.split("\n")) for cell in header.cells]
     if all(decimal_marks([name]) for name in names if name):
@@ -95,28 +99,29 @@ def find_layout(data: bytes, source: str) -> Layout:
         names = names[:named]
     stream = io.BytesIO(data)
     body = data[sum(map(len, islice(stream, header.last_line))) :]
-    if named < len(names) or not _is_regular(body, separator, len(names)):
+    regular = named == len(names) and _is_regular(body, separator, len(names))
+    if not regular:
         body = _checked(body, separator, named, len(names), header.last_line, source)
-    return Layout(separator, names, body, notes)
+    return Layout(separator, names, body, notes, regular or b'"' not in body)
 
 
-def _rows(data: bytes, separator: str) -> Iterator[_Row]:
+def _rows(data: bytes, separator: str) -> Iterator[Row]:
     reader, line = records(io.BytesIO(data), separator), 1
     try:
         for cells in reader:
             if "".join(cells).strip():
-                yield _Row(line, reader.line_num, [cell.strip() for cell in cells])
+                yield Row(line, reader.line_num, [cell.strip() for cell in cells])
             line = reader.line_num + 1
     except csv.Error:
         return  # the wrong separator, or an open quotation mark that the check of every row will name
 
 
-def _agreement(rows: list[_Row]) -> int:
+def _agreement(rows: list[Row]) -> int:
     """How many rows share the commonest number of cells, given that there is more than one cell."""
     return max(Counter(len(row.cells) for row in rows if len(row.cells) > 1).values(), default=0)
 
 
-def _header_place(rows: list[_Row]) -> int:
+def header_place(rows: list[Row]) -> int:
     """The first row with names across the table, unless a fuller row of words follows before the data begin."""
     fullest = max(row.filled for row in rows)
     place = next((at for at, row in enumerate(rows) if row.filled), 0)
@@ -134,7 +139,7 @@ def _header_place(rows: list[_Row]) -> int:
     return place
 
 
-def _opens_table(rows: list[_Row], at: int) -> bool:
+def _opens_table(rows: list[Row], at: int) -> bool:
     """Whether a row has an empty line above it, a name for each column, and numbers directly below."""
     above, row, below = rows[at - 1], rows[at], rows[at + 1 : at + 2]
     return (
@@ -144,7 +149,7 @@ def _opens_table(rows: list[_Row], at: int) -> bool:
     )
 
 
-def _has_row_names(data: bytes, header: _Row, below: list[_Row]) -> bool:
+def _has_row_names(data: bytes, header: Row, below: list[Row]) -> bool:
     """R's `write.table` starts each row with its quoted number, and gives that column no place in the header."""
     lines = islice(io.BytesIO(data), header.last_line, None)
     return (

@@ -7,7 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from riskfactors.data.delimited import read_delimited
+from riskfactors.data.labelled import FORMATS, read_labelled
+from riskfactors.data.parquet import read_parquet
 from riskfactors.data.request import Missing, Request
+from riskfactors.data.workbook import read_workbook
 from riskfactors.errors import RiskFactorsError, listing
 
 READERS: dict[str, Callable[[Path, Request], pd.DataFrame]] = {
@@ -15,6 +18,9 @@ READERS: dict[str, Callable[[Path, Request], pd.DataFrame]] = {
     for suffix in (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat")
     for packing in ("", ".gz")
 }
+READERS |= dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), read_workbook)
+READERS |= dict.fromkeys(FORMATS, read_labelled)
+READERS[".parquet"] = read_parquet
 
 
 def read(
@@ -25,7 +31,8 @@ def read(
 ) -> pd.DataFrame:
     """Read a study's data file. Whatever had to be inferred about it is listed in `attrs["notes"]`.
 
-    `encoding` is for text that is not UTF-8, UTF-16 or Windows-1252. `missing` adds the study's own missing-value
+    `sheet` is a workbook's sheet, by name or by position from 1. `encoding` is for text that is not UTF-8, UTF-16 or
+    Windows-1252, and for a Stata, SPSS or SAS file that misstates its own. `missing` adds the study's own missing-value
     codes, for all columns (`[999, "refused"]`) or by column (`{"age": 999}`).
     """
     if not isinstance(path, str | os.PathLike):
@@ -48,6 +55,8 @@ def read_file(name: str, request: Request) -> pd.DataFrame:
             f"'{name}' is not in a format that can be read. Save it as CSV; its name must end in {known}."
         )
     try:
+        if path.is_file() and not path.stat().st_size:
+            raise RiskFactorsError(f"'{path.name}' is empty. Save or copy it again, with its column names and rows.")
         return reader(path, request)
     except OSError as error:
         raise RiskFactorsError(f"'{name}' cannot be read: {error.strerror or error}. Check the file.") from None

@@ -16,6 +16,7 @@ from riskfactors.design.evaluation import evaluate
 from riskfactors.design.expressions import Expression
 from riskfactors.design.functions import Categorised
 from riskfactors.design.levels import Label, Levels, in_given_order, position, positions
+from riskfactors.design.plan import Coded
 from riskfactors.design.syntax import quote
 from riskfactors.design.transforms import State
 from riskfactors.errors import RiskFactorsError, listing
@@ -163,7 +164,9 @@ def _categorical(factor: Factor, values: Levels, asked: Categorised, chosen: Any
     name = factor.expression.bare_column or factor.name
     if order is not None and asked.levels is not None:
         raise RiskFactorsError(f"The levels of '{name}' are given both in the formula and by levels=. Give them once.")
+    label = values.label if isinstance(values, Coded) else lambda value: value
     if (order := asked.levels if order is None else order) is not None:
+        order = [label(value) for value in order] if isinstance(order, list | tuple) else order
         values = in_given_order(values, order, name)
     values = values.used()
     count = len(values.labels)
@@ -181,7 +184,7 @@ def _categorical(factor: Factor, values: Levels, asked: Categorised, chosen: Any
     if isinstance(contrast, Treatment) and contrast.reference is not None:
         if chosen is not None:
             raise RiskFactorsError(f"The reference of '{name}' is given both in the formula and by reference=.")
-        chosen = contrast.reference
+        chosen = label(contrast.reference)
         if (
             type(chosen) is int
             and values.is_text
@@ -193,7 +196,7 @@ def _categorical(factor: Factor, values: Levels, asked: Categorised, chosen: Any
         factor,
         levels=values.labels,
         ordered=values.ordered,
-        reference=0 if chosen is None else position(chosen, values.labels, name),
+        reference=0 if chosen is None else position(label(chosen), values.labels, name),
         contrasts=() if contrast is None or isinstance(contrast, Treatment) else _code(contrast, values.labels, name),
     )
     return factor, values

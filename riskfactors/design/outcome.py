@@ -9,6 +9,7 @@ from riskfactors.arrays import Floats
 from riskfactors.design.columns import as_levels
 from riskfactors.design.factors import Values
 from riskfactors.design.levels import Label, Levels, position
+from riskfactors.design.plan import Coded
 from riskfactors.errors import RiskFactorsError, listing
 
 # Each pair is (case, control).
@@ -64,6 +65,8 @@ def code_binary(values: Values, name: str, case: Any) -> tuple[Outcome, Floats]:
         raise RiskFactorsError(
             f"The outcome '{name}' is {listing(labels)} on every row. A study needs both cases and controls."
         )
+    if isinstance(column, Coded):
+        case = _coded_case(column) if case is None else column.label(case)
     at = _plain_case(labels, name) if case is None else position(case, labels, name)
     return Outcome(name, levels=(labels[1 - at], labels[at])), (column.codes == at).astype(float)
 
@@ -74,6 +77,15 @@ def _remedy(column: Levels) -> str:
         return "Cut it in two in the formula, such as I(x > 10) ~ ..., or choose another family=."
     rare = [f"{listing([column.labels[i]])} ({counts[i]:,} row(s))" for i in np.argsort(-counts, kind="stable")[2:]]
     return f"Correct {', '.join(rare)} or make it missing, or choose another family=."
+
+
+def _coded_case(column: Coded) -> Label | None:
+    """The label of code 1 in a 0/1 outcome, unless a label says otherwise, as 0 "Case" or 1 "Control" does."""
+    by_code = {column.coding[label]: label for label in column.labels}
+    if by_code.keys() != {0, 1}:
+        return None
+    zero, one = (str(by_code[code]).casefold() for code in (0, 1))
+    return None if any(zero == case or one == control for case, control in _PLAIN_PAIRS) else by_code[1]
 
 
 def _plain_case(labels: tuple[Label, ...], name: str) -> int:
@@ -87,6 +99,8 @@ def _plain_case(labels: tuple[Label, ...], name: str) -> int:
 
 def check_amounts(values: Values, name: str, role: str, whole: bool) -> Floats:
     """Counts or weights: numbers, finite, and not negative. NaN passes, as missing."""
+    if isinstance(values, Coded):
+        values = values.amounts()
     if isinstance(values, Levels) and not values.is_text:
         values = values.numbers()
     if isinstance(values, Levels) or values.dtype.kind != "f" or values.ndim > 1:

@@ -1,17 +1,18 @@
 """What the analyst declared about a study, and the table that it is declared over."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from riskfactors.arrays import Mask
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.frames import as_frame
 from riskfactors.data.request import Request
 from riskfactors.design.columns import Column, read_column
 from riskfactors.design.expressions import Scope, find_column, no_such_column
+from riskfactors.design.levels import Label, Levels, plain, positions
 from riskfactors.errors import RiskFactorsError
 
 
@@ -37,6 +38,29 @@ class Plan:
         """The columns that the design names, apart from those in expressions."""
         names = (*self.set_columns, self.freq_weights, self.sampling_weights, self.cluster)
         return tuple(name for name in names if name is not None)
+
+
+@dataclass(frozen=True)
+class Coded(Levels):
+    """Levels that are the value labels of a Stata, SPSS or SAS file, with the file's code for each label."""
+
+    coding: Mapping[Label, Label] = field(default_factory=dict)
+
+    def __getitem__(self, rows: Integers | Mask | slice) -> "Coded":
+        return replace(self, codes=self.codes[rows])
+
+    def label(self, value: Any) -> Any:
+        """The label that a code stands for. A label, or anything unknown, comes back as it is."""
+        labels = list(self.coding)
+        if value is None or positions([value], labels) != [-1]:
+            return value
+        at = positions([value], list(self.coding.values()))[0]
+        return value if at < 0 else labels[at]
+
+    def amounts(self) -> "Floats | Coded":
+        """Each row's code, if the codes are numbers."""
+        codes = tuple(self.coding[label] for label in self.labels)
+        return self if any(isinstance(code, str) for code in codes) else Levels(self.codes, codes).numbers()
 
 
 @dataclass(frozen=True)
@@ -73,7 +97,13 @@ class Source:
         if name not in self.typed:
             merged: list[str] = []
             plain_text = name in self.frame.attrs.get("plain_text", ())
-            self.typed[name] = read_column(self.series(name), name, plain_text, merged), merged
+            series = self.series(name)
+            column = read_column(series, name, plain_text, merged)
+            coding = {plain(k): code for k, code in self.frame.attrs.get("codes", {}).get(series.name, {}).items()}
+            # A column that was recoded after it was read no longer answers to the file's codes.
+            if coding and isinstance(column, Levels) and coding.keys() >= set(column.labels):
+                column = Coded(column.codes, column.labels, column.ordered, coding)
+            self.typed[name] = column, merged
         return self.typed[name][0]
 
 

@@ -1,0 +1,63 @@
+"""A Parquet file as a DataFrame."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.data.assembly import assemble
+from riskfactors.data.cells import stored_numbers
+from riskfactors.data.request import Request, require_distinct
+from riskfactors.errors import RiskFactorsError
+
+
+def read_parquet(path: Path, request: Request) -> pd.DataFrame:
+    """Load the wanted columns in their stored types, with the categories that pandas stored."""
+    from riskfactors.data.frames import as_frame  # which imports the readers
+
+    source = f"'{path.name}'"
+    for option, value in (("sheet", request.sheet), ("encoding", request.encoding)):
+        if value is not None:
+            raise RiskFactorsError(f"{option}= does not apply to {source}, a Parquet file. Leave it out.")
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ImportError:
+        raise RiskFactorsError(f"Reading {source} needs pyarrow. Run: pip install 'riskfactors[parquet]'") from None
+    try:
+        with path.open("rb") as stream:
+            file = pq.ParquetFile(stream)
+            schema, rows = file.schema_arrow, file.metadata.num_rows
+            names = [name for name in schema.names if not name.startswith("__index_level_")]
+            require_distinct(names, source)
+            missing = request.missing_codes(names)
+            chosen = list(filter(request.wanted, names))
+            table = file.read(chosen).select(chosen)
+    except pa.ArrowException as error:
+        raise RiskFactorsError(f"{source} is truncated or is not Parquet ({error}). Save or copy it again.") from None
+    if not rows:
+        raise RiskFactorsError(f"{source} has column names but no rows. Save it again with its data.")
+    ordered = {
+        about["field_name"]: about["metadata"]["ordered"]
+        for about in (schema.pandas_metadata or {}).get("columns", ())
+        if about["pandas_type"] == "categorical"
+    }
+    columns = {}
+    for name in chosen:
+        if name in ordered:  # Parquet gives back categories that are numbers as plain numbers
+            column = pd.Series(pd.Categorical(table[name].to_pandas(), ordered=ordered[name]))
+        else:
+            column = as_frame(table.select([name]))[name]
+        columns[name] = _without(column, missing[name]) if missing[name] else column
+    return assemble(columns, rows, names, [], request, factors=chosen)
+
+
+def _without(column: pd.Series, codes: Collection[str]) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = column.cat.categories
+        return column.cat.remove_categories(levels[_without(pd.Series(levels), codes).isna().to_numpy()])
+    if column.dtype.kind in "iuf":
+        numbers = column.astype("str") if column.dtype == np.float32 else column  # as written: 99.9, not 99.90000153
+        return column.mask(stored_numbers(numbers.astype(float).to_numpy(), codes).isna())
+    return column.mask(column.astype("str").str.strip().isin(codes))
