@@ -52,12 +52,12 @@ def _load(path: Path, request: Request) -> tuple[pd.DataFrame, Any, dict[str, An
     source, suffix = f"'{path.name}'", "." + path.name.lower().rpartition(".")[2]
     kind, function = FORMATS[suffix]
     if request.sheet is not None:
-        raise RiskFactorsError(f"{source} is a {kind} file, which has no sheets. Leave out sheet=.")
+        raise RiskFactorsError(f"{source} is in {kind} format, which has no sheets. Leave out sheet=.")
     if request.encoding is not None and (suffix == ".por" or not isinstance(request.encoding, str)):
         raise RiskFactorsError(f"encoding={request.encoding!r} does not apply to {source}. Leave it out.")
     # A transport file does not count its rows, but is made of 80-byte records.
     if suffix == ".xpt" and path.stat().st_size % 80:
-        raise RiskFactorsError(f"{source} is truncated or is not a {kind} file. Save or copy it again.")
+        raise RiskFactorsError(f"{source} is truncated or is not in {kind} format. Save or copy it again.")
     read, notes = getattr(pyreadstat, function), []
     options: dict[str, Any] = {} if request.encoding is None else {"encoding": request.encoding}
     try:
@@ -74,7 +74,7 @@ def _load(path: Path, request: Request) -> tuple[pd.DataFrame, Any, dict[str, An
             notes.append(f"Value labels were taken from {source}.")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
         raise RiskFactorsError(
-            f"{source} cannot be read as a {kind} file ({error}). If it is truncated or has a password, save it again; "
+            f"{source} cannot be read as {kind} data ({error}). If it is truncated or has a password, save it again; "
             "if its letters are the trouble, give encoding=, such as 'cp1252'."
         ) from None
     if len(raw) < (about.number_rows or 0):
