@@ -2,7 +2,7 @@
 
 import sys
 
-from riskfactors.cli import main
+from riskfactors.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())

@@ -216,3 +216,21 @@ def test_round_trip(tmp_path_factory, table, marks, encoding, line_end, quoting,
     some = as_frame(path, Request(wanted=lambda name: name == "é 0"))
     assert cells(some["é 0"]) == table["é 0"] and some.attrs["columns"] == list(table)
     assert some.attrs["plain_text"] == (["é 0"] if any(isinstance(value, str) for value in table["é 0"]) else [])
+
+
+def test_a_file_parsed_in_pieces_is_the_file_parsed_whole(tmp_path, monkeypatch):
+    rows = [
+        f'{i},{i / 4 if i > 150 else i},"g{i // 40}",{"NA" if i < 90 else i},{i if i < 190 else "x"}'
+        for i in range(200)
+    ]
+    (tmp_path / "study.csv").write_text("\n".join(["id,x,group,late,stray", *rows]))
+    whole = rf.read(tmp_path / "study.csv")
+    monkeypatch.setattr("riskfactors.data.delimited._PIECE", 300)
+    pd.testing.assert_frame_equal(rf.read(tmp_path / "study.csv"), whole)
+    assert whole.x.iloc[-1] == 199 / 4 and whole.late.isna().sum() == 90 and whole.group.nunique() == 5
+
+
+def test_a_row_of_totals_is_not_counted(tmp_path):
+    (tmp_path / "counts.csv").write_text("dose,cases,controls\nlow,3,9\nhigh,7,4\nTotal,10,13\n")
+    with pytest.raises(rf.RiskFactorsError, match="'Total'"):
+        rf.read(tmp_path / "counts.csv")

@@ -1,5 +1,6 @@
 """The `riskfactors` command: parse, call, print. Nothing heavy is imported until a command runs."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 0
         streams.tell(f"riskfactors: error: Cannot write the output: {error}. Check the place that it is sent to.")
         return 2
+
+
+def run() -> int:
+    """`main` as a whole process, in which searching the imported libraries for garbage would only waste time."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _run(argv: Sequence[str] | None) -> int:

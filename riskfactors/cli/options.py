@@ -45,7 +45,7 @@ MODEL = (
     Option("method", "auto|ml|firth", "auto, the default, is maximum likelihood where it exists, else Firth's method"),
 )
 READING = (
-    Option("sheet", "NAME", "a workbook's sheet"),
+    Option("sheet", "NAME", "a workbook's sheet, by name or by position from 1"),
     Option("encoding", "NAME", "a text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252"),
     Option(
         "missing",

@@ -18,6 +18,12 @@ MISSING = frozenset(
 )
 # Among words these can be levels: a null genotype, sodium.
 _MISSING_UNLESS_TEXT = frozenset(["null", "(null)", "na", "n/a", "n.a.", "nan"])
+# How a row of totals starts.
+SUMMARY = re.compile(
+    r"((grand|sub|column)[ -]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|all|overall|count|mean|average"
+    r"|median|sd|min|max|minimum|maximum|moyenne|mittelwert)\s*(\(.*\))?:?",
+    re.I,
+)
 
 
 def _number(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -7,16 +7,19 @@ and typed from those, so the work done in Python does not grow with the rows.
 import csv
 import gzip
 import io
+import os
 import warnings
 import zlib
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from riskfactors.data.cells import MISSING, Typist, decimal_marks, is_missing, is_whole
+from riskfactors.data.assembly import assemble
+from riskfactors.data.cells import MISSING, SUMMARY, Typist, decimal_marks, is_missing, is_whole
 from riskfactors.data.decoding import decode
 from riskfactors.data.layout import Layout, find_layout, records
 from riskfactors.data.request import Request, require_distinct
@@ -24,6 +27,7 @@ from riskfactors.errors import RiskFactorsError
 
 _SAMPLE_CELLS = 20_000
 _BLOCK = 1 << 18
+_PIECE = 1 << 22
 
 
 def read_delimited(path: Path, request: Request) -> pd.DataFrame:
@@ -38,6 +42,7 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
         raise RiskFactorsError(f"{source} has column names but no rows. Save it again with its data.")
     names = [name or f"column_{at + 1}" for at, name in enumerate(layout.names)]
     require_distinct(names, source)
+    _refuse_totals(layout, source)
     codes = request.missing_codes(names)
     chosen = [at for at, name in enumerate(names) if request.wanted is None or request.wanted(name)]
 
@@ -61,15 +66,20 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
             if at and not layout.names[at]:
                 typist.assume("Values with no name above them were read as {}.", name)
 
-    text = [name for name, column in columns.items() if isinstance(column.dtype, pd.CategoricalDtype)]
-    if request.wanted is None:
-        columns |= {name: _as_text(columns[name]) for name in text}
-    frame = pd.DataFrame(columns, index=parsed.index, copy=False)
-    frame.attrs["notes"] = notes + layout.notes + typist.notes()
-    if request.wanted is not None:
-        frame.attrs["columns"] = [name for name, given in zip(names, layout.names) if given or name in columns]
-        frame.attrs["plain_text"] = text
-    return frame
+    listed = [name for name, given in zip(names, layout.names) if given or name in columns]
+    return assemble(columns, len(parsed), listed, notes + layout.notes + typist.notes(), request)
+
+
+def _refuse_totals(layout: Layout, source: str) -> None:
+    """A last row of totals would be counted again, above all among grouped counts."""
+    start = layout.body.rfind(b"\n", 0, -1) + 1
+    cells = layout.body[start:].decode().split(layout.separator)
+    word = next(filter(None, (cell.strip(' "\n') for cell in cells)), "")
+    if start and SUMMARY.fullmatch(word) and layout.body.find(word.encode(), 0, start) < 0:
+        raise RiskFactorsError(
+            f"The last row of {source} starts with {word!r}, so it may be a summary of the rows above. "
+            "Delete it, or if it is data, move it up."
+        )
 
 
 def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list[str]]:
@@ -119,10 +129,10 @@ def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal:
     # pandas turns categories that all look like numbers into numbers, and 007 into 7. An extra first row prevents it,
     # with a no-break space: no number to pandas, and an empty cell to the typist.
     guard = layout.separator.join("0" if at in numeric else "\xa0" for at in range(len(layout.names))) + "\n"
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is parsed again, as text
-        parsed = pd.read_csv(
-            io.BytesIO(guard.encode() + layout.body),
+
+    def parse(piece: slice) -> pd.DataFrame:
+        return pd.read_csv(
+            io.BytesIO(guard.encode() + layout.body[piece]),
             sep=layout.separator,
             header=None,
             names=range(len(layout.names)),
@@ -134,8 +144,21 @@ def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal:
             decimal=decimal,
             skipinitialspace=True,
             skip_blank_lines=False,
-        )
-    return parsed.iloc[1:].reset_index(drop=True)
+        ).iloc[1:]
+
+    # The C parser lets other threads run, so a large file is parsed in pieces, side by side.
+    cuts = [0, len(layout.body)]
+    if layout.line_a_row:
+        size = max(_PIECE, _PIECE * len(chosen) // 30)
+        cuts = sorted({*cuts, *(layout.body.find(b"\n", at) + 1 for at in range(size, len(layout.body), size))})
+    with warnings.catch_warnings(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is parsed again, as text
+        pieces = list(threads.map(parse, map(slice, cuts, cuts[1:])))
+    if len(pieces) == 1:
+        return pieces[0].reset_index(drop=True)
+    columns = {at: [piece.pop(at) for piece in pieces] for at in chosen}
+    join = {True: np.concatenate, False: pd.api.types.union_categoricals}
+    return pd.DataFrame({at: join[at in numeric](columns.pop(at)) for at in chosen}, copy=False)
 
 
 def _has_leading_zero(body: bytes, separator: str) -> bool:
@@ -150,7 +173,3 @@ def _has_leading_zero(body: bytes, separator: str) -> bool:
         if (opens & (zero == ord("0")) & (after >= ord("0")) & (after <= ord("9"))).any():
             return True
     return False
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    return pd.Series(column.cat.categories.astype("str").array.take(column.cat.codes.to_numpy(), allow_fill=True))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from riskfactors.data.cells import decimal_marks, is_missing
+from riskfactors.data.cells import SUMMARY, decimal_marks, is_missing
 from riskfactors.data.layout import TOP_ROWS, Row, header_place
 from riskfactors.data.request import require_distinct
 from riskfactors.errors import RiskFactorsError, listing
@@ -19,11 +19,6 @@ Rows = dict[int, list[Any]]
 Merged = list[tuple[int, int, int, int]]
 """First and last row number, then first and last place within a row."""
 
-_SUMMARY = re.compile(
-    r"((grand|sub|column)[ -]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|all|overall|count|mean|average"
-    r"|median|sd|min|max|minimum|maximum|moyenne|mittelwert)\s*(\(.*\))?:?",
-    re.I,
-)
 _FOOTNOTE = re.compile(r"[*†‡#]|(notes?|source|abbreviations?)\b|\S+( \S+){3}", re.I)
 
 
@@ -150,9 +145,9 @@ def _is_foot(number: int, cells: list[Any], above: Rows, names: list[str], sourc
     novel = novel and not any(as_typed(row[first]).casefold() == word.casefold() for row in above.values())
     among_numbers = 2 * sum(is_number(row[first]) for row in sample) > sum(row[first] != "" for row in sample)
     if novel and len(filled) == 1 and sum(map(bool, names)) > 1:
-        return among_numbers or number - 1 not in above or bool(_FOOTNOTE.match(word) or _SUMMARY.fullmatch(word))
+        return among_numbers or number - 1 not in above or bool(_FOOTNOTE.match(word) or SUMMARY.fullmatch(word))
     sums = [_is_sum(at, cells[at], above) for at in filled if is_number(cells[at])]
-    if novel and _SUMMARY.fullmatch(word):
+    if novel and SUMMARY.fullmatch(word):
         if among_numbers or any(sums) or number - 1 not in above:
             return True
         raise RiskFactorsError(

@@ -81,7 +81,9 @@ def _choose_sheet(book: Any, path: Path, asked: str | int | None) -> tuple[Any, 
             sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
         if sheet.height:
             found[name] = sheet, merged
-        if len(found) > 1:
+        # A single column beside a wider table is a page of notes.
+        found = {name: each for name, each in found.items() if each[0].width > 1} or found
+        if len(found) > 1 and (sheet.width > 1 or name == visible[-1]):
             raise RiskFactorsError(
                 f"More than one sheet of {source} has data. "
                 f"Say which to read with sheet=: {listing(visible, most=20, last='or')}."

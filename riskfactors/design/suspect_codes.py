@@ -16,7 +16,7 @@ def suspect_codes(values: Floats) -> list[float]:
     """The code-like values at either end of a column that stand well apart from the rest of it."""
     found: list[float] = []
     for sign in (1, -1):
-        rest, peeled = values, []
+        rest, peeled = values, list[float]()
         while len(peeled) < _MOST_CODES and len(rest):
             end = float(rest.max() if sign > 0 else rest.min())
             if end * sign <= 0 or not _CODE.fullmatch(f"{end:.12g}"):

@@ -1,5 +1,6 @@
-"""Tail areas and critical values, from scipy.special because scipy.stats is slow to import."""
+"""Tail areas and critical values. The normal's need no SciPy, whose import would slow every command."""
 
+import math
 from numbers import Real
 from statistics import NormalDist
 from typing import Any
@@ -22,9 +23,11 @@ def critical_value(alpha: float, df: float | None = None) -> float:
 
 
 def two_sided(statistic: Any, df: float | None = None) -> Any:
-    from scipy.special import ndtr, stdtr
+    if df is None:
+        return np.vectorize(math.erfc, otypes=[float])(np.abs(statistic) / math.sqrt(2))[()]
+    from scipy.special import stdtr
 
-    return 2 * (ndtr(-np.abs(statistic)) if df is None else stdtr(df, -np.abs(statistic)))
+    return 2 * stdtr(df, -np.abs(statistic))
 
 
 def chi_square(statistic: float, df: int) -> Test:
