@@ -1,7 +1,12 @@
 """Figures. Each takes `ax=` and returns the Axes."""
 
+from riskfactors.plot.boundary_plot import decision_boundary
+from riskfactors.plot.calibration_plot import calibration
+from riskfactors.plot.convergence_plot import convergence
 from riskfactors.plot.dose_response_plot import dose_response
 from riskfactors.plot.forest_plot import forest
 from riskfactors.plot.influence_plot import influence
+from riskfactors.plot.path_plot import path
+from riskfactors.plot.roc_plot import roc
 
-__all__ = ["dose_response", "forest", "influence"]
+__all__ = ["calibration", "convergence", "decision_boundary", "dose_response", "forest", "influence", "path", "roc"]

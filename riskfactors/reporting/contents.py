@@ -16,6 +16,7 @@ from riskfactors.reporting.sections import (
     forest,
     interactions,
     participants,
+    prediction,
     sensitivity,
     summary,
 )
@@ -41,9 +42,12 @@ BODY: dict[str, tuple[Callable[[Study], Parts], str]] = {
     "Confounding": (exposures.confounding, "exposures=, and a covariate beside them"),
     "Attributable fractions": (exposures.attributable_fractions, "exposures="),
     "Sensitivity": (sensitivity.sensitivity, _A_VARIABLE),
+    "Prediction": (prediction.prediction, "an unmatched study of cases and controls"),
     "Diagnostics": (checks.diagnostics, "a variable"),
 }
 SECTIONS = ("Summary", "Methods", *list(BODY)[1:], "Appendix")
+USUAL = "Usual"
+"""Stands, in `sections=`, for all that the report would have by default."""
 ALIASES = {"Characteristics": "Table 1", "Crude and adjusted": "Main table", "Forest": "Forest plot"}
 
 
@@ -61,17 +65,19 @@ def chosen(option: str, name: object, choices: Collection[str], aliases: Mapping
 
 def section_names(study: Study, given: Sequence[str]) -> list[str]:
     aliases = {**ALIASES, _headings(study)["Main table"]: "Main table"}
-    return list(dict.fromkeys(chosen("sections=", name, SECTIONS, aliases) for name in given))
+    return list(dict.fromkeys(chosen("sections=", name, (*SECTIONS, USUAL), aliases) for name in given))
 
 
 def document(study: Study, title: str | None, wanted: Sequence[str] | None, task: Task) -> Document:
     """The sections that apply, or the `wanted` ones in their order. The fit's notes appear in any case."""
-    order = SECTIONS if wanted is None else wanted
+    order = wanted = wanted or [USUAL]
+    if USUAL in wanted:
+        order = [name for name in SECTIONS if name != "Prediction" or name in wanted or prediction.is_usual(study.fit)]
     parts: dict[str, list[Part]] = {}
     for name in filter(order.__contains__, BODY):
         task.label = f"Report: {name.lower()}"
         parts[name] = list(attempt(study, "This section", BODY[name][0](study)))
-        if wanted is not None and not parts[name]:
+        if name in wanted and not parts[name]:
             parts[name] = [Paragraph(f"This section does not apply: it needs {BODY[name][1]}.")]
     if "Methods" in order:
         sentences = dict.fromkeys(part.text for own in parts.values() for part in own if isinstance(part, Method))

@@ -1,0 +1,80 @@
+"""How well the model tells cases from controls."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from riskfactors import plot
+from riskfactors.analysis.evaluation import Evaluation, evaluate
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.fitted import Fit
+from riskfactors.reporting.document import Figure
+from riskfactors.reporting.sections.parts import Method, Parts
+from riskfactors.reporting.study import Study
+from riskfactors.tables import numbers
+from riskfactors.tables.evaluation import calibration_table, measures_table
+from riskfactors.tables.table import Bullets
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+_FOLDS = 10
+_DIAGNOSES = ({"malignant", "benign"}, {"positive", "negative"}, {"pos", "neg"})
+
+
+def _applies(fit: Fit) -> bool:
+    return fit.outcome.is_binary and not fit.options.strata
+
+
+def is_usual(fit: Fit) -> bool:
+    """Whether the model seems meant to predict: it is penalised, or its outcome is a diagnosis."""
+    words = {str(level).casefold() for level in fit.outcome.levels}
+    return _applies(fit) and (fit.method == "penalized" or words in _DIAGNOSES)
+
+
+def prediction(study: Study) -> Parts:
+    if not _applies(study.fit):
+        return
+    result, notes = _evaluation(study)
+    yield measures_table(result)
+    area = numbers.fixed(result.measures.get("apparent", result.measures.value)["auc"], 3)
+    yield _figure(
+        plot.roc,
+        result,
+        "Apparent ROC curve. The dot marks the threshold, and the diagonal is chance.",
+        f"Sensitivity against 1 − specificity. The area under the curve is {area}.",
+    )
+    yield _figure(
+        plot.calibration,
+        result,
+        f"Apparent calibration in groups of predicted risk, with {numbers.confidence(study.alpha)} confidence "
+        "intervals. Points on the diagonal are well calibrated.",
+        "Observed against predicted risk. The table below gives the points.",
+    )
+    yield calibration_table(result)
+    if further := study.further_notes([*notes, *result.notes]):
+        yield Bullets(further, "Notes")
+    yield Method(
+        "Discrimination was measured by the area under the ROC curve, with DeLong's limits, and calibration by its "
+        "slope and intercept. The threshold maximised Youden's index. These measures were "
+        + (f"corrected for optimism by {result.correction}." if result.correction else "not corrected for optimism.")
+    )
+
+
+def _evaluation(study: Study) -> tuple[Evaluation, list[str]]:
+    """Cross-validated where that is quick and possible."""
+    notes = []
+    if study.affords(3 * _FOLDS):
+        try:
+            return evaluate(study.fit, threshold="youden", optimism="cv", folds=_FOLDS, alpha=study.alpha), []
+        except RiskFactorsError as error:
+            notes.append(f"Cross-validation was not possible. {error}")
+    return evaluate(study.fit, threshold="youden", alpha=study.alpha), notes
+
+
+def _figure(plotter: Callable[..., object], result: Evaluation, caption: str, alt: str) -> Figure:
+    def draw(canvas: "matplotlib.figure.Figure", narrow: bool) -> None:
+        canvas.set_size_inches((3.8, 3.7) if narrow else (6, 4))
+        canvas.set_layout_engine("constrained")
+        plotter(result, ax=canvas.add_subplot())
+
+    return Figure(caption, alt, draw)

@@ -1,0 +1,81 @@
+"""`rf.fit` as a scikit-learn classifier, for pipelines, cross-validation and grid searches."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.design.expressions import Scope
+from riskfactors.design.syntax import quote
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.fitting import fit_data
+from riskfactors.model.options import Options
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+except ImportError as error:
+    raise ImportError(
+        'riskfactors.sklearn needs scikit-learn 1.6 or later: pip install "riskfactors[sklearn]"'
+    ) from error
+
+
+class RiskFactorsClassifier(ClassifierMixin, BaseEstimator):
+    """Logistic regression, or multinomial for more than two classes. `fit_` holds the `Fit`.
+
+    formula: the terms, such as "rcs(age, 4) + smoking"; by default every column. An array's are called x0, x1, ...
+        The outcome is always `y`: anything left of a ~ only names it.
+    `l1`, `l2` and `method` are those of `rf.fit`.
+    """
+
+    def __init__(self, formula: str | None = None, *, l1: float = 0.0, l2: float = 0.0, method: str = "auto") -> None:
+        self.formula, self.l1, self.l2, self.method = formula, l1, l2, method
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "RiskFactorsClassifier":
+        """Whole `sample_weight`s are counts of people, and any others are sampling weights."""
+        frame, y = self._frame(X, reset=True), column_or_1d(y, warn=True)
+        check_consistent_length(frame, y, sample_weight)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise RiskFactorsError("y holds one class. A classifier needs two or more.")
+        if not isinstance(self.formula, str | None):
+            raise RiskFactorsError(f'formula={self.formula!r} must be text, such as "age + smoking".')
+        terms = " + ".join(map(quote, frame.columns)) if self.formula is None else self.formula
+        named, _, terms = terms.partition("~") if self.formula and "~" in terms else ("", "", terms)
+        outcome, weight = _spare(frame, named.strip(" `") or "y"), _spare(frame, "weight")
+        frame[outcome] = codes
+        design: dict[str, Any] = {"family": "binomial" if len(self.classes_) == 2 else "multinomial"}
+        if sample_weight is not None:
+            frame[weight] = weights = np.asarray(sample_weight, dtype=float)
+            design["sampling_weights" if (weights % 1).any() else "freq_weights"] = weight
+        options = Options(l1=self.l1, l2=self.l2, method=self.method, **design)
+        self.fit_ = fit_data(f"{quote(outcome)} ~ {terms}", frame, options, Scope(trusted=True))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of `classes_`."""
+        check_is_fitted(self)
+        risks = self.fit_.predict(self._frame(X, reset=False))
+        if risks.isna().to_numpy().any():
+            raise RiskFactorsError("X has missing values (NaN), which get no prediction. Impute them or drop the rows.")
+        if risks.ndim == 1:
+            return np.column_stack([1 - risks, risks])
+        return risks.reindex(columns=range(len(self.classes_)), fill_value=0.0).to_numpy(copy=True)
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        is_frame = isinstance(X, pd.DataFrame)
+        frame = pd.DataFrame(validate_data(self, X, reset=reset, skip_check_array=is_frame))
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(frame.shape[1])])
+        return frame.set_axis(list(names), axis=1)
+
+
+def _spare(frame: pd.DataFrame, name: str) -> str:
+    return _spare(frame, f"{name}_") if name in frame else name
