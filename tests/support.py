@@ -42,3 +42,30 @@ def simulated(seed, rows=600, missing=0.0):
     for name in "uvdab":
         data[name] = data[name].where(rng.random(rows) >= missing)
     return data
+
+
+def with_outcomes(data, seed=0):
+    """Adds a measurement z, an overdispersed count k, an ordered grade, a kind, and matched sets."""
+    rng, rows = np.random.default_rng([seed, 1]), len(data)
+    signal = ((data.u - 50) / 30 + 0.3 * data.d).fillna(0)
+    return data.assign(
+        z=10 + 3 * signal + rng.normal(size=rows),
+        k=rng.poisson(np.exp(0.5 + signal) * rng.gamma(2, 0.5, rows)),
+        grade=np.digitize(signal + rng.logistic(size=rows), [-1, 0.2, 1.3]),
+        kind=np.array(["b", "a", "c"])[np.digitize(signal + rng.logistic(size=rows), [-0.5, 0.7])],
+        rare=(rng.random(rows) < 0.25 + 0.05 * np.tanh(signal)).astype(int),
+        set=np.arange(rows) // 6,
+    )
+
+
+# An outcome of `with_outcomes` and the options, for every likelihood.
+MODELS = {
+    "logistic": ("y", {}),
+    "conditional": ("y", {"strata": "set"}),
+    **{link: ("rare", {"link": link}) for link in ("log", "identity", "probit", "cloglog")},
+    "gaussian": ("z", {"family": "gaussian"}),
+    "poisson": ("k", {"family": "poisson"}),
+    "negative_binomial": ("k", {"family": "negative_binomial"}),
+    "multinomial": ("kind", {"family": "multinomial"}),
+    "ordinal": ("grade", {"family": "ordinal"}),
+}

@@ -75,8 +75,10 @@ def test_a_sheet_reads_as_its_csv(tmp_path_factory, rows):
 
 
 def test_sheets_are_chosen_and_never_guessed(tmp_path):
-    path = workbook(tmp_path, [HEAD, *ROWS], other=[["code"], [1]])
-    assert [list(rf.read(path, sheet=sheet)) for sheet in ("codes", 2, "2", 1)] == [["code"]] * 3 + [HEAD]
+    path = workbook(tmp_path, [HEAD, *ROWS], other=[["Read me"], ["Ask before use"]])
+    assert list(rf.read(path)) == HEAD and "was read" in str(rf.read(path).attrs["notes"])
+    path = workbook(tmp_path, [HEAD, *ROWS], other=[["code", "n"], [1, 2]])
+    assert [list(rf.read(path, sheet=sheet)) for sheet in ("codes", 2, "2", 1)] == [["code", "n"]] * 3 + [HEAD]
     for sheet, message in [(None, "More than one sheet"), (0, "from 1"), ("Code", "Did you mean")]:
         with pytest.raises(rf.RiskFactorsError, match=message):
             rf.read(path, sheet=sheet)

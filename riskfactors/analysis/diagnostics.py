@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis import influence, misfit
+from riskfactors.analysis import influence, misfit, parallel_lines
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats
 from riskfactors.errors import RiskFactorsError
@@ -29,11 +29,16 @@ class Diagnostics(Printable):
 
     @cached_property
     def events_per_parameter(self) -> float:
-        """People with the rarer outcome, for each coefficient but the intercept (Peduzzi and others 1996)."""
+        """People with the rarer outcome (or counted events) for each slope (Peduzzi and others 1996)."""
         slopes = sum(len(term.columns) for term in self.fit.encoding.terms)
         if not slopes:
             raise RiskFactorsError("The model has no terms.")
-        return float(self.fit.design.cross_tabulate([]).min()) / slopes
+        sample, counts = self.fit.design.sample, self.fit.design.cross_tabulate([])
+        if sample.outcome.kind == "count":
+            return float(np.average(sample.y, weights=sample.counts) * counts.sum()) / slopes
+        # Every level of an ordinal outcome but the commonest informs the same slopes.
+        events = counts.sum() - counts.max() if sample.outcome.kind == "ordinal" else counts.min()
+        return float(events) / slopes
 
     @cached_property
     def gvif(self) -> pd.Series:
@@ -49,6 +54,11 @@ class Diagnostics(Printable):
     def linearity(self) -> pd.DataFrame:
         """For each variable entered as a straight line, a test against a restricted cubic spline."""
         return misfit.linearity(self.fit)
+
+    @cached_property
+    def proportional_odds(self) -> pd.DataFrame:
+        """For an ordinal model, Brant's test that the slopes are the same at every threshold."""
+        return parallel_lines.proportional_odds(self.fit)
 
     @cached_property
     def _goodness(self) -> tuple[str, Test]:
@@ -72,6 +82,7 @@ def diagnose(fit: Fit) -> Diagnostics:
 
 def _gvif(fit: Fit) -> pd.Series:
     # GVIF = det(V_tt) det((V⁻¹)_tt). Square roots of V keep its digits when the terms are nearly collinear.
+    fit.require_errors("Variance inflation factors")
     terms, first = fit.encoding.terms, int(fit.encoding.intercept)
     whole = np.linalg.cholesky(np.linalg.inv(fit.workings.optimum.information))
     root = np.linalg.qr((fit.basis[first : fit.encoding.width] @ whole).T).R

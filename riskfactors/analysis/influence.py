@@ -12,6 +12,7 @@ def influence(fit: Fit) -> pd.DataFrame:
 
     A row that counts several people gives the value for one of them.
     """
+    fit.require_errors("Measures of influence")
     design, likelihood = fit.design, fit.workings.likelihood
     sample, covariance = design.sample, np.linalg.inv(fit.workings.optimum.information)
     scores, size = likelihood.row_scores(fit.theta), len(fit.theta) or 1
@@ -33,6 +34,10 @@ def influence(fit: Fit) -> pd.DataFrame:
         with np.errstate(all="ignore"):
             columns["cooks_distance"] /= np.where(leverage < 1 - 1e-9, (1 - leverage) ** 2, np.nan)
             columns = {"leverage": leverage, "pearson_residual": slope / np.sqrt(curvature), **columns}
+    if fit.df_resid and fit.dispersion:  # the likelihood's variance is the outcome's, not the residuals'
+        inflation = fit.outcome.variance / fit.dispersion
+        columns["cooks_distance"] *= inflation
+        columns["pearson_residual"] *= np.sqrt(inflation)
     if fit.outcome.grouped:
         columns = {"case": sample.y.astype(int), **columns}
     return pd.DataFrame(columns, design.index)

@@ -10,6 +10,7 @@ from riskfactors.design.transforms import TRANSFORMS, Distribution
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model import hypotheses
 from riskfactors.model.fitted import Fit
+from riskfactors.model.prediction import rows_of
 from riskfactors.model.results import Test
 from riskfactors.model.tails import chi_square
 
@@ -21,7 +22,7 @@ def _test_added(fit: Fit, columns: Floats) -> Test:
     added = {unused_name(fit, f"curvature {i + 1}"): column for i, column in enumerate(columns)}
     larger = variant(fit, [*fit.design.formula.terms, *((quote(name),) for name in added)], added)
     if fit.has_likelihood and fit.method == larger.method == "ml":
-        return chi_square(2 * (larger.llf - fit.llf), len(larger.theta) - len(fit.theta))
+        return hypotheses.between(fit, larger)
     terms = [term for term in larger.encoding.terms if term.name in added]
     if not terms:
         raise RiskFactorsError("There is nothing further to test within the matched sets.")
@@ -30,6 +31,7 @@ def _test_added(fit: Fit, columns: Floats) -> Test:
 
 def linearity(fit: Fit) -> pd.DataFrame:
     """Each straight line against a spline with four knots, or three where values are tied."""
+    fit.require_errors("Tests of linearity")
     tests, notes, spline = {}, [], TRANSFORMS["rcs"]
     for name, variable in fit.variables.items():
         if variable.kind != "linear" or variable.matching:
@@ -50,15 +52,18 @@ def linearity(fit: Fit) -> pd.DataFrame:
 def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
     """Hosmer and Lemeshow's test where people are independent and have risks; otherwise Pregibon's link test."""
     design = fit.design
-    eta = design.matrix.times(fit.theta[: design.matrix.width]) + (0 if design.offset is None else design.offset)
+    fit.require_errors("Tests of fit")
+    etas = rows_of(fit, None).predictors(fit.theta)
+    eta = etas[0]
     distinct, patterns = np.unique(eta.round(10), return_inverse=True)
-    if len(distinct) <= len(fit.theta) and design.offset is None and design.sample.sets is None:
+    if len(distinct) <= design.matrix.width and design.offset is None and design.sample.sets is None:
         raise RiskFactorsError("The model has a parameter for each pattern of its variables, so it cannot misfit.")
-    if fit.model.mean is None or not fit.outcome.is_binary or not fit.has_likelihood:
-        if design.sample.sets:
-            eta = eta - (design.sample.sets.sums(eta) / design.sample.sets.sums())[design.sample.sets.codes]
+    if fit.model.mean is None or fit.options.family != "binomial" or not fit.has_likelihood:
+        if sets := design.sample.sets:
+            mass = np.ones(len(eta)) if design.sample.counts is None else design.sample.counts
+            etas = etas - (sets.sums(eta * mass) / sets.sums(mass))[sets.codes]
         try:
-            return "Link test", _test_added(fit, (eta - eta.mean())[None] ** 2)
+            return "Link test", _test_added(fit, (etas - etas.mean(axis=1, keepdims=True) * (not sets)) ** 2)
         except RiskFactorsError as error:
             raise RiskFactorsError(
                 f"The link test cannot be made: the model is saturated, or nearly. {error}"

@@ -56,22 +56,37 @@ def report(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
-    import pandas as pd
-
     from riskfactors.tables.tidy import to_csv
 
     _refuse_overwriting({"the data": arguments.data, "the model": arguments.model}, {"--output": arguments.output})
     chosen = options.chosen(arguments, options.PREDICTION)
     model = rf.load(arguments.model)
     data = _opened(arguments, model.encoding.column_levels.__contains__).frame
-    predictions = model.predict(data, **chosen).to_numpy()
-    result = to_csv(pd.DataFrame({"row": range(1, len(predictions) + 1), "prediction": predictions}))
+    result = to_csv(_predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
     caveats = [model.caveat] if model.caveat and "prevalence" not in chosen else []
     _tell_notes([*data.attrs.get("notes", ()), *model.notes, *caveats])
     if arguments.output is None:
         show(result, for_programs=True)
     else:
         write_whole(arguments.output, result.encode())
+
+
+def _predictions(model: Fit, data: Any, chosen: dict[str, Any]) -> Any:
+    data, prevalence = data.reset_index(drop=True), chosen.get("prevalence")
+    found = (
+        model.predict_interval(data, prevalence, chosen["alpha"])
+        if "alpha" in chosen
+        else model.predict(data, prevalence)
+    )
+    if model.model.chances:
+        table = found.add_prefix("chance_")
+    else:
+        table = (
+            found.to_frame("prediction") if found.ndim == 1 else found.rename(columns={found.columns[0]: "prediction"})
+        )
+    if "threshold" in chosen or model.model.chances:
+        table["class"] = model.classify(data, chosen.get("threshold", 0.5), prevalence).convert_dtypes()
+    return table
 
 
 def columns(arguments: Namespace) -> None:

@@ -42,6 +42,12 @@ MODEL = (
     Option("sampling_weights", "COLUMN", "inverse sampling probabilities; brings robust standard errors"),
     Option("cluster", "COLUMN", "groups of correlated rows, for robust standard errors"),
     Option("robust", "", "robust (sandwich) standard errors", bool),
+    Option("family", "NAME", "binomial (the default), gaussian, poisson, negative_binomial, multinomial or ordinal"),
+    Option("link", "NAME", "for the binomial family: logit (the default), log, identity, probit or cloglog"),
+    Option("solver", "NAME", "newton (the default), gd, sgd, cg, bfgs or lbfgs"),
+    Option("l1", "STRENGTH", "the lasso penalty, on glmnet's scale", float),
+    Option("l2", "STRENGTH", "the ridge penalty, on glmnet's scale", float),
+    Option("unpenalized", "A,B", "the terms that the penalty spares", _comma_separated),
     Option("method", "auto|ml|firth", "auto, the default, is maximum likelihood where it exists, else Firth's method"),
 )
 READING = (
@@ -66,7 +72,11 @@ WORDING = (
     Option("sections", "A,B", "write only these sections", _comma_separated),
     Option("p_values", "", "add p-values to Table 1", bool),
 )
-PREDICTION = (Option("prevalence", "FRACTION", "the outcome's prevalence in the population, such as 0.01", float),)
+PREDICTION = (
+    Option("prevalence", "FRACTION", "for a case-control sample, the outcome's prevalence, such as 0.01", float),
+    Option("alpha", "ALPHA", "add confidence limits: 0.05 for 95%%", float),
+    Option("threshold", "RISK", "add each row's class: a case at this risk or more", float),
+)
 
 
 def declare(parser: argparse.ArgumentParser, title: str, options: Sequence[Option]) -> None:

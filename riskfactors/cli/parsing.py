@@ -66,7 +66,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")
     predict.add_argument("data", metavar="DATA", help=_DATA)
     predict.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
-    options.declare(predict, "case-control samples", options.PREDICTION)
+    options.declare(predict, "the predictions", options.PREDICTION)
 
     options.declare(predict, "the data file", options.READING)
 

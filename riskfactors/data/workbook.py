@@ -71,7 +71,7 @@ def _choose_sheet(book: Any, path: Path, asked: str | int | None) -> tuple[Any, 
     sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     visible = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
     names = [about.name for about in sheets]
-    found = {}
+    found, filled = {}, 0
     for name in visible if asked is None else [_sheet_name(asked, names, visible, source)]:
         _refuse_sparse(path, name)
         try:
@@ -80,7 +80,7 @@ def _choose_sheet(book: Any, path: Path, asked: str | int | None) -> tuple[Any, 
         except MergedCellsNotSupported:
             sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
         if sheet.height:
-            found[name] = sheet, merged
+            found[name], filled = (sheet, merged), filled + 1
         # A single column beside a wider table is a page of notes.
         found = {name: each for name, each in found.items() if each[0].width > 1} or found
         if len(found) > 1 and (sheet.width > 1 or name == visible[-1]):
@@ -92,7 +92,7 @@ def _choose_sheet(book: Any, path: Path, asked: str | int | None) -> tuple[Any, 
         where = source if asked is None else f"Sheet {asked!r} of {source}"
         raise RiskFactorsError(f"{where} is empty. Its sheets are {listing(names)}; name one that has data in sheet=.")
     name, (sheet, merged) = found.popitem()
-    plain = name == asked or (asked is None and len(visible) == len(names))
+    plain = name == asked or (asked is None and filled == 1 and len(visible) == len(names))
     return sheet, merged, [] if plain else [f"Sheet {name!r} of {source} was read."]
 
 

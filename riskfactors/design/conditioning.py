@@ -55,6 +55,19 @@ def standardise(matrix: Matrix, encoding: Encoding, sets: Groups | None = None) 
     return basis
 
 
+def column_spreads(matrix: Matrix, encoding: Encoding, weights: Floats | None) -> Floats:
+    """Each column's population standard deviation."""
+    shares = np.full(len(matrix), 1 / len(matrix)) if weights is None else weights / weights.sum()
+    means = matrix.transpose_times(shares)
+    variances = means * (1 - means)
+    for at, column in zip(matrix.dense_at, matrix.dense):
+        variances[at] = (column - means[at]) ** 2 @ shares if column.min() < column.max() else 0
+    for at in np.flatnonzero(variances <= 0):
+        if at or not encoding.intercept:
+            raise RiskFactorsError(f"'{encoding.names[at]}' is constant on the analysed rows. Leave it out.")
+    return np.sqrt(np.maximum(variances, 0))
+
+
 def is_well_conditioned(gram: Floats) -> bool:
     try:
         return bool((Symmetric(gram).pivots() > _POOR * np.diag(gram)).all())

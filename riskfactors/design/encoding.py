@@ -81,6 +81,11 @@ class Encoding:
                 return False
         return stop <= limits.COEFFICIENTS
 
+    def columns_of(self, terms: Iterable[Term], equations: int = 1) -> list[int]:
+        """Where some terms' coefficients stand, in every equation."""
+        columns = [column for term in terms for column in term.columns]
+        return [equation * self.width + column for equation in range(equations) for column in columns]
+
     def term_at(self, column: int) -> Term | None:
         """The term that owns a column; None for the intercept."""
         return next((term for term in self.terms for b in term.blocks if b.start <= column < b.stop), None)

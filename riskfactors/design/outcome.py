@@ -1,15 +1,15 @@
 """The outcome's coding. Which value means a case is decided here and nowhere else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.design.columns import as_levels
+from riskfactors.design.columns import as_levels, refuse_stray_words
 from riskfactors.design.factors import Values
-from riskfactors.design.levels import Label, Levels, position
-from riskfactors.design.plan import Coded
+from riskfactors.design.levels import Label, Levels, in_given_order, plain, position
+from riskfactors.design.plan import Coded, Plan
 from riskfactors.errors import RiskFactorsError, listing
 
 # Each pair is (case, control).
@@ -28,16 +28,26 @@ _PLAIN_PAIRS = [
     ("present", "absent"),
     ("malignant", "benign"),
 ]
+_WELL = ("control", "controls", "healthy")
+MOST_OUTCOME_LEVELS = 50
 
 
 @dataclass(frozen=True)
 class Outcome:
     name: str
     kind: str = "binary"
+    """`binary`, `count`, `continuous`, `nominal` or `ordinal`."""
     levels: tuple[Label, ...] = ()
-    """The values that the codes 0, 1, ... stand for: the control's, then the case's."""
+    """The values that the codes 0, 1, ... stand for, the control's or the reference first."""
     grouped: bool = False
     """The data count cases and controls in two columns, which `levels` names."""
+    variance: float = 1.0
+    """That of a continuous outcome, which sets the scale that the solver works on."""
+
+    @property
+    def equations(self) -> int:
+        """How many sets of coefficients the model has."""
+        return len(self.levels) - 1 if self.kind == "nominal" else 1
 
     @property
     def is_binary(self) -> bool:
@@ -48,7 +58,77 @@ class Outcome:
         """What is modelled, such as `ill = Y`."""
         if self.grouped:
             return f"cases counted in '{self.levels[1]}', controls in '{self.levels[0]}'"
+        if self.kind == "nominal":
+            return f"{self.name}, each level against {self.levels[0]}"
+        if self.kind == "ordinal":
+            return f"{self.name}, from lowest to highest: {', '.join(map(str, self.levels))}"
         return f"{self.name} = {self.levels[1]}" if self.is_binary else self.name
+
+
+def code_outcome(values: Values, name: str, plan: Plan) -> tuple[Outcome, Floats]:
+    """The outcome as numbers. A model of counts or means may be given a binary one too."""
+    kind = plan.outcome_kind
+    if kind in ("nominal", "ordinal"):
+        return _code_levels(as_levels(values), name, plan)
+    if isinstance(values, Levels):
+        two_valued = values.present().sum() <= 2
+    else:
+        two_valued = kind == "binary" or bool(((values == 0) | (values == 1)).all())
+    if kind == "binary" or plan.case is not None or two_valued:
+        return code_binary(values, name, plan.case)
+    if kind == "count":
+        return Outcome(name, kind), check_amounts(values, name, "counts", whole=True).copy()
+    if isinstance(values, Levels) and not isinstance(values, Coded) and values.is_text:
+        refuse_stray_words(values, name)
+        raise RiskFactorsError(
+            f"The outcome '{name}' holds {listing(values.labels)}, not numbers. "
+            'Use family="multinomial" or family="ordinal".'
+        )
+    numbers = values.amounts() if isinstance(values, Coded) else values
+    numbers = numbers.numbers() if isinstance(numbers, Levels) else numbers.copy()
+    return Outcome(name, kind, variance=float(numbers.var()) or 1.0), numbers
+
+
+def _code_levels(column: Levels, name: str, plan: Plan) -> tuple[Outcome, Floats]:
+    label = column.label if isinstance(column, Coded) else lambda value: value
+    if name in plan.levels:
+        column = in_given_order(column, list(map(label, plan.levels[name])), name)
+    column = column.used()
+    count = len(column.labels)
+    if count > MOST_OUTCOME_LEVELS:
+        raise RiskFactorsError(
+            f"The outcome '{name}' has {count:,} values, over the limit of {MOST_OUTCOME_LEVELS}. "
+            'Group them with bands(), or use family="gaussian".'
+        )
+    if plan.outcome_kind == "ordinal":
+        if name in plan.reference:
+            raise RiskFactorsError(f"An ordinal outcome has no reference. Give the order of '{name}' with levels=.")
+        if not column.ordered and not isinstance(column, Coded):
+            raise RiskFactorsError(
+                f"An ordinal outcome needs an order, and the levels of '{name}' ({listing(column.labels)}) have none. "
+                f"List them from lowest to highest with levels={{{name!r}: [...]}}."
+            )
+    elif name in plan.reference:
+        first = position(label(plan.reference[name]), column.labels, name)
+        column = column.keep(sorted(range(count), key=lambda i: i != first))
+    elif name not in plan.levels and not column.ordered:
+        column = column.keep(sorted(range(count), key=lambda i: str(column.labels[i]).casefold() not in _WELL))
+    return Outcome(name, plan.outcome_kind, column.labels), column.codes.astype(float)
+
+
+def on_analysed_rows(outcome: Outcome, y: Floats, plan: Plan) -> tuple[Outcome, Floats]:
+    """Drop the levels that no analysed row has, and refuse an outcome that does not vary."""
+    if outcome.is_binary:
+        return outcome, y
+    if y.min() == y.max() and (outcome.kind != "count" or not y[0]):
+        value = outcome.levels[int(y[0])] if outcome.levels else plain(y[0])
+        raise RiskFactorsError(f"The outcome '{outcome.name}' is {listing([value])} on every analysed row. Check it.")
+    if not outcome.levels:
+        return outcome, y
+    column = Levels(y.astype(np.intp), outcome.levels).used()
+    if outcome.name in plan.reference:
+        position(outcome.levels[0], column.labels, outcome.name)
+    return replace(outcome, levels=column.labels), column.codes.astype(float)
 
 
 def code_binary(values: Values, name: str, case: Any) -> tuple[Outcome, Floats]:

@@ -30,6 +30,15 @@ class Plan:
     cluster: str | None = None
 
     @property
+    def outcome_kind(self) -> str:
+        return "binary"
+
+    @property
+    def is_penalised(self) -> bool:
+        """A penalty makes collinear terms estimable, and needs each column's spread."""
+        return False
+
+    @property
     def set_columns(self) -> tuple[str, ...]:
         return (self.strata,) if isinstance(self.strata, str) else tuple(self.strata or ())
 

@@ -14,7 +14,7 @@ from riskfactors.design.expressions import Expression
 from riskfactors.design.factors import Values, plain_values
 from riskfactors.design.flow import Flow, Selection
 from riskfactors.design.groups import Groups
-from riskfactors.design.outcome import Outcome, check_amounts, code_binary
+from riskfactors.design.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows
 from riskfactors.design.plan import Plan, Source
 from riskfactors.errors import RiskFactorsError
 
@@ -90,6 +90,7 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
         rows, y, counts = at // 2, 1.0 - at % 2, both.ravel()[at]
     else:
         y, counts = y[rows], None if people is None else people[rows].copy()
+    outcome, y = on_analysed_rows(outcome, y, plan)
     weights = None if weights is None else weights[rows] / np.average(weights[rows], weights=counts)
     matched, clustered = (None if codes is None else Groups.of(codes[rows]) for codes in (sets, clusters))
     if sets is not None and matched is not None:
@@ -148,6 +149,8 @@ def _read_outcome(
         return out
 
     if len(outcomes) == 2:
+        if plan.outcome_kind in ("nominal", "ordinal"):
+            raise RiskFactorsError("cases + controls is a binary outcome. Give one column, with freq_weights=.")
         if plan.case is not None:
             raise RiskFactorsError(
                 "case= does not apply to grouped counts. Put the cases first: cases + controls ~ ..."
@@ -158,7 +161,9 @@ def _read_outcome(
     else:
         if getattr(values[0], "ndim", 1) > 1:
             raise RiskFactorsError(f"The outcome '{outcomes[0].name}' has several columns. Give it one.")
-        outcome, y = code_binary(values[0], outcomes[0].name, plan.case)
+        outcome, y = code_outcome(values[0], outcomes[0].name, plan)
+        if not outcome.is_binary:
+            return outcome, everywhere(y), (counts, None, None)
         y, others = everywhere(y), everywhere(1 - y)
     if counts is None:
         return outcome, y, (y + others if outcome.grouped else None, y, others)

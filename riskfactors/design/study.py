@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
+from riskfactors.design import limits
 from riskfactors.design.columns import Column
-from riskfactors.design.conditioning import ensure_rank, standardise
+from riskfactors.design.conditioning import column_spreads, ensure_rank, standardise
 from riskfactors.design.encoding import Encoding, encode
 from riskfactors.design.expressions import Expression, Scope, bind
 from riskfactors.design.factors import Factor, Values, learn_factor
@@ -38,6 +39,9 @@ class Design:
     notes: tuple[Note, ...]
     derived: dict[str, Values]
     """The values of the factors that could be variables of their own, by name."""
+    is_refit: bool = False
+    spreads: Floats | None = None
+    """Each column's population standard deviation, in the data's units, if a penalty needs it."""
 
     @cached_property
     def index(self) -> pd.Index:
@@ -61,6 +65,12 @@ class Design:
     def distribution(self, variable: Variable) -> Distribution:
         values = self.values(variable)
         return Distribution(values.numbers() if isinstance(values, Levels) else values, self.sample.counts)
+
+    def basis_for(self, size: int) -> Floats:
+        """From all of a likelihood's parameters to the coefficients of each equation in turn."""
+        equations = self.sample.outcome.equations
+        basis = self.basis if equations == 1 else np.kron(np.eye(equations), self.basis)
+        return basis if len(basis) == size else np.pad(basis, ((0, 0), (0, size - len(basis))))
 
     def code_notes(self) -> tuple[Note, ...]:
         """A note for each measurement that seems to hold an undeclared code for missing."""
@@ -101,7 +111,7 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     inputs = [*expressions.values(), *([offset] if offset else [])]
     refuse_outcome_as_predictor(outcomes, list(expressions.values()))
     if not is_refit:
-        refuse_unused_options(plan, list(expressions.values()))
+        refuse_unused_options(plan, list(expressions.values()), outcomes)
     needed = list(dict.fromkeys(name for expression in inputs for name in expression.columns))
     sample = draw_sample(source, plan, outcomes, needed)
     columns = {name: _in_use(sample.take(source.column(name))) for name in needed}
@@ -112,19 +122,21 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     candidates = [*columns.items(), *((factors[code].name, each) for code, each in values.items())]
     matching = [name for name, each in candidates if sample.sets and sample.sets.is_constant(each)]
     encoding = encode(formula, columns, factors, offset_factor, matching if sample.sets else None)
-    _refuse_unfit(encoding, formula, sample)
+    _refuse_unfit(encoding, formula, sample, plan)
     matrix = build_matrix(encoding, values, len(sample), store_all=sample.sets is not None)
+    spreads = column_spreads(matrix, encoding, sample.mass) if plan.is_penalised else None
     basis = standardise(matrix, encoding, sample.sets)
-    ensure_rank(matrix, basis, encoding)
+    if not plan.is_penalised:
+        ensure_rank(matrix, basis, encoding)
     derived = {f.name: values[code] for code, f in factors.items() if f.width == 1 and not f.expression.bare_column}
     kept = _for_refits(source, [*outcomes, *inputs], needed)
     notes = data_notes(source, sample, [*(name for each in outcomes for name in each.columns), *needed])
     if sample.sets:
         notes += _matching_notes(formula, factors, encoding, sample)
-    return Design(kept, formula, sample, encoding, matrix, basis, offset_values, notes, derived)
+    return Design(kept, formula, sample, encoding, matrix, basis, offset_values, notes, derived, is_refit, spreads)
 
 
-def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample) -> None:
+def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Plan) -> None:
     people = sample.flow.analysed.people
     if sample.sets and not encoding.width and formula.terms:
         raise RiskFactorsError(
@@ -133,7 +145,11 @@ def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample) -> None:
         )
     if not encoding.width and not sample.sets:
         raise RiskFactorsError(f"The formula '{formula.text}' has no term to estimate. Add one, or keep the intercept.")
-    if encoding.width > people:
+    if sample.outcome.kind == "ordinal" and not formula.intercept:
+        raise RiskFactorsError("An ordinal model's thresholds are its intercepts. Leave out the 0 or -1.")
+    if encoding.width * sample.outcome.equations > limits.COEFFICIENTS:
+        raise RiskFactorsError(f"The model has over {limits.COEFFICIENTS:,} coefficients. Merge levels of the outcome.")
+    if encoding.width > people and not plan.is_penalised:
         raise RiskFactorsError(f"The model has {encoding.width:,} coefficients for {people:,} people. Fit fewer terms.")
     centred = [name for name in formula.factors if name.startswith(("cr(", "cc("))]
     if centred and not formula.intercept and not sample.sets:
@@ -173,9 +189,11 @@ def refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Ex
         raise RiskFactorsError(f"'{name}' stands on both sides of ~. Leave the outcome out of the terms.")
 
 
-def refuse_unused_options(plan: Plan, expressions: list[Expression]) -> None:
+def refuse_unused_options(plan: Plan, expressions: list[Expression], outcomes: Sequence[Expression] = ()) -> None:
     if not plan.reference and not plan.levels:
         return
+    if plan.outcome_kind in ("nominal", "ordinal"):
+        expressions = [*expressions, *outcomes]
     known = dict.fromkeys(name for each in expressions for name in (each.bare_column, each.name) if name)
     for option, given in (("reference", plan.reference), ("levels", plan.levels)):
         for name in given:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskfactors.arrays import Floats
+from riskfactors.arrays import Floats, Integers
+from riskfactors.design.conditioning import pilot_rows
 from riskfactors.likelihood.scores import RowScores
 
 
@@ -59,6 +60,8 @@ class Objective(ABC):
 class Likelihood(Objective):
     """The likelihood of a study's rows."""
 
+    rows: int
+
     @abstractmethod
     def cone(self) -> Cone | None:
         """None where the maximum cannot be at infinity."""
@@ -71,9 +74,29 @@ class Likelihood(Objective):
         """The same function of the parameters, over fewer rows if some are alike."""
         return self
 
+    @abstractmethod
+    def take(self, rows: Integers) -> "Likelihood":
+        """The likelihood of some rows, which must be whole matched sets."""
+
     def pilot(self) -> "Likelihood | None":
-        """The likelihood of a small part of a large study, whose maximum is a good start."""
+        """The likelihood of a tenth of a large study, whose maximum is a good start."""
+        rows = pilot_rows(self.rows, self.size)
+        return None if rows is None else self.take(rows)
+
+    def boundary(self, theta: Floats) -> str | None:
+        """How the parameters touch the edge of their domain, and the remedy, if they do."""
         return None
+
+    def escapes(self) -> tuple[bool, ...]:
+        """For each outcome level, whether a group of people with none of it sends a parameter to infinity."""
+        return ()
+
+    def pearson(self, theta: Floats) -> float:
+        """The sum of the squared Pearson residuals."""
+        raise NotImplementedError
+
+    def outside(self) -> Evaluation:
+        return Evaluation(-np.inf, np.zeros(self.size), NOT_ASKED)
 
     def jeffreys_score(self, theta: Floats, covariance: Floats) -> Floats:
         """The gradient of half the log-determinant of the information, whose inverse is given."""

@@ -28,7 +28,14 @@ class Conditional(Likelihood):
     offset: Floats | None = None
 
     def __post_init__(self) -> None:
-        self.size, self.batches = self.matrix.width, list(self._batches())
+        self.size, self.rows, self.batches = self.matrix.width, len(self.y), list(self._batches())
+
+    def take(self, rows: Integers) -> "Conditional":
+        by_row = (None if each is None else each[rows] for each in (self.counts, self.weights, self.offset))
+        return Conditional(self.matrix.take(rows), self.y[rows], Groups.of(self.sets.codes[rows]), *by_row)
+
+    def pilot(self) -> None:
+        return None
 
     def _batches(self) -> Iterator[Batch]:
         order, sizes = np.argsort(self.sets.codes, kind="stable"), self.sets.sums()

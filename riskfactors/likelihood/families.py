@@ -1,10 +1,11 @@
 """The response side of a generalised linear model. It sees the linear predictor η, and never the model matrix."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
 
-from riskfactors.arrays import Floats
+from riskfactors.arrays import Floats, Integers
 
 Rows = tuple[float, Floats, Floats]
 """The weighted log-likelihood; and for each row, unweighted, its derivative in η and the information about η."""
@@ -17,6 +18,9 @@ def total(values: Floats, weights: Floats | None) -> float:
 class Family(ABC):
     canonical = True
     """Expected and observed information agree."""
+    bounded = False
+    """Some values of η lie outside the model."""
+    reach = 4.0
 
     @abstractmethod
     def rows(self, y: Floats, eta: Floats, weights: Floats | None) -> Rows: ...
@@ -30,6 +34,14 @@ class Family(ABC):
     @abstractmethod
     def escape(self, y: Floats) -> Floats | None:
         """For each row, the way (+1 or −1) that η may run off to infinity with gain; 0 if neither."""
+
+    def constant(self, y: Floats, weights: Floats | None) -> float:
+        """The part of the log-likelihood that `rows` leaves out, because η does not enter it."""
+        return 0.0
+
+    def boundary(self, eta: Floats) -> str | None:
+        """How the fit touches the edge of the model, and the remedy, if it does."""
+        return None
 
     def information_slope(self, eta: Floats) -> Floats:
         """The derivative in η of a row's information."""
@@ -67,3 +79,55 @@ class Logit(Family):
     def information_slope(self, eta: Floats) -> Floats:
         tail = self.mean(-np.abs(eta))
         return np.copysign(tail * (1 - tail) * (1 - 2 * tail), -eta)
+
+
+class Poisson(Family):
+    def rows(self, y: Floats, eta: Floats, weights: Floats | None) -> Rows:
+        mean = np.exp(eta)
+        return total(y * eta - mean, weights), y - mean, mean
+
+    def constant(self, y: Floats, weights: Floats | None) -> float:
+        values, places = tally(y)
+        return -total(np.array([math.lgamma(value + 1) for value in values])[places], weights)
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def link(self, mean: float) -> float:
+        return float(np.log(mean))
+
+    def escape(self, y: Floats) -> Floats:
+        return -1.0 * (y == 0)
+
+    def information_slope(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+
+class Gaussian(Family):
+    """Least squares. The variance only sets the solver's scale; the fit estimates its own from the residuals."""
+
+    reach = np.inf
+
+    def __init__(self, variance: float = 1.0) -> None:
+        self.variance = variance
+
+    def rows(self, y: Floats, eta: Floats, weights: Floats | None) -> Rows:
+        residuals = y - eta
+        slope = residuals / self.variance
+        return -total(residuals * slope, weights) / 2, slope, np.full(len(y), 1 / self.variance)
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta
+
+    def link(self, mean: float) -> float:
+        return mean
+
+    def escape(self, y: Floats) -> None:
+        return None
+
+
+def tally(y: Floats) -> tuple[Floats, Integers]:
+    """A short list that holds every value of some counts, and each row's place in it."""
+    if y.max() < 1000 and ((places := y.astype(np.intp)) == y).all():
+        return np.arange(y.max() + 1), places
+    return np.unique(y, return_inverse=True)

@@ -1,14 +1,14 @@
 """The likelihood of a generalised linear model: the chain rule between a family and a model matrix."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.conditioning import pilot_rows
 from riskfactors.design.matrix import Matrix
 from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
-from riskfactors.likelihood.families import Family
+from riskfactors.likelihood.families import Family, total
 from riskfactors.likelihood.scores import RowScores
 
 
@@ -22,51 +22,73 @@ class GLM(Likelihood):
     intercept: bool = True
 
     def __post_init__(self) -> None:
-        self.size, self.exact = self.matrix.width, self.family.canonical
+        self.size, self.rows = self.matrix.width, len(self.y)
+        self.exact, self.reach = self.family.canonical, self.family.reach
+
+    @cached_property
+    def _constant(self) -> float:
+        return self.family.constant(self.y, self.weights)
 
     def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
-        total = 0.0
+        height = self._constant
 
         def respond(rows: slice, eta: Floats) -> tuple[Floats, Floats]:
-            nonlocal total
+            nonlocal height
             if self.offset is not None:
                 eta += self.offset[rows]
             weights = None if self.weights is None else self.weights[rows]
             loglik, slope, curvature = self.family.rows(self.y[rows], eta, weights)
-            total += loglik
+            height += loglik
             return (slope, curvature) if weights is None else (slope * weights, curvature * weights)
 
         with np.errstate(all="ignore"):
             score, gram = self.matrix.sweep(theta, respond, information)
-        return Evaluation(total if np.isfinite(total) else -np.inf, score, gram)
+        return Evaluation(height if np.isfinite(height) else -np.inf, score, gram)
 
     def predictor(self, theta: Floats) -> Floats:
         eta = self.matrix.times(theta)
         return eta if self.offset is None else eta + self.offset
 
     def start(self) -> Floats:
-        theta = np.zeros(self.size)
+        theta, mean = np.zeros(self.size), float(np.average(self.y, weights=self.weights))
+        if mean in (0, 1) and np.isfinite(self.reach):  # a part of the rows may hold one outcome only
+            mean = abs(mean - 0.5 / (self.rows + 1))
+        level = self.family.link(mean)
+        if self.offset is not None:
+            level -= self.offset.max() if self.family.bounded else self.offset.mean()
         if self.intercept:
-            people = len(self.y) if self.weights is None else self.weights.sum()
-            mean = np.average(self.y, weights=self.weights) * people / (people + 1e-3) + 5e-4 / (people + 1e-3)
-            theta[0] = self.family.link(float(mean)) - (0 if self.offset is None else self.offset.mean())
+            theta[0] = level
+        elif self.family.bounded:
+            theta = np.linalg.lstsq(self.matrix.gram(), self.matrix.transpose_times(np.full(self.rows, level)))[0]
         return theta
 
     def take(self, rows: Integers) -> "GLM":
         weights, offset = (None if each is None else each[rows] for each in (self.weights, self.offset))
         return replace(self, matrix=self.matrix.take(rows), y=self.y[rows], weights=weights, offset=offset)
 
-    def pilot(self) -> "GLM | None":
-        rows = pilot_rows(len(self.y), self.size)
-        return None if rows is None else self.take(rows)
+    def pilot(self) -> Likelihood | None:
+        return None if self.family.bounded or np.isinf(self.reach) else super().pilot()
+
+    def boundary(self, theta: Floats) -> str | None:
+        return self.family.boundary(self.predictor(theta)) if self.family.bounded else None
+
+    def pearson(self, theta: Floats) -> float:
+        _, slope, information = self.family.rows(self.y, self.predictor(theta), None)
+        return total(slope**2 / np.maximum(information, 1e-300), self.weights)
+
+    def escapes(self) -> tuple[bool, ...]:
+        escape = self.family.escape(np.array([1.0, 0.0]))
+        return () if escape is None else tuple(escape != 0)
 
     def row_scores(self, theta: Floats) -> RowScores:
         return RowScores(self.matrix, [self.family.rows(self.y, self.predictor(theta), None)[1]])
 
     def compact(self) -> "GLM":
-        """Over covariate patterns, if every term is categorical and the outcome has levels."""
+        """Over covariate patterns, if every term is categorical and the outcome is 0 or 1."""
         matrix, outcomes = self.matrix, 2
         if len(matrix.dense) or self.offset is not None or len(matrix.indicators or ()) * outcomes > len(matrix) / 2:
+            return self
+        if not all(((part == 0) | (part == 1)).all() for part in (self.y[:64], self.y)):
             return self
         totals = np.bincount(matrix.cells * outcomes + self.y.astype(np.int8), self.weights)
         seen = np.flatnonzero(totals)

@@ -13,7 +13,6 @@ from riskfactors.model import hypotheses
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import refit
 from riskfactors.model.results import Test
-from riskfactors.model.tails import chi_square
 
 _NO_TEST = (np.nan, np.nan, np.nan)
 
@@ -29,7 +28,7 @@ def compare(*fits: Fit) -> pd.DataFrame:
         fit.require_likelihood("Comparisons of models")
     models = on_shared_rows(fits)
     notes = [] if all(a is b for a, b in zip(models, fits)) else ["The models were refitted on the rows they share."]
-    if any(fit.method == "firth" for fit in models):
+    if any(fit.method == "firth" for fit in models) and all(fit.model.has_firth for fit in models):
         notes.append("Every model was fitted by Firth's method, and the tests are penalised.")
         models = [fit if fit.method == "firth" else _by_firth(fit) for fit in models]
     tests = [_NO_TEST, *(nested_test(a, b) or _NO_TEST for a, b in zip(models, models[1:]))]  # noqa: RUF007
@@ -92,6 +91,8 @@ def _require_same_people(first: Fit, second: Fit) -> None:
     order, a, b = _alignment(first, second), first.design, second.design
     if first.outcome.kind != second.outcome.kind or not np.array_equal(a.sample.y, b.sample.y[order]):
         raise _different_data("their outcomes differ")
+    if (first.options.family == "gaussian") != (second.options.family == "gaussian"):
+        raise _different_data("a density and a probability are not on one scale")
     if first.options.strata != second.options.strata:
         raise _different_data("they are not matched alike")
     counts = [np.ones(len(each.sample)) if each.sample.counts is None else each.sample.counts for each in (a, b)]
@@ -125,9 +126,11 @@ def nested_test(first: Fit, second: Fit) -> Test | None:
     if np.abs(left - outer.matrix.times(regress(left))).max() > 1e-6:
         return None
     if large.method != "firth":
-        return chi_square(2 * (large.llf - small.llf), len(large.theta) - len(small.theta))
+        return hypotheses.between(small, large)
     if small.options.offset != large.options.offset:
         return None
     images = [outer.matrix.transpose_times(inner.matrix.times(unit)[order]) for unit in np.eye(inner.matrix.width)]
     spanned = np.linalg.qr(np.linalg.solve(gram, np.reshape(images, (-1, len(gram))).T), mode="complete")[0]
-    return hypotheses.likelihood_ratio(large, spanned[:, inner.matrix.width :].T)
+    return hypotheses.likelihood_ratio(
+        large, np.kron(np.eye(large.outcome.equations), spanned[:, inner.matrix.width :].T)
+    )

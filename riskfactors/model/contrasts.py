@@ -53,7 +53,7 @@ def as_column(fit: "Fit", variable: Variable, given: Sequence[Any]) -> Column:
     return numbers
 
 
-def model_rows(fit: "Fit", variable: Variable, settings: Mapping[str, Sequence[Any]]) -> Floats:
+def model_rows(fit: "Fit", variable: Variable, settings: Mapping[str, Sequence[Any]], outcome: Any = None) -> Floats:
     """The columns of a variable's terms, at the values in `settings` of it and of its modifiers."""
     columns: dict[str, Column] = {}
     values: dict[str, Values] = {}
@@ -71,15 +71,35 @@ def model_rows(fit: "Fit", variable: Variable, settings: Mapping[str, Sequence[A
                 f"The effect of '{variable.name}' depends on '{name}'. Say where: at={{{name!r}: {example}}}."
             )
         values[code] = factor.values(columns)
-    return fit.encoding.rows(values, len(settings[variable.name]), variable.terms)
+    return in_equation(fit, fit.encoding.rows(values, len(settings[variable.name]), variable.terms), outcome)
+
+
+def in_equation(fit: "Fit", rows: Floats, outcome: Any) -> Floats:
+    """Rows of the model matrix as contrasts, on the coefficients of one level of a multinomial outcome."""
+    levels, name = fit.outcome.levels, fit.outcome.name
+    if fit.outcome.kind != "nominal" and outcome is not None:
+        raise RiskFactorsError('outcome= names a level of the outcome under family="multinomial". Leave it out.')
+    if outcome is None and fit.outcome.equations == 1:
+        return rows
+    if outcome is None:
+        raise RiskFactorsError(
+            f"A multinomial model has an effect for each of {listing(levels[1:])}. Use effects(), or "
+            f"effect(..., outcome=...); for other analyses, fit one level against {listing(levels[:1])}."
+        )
+    return np.kron(np.eye(len(levels) - 1)[position(outcome, levels[1:], name)], rows)
 
 
 def contrast_rows(
-    fit: "Fit", variable: Variable, values: Sequence[Any], baselines: Sequence[Any], at: Mapping[str, Sequence[Any]]
+    fit: "Fit",
+    variable: Variable,
+    values: Sequence[Any],
+    baselines: Sequence[Any],
+    at: Mapping[str, Sequence[Any]],
+    outcome: Any = None,
 ) -> Floats:
     """The contrast of each value with its baseline, with the modifiers as in `at`."""
     if variable.matching:
         raise matching_error(variable.name)
     settings = {name: [*given, *given] for name, given in at.items()} | {variable.name: [*values, *baselines]}
-    rows = model_rows(fit, variable, settings)
+    rows = model_rows(fit, variable, settings, outcome)
     return rows[: len(values)] - rows[len(values) :]

@@ -24,12 +24,21 @@ _LABELS = ["variable", "level", "given", "kind", "people", "cases", "controls", 
 
 
 def single_effect(
-    fit: "Fit", name: str, value: Any, baseline: Any, at: Mapping[str, Any], alpha: float, interval: str | None
+    fit: "Fit",
+    name: str,
+    value: Any,
+    baseline: Any,
+    at: Mapping[str, Any],
+    alpha: float,
+    interval: str | None,
+    outcome: Any,
 ) -> Estimate:
     variable = find_variable(fit, name)
     if not isinstance(at, Mapping) or name in at:
         raise RiskFactorsError(f"at= takes the values of variables other than '{name}', such as at={{\"age\": 50}}.")
-    contrast = contrast_rows(fit, variable, [value], [baseline], {other: [given] for other, given in at.items()})
+    contrast = contrast_rows(
+        fit, variable, [value], [baseline], {other: [given] for other, given in at.items()}, outcome
+    )
     return Estimate._make(estimates(fit, contrast, alpha, interval)[0].tolist())
 
 
@@ -39,6 +48,9 @@ def tidy_effects(fit: "Fit", alpha: float, interval: str | None, per: Mapping[st
     binary = table.variable.isin([name for name, variable in fit.variables.items() if variable.kind == "binary"])
     table.loc[binary, "level"] = "1 vs 0"
     table = table[~(binary & (table.kind == "reference"))].reset_index(drop=True)
+    if fit.outcome.kind == "nominal":
+        table.insert(0, "outcome", [setting[0][1] for setting in table.setting])
+        table["given"] = [_given(setting[1:]) for setting in table.setting]
     unwanted = ["kind", "people"] if fit.outcome.is_binary else ["kind", "cases", "controls"]
     return table.drop(columns=[*unwanted, "setting"]).rename(columns={"estimate": fit.scale.column})
 
@@ -53,16 +65,18 @@ def effect_table(
     """A row for each level or step of each variable, at each setting of its modifiers.
 
     `kind` is `reference`, `level`, `slope` (per so many units), or `contrast` (two points on a curve).
-    `setting` holds what `given` says, as pairs of a modifier's name and its value.
+    `setting` holds what `given` says, as pairs of a modifier's name and its value. In a multinomial model the first
+    pair is the outcome's level, and `people` counts those who have it or the reference.
     """
     units = check_units(fit, per)
     labels: list[tuple[Any, ...]] = []
-    contrasts = [np.empty((0, fit.encoding.width))]
+    contrasts = [np.empty((0, len(fit.basis)))]
     for variable in fit.variables.values():
         if not variable.matching and (variables is None or variable.name in variables):
-            rows, contrast = _variable_rows(fit, variable, units.get(variable.name))
-            labels += rows
-            contrasts.append(contrast)
+            for outcome in fit.outcome.levels[1:] if fit.outcome.kind == "nominal" else [None]:
+                rows, contrast = _variable_rows(fit, variable, units.get(variable.name), outcome)
+                labels += rows
+                contrasts.append(contrast)
     table = pd.DataFrame(labels, columns=_LABELS).astype(dict.fromkeys(_LABELS[:4], "str"))
     found = estimates(fit, np.vstack(contrasts), alpha, interval)
     found[(table.kind == "reference").to_numpy(), 1:] = np.nan
@@ -88,6 +102,10 @@ def check_units(fit: "Fit", per: Mapping[str, float] | None) -> dict[str, float]
 def shown(value: Any) -> str:
     """A value in a label, without an exponent or a needless decimal point."""
     return np.format_float_positional(value, 10, fractional=False, trim="-") if isinstance(value, float) else str(value)
+
+
+def _given(setting: tuple[tuple[str, Any], ...]) -> str:
+    return ", ".join(f"{name} = {shown(value)}" for name, value in setting)
 
 
 def landmarks(fit: "Fit", variable: Variable) -> list[float]:
@@ -131,7 +149,9 @@ def _steps(fit: "Fit", variable: Variable, unit: float | None) -> list[tuple[str
     return [(f"{shown(value)} vs {shown(base)}", "contrast", value, base, ())]
 
 
-def _variable_rows(fit: "Fit", variable: Variable, unit: float | None) -> tuple[list[tuple[Any, ...]], Floats]:
+def _variable_rows(
+    fit: "Fit", variable: Variable, unit: float | None, outcome: Any
+) -> tuple[list[tuple[Any, ...]], Floats]:
     modifiers = [fit.variables[name] for name in variable.modifiers]
     settings: list[list[tuple[Any, tuple[int, ...]]]] = [
         [(each.levels[i], (i,)) for i in listed_levels(each)] or [(x, ()) for x in dict.fromkeys(landmarks(fit, each))]
@@ -147,11 +167,14 @@ def _variable_rows(fit: "Fit", variable: Variable, unit: float | None) -> tuple[
     rows, compared = [], []
     for setting in product(*settings):
         pairs = tuple((each.name, value) for each, (value, _) in zip(modifiers, setting))
-        given = ", ".join(f"{name} = {shown(value)}" for name, value in pairs)
+        pairs = pairs if outcome is None else ((fit.outcome.name, outcome), *pairs)
+        given = _given(pairs)
         for level, kind, value, base, place in steps:
             cell = counts[(*(i for _, at in setting for i in at), *place)].round().astype(int)
+            if outcome is not None:
+                cell = cell[[0, fit.outcome.levels.index(outcome)]]
             split = cell[::-1] if fit.outcome.is_binary else (np.nan, np.nan)
             rows.append((variable.name, level, given, kind, cell.sum(), *split, pairs))
             compared.append((value, base, *(value for value, _ in setting)))
     values, baselines, *at = zip(*compared)
-    return rows, contrast_rows(fit, variable, values, baselines, dict(zip(variable.modifiers, at)))
+    return rows, contrast_rows(fit, variable, values, baselines, dict(zip(variable.modifiers, at)), outcome)

@@ -16,16 +16,16 @@ class Separated(SeparationError):
     """Carries the cause alone, so that the fit may add a remedy or fall back on Firth's method."""
 
 
-def check_levels(design: Design) -> None:
+def check_levels(design: Design, likelihood: Likelihood) -> None:
     """A level with no cases or no controls proves separation without any search."""
-    if not design.sample.outcome.is_binary or not design.encoding.intercept:
+    outcome, causes = design.sample.outcome, []
+    if not outcome.levels or not design.encoding.intercept:
         return
-    causes = []
+    groups = ["controls", "cases"] if outcome.is_binary else [f"people with the outcome '{x}'" for x in outcome.levels]
     for variable in find_variables(design.encoding).values():
         if _has_main_effect(variable, design):
-            counts = design.cross_tabulate([variable])
-            for lacking, column in zip(("controls", "cases"), counts.T):
-                if empty := [variable.levels[i] for i in np.flatnonzero(column == 0)]:
+            for lacking, column, escapes in zip(groups, design.cross_tabulate([variable]).T, likelihood.escapes()):
+                if escapes and (empty := [variable.levels[i] for i in np.flatnonzero(column == 0)]):
                     causes.append(f"there are no {lacking} where '{variable.name}' is {listing(empty, 5, 'or')}")
     if causes:
         raise Separated("; ".join(causes))
@@ -41,18 +41,19 @@ def _has_main_effect(variable: Variable, design: Design) -> bool:
     return False
 
 
-def check_existence(design: Design, likelihood: Likelihood) -> None:
-    """Raise `Separated` if the likelihood has its maximum at infinity."""
+def check_existence(design: Design, likelihood: Likelihood, held: Floats | None = None) -> None:
+    """Raise `Separated` if the likelihood has its maximum at infinity, with the contrasts in `held` kept finite."""
     cone = likelihood.cone()
     if cone is None:
         return
-    check_levels(design)
-    search = SeparationSearch(cone)
+    if held is None:
+        check_levels(design, likelihood)
+    search = SeparationSearch(cone, held)
     if search.direction() is None:
         return
-    terms, width = design.encoding.terms, design.encoding.width
-    groups = [np.pad(design.basis[term.columns], ((0, 0), (0, likelihood.size - width))) for term in terms]
-    names = [terms[i].name for i in search.culprits(groups)]
+    encoding, basis = design.encoding, design.basis_for(likelihood.size)
+    groups = [basis[encoding.columns_of([term], design.sample.outcome.equations)] for term in encoding.terms]
+    names = [encoding.terms[i].name for i in search.culprits(groups)]
     who = (
         f"{listing(names)} {'foretells' if len(names) == 1 else 'together foretell'}"
         if names
@@ -64,6 +65,7 @@ def check_existence(design: Design, likelihood: Likelihood) -> None:
 def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
     """A maximum that exists only by fitted risks too extreme to compute is, in practice, separation."""
     flat = ~(np.abs(np.diag(covariance)) < (_FLAT * (1 + np.abs(theta))) ** 2) | (np.diag(covariance) <= 0)
+    flat = flat[: design.encoding.width * design.sample.outcome.equations]
     terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat).tolist()]
     if terms:
         names = listing(dict.fromkeys(term.name for term in terms if term)) or "the intercept"

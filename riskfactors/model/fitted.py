@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from riskfactors.algebra import product
 from riskfactors.arrays import Floats
 from riskfactors.design import formula as formulas
 from riskfactors.design.encoding import Encoding
@@ -20,7 +22,8 @@ from riskfactors.design.variables import Variable, find_variables
 from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.model import effects, hypotheses, inference, prediction
-from riskfactors.model.models import ODDS_RATIO, Model, model_for
+from riskfactors.model.dispersion import poisson_note
+from riskfactors.model.models import MODELS, ODDS_RATIO, Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.model.printing import Printable
 from riskfactors.model.results import Estimate, Scale, Summary, Test
@@ -59,6 +62,10 @@ class Fit(Printable):
     """The log-likelihood at the estimates, without any penalty. NaN under sampling weights."""
     units: int
     """The number of independent units: clusters, matched sets or people."""
+    parameters: float
+    """How many were estimated, as AIC counts them; under a penalty, the effective number."""
+    dispersion: float | None
+    """α in Var = μ + αμ² for a negative binomial model, and the residual variance for a linear one."""
     raised: tuple[Note, ...]
     labels: dict[str, str]
     kept: Workings | None = None
@@ -88,7 +95,7 @@ class Fit(Printable):
 
     @property
     def model(self) -> Model:
-        return model_for(self.options)
+        return model_for(self.options, self.outcome)
 
     @property
     def title(self) -> str:
@@ -101,14 +108,31 @@ class Fit(Printable):
     @property
     def has_likelihood(self) -> bool:
         """Whether likelihood-ratio tests and profile limits are valid."""
-        return not self.options.sandwich
+        return not self.options.sandwich and not self.options.is_penalised
+
+    def require_errors(self, wanted: str) -> None:
+        if self.options.is_penalised:
+            raise RiskFactorsError(f"{wanted} are not valid for shrunken estimates. Fit without l1= and l2= for them.")
 
     def require_likelihood(self, wanted: str) -> None:
+        self.require_errors(wanted)
         if not self.has_likelihood:
             raise RiskFactorsError(
                 f"{wanted} need a true likelihood, which a fit with {self.options.sandwich}= does not have. "
                 "Use Wald intervals and wald_tests()."
             )
+
+    @property
+    def df_resid(self) -> int | None:
+        """The degrees of freedom of a linear model's t and F tests; None where tests are normal and chi-square."""
+        if self.options.family != "gaussian":
+            return None
+        return self.units - 1 if self.options.cluster else self.nobs - round(self.parameters)
+
+    @property
+    def history(self) -> tuple[float, ...]:
+        """What the solver maximised, at each iteration."""
+        return self.workings.optimum.history
 
     @property
     def interval(self) -> str:
@@ -120,13 +144,17 @@ class Fit(Printable):
         """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
         if not self.has_data:
             return self.raised
-        sparse = sparse_note(self.design, self.variables, self.has_likelihood) if self.method == "ml" else ()
-        return self.raised + self.design.code_notes() + sparse
+        notes = self.raised + self.design.code_notes()
+        if self.method == "ml" and self.outcome.kind in ("binary", "nominal"):
+            notes += sparse_note(self.design, self.variables, self.has_likelihood)
+        if self.options.family == "poisson" and self.has_likelihood:
+            notes += poisson_note(self.design, self.workings.likelihood.pearson(self.theta), len(self.theta))
+        return notes
 
     @property
     def caveat(self) -> str | None:
         """What must be said beside predicted risks."""
-        return prediction.CAVEAT if self.outcome.is_binary and self.model.mean else None
+        return prediction.CAVEAT if self.model is MODELS["binomial", "logit"] else None
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
@@ -143,46 +171,70 @@ class Fit(Printable):
 
     @property
     def aic(self) -> float:
-        return 2 * len(self.theta) - 2 * self.llf
+        return 2 * self.parameters - 2 * self.llf
 
     @property
     def bic(self) -> float:
-        return float(np.log(self.nobs) * len(self.theta) - 2 * self.llf)
+        return float(np.log(self.nobs) * self.parameters - 2 * self.llf)
+
+    @property
+    def _shown(self) -> slice:
+        """The coefficients that `params` holds. An ordinal model's intercept is one of its thresholds."""
+        return slice(int(self.outcome.kind == "ordinal"), None)
 
     @cached_property
     def _index(self) -> pd.Index:
-        return pd.Index(self.encoding.names, dtype=object)
-
-    def _by_coefficient(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self._index.view(), copy=False)
-
-    @property
-    def params(self) -> pd.Series:
-        return self._by_coefficient(self.basis @ self.theta)
+        names = pd.Index(self.encoding.names[self._shown], dtype=object)
+        if self.outcome.kind != "nominal":
+            return names
+        return pd.MultiIndex.from_product([self.outcome.levels[1:], names], names=["outcome", None])
 
     @property
-    def bse(self) -> pd.Series:
+    def _each_coefficient(self) -> Floats:
+        return np.eye(len(self.basis))[self._shown]
+
+    def _by_coefficient(self, values: Floats) -> Any:
+        """A Series; for a multinomial model, a DataFrame with a column for each level after the reference."""
+        if self.outcome.kind != "nominal":
+            return pd.Series(values, self._index.view(), copy=False)
+        return pd.DataFrame(values.reshape(-1, self.encoding.width).T, self.encoding.names, self.outcome.levels[1:])
+
+    @property
+    def params(self) -> Any:
+        return self._by_coefficient(self.basis[self._shown] @ self.theta)
+
+    @property
+    def bse(self) -> Any:
         """Standard errors."""
-        return self._by_coefficient(inference.standard_errors(self, self.basis))
+        return self._by_coefficient(inference.standard_errors(self, self.basis[self._shown]))
 
     @property
-    def pvalues(self) -> pd.Series:
+    def pvalues(self) -> Any:
         """Wald p-values; for Firth's method, those of penalised likelihood-ratio tests."""
-        return self._by_coefficient(inference.p_values(self, np.eye(len(self.theta))))
+        return self._by_coefficient(inference.p_values(self, self._each_coefficient))
+
+    @property
+    def thresholds(self) -> pd.Series:
+        """An ordinal model's cut points: the log odds of a level or lower is its threshold minus the predictor."""
+        if self.outcome.kind != "ordinal":
+            raise RiskFactorsError('Only a fit with family="ordinal" has thresholds. See params.')
+        cuts = np.append(0, self.theta[self.encoding.width :]) - self.basis[0] @ self.theta
+        return pd.Series(cuts, [f"{low}|{high}" for low, high in pairwise(self.outcome.levels)])
 
     def cov_params(self) -> pd.DataFrame:
-        return pd.DataFrame(self.basis @ self.covariance @ self.basis.T, self.encoding.names, self.encoding.names)
+        basis = self.basis[self._shown]
+        return pd.DataFrame(product(basis, product(basis, self.covariance).T), self._index.view(), self._index.view())
 
     def conf_int(self, alpha: float = 0.05, interval: str | None = None) -> pd.DataFrame:
         """Confidence limits of the coefficients. `interval` is "wald" or "profile"."""
-        limits = inference.limits(self, np.eye(len(self.theta)), alpha, interval)
+        limits = inference.limits(self, self._each_coefficient, alpha, interval)
         return pd.DataFrame(limits, self._index.view(), ["ci_low", "ci_high"])
 
     def summary(self, alpha: float = 0.05, interval: str | None = None) -> Summary:
         """The coefficients, as statsmodels would show them."""
-        params, bse = self.params, self.bse
-        columns = {"coefficient": params, "std_error": bse, "statistic": params / bse, "p_value": self.pvalues}
-        table = pd.concat([pd.DataFrame(columns), self.conf_int(alpha, interval)], axis=1)
+        params, bse, pvalues = (each.to_numpy().ravel("F") for each in (self.params, self.bse, self.pvalues))
+        columns = {"coefficient": params, "std_error": bse, "statistic": params / bse, "p_value": pvalues}
+        table = pd.concat([pd.DataFrame(columns, self._index), self.conf_int(alpha, interval)], axis=1)
         return Summary(self, table, alpha, interval or self.interval)
 
     def effects(
@@ -199,9 +251,13 @@ class Fit(Printable):
         at: Mapping[str, Any] | None = None,
         alpha: float = 0.05,
         interval: str | None = None,
+        outcome: Any = None,
     ) -> Estimate:
-        """The effect of one raw value against another. `at` sets the variables that modify it."""
-        return effects.single_effect(self, variable, value, baseline, at or {}, alpha, interval)
+        """The effect of one raw value against another. `at` sets the variables that modify it.
+
+        `outcome` names the level of a multinomial outcome.
+        """
+        return effects.single_effect(self, variable, value, baseline, at or {}, alpha, interval, outcome)
 
     def odds_ratios(
         self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
@@ -218,10 +274,11 @@ class Fit(Printable):
         at: Mapping[str, Any] | None = None,
         alpha: float = 0.05,
         interval: str | None = None,
+        outcome: Any = None,
     ) -> Estimate:
         """The odds ratio of one raw value against another, through any transforms and products."""
         self._require_odds()
-        return self.effect(variable, value, baseline, at, alpha, interval)
+        return self.effect(variable, value, baseline, at, alpha, interval, outcome)
 
     def _require_odds(self) -> None:
         if self.scale.name != ODDS_RATIO.name:
@@ -231,6 +288,7 @@ class Fit(Printable):
 
     def wald_tests(self) -> pd.DataFrame:
         """A Wald test of each term, together with the terms that contain it."""
+        self.require_errors("Wald tests")
         return hypotheses.term_tests(self, hypotheses.wald)
 
     def lr_tests(self) -> pd.DataFrame:
@@ -241,9 +299,20 @@ class Fit(Printable):
         """Test linear constraints on the coefficients, such as "smoke = hypertension"."""
         return hypotheses.constraint_test(self, constraint)
 
-    def predict(self, data: Any = None, prevalence: float | None = None) -> pd.Series:
-        """Fitted risks. Those from a case-control sample are absolute only if the `prevalence` is given."""
+    def predict(self, data: Any = None, prevalence: float | None = None) -> Any:
+        """Fitted risks or means; for an outcome with several levels, a DataFrame of each one's chance.
+
+        Risks from a case-control sample are absolute only if the `prevalence` is given.
+        """
         return prediction.predict(self, data, prevalence)
+
+    def predict_interval(self, data: Any = None, prevalence: float | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Fitted risks or means, with Wald limits taken on the scale of the linear predictor."""
+        return prediction.predict_interval(self, data, prevalence, alpha)
+
+    def classify(self, data: Any = None, threshold: float = 0.5, prevalence: float | None = None) -> pd.Series:
+        """The case's value where the risk is at least the threshold; of several levels, the likeliest."""
+        return prediction.classify(self, data, threshold, prevalence)
 
     def refit(self, formula: str | None = None, **changes: Any) -> "Fit":
         """Another model with the same design and rows. Any argument of `rf.fit` may be changed."""

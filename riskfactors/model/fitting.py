@@ -8,23 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from riskfactors.algebra import Symmetric
 from riskfactors.design import formula as formulas
 from riskfactors.design.expressions import Scope
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.study import Design, build_design
-from riskfactors.errors import RiskFactorsError, SeparationError
-from riskfactors.likelihood.base import Likelihood, Objective
-from riskfactors.likelihood.penalties import Firth
-from riskfactors.model.existence import Separated, check_existence, check_flatness, check_levels
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.dispersion import linear_scale
+from riskfactors.model.estimation import estimate
 from riskfactors.model.fitted import Fit, Workings
-from riskfactors.model.inference import MANY_COLUMNS
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.sandwich import meat, sandwich
 from riskfactors.progress import progress
-from riskfactors.solvers.newton import Optimum, maximise, warm_start
 
 _FEW_UNITS = 30
 
@@ -42,7 +38,13 @@ def fit(
     sampling_weights: str | None = None,
     cluster: str | None = None,
     robust: bool = False,
+    family: str = "binomial",
+    link: str | None = None,
     method: str = "auto",
+    solver: str = "newton",
+    l1: float = 0.0,
+    l2: float = 0.0,
+    unpenalized: Sequence[str] = (),
 ) -> Fit:
     """Fit a regression model, by default logistic, to the rows that have every variable it needs.
 
@@ -57,7 +59,11 @@ def fit(
     sampling_weights: the column of inverse sampling probabilities. It brings sandwich standard errors.
     cluster: the column that identifies correlated rows, for sandwich standard errors.
     robust: sandwich standard errors, with each person or matched set as a unit.
+    family: "binomial", "gaussian", "poisson", "negative_binomial", "multinomial" or "ordinal".
+    link: for the binomial family, "logit", "log", "identity", "probit" or "cloglog".
     method: "ml", "firth", or "auto" for maximum likelihood where it exists and Firth's method where it does not.
+    solver: "newton", "gd", "sgd", "cg", "bfgs" or "lbfgs".
+    l1, l2: lasso and ridge penalties, on glmnet's scale. `unpenalized` names the terms that they spare.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data")}
     return fit_data(formula, data, Options(**given), callers_scope())
@@ -83,51 +89,39 @@ def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, s
 
 
 def fit_design(design: Design, options: Options) -> Fit:
-    by_row = model_for(options).likelihood(design)
-    likelihood = by_row.compact()
-    objective: Objective = likelihood
-    notes, method = list(design.notes), "firth" if options.method == "firth" else "ml"
-    if method == "ml":
-        try:
-            optimum = _maximum_likelihood(design, likelihood)
-            covariance = Symmetric(optimum.information).inverse()
-            check_flatness(design, optimum.theta, covariance)
-        except Separated as cause:
-            found = f"The data are separated: {cause}. A maximum-likelihood estimate would be infinite"
-            if options.sandwich:
-                remedy = f"Firth's method cannot be used with {options.sandwich}=, so merge levels or leave a term out"
-                raise SeparationError(f"{found}. {remedy}.") from None
-            if options.method == "ml":
-                raise SeparationError(f'{found}. Use method="firth", merge levels, or leave a term out.') from None
-            notes.append(Note("separation", f"{found}, so Firth's penalised likelihood was used instead."))
-            method = "firth"
-    if method == "firth":
-        objective = Firth(likelihood)
-        optimum = maximise(objective, warm_start(likelihood)[0])
-        covariance = Symmetric(optimum.information).inverse()
-        if wide := [term.name for term in design.encoding.terms if len(term.columns) > MANY_COLUMNS]:
-            text = f"The many levels of '{wide[0]}' have Wald limits and p-values, unless profile limits are asked for."
-            notes.append(Note("interval", text))
-    sample = design.sample
-    llf = optimum.loglik if objective is likelihood else likelihood.evaluate(optimum.theta, False).loglik
-    if options.sandwich:
+    sample, model = design.sample, model_for(options, design.sample.outcome)
+    by_row = model.likelihood(design)
+    likelihood = by_row if options.solver == "sgd" else by_row.compact()
+    found = estimate(design, options, model, likelihood)
+    theta, covariance, notes = found.optimum.theta, found.covariance, [*design.notes, *found.notes]
+    is_linear, dispersion = options.family == "gaussian", None
+    llf = found.optimum.loglik if found.method == "ml" and not is_linear else likelihood.evaluate(theta, False).loglik
+    if options.family == "negative_binomial":
+        dispersion = float(np.exp(theta[-1]))
+    if is_linear:
+        dispersion, llf = linear_scale(design, llf, found.parameters)
+    if options.sandwich and not options.is_penalised:
         notes.append(_sandwich_note(options, sample.unit_count))
-        covariance = sandwich(covariance, meat(by_row.row_scores(optimum.theta), sample), sample.unit_count)
+        covariance = sandwich(covariance, meat(by_row.row_scores(theta), sample), sample.unit_count)
+    elif dispersion and is_linear:
+        covariance = covariance * (dispersion / sample.outcome.variance)
     return Fit(
         formula=design.formula.text,
         options=options,
-        outcome=design.sample.outcome,
+        outcome=sample.outcome,
         encoding=design.encoding,
-        flow=design.sample.flow,
-        method=method,
-        theta=optimum.theta,
+        flow=sample.flow,
+        method=found.method,
+        theta=theta,
         covariance=covariance,
-        basis=design.basis,
+        basis=design.basis_for(len(theta)),
         llf=np.nan if options.sampling_weights else float(llf),
         units=sample.unit_count,
+        parameters=found.parameters,
+        dispersion=dispersion,
         raised=tuple(notes),
         labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
-        kept=Workings(design, by_row, objective, optimum),
+        kept=Workings(design, by_row, found.objective, found.optimum),
     )
 
 
@@ -139,10 +133,3 @@ def _sandwich_note(options: Options, units: int) -> Note:
     few = " With so few, the intervals may be too narrow." if units < _FEW_UNITS else ""
     text = f"Standard errors are robust (sandwich), over {units:,} {kind}, so all tests and intervals are Wald's."
     return Note("sandwich", weighted + text + few)
-
-
-def _maximum_likelihood(design: Design, likelihood: Likelihood) -> Optimum:
-    if any(len(term.columns) > MANY_COLUMNS for term in design.encoding.terms):
-        check_levels(design)  # far cheaper than the wide iterations that would lead to it
-    start, curvature = warm_start(likelihood)
-    return maximise(likelihood, start, curvature=curvature, on_drift=lambda: check_existence(design, likelihood))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,8 +25,9 @@ if TYPE_CHECKING:
 def restriction(fit: "Fit", terms: Iterable[Term]) -> Floats:
     """The contrasts, on the solver's scale, that are zero when some terms have no effect."""
     encoding, rows = fit.encoding, []
-    for block in (block for term in terms for block in term.blocks):
-        part = fit.basis[block.start : block.stop]
+    equations = fit.basis.reshape(fit.outcome.equations, encoding.width, -1)
+    for block, basis in product((block for term in terms for block in term.blocks), equations):
+        part = basis[block.start : block.stop]
         # With no intercept, one block's columns carry the constant too, and no effect means that they are equal.
         carries_constant = all(block.full) and encoding.is_indicator(block)
         rows.append(part[1:] - part[0] if carries_constant else part)
@@ -34,18 +36,29 @@ def restriction(fit: "Fit", terms: Iterable[Term]) -> Floats:
 
 def wald(fit: "Fit", contrasts: Floats, values: Floats | None = None) -> Test:
     """Test that `contrasts @ theta` equals `values`, or zero."""
+    fit.require_errors("Tests")
     if fit.options.sandwich and len(contrasts) >= fit.units:
         return Test(np.nan, len(contrasts), np.nan)  # the sandwich has too low a rank to test so many
     orthogonal, triangle = np.linalg.qr(contrasts.T)
     gap = orthogonal.T @ fit.theta - (0 if values is None else np.linalg.solve(triangle.T, values))
-    return chi_square(gap @ np.linalg.solve(orthogonal.T @ fit.covariance @ orthogonal, gap), len(gap))
+    return chi_square(gap @ np.linalg.solve(orthogonal.T @ fit.covariance @ orthogonal, gap), len(gap), fit.df_resid)
 
 
 def likelihood_ratio(fit: "Fit", contrasts: Floats) -> Test:
     """Test that `contrasts @ theta` is zero. A Firth fit keeps the whole model's penalty (Heinze and Schemper 2002)."""
     fit.require_likelihood("Likelihood-ratio tests")
+    if fit.df_resid:
+        return wald(fit, contrasts)  # in a linear model, the two are one F test
     workings = fit.workings
     return chi_square(profile.likelihood_ratio(workings.objective, workings.optimum, contrasts), len(contrasts))
+
+
+def between(small: "Fit", large: "Fit") -> Test:
+    """The likelihood-ratio test of two nested maximum-likelihood fits."""
+    statistic, df = 2 * (large.llf - small.llf), len(large.theta) - len(small.theta)
+    if large.df_resid:
+        statistic = np.expm1(statistic / large.nobs) * large.df_resid
+    return chi_square(statistic, df, large.df_resid)
 
 
 def joint_test(fit: "Fit", contrasts: Floats) -> Test:
@@ -63,6 +76,8 @@ def term_tests(fit: "Fit", test: Callable[["Fit", Floats], Test]) -> pd.DataFram
 
 def constraint_test(fit: "Fit", constraint: str) -> Test:
     names = fit.encoding.names
+    if fit.outcome.kind == "nominal":
+        names = [f"{level}:{name}" for level in fit.outcome.levels[1:] for name in names]
     try:
         parsed = linear_constraint(constraint, names)
     except (PatsyError, ArithmeticError, AssertionError, TypeError, ValueError, re.error) as error:
@@ -72,4 +87,4 @@ def constraint_test(fit: "Fit", constraint: str) -> Test:
         ) from None
     if np.linalg.matrix_rank(parsed.coefs) < len(parsed.coefs):
         raise RiskFactorsError(f"In {constraint!r}, one constraint follows from the others. Leave it out.")
-    return wald(fit, parsed.coefs @ fit.basis[: len(names)], parsed.constants.ravel())
+    return wald(fit, parsed.coefs @ fit.basis, parsed.constants.ravel())

@@ -28,14 +28,15 @@ def _key(contrast: Floats) -> str:
 
 
 def _profiled(fit: "Fit", contrasts: Floats, all_of_them: bool) -> Integers:
-    wide = [column for term in fit.encoding.terms if len(term.columns) > MANY_COLUMNS for column in term.columns]
+    terms = [term for term in fit.encoding.terms if len(term.columns) > MANY_COLUMNS]
+    wide = fit.encoding.columns_of(terms, fit.outcome.equations)
     return np.flatnonzero(contrasts.any(axis=1) & (all_of_them | ~contrasts[:, wide].any(axis=1)))
 
 
 def limits(fit: "Fit", contrasts: Floats, alpha: float, interval: str | None) -> Floats:
     """A row of lower and upper limits for each contrast."""
     require_choice("interval", fit.interval if interval is None else interval, ("wald", "profile"))
-    internal, z = product(contrasts, fit.basis), critical_value(alpha)
+    internal, z = product(contrasts, fit.basis), critical_value(alpha, fit.df_resid)
     found = (internal @ fit.theta)[:, None] + np.outer(standard_errors(fit, internal), [-z, z])
 
     def profile(contrast: Floats) -> list[float]:
@@ -43,6 +44,8 @@ def limits(fit: "Fit", contrasts: Floats, alpha: float, interval: str | None) ->
 
     if (interval or fit.interval) == "profile":
         fit.require_likelihood("Profile limits")
+        if fit.df_resid:
+            return found  # a linear model's t limits are its profile limits
         for i in counted("profile limits", _profiled(fit, contrasts, interval is not None)):
             found[i] = fit.remember(f"profile {alpha:g} {_key(contrasts[i])}", lambda: profile(internal[i]))  # noqa: B023
     return found
@@ -59,7 +62,7 @@ def p_values(fit: "Fit", contrasts: Floats) -> Floats:
     if fit.method == "firth":
         for i in counted("penalised tests", _profiled(fit, contrasts, False)):
             statistics[i] = fit.remember(f"root {_key(contrasts[i])}", lambda: root(internal[i]))  # noqa: B023
-    return two_sided(statistics)
+    return two_sided(statistics, fit.df_resid)
 
 
 def estimates(fit: "Fit", contrasts: Floats, alpha: float = 0.05, interval: str | None = None) -> Floats:

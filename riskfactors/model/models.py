@@ -1,18 +1,29 @@
 """The table of models: for each, its names and how its likelihood is made from a design."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from riskfactors.arrays import Floats
+from riskfactors.design.outcome import Outcome
 from riskfactors.design.study import Design
+from riskfactors.likelihood import links, multinomial, ordinal
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.likelihood.conditional import Conditional
-from riskfactors.likelihood.families import Logit
+from riskfactors.likelihood.families import Family, Gaussian, Logit, Poisson
 from riskfactors.likelihood.glm import GLM
+from riskfactors.likelihood.negative_binomial import NegativeBinomial
 from riskfactors.model.options import Options
 from riskfactors.model.results import Scale
 
 ODDS_RATIO = Scale("odds ratio", "OR", is_ratio=True)
+RISK_RATIO = Scale("risk ratio", "RR", is_ratio=True)
+RATE_RATIO = Scale("rate ratio", "IRR", is_ratio=True)
+HAZARD_RATIO = Scale("hazard ratio", "HR", is_ratio=True)
+RISK_DIFFERENCE = Scale("risk difference", "RD", is_ratio=False)
+MEAN_DIFFERENCE = Scale("mean difference", "MD", is_ratio=False)
+PROBIT_DIFFERENCE = Scale("probit difference", "Δz", is_ratio=False)
 
 
 @dataclass(frozen=True)
@@ -20,13 +31,20 @@ class Model:
     title: str
     scale: Scale
     likelihood: Callable[[Design], Likelihood]
-    mean: Callable[[Floats], Floats] | None
-    """From the linear predictor to the expected outcome; None if the model gives none."""
+    mean: Callable[[Floats], Floats] | None = None
+    """From the linear predictor to the expected outcome, where the model has one."""
+    chances: Callable[[Floats, Floats], Floats] | None = None
+    """For an outcome with several levels: from the linear predictors and the other parameters to each one's chance."""
+    has_firth: bool = False
 
 
-def _logistic(design: Design) -> Likelihood:
+def _glm(design: Design, family: Family) -> GLM:
     sample = design.sample
-    return GLM(design.matrix, sample.y, Logit(), sample.mass, design.offset, design.encoding.intercept)
+    return GLM(design.matrix, sample.y, family, sample.mass, design.offset, design.encoding.intercept)
+
+
+def _with_family(title: str, scale: Scale, family: Family, has_firth: bool = True) -> Model:
+    return Model(title, scale, lambda design: _glm(design, family), family.mean, has_firth=has_firth)
 
 
 def _conditional(design: Design) -> Likelihood:
@@ -35,9 +53,62 @@ def _conditional(design: Design) -> Likelihood:
     return Conditional(design.matrix, sample.y, sample.sets, sample.counts, sample.weights, design.offset)
 
 
-LOGISTIC = Model("Logistic regression", ODDS_RATIO, _logistic, Logit().mean)
-CONDITIONAL = Model("Conditional logistic regression", ODDS_RATIO, _conditional, None)
+def _linear(design: Design) -> Likelihood:
+    return _glm(design, Gaussian(design.sample.outcome.variance))
 
 
-def model_for(options: Options) -> Model:
-    return CONDITIONAL if options.strata else LOGISTIC
+def _multinomial(design: Design) -> Likelihood:
+    sample = design.sample
+    y, levels = sample.y.astype(np.intp), len(sample.outcome.levels)
+    return multinomial.Multinomial(design.matrix, y, levels, sample.mass, design.encoding.intercept)
+
+
+def _ordinal(design: Design) -> Likelihood:
+    sample = design.sample
+    y, levels = sample.y.astype(np.intp), len(sample.outcome.levels)
+    return ordinal.Ordinal(design.matrix, y, levels, sample.mass, design.offset)
+
+
+CONDITIONAL = Model("Conditional logistic regression", ODDS_RATIO, _conditional, has_firth=True)
+MODELS = {
+    ("binomial", "logit"): _with_family("Logistic regression", ODDS_RATIO, Logit()),
+    ("binomial", "log"): _with_family("Log-binomial regression", RISK_RATIO, links.LogBinomial(), has_firth=False),
+    ("binomial", "identity"): _with_family(
+        "Linear binomial regression", RISK_DIFFERENCE, links.IdentityBinomial(), has_firth=False
+    ),
+    ("binomial", "probit"): _with_family("Probit regression", PROBIT_DIFFERENCE, links.Probit()),
+    ("binomial", "cloglog"): _with_family(
+        "Complementary log-log regression", HAZARD_RATIO, links.ComplementaryLogLog()
+    ),
+    ("gaussian", "identity"): Model("Linear regression", MEAN_DIFFERENCE, _linear, Gaussian().mean),
+    ("poisson", "log"): _with_family("Poisson regression", RATE_RATIO, Poisson()),
+    ("negative_binomial", "log"): Model(
+        "Negative binomial regression", RATE_RATIO, lambda design: NegativeBinomial(_glm(design, Poisson())), np.exp
+    ),
+    ("multinomial", "logit"): Model(
+        "Multinomial logistic regression",
+        ODDS_RATIO,
+        _multinomial,
+        chances=lambda predictors, _: np.exp(multinomial.log_chances(predictors)),
+        has_firth=True,
+    ),
+    ("ordinal", "logit"): Model(
+        "Ordinal logistic regression",
+        ODDS_RATIO,
+        _ordinal,
+        chances=lambda predictors, cuts: ordinal.chances(predictors[0], cuts),
+    ),
+}
+# The mean of a 0/1 outcome is a risk, so these models of one give effects by other names.
+_OF_RISKS = {
+    "poisson": replace(MODELS["poisson", "log"], scale=RISK_RATIO),
+    "gaussian": replace(MODELS["gaussian", "identity"], scale=RISK_DIFFERENCE),
+}
+
+
+def model_for(options: Options, outcome: Outcome) -> Model:
+    if options.strata:
+        return CONDITIONAL
+    if outcome.is_binary and options.family in _OF_RISKS and options.offset is None:
+        return _OF_RISKS[options.family]
+    return MODELS[options.family, options.link_name]

@@ -1,18 +1,48 @@
 """The arguments of `rf.fit`. Combinations that make no sense are refused here and nowhere else."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 from riskfactors.design.levels import plain
 from riskfactors.design.plan import Plan
 from riskfactors.errors import RiskFactorsError, require_choice
 
+# Each family's kind of outcome, and its links with the default first.
+FAMILIES = {
+    "binomial": ("binary", ("logit", "log", "identity", "probit", "cloglog")),
+    "gaussian": ("continuous", ("identity",)),
+    "poisson": ("count", ("log",)),
+    "negative_binomial": ("count", ("log",)),
+    "multinomial": ("nominal", ("logit",)),
+    "ordinal": ("ordinal", ("logit",)),
+}
+SOLVERS = ("newton", "gd", "sgd", "cg", "bfgs", "lbfgs")
+
 
 @dataclass(frozen=True)
 class Options(Plan):
     robust: bool = False
+    family: str = "binomial"
+    link: str | None = None
     method: str = "auto"
+    solver: str = "newton"
+    l1: float = 0.0
+    l2: float = 0.0
+    unpenalized: Sequence[str] = ()
+
+    @property
+    def outcome_kind(self) -> str:
+        return FAMILIES[self.family][0]
+
+    @property
+    def link_name(self) -> str:
+        return self.link or FAMILIES[self.family][1][0]
+
+    @property
+    def is_penalised(self) -> bool:
+        return bool(self.l1 or self.l2)
 
     @property
     def sandwich(self) -> str | None:
@@ -27,10 +57,6 @@ class Options(Plan):
         if not all(isinstance(name, str) and name for name in names):
             raise RiskFactorsError("strata= takes a column's name, or a list of names. Add the sets to the data.")
         self._set("strata", list(names) if len(names) > 1 else names[0] if names else None)
-        if self.sandwich and self.method == "firth":
-            raise RiskFactorsError(
-                f"Firth's method rests on the likelihood, which {self.sandwich}= sets aside. Use one or the other."
-            )
         for name in ("offset", "freq_weights", "sampling_weights", "cluster"):
             if not isinstance(given := getattr(self, name), str | None) or given == "":
                 raise RiskFactorsError(
@@ -45,6 +71,52 @@ class Options(Plan):
         self._set("levels", {str(k): [plain(level) for level in order] for k, order in (self.levels or {}).items()})
         self._set("reference", {str(k): plain(level) for k, level in (self.reference or {}).items()})
         self._set("case", None if self.case is None else plain(self.case))
+        self._check_model()
+        self._check_combinations()
+
+    def _check_model(self) -> None:
+        require_choice("family", self.family, FAMILIES)
+        require_choice("link", self.link_name, FAMILIES[self.family][1])
+        require_choice("solver", self.solver, SOLVERS)
+        for name in ("l1", "l2"):
+            if not isinstance(given := getattr(self, name), Real) or not 0 <= float(given) < 1e100:
+                raise RiskFactorsError(f"{name}={given!r} must be a number that is 0 or more, such as 0.01.")
+            self._set(name, float(given))
+        free = [self.unpenalized] if isinstance(self.unpenalized, str) else self.unpenalized
+        if not isinstance(free, Iterable) or not all(isinstance(name, str) for name in free):
+            raise RiskFactorsError('unpenalized= takes the names of terms, such as ["exposure", "age"].')
+        self._set("unpenalized", tuple(free))
+
+    def _check_combinations(self) -> None:
+        penalty, firth, levelled = (
+            self.is_penalised,
+            self.method == "firth",
+            self.outcome_kind in ("nominal", "ordinal"),
+        )
+        clashes = [
+            (self.sandwich and firth, f"Firth's method rests on the likelihood, which {self.sandwich}= sets aside"),
+            (
+                self.strata and (self.family, self.link_name) != ("binomial", "logit"),
+                "strata= fits the logistic model only, not another family= or link=",
+            ),
+            (
+                penalty and self.method != "auto",
+                f"l1= and l2= are a method of their own, apart from method={self.method!r}",
+            ),
+            (
+                penalty and (self.robust or self.cluster),
+                "l1= and l2= give no standard errors for robust= or cluster= to correct",
+            ),
+            (self.l1 and self.solver != "newton", f"l1= needs Newton's solver, not solver={self.solver!r}"),
+            (firth and self.solver == "sgd", "Firth's penalty is not a sum over rows, as solver='sgd' needs"),
+            (self.offset and self.family == "multinomial", "offset= has no single place in a multinomial model"),
+            (levelled and self.case is not None, f"case= marks a binary outcome; family={self.family!r} takes levels="),
+        ]
+        for clash, cause in clashes:
+            if clash:
+                raise RiskFactorsError(f"{cause}. Use one or the other.")
+        if self.unpenalized and not penalty:
+            raise RiskFactorsError("unpenalized= exempts terms from a penalty, and there is none. Give l1= or l2=.")
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, copy.copy(value))

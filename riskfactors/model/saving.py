@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from riskfactors.design import limits
 from riskfactors.design.encoding import Block, Encoding, Term
 from riskfactors.design.expressions import Scope, bind
 from riskfactors.design.factors import Contrast, Factor
@@ -55,6 +56,8 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "labels": {name: label for name, label in fit.labels.items() if name in encoding.column_levels},
         "llf": None if np.isnan(fit.llf) else fit.llf,
         "units": fit.units,
+        "parameters": fit.parameters,
+        "dispersion": fit.dispersion,
         "columns": encoding.column_levels,
         "dates": encoding.dates,
         "matching": encoding.matching,
@@ -65,7 +68,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "names": encoding.names,
         "theta": fit.theta.tolist(),
         "basis": [rows.tolist(), columns.tolist(), fit.basis[rows, columns].tolist()],
-        "covariance": fit.covariance[np.tril_indices(len(fit.theta))].tolist(),
+        "covariance": None if fit.options.is_penalised else fit.covariance[np.tril_indices(len(fit.theta))].tolist(),
         "memo": fit.memo,
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in record.items())
@@ -112,21 +115,24 @@ def load(path: str | os.PathLike[str]) -> Fit:
 
 def _revive(record: dict[str, Any]) -> Fit:
     encoding, theta = _revive_encoding(record), np.array(record["theta"], dtype=float)
-    size = len(theta)
-    if not encoding.is_whole() or encoding.names != record["names"] or theta.shape != (encoding.width,):
+    options, outcome = Options(**record["options"]), Outcome(**record["outcome"])
+    count = encoding.width * outcome.equations
+    size = count + {"negative_binomial": 1, "ordinal": len(outcome.levels) - 2}.get(options.family, 0)
+    whole = encoding.is_whole() and size <= 2 * limits.COEFFICIENTS and encoding.names == record["names"]
+    if not whole or theta.shape != (size,):
         raise ValueError("its coefficients do not match its formula")
-    basis, covariance = np.zeros((2, size, size))
+    basis, covariance, lower = np.zeros((count, size)), np.full((size, size), np.nan), np.tril_indices(size)
     rows, columns, values = record["basis"]
     basis[rows, columns] = values
-    lower = np.tril_indices(size)
-    covariance[lower] = covariance.T[lower] = np.array(record["covariance"], dtype=float).reshape(len(lower[0]))
+    if not options.is_penalised:
+        covariance[lower] = covariance.T[lower] = np.array(record["covariance"], dtype=float).reshape(len(lower[0]))
     if not np.isfinite(theta).all() or not np.isfinite(basis).all():
         raise ValueError("an estimate is not a number")
-    flow, outcome = record["flow"], Outcome(**record["outcome"])
+    flow = record["flow"]
     excluded = tuple((str(reason), Count(**count)) for reason, count in flow["excluded"])
     return Fit(
         formula=record["formula"],
-        options=Options(**record["options"]),
+        options=options,
         outcome=replace(outcome, levels=tuple(outcome.levels)),
         encoding=encoding,
         flow=Flow(
@@ -138,6 +144,8 @@ def _revive(record: dict[str, Any]) -> Fit:
         basis=basis,
         llf=np.nan if record["llf"] is None else float(record["llf"]),
         units=int(record["units"]),
+        parameters=float(record["parameters"]),
+        dispersion=None if record["dispersion"] is None else float(record["dispersion"]),
         raised=tuple(Note(**note) for note in record["notes"]),
         labels=dict(record["labels"]),
         memo=dict(record["memo"]),

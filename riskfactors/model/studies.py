@@ -44,12 +44,14 @@ class Study:
         for name, formula in parsed.items():
             with naming(name):
                 expressions += [bind(code, source.all_names, source.scope) for code in formula.factors]
-        refuse_unused_options(options, expressions)
+        outcomes = [bind(code, source.all_names, source.scope) for each in parsed.values() for code in each.outcome]
+        refuse_unused_options(options, expressions, outcomes)
         source = replace(source, complete_on=tuple(name for each in expressions for name in each.columns))
         fits = {}
         for name, formula in parsed.items():
             with naming(name), progress(f"fitting {name}".strip()):
-                fits[name] = fit_design(build_design(formula, source, options, is_refit=True), options)
+                design = build_design(formula, source, options, is_refit=True)
+                fits[name] = fit_design(replace(design, is_refit=name != list(parsed)[-1]), options)
         return fits
 
 

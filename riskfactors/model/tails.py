@@ -30,10 +30,15 @@ def two_sided(statistic: Any, df: float | None = None) -> Any:
     return 2 * stdtr(df, -np.abs(statistic))
 
 
-def chi_square(statistic: float, df: int) -> Test:
-    from scipy.special import chdtrc
+def chi_square(statistic: float, df: int, df_resid: int | None = None) -> Test:
+    """The test of a chi-square statistic; given a linear model's residual degrees of freedom, its F test."""
+    from scipy.special import chdtrc, fdtrc
 
-    return Test(float(statistic), df, float(chdtrc(df, max(statistic, 0))) if df else np.nan)
+    if not df:
+        return Test(float(statistic), df, np.nan)
+    if df_resid:
+        return Test(float(statistic) / df, df, float(fdtrc(df, df_resid, max(statistic, 0) / df)))
+    return Test(float(statistic), df, float(chdtrc(df, max(statistic, 0))))
 
 
 def wald_estimate(value: float, error: float, alpha: float, is_ratio: bool = True) -> Estimate:

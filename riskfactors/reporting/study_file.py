@@ -50,7 +50,13 @@ KEYS: dict[str, dict[str, Kind]] = {
         "sampling_weights": _TEXT,
         "cluster": _TEXT,
         "robust": _SWITCH,
+        "family": _TEXT,
+        "link": _TEXT,
         "method": _TEXT,
+        "solver": _TEXT,
+        "l1": _NUMBER,
+        "l2": _NUMBER,
+        "unpenalized": _NAMES,
     },
     "report": {
         "title": _TEXT,

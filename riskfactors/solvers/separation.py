@@ -15,21 +15,24 @@ _ROUNDS = 500
 
 
 class SeparationSearch:
-    def __init__(self, cone: Cone) -> None:
+    def __init__(self, cone: Cone, held: Floats | None = None) -> None:
+        """`held` are contrasts that no direction may move."""
         self.cone, self.size = cone, len(cone.total)
         self.working = np.empty((0, self.size))
+        self.held = self.working if held is None else held
 
     def direction(self, still: Floats | None = None) -> Floats | None:
         """A direction in which the likelihood rises for ever and `still @ direction` is zero, if there is one."""
         from scipy.optimize import linprog
 
+        still = self.held if still is None else np.vstack([self.held, still])
         for _ in range(_ROUNDS):
             solved = linprog(
                 -self.cone.total,
                 A_ub=-self.working,
                 b_ub=np.zeros(len(self.working)),
                 A_eq=still,
-                b_eq=None if still is None else np.zeros(len(still)),
+                b_eq=np.zeros(len(still)),
                 bounds=(-1, 1),
                 options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
             )

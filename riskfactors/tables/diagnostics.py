@@ -20,7 +20,7 @@ _INFLATED = 5
 
 
 def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
-    if not checks.fit.outcome.levels:
+    if checks.fit.outcome.kind not in ("binary", "nominal"):
         return None
     cells = checks.sparse_cells
     who = "cases or controls" if checks.fit.outcome.is_binary else "people of some outcome"
@@ -84,12 +84,28 @@ def _goodness(checks: Diagnostics, labels: Names) -> Finding:
     return numbers.stated_p(p), f"{checks.goodness_test}: {verdict}."
 
 
+def _parallel(checks: Diagnostics, labels: Names) -> Finding | None:
+    if checks.fit.outcome.kind != "ordinal":
+        return None
+    overall, *each = checks.proportional_odds.p_value
+    if overall >= _SIGNIFICANT:
+        return numbers.stated_p(
+            overall
+        ), "Brant's test: there is no sign that the odds ratios differ between thresholds."
+    names = [labels.prose(name) for name, p in zip(checks.fit.terms, each) if p < _SIGNIFICANT]
+    where = f", above all for {some(names)}" if names else ""
+    return numbers.stated_p(
+        overall
+    ), f"Brant's test: the odds ratios differ between thresholds{where}. Try a multinomial model."
+
+
 CHECKS: dict[str, Callable[[Diagnostics, Names], Finding | None]] = {
     "Sparse cells": _sparse,
     "Events per parameter": _events,
     "Collinearity (GVIF)": _collinearity,
     "Influence (Cook's distance)": _influence,
     "Linearity": _linearity,
+    "Proportional odds": _parallel,
     "Goodness of fit": _goodness,
 }
 
