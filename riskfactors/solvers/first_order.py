@@ -122,8 +122,7 @@ def _stochastic_descent(ascent: _Ascent, likelihood: Likelihood, units: Groups |
     """
     objective, random, rate = ascent.objective, np.random.default_rng(0), 1.0
     strengths = objective.strengths if isinstance(objective, Ridge) else 0.0
-    rows = len(likelihood.row_scores(ascent.theta).matrix)
-    units = units or Groups(np.arange(rows), rows)
+    units = units or Groups(np.arange(likelihood.rows), likelihood.rows)
     count = int(np.clip(units.count // _SMALLEST_BATCH, 1, _BATCHES))
     for _ in range(_EPOCHS):
         if ascent.has_arrived():
@@ -143,7 +142,7 @@ def _stochastic_descent(ascent: _Ascent, likelihood: Likelihood, units: Groups |
     ascent.has_arrived(stuck=True)
 
 
-def _batches(likelihood: Any, units: Groups, count: int, random: np.random.Generator) -> Iterator[Likelihood]:
+def _batches(likelihood: Likelihood, units: Groups, count: int, random: np.random.Generator) -> Iterator[Likelihood]:
     dealt = (random.permutation(units.count) % count).astype(np.int8)[units.codes]
     return (likelihood.take(np.flatnonzero(dealt == batch)) for batch in range(count))
 

@@ -1,0 +1,277 @@
+"""The lasso, ridge and elastic net along a range of penalties, with the choice among them by cross-validation."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.folds import held_out, part_of
+from riskfactors.arrays import Floats
+from riskfactors.design import formula as formulas
+from riskfactors.design.notes import Note
+from riskfactors.design.plan import Plan, Source, open_source
+from riskfactors.design.study import Design, build_design
+from riskfactors.errors import RiskFactorsError
+from riskfactors.likelihood.base import Likelihood
+from riskfactors.model.fitted import Fit
+from riskfactors.model.fitting import callers_scope, fit_design
+from riskfactors.model.models import model_for
+from riskfactors.model.options import Options
+from riskfactors.model.penalized import penalty_weights
+from riskfactors.model.printing import Printable
+from riskfactors.progress import progress
+from riskfactors.solvers.newton import ConvergenceError
+from riskfactors.solvers.path import follow, null_model
+
+_OWN_ARGUMENTS = ("formula", "data", "l1_ratio", "folds", "seed", "penalties", "cluster")
+_PENALTIES = 100
+_PATH_TOLERANCE = 1e-6
+"""On the squared length of a search's last step, in standard errors. The step is taken, so far less is left."""
+_FOLD_TOLERANCE = 1e-2
+"""The same for a fold, whose deviance alone is used. In a small study it is `_PATH_TOLERANCE` a person."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PenaltyPath(Printable):
+    """Penalised fits from the largest penalty to the smallest. `l1` is `l1_ratio` of a penalty, and `l2` the rest."""
+
+    layout = "paths"
+
+    path: pd.DataFrame
+    """A row for each `penalty` and `term`: its `coefficient`, and that `standardised` if it is penalised.
+
+    A multinomial model's has each `outcome` too.
+    """
+    cross_validation: pd.DataFrame
+    """A row for each `penalty`: `l1`, `l2`, `nonzero`, and the held-out `deviance` a person with its `std_error`."""
+    best: Fit
+    """The fit with the lowest cross-validated deviance."""
+    sparsest: Fit
+    """The most penalised fit within one standard error of the best (Breiman and others 1984)."""
+    best_at: int
+    sparsest_at: int
+    l1_ratio: float
+    folds: int
+    notes: tuple[str, ...]
+
+
+def penalty_path(
+    formula: str,
+    data: Any,
+    l1_ratio: float = 1.0,
+    folds: int = 10,
+    seed: int = 0,
+    *,
+    penalties: Sequence[float] | None = None,
+    unpenalized: str | Sequence[str] = (),
+    family: str = "binomial",
+    link: str | None = None,
+    case: Any = None,
+    reference: Mapping[str, Any] | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    strata: str | Sequence[str] | None = None,
+    offset: str | None = None,
+    freq_weights: str | None = None,
+    sampling_weights: str | None = None,
+    cluster: str | None = None,
+) -> PenaltyPath:
+    """Fit a range of penalties, and choose among them by cross-validation (Friedman, Hastie and Tibshirani 2010).
+
+    l1_ratio: 1 for the lasso, 0 for ridge, and between them for the elastic net.
+    folds, seed: how people are dealt for cross-validation. Matched sets and clusters stay whole.
+    penalties: the values of l1 + l2 to try. By default, up to 100 that fall from the least that leaves no effect.
+
+    The other arguments are those of `rf.fit`.
+    """
+    given = {name: value for name, value in locals().items() if name not in _OWN_ARGUMENTS}
+    _check(l1_ratio, folds, seed)
+    grid = None if penalties is None else _given_grid(penalties)
+    options = Options(l1=float(l1_ratio), l2=1 - float(l1_ratio), **given)
+    source = open_source(data, callers_scope())
+    with progress("following the penalty path", folds + 1) as task:
+        study = _Study(_design(formulas.parse(formula), source, options, cluster), options, folds)
+        grid, thetas, is_cut = study.whole_path(grid)
+        losses, sizes = [], []
+        for people in held_out(study.design.sample, folds, seed):
+            task.done += 1
+            losses.append(study.held_out_losses(people, grid))
+            sizes.append(study.mass(people))
+        reached = min(map(len, losses))
+        curve = _curve(grid[:reached], np.array([each[:reached] for each in losses]), np.array(sizes), l1_ratio)
+        return _result(study, curve, thetas[:reached], folds, is_cut or reached < len(grid))
+
+
+def _check(l1_ratio: float, folds: int, seed: int) -> None:
+    if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
+        raise RiskFactorsError(f"l1_ratio={l1_ratio!r} must lie from 0 (ridge) to 1 (the lasso).")
+    if not (isinstance(folds, Integral) and folds >= 2):
+        raise RiskFactorsError(f"folds={folds!r} must be a whole number, 2 or more. Ten is usual.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise RiskFactorsError(f"seed={seed!r} must be a whole number, 0 or more.")
+
+
+def _given_grid(penalties: Sequence[float]) -> Floats:
+    with suppress(TypeError, ValueError):
+        grid = np.unique(np.asarray(penalties, dtype=float))[::-1]
+        if len(grid) and np.isfinite(grid).all() and grid[-1] > 0:
+            return grid
+    raise RiskFactorsError("penalties= takes a list of numbers above zero, such as [0.1, 0.01, 0.001].")
+
+
+@dataclass(frozen=True)
+class _Clustered(Plan):
+    """A penalised fit has no use for clusters, and its Options refuse them. Here they shape the folds."""
+
+    outcome_kind: str = "binary"
+    is_penalised: bool = True
+
+
+def _design(formula: formulas.Formula, source: Source, options: Options, cluster: str | None) -> Design:
+    if Options(cluster=cluster).cluster is None:
+        return build_design(formula, source, options)
+    plan = {each.name: getattr(options, each.name) for each in fields(Plan)} | {"cluster": cluster}
+    source = replace(source, complete_on=(str(cluster),))
+    return build_design(formula, source, _Clustered(**plan, outcome_kind=options.outcome_kind))
+
+
+class _Study:
+    """A design with its penalty's weights, which can be fitted whole or without a fold."""
+
+    def __init__(self, design: Design, options: Options, folds: int) -> None:
+        self.design, self.options, sample = design, options, design.sample
+        if folds > sample.unit_count:
+            kind = "clusters" if sample.clusters else "matched sets" if sample.sets else "people"
+            raise RiskFactorsError(f"There are {sample.unit_count:,} {kind} for {folds:,} folds. Use fewer folds.")
+        self.people = np.ones(len(sample)) if sample.counts is None else sample.counts
+        self.total, self.whole = self.mass(self.people), self.likelihood(design)
+        self.l1, self.l2 = penalty_weights(design, options, self.whole)
+        if not self.l1.any():
+            raise RiskFactorsError("No term is left to penalise. Add terms, or name fewer in unpenalized=.")
+        try:
+            self.null = null_model(self.whole, self.l1)
+        except ConvergenceError:
+            raise _unfit("The unpenalised terms cannot be fitted") from None
+
+    def likelihood(self, design: Design) -> Likelihood:
+        return model_for(self.options, design.sample.outcome).likelihood(design).compact()
+
+    def mass(self, people: Floats) -> float:
+        weights = self.design.sample.weights
+        return float(people.sum() if weights is None else people @ weights)
+
+    def weights(self, share: float) -> tuple[Floats, Floats]:
+        """The penalty is one a person, so a share of the people bears that share of it."""
+        return share * self.options.l1 * self.l1, share * self.options.l2 * self.l2
+
+    def default_grid(self) -> Floats:
+        """Ridge never brings a coefficient to zero, so it starts where an l1_ratio of 0.001 would."""
+        at = self.l1 > 0
+        top = np.max(np.abs(self.null.score[at]) / self.l1[at]) / max(self.options.l1, 1e-3)
+        if not top > 1e-12 * np.sqrt(self.design.sample.outcome.variance):
+            raise RiskFactorsError("No penalised term is related to the outcome at all, so there is no path to follow.")
+        floor = 1e-4 if self.total > len(self.l1) else 1e-2
+        floor *= min(1.0, 10 * max(self.options.l1, 1e-3))  # the higher start must not raise the end
+        return top * (1 + 1e-7) * np.geomspace(1, floor, _PENALTIES)
+
+    def whole_path(self, given: Floats | None) -> tuple[Floats, Floats, bool]:
+        """The penalties, the parameters at each, and whether a failed fit cut them short.
+
+        The default range ends once the deviance has stopped falling, or is nearly all explained.
+        """
+        grid, thetas, last = self.default_grid() if given is None else given, [], 0.0
+        try:
+            for theta, loglik in follow(self.whole, self.null.theta, grid, *self.weights(1), _PATH_TOLERANCE):
+                thetas.append(theta)
+                gain = loglik - self.null.loglik
+                is_spent = gain - last < 1e-5 * gain or gain > -0.999 * self.null.loglik
+                if given is None and len(thetas) >= 5 and is_spent:
+                    break
+                last = gain
+        except ConvergenceError:
+            return grid[: len(thetas)], np.array(thetas), True
+        return grid[: len(thetas)], np.array(thetas), False
+
+    def held_out_losses(self, people: Floats, grid: Floats) -> list[float]:
+        """The deviance of a fold under the fits to everyone else, as far along the path as they converge."""
+        rest, losses = part_of(self.design, self.people - people), []
+        if len(np.unique(rest.sample.y)) < len(rest.sample.outcome.levels):
+            raise RiskFactorsError(
+                "One fold holds everyone with some level of the outcome, so it cannot be predicted from the others. "
+                "Cross-validation needs two or more independent people at each level."
+            )
+        training, fold = self.likelihood(rest), self.likelihood(part_of(self.design, people))
+        l1, l2 = self.weights(1 - self.mass(people) / self.total)
+        tolerance = min(_FOLD_TOLERANCE, _PATH_TOLERANCE * self.total)
+        with suppress(ConvergenceError):
+            for theta, _ in follow(training, self.null.theta, grid, l1, l2, tolerance):
+                losses.append(-2 * fold.evaluate(theta, False).loglik * rest.sample.outcome.variance)
+        return losses
+
+
+def _unfit(cause: str) -> RiskFactorsError:
+    return RiskFactorsError(f"{cause}. Name fewer terms in unpenalized=, or use larger penalties or the default link.")
+
+
+def _curve(grid: Floats, losses: Floats, sizes: Floats, l1_ratio: float) -> pd.DataFrame:
+    """The mean loss a person, with the standard error that the spread between folds gives it."""
+    deviance = losses.sum(axis=0) / sizes.sum()
+    if not np.isfinite(deviance).any():
+        raise _unfit("No penalty gave a model that could be fitted and tested in every fold")
+    with np.errstate(invalid="ignore"):
+        spread = np.average((losses / sizes[:, None] - deviance) ** 2, axis=0, weights=sizes)
+    columns = {"penalty": grid, "l1": grid * l1_ratio, "l2": grid * (1 - l1_ratio), "deviance": deviance}
+    return pd.DataFrame({**columns, "std_error": np.sqrt(spread / (len(sizes) - 1))})
+
+
+def _tidy(study: _Study, fit: Fit, curve: pd.DataFrame, thetas: Floats) -> pd.DataFrame:
+    names, size = fit.encoding.names, len(fit.basis)
+    spreads = np.where(study.l1 > 0, study.l1 * fit.outcome.variance / study.total, np.nan)
+    columns = {
+        "penalty": curve.penalty.to_numpy().repeat(size),
+        "outcome": np.tile(np.array(fit.outcome.levels[1:], dtype=object).repeat(len(names)), len(curve)),
+        "term": np.tile(names, len(curve) * fit.outcome.equations),
+        "coefficient": (thetas @ fit.basis.T).ravel(),
+        "standardised": (thetas * spreads)[:, :size].ravel(),
+    }
+    if fit.outcome.kind != "nominal":
+        del columns["outcome"]
+    table = pd.DataFrame(columns)
+    if fit.outcome.kind == "ordinal":  # its intercept is one of its thresholds
+        table = table[table.index % size > 0].reset_index(drop=True)
+    return table
+
+
+def _result(study: _Study, curve: pd.DataFrame, thetas: Floats, folds: int, is_cut: bool) -> PenaltyPath:
+    curve.insert(3, "nonzero", np.count_nonzero(thetas[:, study.l1 > 0], axis=1))
+    deviance = curve.deviance.to_numpy()
+    best_at = int(deviance.argmin())
+    sparsest_at = int(np.argmax(deviance <= deviance[best_at] + curve.std_error[best_at]))
+
+    def fit_at(at: int, rule: str) -> Fit:
+        fit = fit_design(study.design, replace(study.options, l1=float(curve.l1[at]), l2=float(curve.l2[at])))
+        note = Note("selection", f"The penalty was chosen by {folds}-fold cross-validation, as {rule}.")
+        return replace(fit, raised=(*fit.raised, note))
+
+    best = fit_at(best_at, "the one with the lowest deviance")
+    sparsest = fit_at(sparsest_at, "the largest within one standard error of the lowest deviance")
+    notes = [str(note) for note in (*study.design.notes, *study.design.code_notes())]
+    if is_cut:
+        notes.append("The path ends early, because a fit with a smaller penalty did not converge.")
+    elif best_at == len(curve) - 1:
+        notes.append("The smallest penalty tried was the best, so these data may need little or none.")
+    notes.append("Penalised coefficients are shrunk towards zero. A zero does not show that a term has no effect.")
+    return PenaltyPath(
+        _tidy(study, best, curve, thetas),
+        curve,
+        best,
+        sparsest,
+        best_at,
+        sparsest_at,
+        study.options.l1,
+        folds,
+        tuple(notes),
+    )
