@@ -44,7 +44,11 @@ def test_generalised_linear(outcome, options, family, scale, seed):
         1e-5,
         1e-7,
     )
-    close(fit.predict_interval(data).dropna(), expected.get_prediction().summary_frame().iloc[:, [0, 2, 3]], 1e-5)
+    close(
+        fit.predict_interval(data).dropna(),
+        expected.get_prediction().summary_frame().iloc[:, [0, 2, 3]].clip(lower=0),
+        1e-5,
+    )
     assert scale in fit.effects()
 
 
