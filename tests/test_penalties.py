@@ -140,6 +140,11 @@ def test_refusals(options, message):
         rf.penalty_path(FORMULA, simulated(0), **options)
 
 
+def test_separation_by_an_unpenalised_term_is_named():
+    with pytest.raises(rf.SeparationError, match="unpenalized"):
+        rf.penalty_path("I(u > 50) ~ w + v", simulated(0).assign(w=lambda t: t.u), unpenalized="w")
+
+
 def test_the_figure_draws_the_path():
     found = rf.penalty_path(FORMULA, simulated(0), folds=3)
     ax = rf.plot.path(found, Figure().add_subplot())

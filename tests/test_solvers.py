@@ -47,6 +47,12 @@ def test_standard_errors_agree_with_statsmodels(solver):
     close(fit.bse, oracle("y ~ u + a", DATA).bse[fit.bse.index], 1e-4)
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_maximum_on_the_edge_is_named(solver):
+    with pytest.raises(rf.RiskFactorsError, match="boundary"):
+        rf.fit("I((v < 4) | (y * d > 0)) ~ w", DATA.assign(w=DATA.v), link="log", solver=solver)
+
+
 def test_shuffling_is_seeded():
     assert rf.fit("y ~ u", DATA, solver="sgd").history == rf.fit("y ~ u", DATA, solver="sgd").history
 

@@ -133,7 +133,7 @@ class _Clustered(Plan):
 def _design(formula: formulas.Formula, source: Source, options: Options, cluster: str | None) -> Design:
     if Options(cluster=cluster).cluster is None:
         return build_design(formula, source, options)
-    plan = {each.name: getattr(options, each.name) for each in fields(Plan)} | {"cluster": cluster}
+    plan: dict[str, Any] = {each.name: getattr(options, each.name) for each in fields(Plan)} | {"cluster": cluster}
     source = replace(source, complete_on=(str(cluster),))
     return build_design(formula, source, _Clustered(**plan, outcome_kind=options.outcome_kind))
 
@@ -151,6 +151,8 @@ class _Study:
         self.l1, self.l2 = penalty_weights(design, options, self.whole)
         if not self.l1.any():
             raise RiskFactorsError("No term is left to penalise. Add terms, or name fewer in unpenalized=.")
+        if options.unpenalized:  # the fit names the cause, if those terms alone are separated
+            fit_design(design, replace(options, l1=1e50))
         try:
             self.null = null_model(self.whole, self.l1)
         except ConvergenceError:

@@ -49,6 +49,6 @@ def convergence(fits: Fit | Sequence[Fit], ax: Axes | None = None) -> Axes:
         ax.plot(gaps, color=f"C{i}" if i else COLOUR, marker=marker, markersize=4, linewidth=1.2, label=label)
     ax.set(yscale="log", xlabel="Iteration", ylabel="Distance from the final log-likelihood")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    for text in ax.legend(frameon=False, fontsize=8).get_texts():
+    for text in ax.legend(frameon=False, fontsize=8, loc="upper right").get_texts():
         text.set_parse_math(False)
     return ax

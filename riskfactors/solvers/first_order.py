@@ -25,6 +25,8 @@ _ITERATIONS = 20_000
 _EPOCHS = 2_000
 _RESTARTS = 30
 _HALVINGS = 60
+_SLOWEST = 1e-7
+"""A rate this low means that the search is pressed against the edge of the domain."""
 _BATCHES = 32
 _SMALLEST_BATCH = 16
 
@@ -39,6 +41,10 @@ def climb(solver: str, objective: Objective, likelihood: Likelihood, units: Grou
             _stochastic_descent(ascent, likelihood, units)
         else:
             _by_scipy(ascent, _SCIPY[solver])
+            if ascent.optimum is None:
+                # A line search gives up short of the domain's edge. Going on to it lets the caller name the cause.
+                _gradient_descent(ascent)
+                raise ConvergenceError(ascent.theta)
     if ascent.optimum is None:
         raise ConvergenceError(ascent.theta)
     return ascent.optimum
@@ -64,6 +70,13 @@ class _Ascent:
         self.history, self.near = [self.now.loglik], tolerance
         self.optimum: Optimum | None = None
 
+    @property
+    def unit(self) -> float:
+        """Least squares is scaled by the outcome's variance, but its standard errors go by the residuals'."""
+        if np.isfinite(self.objective.reach) or not self.history[0]:
+            return 1.0
+        return float(np.sqrt(np.clip(self.now.loglik / self.history[0], 1e-10, 1)))
+
     def uphill(self, score: Floats) -> Floats:
         return self.axes @ (score @ self.axes)
 
@@ -79,13 +92,13 @@ class _Ascent:
         self.history.append(then.loglik)
 
     def has_arrived(self, stuck: bool = False) -> bool:
-        """Whether the top is within the tolerance; or within a hundred times it, if rounding bars the way."""
-        steepness = float(np.linalg.norm(self.now.score @ self.axes))
+        """Whether the top is within the tolerance; or within SGD's looser one, if rounding bars the way."""
+        steepness = float(np.linalg.norm(self.now.score @ self.axes)) / self.unit
         if steepness > self.near and not stuck:
             return False
         here = self.objective.evaluate(self.theta)
-        distance = float(np.linalg.norm(here.score @ _whitening(here.information)))
-        if distance <= (max(self.tolerance, 100 * TOLERANCE) if stuck else self.tolerance):
+        distance = float(np.linalg.norm(here.score @ _whitening(here.information))) / self.unit
+        if distance <= (SGD_TOLERANCE if stuck else self.tolerance):
             self.optimum = Optimum(self.theta, here.loglik, here.score, here.information, tuple(self.history))
         else:
             self.near = steepness * self.tolerance / distance / 2
@@ -107,7 +120,7 @@ def _gradient_descent(ascent: _Ascent) -> None:
             step, rate = step / 2, rate / 2
         else:
             break
-        if np.array_equal(ascent.theta + step, ascent.theta):
+        if rate < _SLOWEST or np.array_equal(ascent.theta + step, ascent.theta):
             break
         fall = score - then.score
         rate = float(step @ fall / (fall @ ascent.uphill(fall))) if step @ fall > 0 else 2 * rate
@@ -137,7 +150,7 @@ def _stochastic_descent(ascent: _Ascent, likelihood: Likelihood, units: Groups |
         if ascent.gain(step, then) > 0:
             ascent.move(step, then)
             rate *= 1.2
-        elif (rate := rate / 2) < 0.5**_HALVINGS:
+        elif (rate := rate / 2) < _SLOWEST:
             break
     ascent.has_arrived(stuck=True)
 
@@ -166,7 +179,7 @@ def _by_scipy(ascent: _Ascent, method: str) -> None:
         if ascent.has_arrived():
             return
         size = len(ascent.theta)
-        options = {"gtol": ascent.near / np.sqrt(size) / 2, "maxiter": _ITERATIONS // _RESTARTS}
+        options = {"gtol": ascent.near * ascent.unit / np.sqrt(size) / 2, "maxiter": _ITERATIONS // _RESTARTS}
         options |= {"ftol": 0.0} if method == "L-BFGS-B" else {}
         found = minimize(loss, np.zeros(size), jac=True, method=method, callback=record, options=options)
         step = ascent.axes @ found.x

@@ -47,7 +47,7 @@ class LassoStep(NewtonStep):
                 if solved and not len(entering):
                     break
                 # Few enter at once, so that the system stays small where the columns outnumber the rows.
-                if len(entering) > (most := max(10, np.count_nonzero(active) // 2)):
+                if len(entering) > (most := max(10, int(active.sum()) // 2)):
                     entering = entering[np.argsort(-np.abs(slope[entering]) / thresholds[entering])[:most]]
                 signs[entering], active[entering] = np.sign(slope[entering]), True
             at = np.flatnonzero(active)
