@@ -49,6 +49,7 @@ def follow(
 ) -> Iterator[tuple[Floats, float]]:
     """The parameters and the log-likelihood at each penalty, by which the weights `l1` and `l2` are multiplied."""
     thrifty, theta, before = _Thrifty(likelihood), start, start
+    first, unexplained = likelihood.evaluate(start, False).loglik, 1.0
     for i, penalty in enumerate(penalties):
         objective = Ridge(thrifty, penalty * l2) if l2.any() else thrifty
         rule = LassoStep(penalty * l1) if l1.any() else NewtonStep()
@@ -58,6 +59,9 @@ def follow(
             guess = theta + min(stride, 1.0) * (theta - before)
             guess[(guess * theta <= 0) & (l1 > 0)] = 0
         thrifty.next_search()
-        found = maximise(objective, guess, rule, tolerance=tolerance)
+        found = maximise(objective, guess, rule, tolerance=max(tolerance * unexplained**2, 1e-12))
         before, theta = theta, found.theta
-        yield theta, found.loglik + penalty * float(l2 @ theta**2) / 2
+        loglik = found.loglik + penalty * float(l2 @ theta**2) / 2
+        # As the fit nears perfection its standard errors grow without limit, and a share of one is no longer small.
+        unexplained = min(1.0, 1.5 * loglik / first) if first else 1.0
+        yield theta, loglik
