@@ -17,6 +17,7 @@ from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.contrasts import as_column, find_variable, matching_error
 from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable
+from riskfactors.model.results import Scale
 from riskfactors.model.tails import wald_estimate
 
 _VALUES_AT_ONCE = 2**20
@@ -38,9 +39,16 @@ class AttributableFraction(Printable):
     labels: dict[str, str]
     alpha: float
     notes: tuple[str, ...]
+    scale: Scale
+    """That of the effects from which it comes."""
 
     def __iter__(self) -> Iterator[float]:
         return iter((self.value, self.ci_low, self.ci_high, self.p_value))
+
+
+def has_fractions(fit: Fit) -> bool:
+    """Whether the model has cases or events, and ratios that say how many of them an exposure adds."""
+    return fit.scale.is_ratio and fit.outcome.kind in ("binary", "count") and not fit.options.is_penalised
 
 
 def attributable_fraction(
@@ -53,7 +61,8 @@ def attributable_fraction(
     exposure (Benichou and Gail 1990; Graubard and Fears 2005).
     """
     require_fit(fit, "attributable_fraction")
-    if not fit.scale.is_ratio or len(fit.outcome.levels) > 2:
+    fit.require_errors("Attributable fractions")
+    if not has_fractions(fit):
         raise RiskFactorsError("An attributable fraction needs cases, and a model of their odds, risk or rate ratios.")
     names: list[Any] = list(variable) if isinstance(variable, list | tuple) else [variable]
     if not names:
@@ -81,9 +90,12 @@ def attributable_fraction(
     _, least, most, p_value = wald_estimate(np.log(left), error, alpha)
     notes = []
     if left > 1:
-        notes.append(f"The fraction is negative: there would be more cases if everyone had {settings_text(bases)}.")
+        what = "events" if fit.scale.is_rate else "cases"
+        notes.append(f"The fraction is negative: there would be more {what} if everyone had {settings_text(bases)}.")
     notes += map(str, fit.notes)
-    return AttributableFraction(1 - left, 1 - most, 1 - least, p_value, bases, fit.labels, alpha, tuple(notes))
+    return AttributableFraction(
+        1 - left, 1 - most, 1 - least, p_value, bases, fit.labels, alpha, tuple(notes), fit.scale
+    )
 
 
 def _baseline(fit: Fit, variable: Variable, given: Any) -> Any:
@@ -133,6 +145,10 @@ def _standard_error(fit: Fit, direct: Floats, gradient: Floats) -> float:
     direction = np.linalg.solve(workings.optimum.information, gradient)
     indirect = scores.along(direction)
     counts = np.ones(len(sample)) if sample.counts is None else sample.counts
+    if fit.options.family == "poisson" and fit.options.offset and fit.has_likelihood:
+        # Events are the independent units, so it makes no difference how the time at risk is split into rows.
+        each = direct / np.maximum(sample.y, 1) + 2 * fit.design.matrix.times(direction)
+        return float(np.sqrt(max((counts * direct) @ each + gradient @ fit.covariance @ gradient, 0)))
     units = sample.units
     alone = np.full(len(sample), units is None)
     if units and fit.has_likelihood:

@@ -67,12 +67,16 @@ def dose_response(
     """The effect of a numeric variable along its range, against its median or another `baseline`.
 
     `I(x > 0) + rcs(x, 4)` models a spike at zero (Royston and others 2010): the baseline is then 0, and
-    non-linearity is judged among the exposed. `at` sets the variables that modify the effect.
+    non-linearity is judged among the exposed. `at` sets the variables that modify the effect, and the
+    level of a multinomial outcome. A penalised fit gives the curve alone.
     """
     require_fit(fit, "dose_response")
     dose, at = _numeric_variable(fit, variable), {} if at is None else at
     if not isinstance(at, Mapping) or dose.name in at:
         raise RiskFactorsError(f"at= takes a dict with the values of variables other than '{dose.name}'.")
+    if fit.outcome.equations > 1 and fit.outcome.name not in at:
+        example = {fit.outcome.name: fit.outcome.levels[1]}
+        raise RiskFactorsError(f"A multinomial model has a curve for each level of its outcome. Choose: at={example}.")
     if baseline is not None and not (isinstance(baseline, Real) and np.isfinite(float(baseline))):
         raise RiskFactorsError(f"baseline={baseline!r} must be a number, on the scale of '{dose.name}'.")
     interval = fit.interval if interval is None else interval
@@ -88,7 +92,8 @@ def dose_response(
 
     def contrasts(values: Floats, against: float) -> Floats:
         settings = {name: [value] * len(values) for name, value in at.items()}
-        return contrast_rows(fit, dose, list(values), [against] * len(values), settings)
+        outcome = settings.pop(fit.outcome.name, [None])[0]
+        return contrast_rows(fit, dose, list(values), [against] * len(values), settings, outcome)
 
     zero = [0.0] * spike
     on_curve = [base] if distinct[0] <= base <= distinct[-1] else []
@@ -104,11 +109,14 @@ def dose_response(
         probes = np.union1d(by_rank, np.linspace(distinct[0], distinct[-1], _PROBES))
     shapes = contrasts(np.array([*zero, *probes]), probes[0]) @ fit.basis
     flat = _span(shapes)[1]
-    overall = hypotheses.joint_test(fit, flat) if len(flat) else _NO_TEST
-    nonlinearity, notes = _straightness(fit, dose, shapes[len(zero) :], probes - probes[0])
+    overall, nonlinearity, notes = _NO_TEST, _NO_TEST, list[str]()
+    if not fit.options.is_penalised:
+        overall = hypotheses.joint_test(fit, flat) if len(flat) else _NO_TEST
+        nonlinearity, notes = _straightness(fit, dose, shapes[len(zero) :], probes - probes[0])
 
     if spike:
-        notes.append("Zero has an effect of its own. The curve and the test of non-linearity are among the exposed.")
+        tested = "is" if fit.options.is_penalised else "and the test of non-linearity are"
+        notes.append(f"Zero has an effect of its own. The curve {tested} among the exposed.")
     if not everyone.values.min() <= base <= everyone.values.max():
         notes.append(f"The baseline, {shown(base)}, lies outside the data, so every effect is an extrapolation.")
     if at:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.phrases import a_test
 from riskfactors.analysis.variants import derived_values, require_fit, variant
 from riskfactors.arrays import Floats, Mask
 from riskfactors.design.columns import as_levels, read_groups, refuse_stray_words
@@ -23,14 +24,14 @@ from riskfactors.model.fitted import Fit
 from riskfactors.model.hypotheses import joint_test, restriction
 
 _COLUMNS = ["variable", "level", "group", "n", "percent", "mean", "sd", "median", "q1", "q3", "missing"]
-_FEW_STRATA = 20
+_FEW_STRATA, _FEW_GROUPS = 20, 8
 _QUARTILES = np.array([0.5, 0.25, 0.75])
 
 
 def describe(
     fit: Fit, variables: Sequence[str] | None = None, *, rows: str = "all", p_values: bool = False
 ) -> pd.DataFrame:
-    """A row for each variable, level and group: cases and controls, or "overall" if the outcome is not binary.
+    """A row for each variable, level and group: cases and controls, up to 8 levels of the outcome, or "overall".
 
     `n` counts the people at a level, or those with a value of a numeric variable; `percent` is of those with a value.
     variables: the columns to describe. By default, the model's variables, their raw columns and the matching ones.
@@ -39,10 +40,14 @@ def describe(
     """
     require_fit(fit, "rf.describe")
     require_choice("rows", rows, ("all", "model"))
+    if p_values:
+        fit.require_errors("Tests")
     sample = fit.design.sample if rows == "model" else _everyone(fit)
     groups: dict[str, Any] = {"overall": slice(None)}
     if fit.outcome.is_binary:
-        groups = {"cases": np.flatnonzero(sample.y == 1), "controls": np.flatnonzero(sample.y == 0)}
+        groups = {"cases": np.flatnonzero(sample.y == 1), f"{fit.scale.control}s": np.flatnonzero(sample.y == 0)}
+    elif 0 < len(sample.outcome.levels) <= _FEW_GROUPS:
+        groups = {shown(level): np.flatnonzero(sample.y == i) for i, level in enumerate(sample.outcome.levels)}
     counts, mass = sample.counts, None if sample.weights is None else sample.mass
     weights = {group: [None if each is None else each[at] for each in (counts, mass)] for group, at in groups.items()}
     sizes = {group: _people(np.ones(len(sample), bool)[at], weights[group][0]) for group, at in groups.items()}
@@ -63,9 +68,11 @@ def describe(
     table = pd.DataFrame(records, columns=_COLUMNS)
     if p_values:
         table["p_value"] = table.variable.map(tests).astype(float)
-        kind = "likelihood-ratio" if fit.has_likelihood else "Wald"
-        notes.append(f"Each p-value is from a {kind} test of the variable alone, by {fit.title.lower()}.")
-    table.attrs = {"notes": notes, "groups": sizes, "labels": dict(fit.labels)}
+        kind = a_test(fit).replace("penalised ", "")  # a crude model need not be separated
+        notes.append(
+            f"Each p-value is from {kind} of the variable alone, by {fit.title.lower().replace('poisson', 'Poisson')}."
+        )
+    table.attrs = {"notes": notes, "groups": sizes, "labels": dict(fit.labels), "outcome": fit.outcome}
     return table
 
 
@@ -78,7 +85,10 @@ def _everyone(fit: Fit) -> Sample:
 def _notes(fit: Fit, sample: Sample) -> list[str]:
     notes, people = [], sample.flow.analysed.people
     if people != fit.nobs:
-        notes.append(f"The table describes {people:,} people, of whom the model analyses {fit.nobs:,}.")
+        who = "observations, of which" if fit.outcome.kind == "count" else "people, of whom"
+        notes.append(f"The table describes {people:,} {who} the model analyses {fit.nobs:,}.")
+    if fit.scale.is_rate and fit.options.offset:
+        notes.append("Each observation counts once, whatever its time at risk and however many people it covers.")
     if sample.weights is not None:
         notes.append(
             "Counts are unweighted. Percentages, means, standard deviations and quartiles are weighted by "

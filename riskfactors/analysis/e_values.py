@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskfactors.errors import RiskFactorsError
+from riskfactors.model.results import Estimate
 
 
 class EValue(NamedTuple):
@@ -38,6 +39,11 @@ def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
             "rf.e_value takes one ratio: a number, (value, low, high), or the result of fit.odds_ratio(...)."
         )
     value, low, high = [*numbers.tolist(), math.nan, math.nan][:3]
+    # An Estimate is unrounded, so limits that lie evenly about it are those of a difference.
+    if isinstance(estimate, Estimate) and abs(high + low - 2 * value) < 1e-9 * (high - low) < math.inf:
+        raise RiskFactorsError(
+            "An E-value needs a ratio, and this is a difference. Fit a model of risk or odds ratios."
+        )
     if (numbers[:3] < 0).any():
         raise RiskFactorsError("An E-value needs a ratio, which is never negative. Give the odds ratio, not its log.")
     if low > value or high < value:

@@ -104,6 +104,7 @@ def interaction(
     the combination with the lowest risk becomes the joint reference (Knol and others 2011).
     """
     require_fit(fit, "interaction")
+    fit.require_errors("Measures of interaction")
     values, at = {} if values is None else values, {} if at is None else at
     if not isinstance(values, Mapping) or not set(values) <= {a, b}:
         raise RiskFactorsError(f"values= takes a dict with the values to compare of {listing([a, b], last='or')}.")
@@ -240,6 +241,11 @@ def _refusals(fit: Fit, pair: Sequence[Variable]) -> dict[str, str]:
     if not fit.scale.is_ratio:
         reason = f"This model gives a {fit.scale.name}, so its interaction is the interaction_contrast in .measures."
         return dict.fromkeys(("multiplicative", *_ADDITIVE), reason)
+    if fit.outcome.kind in ("nominal", "ordinal"):
+        reason = (
+            "Additive measures compare risks, which these odds ratios do not give. Cut the outcome in two for them."
+        )
+        return dict.fromkeys(_ADDITIVE, reason)
     for variable in (each for each in pair if each.matching):
         reason = (
             f"'{variable.name}' never varies within a matched set, so its own effect is unknown, and with it the joint "

@@ -49,8 +49,13 @@ def linearity(fit: Fit) -> pd.DataFrame:
     return table
 
 
+def _are_large(expected: Floats) -> bool:
+    """Whether Pearson's statistic is near enough to chi-square (Cochran 1954)."""
+    return bool(expected.min() >= 1 and (expected >= 5).mean() >= 0.8)
+
+
 def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
-    """Hosmer and Lemeshow's test where people are independent and have risks; otherwise Pregibon's link test."""
+    """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
     design = fit.design
     fit.require_errors("Tests of fit")
     etas = rows_of(fit, None).predictors(fit.theta)
@@ -58,6 +63,11 @@ def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
     distinct, patterns = np.unique(eta.round(10), return_inverse=True)
     if len(distinct) <= design.matrix.width and design.offset is None and design.sample.sets is None:
         raise RiskFactorsError("The model has a parameter for each pattern of its variables, so it cannot misfit.")
+    if fit.options.family == "poisson" and fit.has_likelihood and _are_large(np.exp(eta)):
+        spare = fit.nobs - len(fit.theta)
+        if spare < 1:
+            raise RiskFactorsError("The model has a parameter for each count, so it cannot misfit.")
+        return "Pearson's test", chi_square(fit.workings.likelihood.pearson(fit.theta), spare)
     if fit.model.mean is None or fit.options.family != "binomial" or not fit.has_likelihood:
         if sets := design.sample.sets:
             mass = np.ones(len(eta)) if design.sample.counts is None else design.sample.counts
@@ -65,9 +75,7 @@ def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
         try:
             return "Link test", _test_added(fit, (etas - etas.mean(axis=1, keepdims=True) * (not sets)) ** 2)
         except RiskFactorsError as error:
-            raise RiskFactorsError(
-                f"The link test cannot be made: the model is saturated, or nearly. {error}"
-            ) from None
+            raise RiskFactorsError("The link test cannot be made: the model is saturated, or nearly.") from error
     risks, sample = fit.model.mean(eta), design.sample
     name, groups, spent = "Pearson's test over covariate patterns", patterns, len(fit.theta)
     if len(distinct) > _GROUPS:

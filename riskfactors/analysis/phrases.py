@@ -9,9 +9,17 @@ from riskfactors.model.fitted import Fit
 
 def name_of_test(fit: Fit) -> str:
     """What `hypotheses.joint_test` gives for a fit."""
+    if fit.df_resid:
+        return "F test"
     if not fit.has_likelihood or not fit.has_data:
         return "Wald test"
     return "Penalised likelihood-ratio test" if fit.method == "firth" else "Likelihood-ratio test"
+
+
+def a_test(fit: Fit) -> str:
+    """`name_of_test`, in mid-sentence and with its article."""
+    name = name_of_test(fit)
+    return f"an {name}" if fit.df_resid else f"a {name if name.startswith('Wald') else name.lower()}"
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:

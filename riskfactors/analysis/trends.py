@@ -28,6 +28,7 @@ def trend(
     by level. A numeric variable enters as a straight line, and a step is one unit.
     """
     require_fit(fit, "rf.trend")
+    fit.require_errors("Tests of trend")
     found = exposure_of(fit, variable)
     if found.modifiers:
         raise RiskFactorsError(

@@ -83,10 +83,12 @@ class Design:
             columns[self.sample.outcome.name] = self.sample.y
         return tuple(note for name, x in columns.items() if isinstance(x, np.ndarray) for note in code_note(name, x))
 
-    def cross_tabulate(self, variables: Sequence[Variable], discordant: bool = False) -> Floats:
+    def cross_tabulate(
+        self, variables: Sequence[Variable], discordant: bool = False, of: Floats | None = None
+    ) -> Floats:
         """People by the levels of some variables, and last by outcome level (one, if the outcome has none).
 
-        `discordant` leaves out matched sets whose members all agree on the variables.
+        `discordant` leaves out matched sets whose members all agree on the variables. `of` is summed instead of people.
         """
         sample, outcomes = self.sample, len(self.sample.outcome.levels)
         cells: Integers = np.zeros(len(sample), np.intp)
@@ -97,6 +99,8 @@ class Design:
         counts = sample.counts
         if discordant and (sets := sample.sets):
             counts = (sets.sums(cells != cells[sets.leaders]) > 0)[sets.codes] * (1.0 if counts is None else counts)
+        if of is not None:
+            counts = of if counts is None else of * counts
         if outcomes:
             cells = cells * outcomes + sample.y.astype(np.intp)
         shape = [*(len(variable.levels) for variable in variables), outcomes or 1]

@@ -47,5 +47,7 @@ class Ridge(Objective):
 
     def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
         plain, pull = self.likelihood.evaluate(theta, information), self.strengths * theta
+        if not np.isfinite(plain.loglik):
+            return plain
         curvature = plain.information + np.diag(self.strengths) if information else plain.information
         return Evaluation(plain.loglik - float(pull @ theta) / 2, plain.score - pull, curvature)

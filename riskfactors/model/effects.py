@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
 
 MOST_ROWS = 20_000
-_LABELS = ["variable", "level", "given", "kind", "people", "cases", "controls", "setting"]
+_LABELS = ["variable", "level", "given", "kind", "people", "cases", "controls", "events", "time", "setting"]
 
 
 def single_effect(
@@ -52,7 +52,7 @@ def tidy_effects(fit: "Fit", alpha: float, interval: str | None, per: Mapping[st
         table.insert(0, "outcome", [setting[0][1] for setting in table.setting])
         table["given"] = [_given(setting[1:]) for setting in table.setting]
     unwanted = ["kind", "people"] if fit.outcome.is_binary else ["kind", "cases", "controls"]
-    return table.drop(columns=[*unwanted, "setting"]).rename(columns={"estimate": fit.scale.column})
+    return table.drop(columns=[*unwanted, "events", "time", "setting"]).rename(columns={"estimate": fit.scale.column})
 
 
 def effect_table(
@@ -66,7 +66,7 @@ def effect_table(
 
     `kind` is `reference`, `level`, `slope` (per so many units), or `contrast` (two points on a curve).
     `setting` holds what `given` says, as pairs of a modifier's name and its value. In a multinomial model the first
-    pair is the outcome's level, and `people` counts those who have it or the reference.
+    pair is the outcome's level, `cases` have that level, and `controls` have the reference.
     """
     units = check_units(fit, per)
     labels: list[tuple[Any, ...]] = []
@@ -136,6 +136,18 @@ def level_counts(fit: "Fit", variables: list[Variable]) -> Floats:
     return np.array(fit.remember(key, lambda: fit.design.cross_tabulate(variables).tolist()))
 
 
+def level_rates(fit: "Fit", variables: list[Variable]) -> Floats:
+    """By the levels of some variables: the events, and the time at risk, which is exp(offset) or else 1 a row."""
+
+    def compute() -> list[Any]:
+        design = fit.design
+        time = None if design.offset is None else np.exp(design.offset)
+        sums = [design.cross_tabulate(variables, of=each).sum(axis=-1) for each in (design.sample.y, time)]
+        return np.stack(sums, axis=-1).tolist()
+
+    return np.array(fit.remember(f"rates {[variable.name for variable in variables]}", compute))
+
+
 def _steps(fit: "Fit", variable: Variable, unit: float | None) -> list[tuple[str, str, Any, Any, tuple[int, ...]]]:
     """For each row of a variable: its label, its kind, the two values compared, and its place in the counts."""
     if variable.levels:
@@ -163,18 +175,20 @@ def _variable_rows(
             f"'{variable.name}' has {size:,} effects, one for each setting of {listing(variable.modifiers)}: too many "
             "for a table. Ask for the ones you need with odds_ratio(..., at=...)."
         )
-    counts = level_counts(fit, [each for each in (*modifiers, variable) if each.levels])
+    crossed = [each for each in (*modifiers, variable) if each.levels]
+    counts, rates = level_counts(fit, crossed), level_rates(fit, crossed) if fit.scale.is_rate else None
     rows, compared = [], []
     for setting in product(*settings):
         pairs = tuple((each.name, value) for each, (value, _) in zip(modifiers, setting))
         pairs = pairs if outcome is None else ((fit.outcome.name, outcome), *pairs)
         given = _given(pairs)
         for level, kind, value, base, place in steps:
-            cell = counts[(*(i for _, at in setting for i in at), *place)].round().astype(int)
+            where = (*(i for _, at in setting for i in at), *place)
+            cell, rate = counts[where].round().astype(int), (np.nan, np.nan) if rates is None else rates[where]
             if outcome is not None:
                 cell = cell[[0, fit.outcome.levels.index(outcome)]]
-            split = cell[::-1] if fit.outcome.is_binary else (np.nan, np.nan)
-            rows.append((variable.name, level, given, kind, cell.sum(), *split, pairs))
+            split = cell[::-1] if fit.outcome.is_binary or outcome is not None else (np.nan, np.nan)
+            rows.append((variable.name, level, given, kind, cell.sum(), *split, *rate, pairs))
             compared.append((value, base, *(value for value, _ in setting)))
     values, baselines, *at = zip(*compared)
     return rows, contrast_rows(fit, variable, values, baselines, dict(zip(variable.modifiers, at)), outcome)

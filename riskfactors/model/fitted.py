@@ -146,7 +146,7 @@ class Fit(Printable):
             return self.raised
         notes = self.raised + self.design.code_notes()
         if self.method == "ml" and self.outcome.kind in ("binary", "nominal"):
-            notes += sparse_note(self.design, self.variables, self.has_likelihood)
+            notes += sparse_note(self.design, self.variables, self.has_likelihood, self.scale.control)
         if self.options.family == "poisson" and self.has_likelihood:
             notes += poisson_note(self.design, self.workings.likelihood.pearson(self.theta), len(self.theta))
         return notes

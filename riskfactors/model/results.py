@@ -45,6 +45,15 @@ class Scale:
     is_ratio: bool
 
     @property
+    def control(self) -> str:
+        """What someone who is not a case is called. Only an odds ratio can come from a study with controls."""
+        return "control" if self.name == "odds ratio" else "non-case"
+
+    @property
+    def is_rate(self) -> bool:
+        return self.name == "rate ratio"
+
+    @property
     def column(self) -> str:
         return self.name.replace(" ", "_").replace("-", "_")
 

@@ -33,7 +33,7 @@ def sparse_cells(design: Design, variables: dict[str, Variable]) -> pd.DataFrame
     return table[["cell", "cases", "controls"]] if outcome.is_binary else table
 
 
-def sparse_note(design: Design, variables: dict[str, Variable], can_profile: bool) -> tuple[Note, ...]:
+def sparse_note(design: Design, variables: dict[str, Variable], can_profile: bool, control: str) -> tuple[Note, ...]:
     table = sparse_cells(design, variables)
     if table.empty:
         return ()
@@ -41,6 +41,7 @@ def sparse_note(design: Design, variables: dict[str, Variable], can_profile: boo
     for cell, *counts in table.head(_NAMED).itertuples(index=False):
         count, name = min(zip(counts, table.columns[1:]))
         who = name.removesuffix("s" * (count == 1)) if design.sample.outcome.is_binary else f"with the outcome '{name}'"
+        who = who.replace("control", control) if design.sample.outcome.is_binary else who
         named.append(f"{'only ' if count else ''}{count or 'no'} {who} where {cell}")
     more = f"; and {len(table) - _NAMED:,} more cell(s) have fewer than {FEW}" if len(table) > _NAMED else ""
     where = "" if design.sample.sets is None else " in discordant sets"

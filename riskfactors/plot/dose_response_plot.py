@@ -15,7 +15,7 @@ from riskfactors.plot.canvas import COLOUR, open_axes
 from riskfactors.tables.characters import visible
 from riskfactors.tables.names import Labels, Names, names_of
 from riskfactors.tables.numbers import stated_p
-from riskfactors.tables.wording import effect_header
+from riskfactors.tables.wording import effect_header, unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,7 +91,7 @@ def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
 def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
     facts = [f"Baseline (◇): {shown(result.baseline)}"]
     if result.spike:
-        facts.append(f"{result.spread.people.iloc[0] / result.fit.nobs:.0%} of people at 0")
+        facts.append(f"{result.spread.people.iloc[0] / result.fit.nobs:.0%} of {unit(result.fit)[1]} at 0")
     if result.at:
         facts.append(names.setting(result.at.items()))
     lines = [visible("; ".join(facts))]
@@ -102,5 +102,5 @@ def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
         "\n".join(textwrap.fill(line, letters) for line in lines), loc="left", fontsize=_FONT, parse_math=False
     )
     ax.set_xlabel(textwrap.fill(visible(names[result.variable]), letters), fontsize=_FONT, parse_math=False)
-    ax.set_ylabel(effect_header(result.fit.scale, result.alpha), fontsize=_FONT)
+    ax.set_ylabel(effect_header(result.fit, result.alpha), fontsize=_FONT)
     ax.tick_params(labelsize=_FONT)

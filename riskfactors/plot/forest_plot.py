@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from riskfactors.errors import RiskFactorsError
 from riskfactors.plot import effect_axis
-from riskfactors.tables import characters, numbers
+from riskfactors.tables import characters
 from riskfactors.tables.effects import Effects, Line, effects_of
 from riskfactors.tables.names import Labels
-from riskfactors.tables.wording import capitalised
+from riskfactors.tables.wording import capitalised, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -142,7 +142,7 @@ class Forest:
         ax.grid(axis="x", color="0.9", linewidth=0.6)
         ax.set_axisbelow(True)
         ax.axvline(float(is_ratio), color="0.35", linewidth=0.8, zorder=1)
-        title = f"{capitalised(self.effects.name)} ({numbers.confidence(self.effects.alpha)} CI)"
+        title = with_interval(capitalised(self.effects.name), self.effects.fit, self.effects.alpha)
         ax.set_xlabel(title, fontsize=_FONT, usetex=False)
 
 

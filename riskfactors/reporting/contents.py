@@ -40,7 +40,10 @@ BODY: dict[str, tuple[Callable[[Study], Parts], str]] = {
     "Dose-response": (curves.curves, "a variable that enters as a curve, such as rcs(age, 4)"),
     "Interaction": (interactions.interactions, "a product term, such as alcohol * tobacco"),
     "Confounding": (exposures.confounding, "exposures=, and a covariate beside them"),
-    "Attributable fractions": (exposures.attributable_fractions, "exposures="),
+    "Attributable fractions": (
+        exposures.attributable_fractions,
+        "exposures=, and unpenalised ratios for cases or events",
+    ),
     "Sensitivity": (sensitivity.sensitivity, _A_VARIABLE),
     "Prediction": (prediction.prediction, "an unmatched study of cases and controls"),
     "Diagnostics": (checks.diagnostics, "a variable"),

@@ -32,7 +32,7 @@ _KINDS: dict[str, tuple[Callable[[Study], Parts], str]] = {
     "Interaction": (_interaction, "a model with one product term, or two variables in exposures="),
     "Dose-response": (_curve, "a model with one curve, or one variable in exposures="),
     **{name: BODY[name] for name in ("Confounding", "Attributable fractions", "Diagnostics")},
-    "E-values": (sensitivity.e_values, "a variable whose effect is a ratio"),
+    "E-values": (sensitivity.e_values, "a variable whose effect is an unpenalised ratio"),
     "Tests": (lambda study: iter([term_tests_table(study.fit, study.names)]), ""),
     "Coefficients": (appendix.coefficients, "a coefficient"),
     "Comparison": (appendix.comparison, BODY["Models"][1]),

@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 
 from riskfactors.analysis.attributable import AttributableFraction
+from riskfactors.model.results import Scale
 from riskfactors.tables import display, numbers
 from riskfactors.tables.names import Names
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
 from riskfactors.tables.wording import capitalised, joined
 
-_ASSUMPTIONS = (
-    "The share of cases that would not occur if everyone had the baseline. It assumes that the effects are causal and "
-    "free of confounding, that they are close to risk ratios, and that the cases are typical of the population's. "
-    "Fractions for different exposures overlap, and must not be added."
-)
+
+def _assumptions(scale: Scale) -> str:
+    what = "events" if scale.is_rate else "cases"
+    near = "" if scale.is_rate or scale.name == "risk ratio" else " that they are close to risk ratios,"
+    return (
+        f"The share of {what} that would not occur if everyone had the baseline. It assumes that the effects are "
+        f"causal and free of confounding,{near} and that the {what} are typical of the population's. "
+        "Fractions for different exposures overlap, and must not be added."
+    )
 
 
 def attributable_table(results: Sequence[AttributableFraction], names: Names) -> Table:
@@ -28,7 +33,12 @@ def attributable_table(results: Sequence[AttributableFraction], names: Names) ->
         rows.append(Row((exposures, baselines, fraction)))
     header = f"Fraction, % ({numbers.confidence(results[0].alpha)} CI)"
     columns = (Column("Exposure", "left"), Column("Baseline", "left"), Column(header))
-    return Table(f"Population attributable fraction{'s' * (len(rows) > 1)}", columns, tuple(rows), (_ASSUMPTIONS,))
+    return Table(
+        f"Population attributable fraction{'s' * (len(rows) > 1)}",
+        columns,
+        tuple(rows),
+        (_assumptions(results[0].scale),),
+    )
 
 
 @display.blocks.register

@@ -22,10 +22,12 @@ def crude_table(fit: Fit, frame: pd.DataFrame, labels: Labels = None, tests: Tes
     records, names = tuple(frame.itertuples(index=False)), names_of(fit, labels)
     effects = Effects(fit, records, names, frame.attrs["alpha"], frame.attrs["interval"], ())
     footnotes = list(map(names.reworded, frame.attrs["notes"]))
-    if any(row.setting for row in effects.rows):
+    if any(fit.variables[row.variable].modifiers for row in effects.rows if row.variable in fit.variables):
         footnotes.append("A crude estimate within a stratum is from a model of the interacting variables alone.")
     if fit.method == "firth" and fit.options.method != "firth":
         footnotes.append("Crude models that are not separated were fitted by maximum likelihood, without a penalty.")
+    if fit.options.is_penalised:
+        footnotes.append("Crude models have the same penalty.")
     if fit.options.strata:
         footnotes.append("Crude estimates allow for the matching.")
     if frame.attrs["crude_rows"] == "all":

@@ -21,7 +21,7 @@ def dose_response_table(results: Sequence[DoseResponse], names: Names) -> Table:
             for _, x, low, high in points
         ]
         rows.append(Row((shown(value), *cells), "reference" if value == first.baseline else "level"))
-    header, columns, footnotes = effect_header(scale, first.alpha), [Column(names[name], "left")], []
+    header, columns, footnotes = effect_header(first.fit, first.alpha), [Column(names[name], "left")], []
     for result in results:
         setting = names.setting(result.at.items())
         columns.append(Column(setting, span=header) if setting else Column(header))

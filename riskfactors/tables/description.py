@@ -37,7 +37,12 @@ def description_table(description: pd.DataFrame, labels: Names | Mapping[str, st
         rows += [Row((*cells, *[""] * tested), "level", 1) for cells in _lines(levels, names)]
     headers = [f"{capitalised(group)} (n = {numbers.count(size)})" for group, size in groups.items()]
     columns = (Column("Characteristic", "left"), *map(Column, headers + ["p"] * tested))
-    caption = f"Characteristics of {'cases and controls' if 'cases' in groups else 'the participants'}"
+    outcome = description.attrs["outcome"]
+    caption = f"Characteristics of {'the observations' if outcome.kind == 'count' else 'the participants'}"
+    if outcome.is_binary:
+        caption = f"Characteristics of {' and '.join(groups)}"
+    elif len(groups) > 1:
+        caption += f", by {names.prose(outcome.name)}"
     return Table(caption, columns, tuple(rows), (*footnotes, *map(names.reworded, description.attrs["notes"])))
 
 

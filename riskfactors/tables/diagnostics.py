@@ -7,7 +7,7 @@ import numpy as np
 from riskfactors.analysis.diagnostics import Diagnostics
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.sparseness import FEW
-from riskfactors.tables import display, numbers
+from riskfactors.tables import display, numbers, wording
 from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
 from riskfactors.tables.wording import some
@@ -23,7 +23,7 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     if checks.fit.outcome.kind not in ("binary", "nominal"):
         return None
     cells = checks.sparse_cells
-    who = "cases or controls" if checks.fit.outcome.is_binary else "people of some outcome"
+    who = f"cases or {checks.fit.scale.control}s" if checks.fit.outcome.is_binary else "people of some outcome"
     where = " in discordant sets" if checks.fit.options.strata else ""
     if cells.empty:
         return "None", f"No level has fewer than {FEW} {who}{where}."
@@ -37,6 +37,10 @@ def _events(checks: Diagnostics, labels: Names) -> Finding:
     ratio = checks.events_per_parameter
     if ratio >= 10:
         return numbers.fixed(ratio, 1), "At 10 or more, there are enough for a model of this size."
+    if checks.fit.options.is_penalised:
+        return numbers.fixed(ratio, 1), "Below 10, estimates are imprecise. The penalty guards against overfitting."
+    if not checks.fit.model.has_firth:
+        return numbers.fixed(ratio, 1), "Below 10, estimates are imprecise. Consider fewer terms."
     if checks.fit.method == "firth":
         return numbers.fixed(ratio, 1), "Below 10, estimates are imprecise. Firth's method lessens their bias."
     return numbers.fixed(ratio, 1), "Below 10, effects tend to be overstated. Consider fewer terms, or Firth's method."
@@ -56,12 +60,13 @@ def _collinearity(checks: Diagnostics, labels: Names) -> Finding | None:
 
 
 def _influence(checks: Diagnostics, labels: Names) -> Finding:
-    distances, unit = checks.influence.cooks_distance, "matched set" if checks.fit.options.strata else "person"
+    distances = checks.influence.cooks_distance
+    unit, units = ("matched set", "matched sets") if checks.fit.options.strata else wording.unit(checks.fit)
     result = f"Largest {numbers.significant(distances.max(), 2)}"
     # The squared move, in standard errors, is at most Cook's distance times the number of parameters.
     moves = np.sqrt(distances * len(checks.fit.theta))
     if strong := int((~(moves <= 1)).sum()):
-        many = numbers.counted(strong, unit, "people" if unit == "person" else "")
+        many = numbers.counted(strong, unit, units)
         return result, f"{many} could move an estimate by more than one standard error. Check those records."
     return result, f"No single {unit} moves any estimate by as much as one standard error."
 
@@ -81,6 +86,8 @@ def _linearity(checks: Diagnostics, labels: Names) -> Finding | None:
 def _goodness(checks: Diagnostics, labels: Names) -> Finding:
     p = checks.goodness_of_fit.p_value
     verdict = "the model may lack a product or a curve" if p < _SIGNIFICANT else "there is no sign of misfit"
+    if p < _SIGNIFICANT and checks.goodness_test == "Pearson's test":
+        verdict += ", or the counts may be overdispersed"
     return numbers.stated_p(p), f"{checks.goodness_test}: {verdict}."
 
 
@@ -118,6 +125,8 @@ def diagnostics_table(checks: Diagnostics, labels: Names, skipped: Mapping[str, 
             finding = ("Not tested", skipped[name]) if skipped and name in skipped else check(checks, labels)
         except RiskFactorsError as error:
             finding = "Not tested", labels.reworded(str(error))
+        if check is _events and checks.fit.outcome.kind == "continuous":
+            name = "People per parameter"
         if finding:
             rows.append(Row((name, *finding)))
     columns = tuple(Column(header, "left") for header in ("Check", "Result", "What it means here"))

@@ -71,6 +71,8 @@ def _opening(fit: Fit) -> list[Block]:
         f"{'Case definition' if fit.outcome.is_binary else 'Outcome'}: {fit.outcome.definition}",
         f"Analysed: {wording.people_analysed(fit)}",
     ]
+    if dispersion := wording.dispersion(fit):
+        facts.append(dispersion)
     if excluded := wording.rows_excluded(fit):
         facts.append(f"Excluded: {excluded}")
     return [Bullets(tuple(facts), wording.model_name(fit))]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from riskfactors.tables import numbers
 from riskfactors.tables.names import Labels, Names, names_of
 from riskfactors.tables.table import Column, Row, RowKind, Table
-from riskfactors.tables.wording import capitalised, interval_name, joined, plural
+from riskfactors.tables.wording import capitalised, interval_name, joined, penalty, plural, with_interval
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
@@ -57,11 +58,25 @@ class Effects:
     @property
     def count_columns(self) -> dict[str, str]:
         """Header by field of the effect frame."""
-        return {"cases": "Cases", "controls": "Controls"} if self.fit.outcome.is_binary else {"people": "N"}
+        fit = self.fit
+        if fit.scale.is_rate:
+            return (
+                {"events": "Events", "time": time_name(fit, self.names)}
+                if fit.options.offset
+                else {"people": "N", "events": "Total count"}
+            )
+        if fit.outcome.is_binary:
+            return {"cases": "Cases", "controls": f"{capitalised(fit.scale.control)}s"}
+        if fit.outcome.kind == "nominal":
+            return {
+                "cases": "With the level",
+                "controls": capitalised(self.names.level(fit.outcome.name, fit.outcome.levels[0])),
+            }
+        return {"people": "N"}
 
     @property
     def header(self) -> str:
-        return f"{self.fit.scale.abbreviation} ({numbers.confidence(self.alpha)} CI)"
+        return with_interval(self.fit.scale.abbreviation, self.fit, self.alpha)
 
     def counts(self, line: Line) -> list[str]:
         values = (getattr(line.effect, field, math.nan) for field in self.count_columns)
@@ -75,11 +90,30 @@ class Effects:
         return numbers.estimate(effect.estimate, effect.ci_low, effect.ci_high, self.fit.scale.is_ratio, prefix)
 
     @property
+    def meaning(self) -> list[str]:
+        """What an effect is, where its name does not say."""
+        outcome = self.fit.outcome
+        name, levels = self.names.prose(outcome.name), [self.names.level(outcome.name, x) for x in outcome.levels]
+        if outcome.kind == "ordinal":
+            return [
+                f"Each odds ratio is for a higher rather than a lower level of {name} (from ‘{levels[0]}’ up to "
+                f"‘{levels[-1]}’), and is taken to be the same wherever the levels are divided (proportional odds)."
+            ]
+        if outcome.kind == "nominal":
+            return [f"Each odds ratio is for one level of {name} against ‘{levels[0]}’."]
+        if outcome.kind == "continuous":
+            return [f"Differences are in {self.names.unit(outcome.name) or f'the units of {name}'}."]
+        if self.fit.scale.is_rate and not self.fit.options.offset:
+            return ["With no offset, a rate ratio is a ratio of mean counts."]
+        return []
+
+    @property
     def footnote(self) -> str:
         scale = self.fit.scale
-        parts = [
-            f"{scale.abbreviation}, {scale.name}; CI, {interval_name(self.fit, self.interval)} confidence interval."
-        ]
+        limits = f"; CI, {interval_name(self.fit, self.interval)} confidence interval"
+        if self.fit.options.is_penalised:
+            limits = f", shrunk by {penalty(self.fit)}"
+        parts = [f"{scale.abbreviation}, {scale.name}{limits}.", *self.meaning]
         if self.adjusted_for:
             names = joined(list(map(self.names.prose, self.adjusted_for)))
             parts.append(f"{capitalised(plural(self.name))} are from one model with {names}.")
@@ -119,6 +153,12 @@ class Effects:
                 yield Line(self.level(row), "reference" if row.kind == "reference" else "level", 1 + bool(setting), row)
 
 
+def time_name(fit: Fit, names: Names) -> str:
+    """What exp(offset) is called: the label of the column whose logarithm the offset is."""
+    column = re.fullmatch(r"(?:np\.)?log\( *(?:`([^`]+)`|(\w+)) *\)", fit.options.offset or "")
+    return names[column[1] or column[2]] if column else "exp(offset)"
+
+
 def effects_of(
     fit: Fit,
     alpha: float = 0.05,
@@ -141,14 +181,15 @@ def effects_of(
 
 def effects_table(effects: Effects) -> Table:
     """Each variable's levels with their counts, estimates, intervals and p-values."""
-    headers = [*effects.count_columns.values(), effects.header, "p"]
+    tested = not effects.fit.options.is_penalised
+    headers = [*effects.count_columns.values(), effects.header, *["p"] * tested]
     rows = tuple(
         Row(
             (
                 line.label,
                 *effects.counts(line),
                 effects.estimate(line.effect),
-                numbers.p_value(getattr(line.effect, "p_value", math.nan)),
+                *[numbers.p_value(getattr(line.effect, "p_value", math.nan))] * tested,
             ),
             line.kind,
             line.depth,

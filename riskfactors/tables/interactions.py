@@ -6,7 +6,7 @@ from riskfactors.analysis.interactions import Interaction
 from riskfactors.tables import display, numbers
 from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
-from riskfactors.tables.wording import plural
+from riskfactors.tables.wording import plural, unit
 
 _MEASURES = {
     "interaction_contrast": ("Interaction contrast", False),
@@ -32,9 +32,16 @@ def interaction_table(result: Interaction, names: Names) -> Table:
             "RERI, relative excess risk due to interaction. If the effects multiply, the multiplicative interaction "
             "is 1. If they add, RERI and the attributable proportion are 0 (MOVER limits), and the synergy index is 1."
         )
-        if scale.column == "odds_ratio":
-            footnotes.append("The additive measures assume a rare outcome, so that odds ratios are near risk ratios.")
-    headers = (*map(str.capitalize, counted), f"Estimate ({numbers.confidence(result.alpha)} CI)", "p")
+        if scale.name in ("odds ratio", "hazard ratio"):
+            footnotes.append(
+                f"The additive measures assume a rare outcome, so that {plural(scale.name)} are near risk ratios."
+            )
+    words = {"cases": "cases", "controls": f"{scale.control}s", "people": unit(result.fit)[1]}
+    headers = (
+        *(words[name].capitalize() for name in counted),
+        f"Estimate ({numbers.confidence(result.alpha)} CI)",
+        "p",
+    )
     columns = (Column("Comparison", "left"), *map(Column, headers))
     caption = f"Interaction of {names.prose(result.a)} and {names.prose(result.b)}"
     return Table(caption, columns, tuple(rows), tuple(footnotes))

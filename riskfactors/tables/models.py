@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from riskfactors.errors import RiskFactorsError
 from riskfactors.tables import numbers
 from riskfactors.tables.effects import Effects
 from riskfactors.tables.table import Column, Row, Table
-from riskfactors.tables.wording import capitalised, interval_name, joined, people_analysed, plural
+from riskfactors.tables.wording import capitalised, interval_name, joined, penalty, people_analysed, plural
 
 
 def _key(effect: Any) -> tuple[str, str, str] | None:
@@ -33,20 +34,26 @@ def models_table(models: Mapping[str, Effects]) -> Table:
         *(Column(effects.header, span=name) for name, effects in models.items()),
     )
     scale = main.fit.scale
+    if others := {effects.fit.scale.name for effects in models.values()} - {scale.name}:
+        raise RiskFactorsError(
+            f"The models give {joined([plural(name) for name in (*sorted(others), scale.name)])}, "
+            "which cannot share a table. Report each kind by itself."
+        )
+    kinds = {interval_name(each.fit, each.interval) for each in models.values() if not each.fit.options.is_penalised}
     footnotes = [
-        f"{scale.abbreviation}, {scale.name}; CI, confidence interval. "
+        f"{scale.abbreviation}, {scale.name}{'; CI, confidence interval' * bool(kinds)}. "
         f"Every model was fitted to the same {people_analysed(main.fit)}."
     ]
-    kinds = {interval_name(effects.fit, effects.interval) for effects in models.values()}
     for name, effects in models.items():
         terms = joined(list(map(main.names.prose, effects.fit.terms))) or "no variable"
         limits = f" ({interval_name(effects.fit, effects.interval)} intervals)" * (len(kinds) > 1)
+        limits = f", with {penalty(effects.fit)}" if effects.fit.options.is_penalised else limits
         footnotes.append(f"{name}: {terms}{limits}.")
     footnotes += dict.fromkeys(text for effects in models.values() for text in effects.left_out)
     return Table(f"{capitalised(plural(scale.name))} from each model", columns, tuple(rows), tuple(footnotes))
 
 
-def comparison_table(comparison: pd.DataFrame, names: Sequence[str]) -> Table:
+def comparison_table(comparison: pd.DataFrame, names: Sequence[str], test_name: str = "likelihood-ratio") -> Table:
     """Lay out the result of `rf.compare`."""
     rows = []
     for name, (_, llf, aic, bic, statistic, df, p) in zip(names, comparison.itertuples(index=False)):
@@ -55,6 +62,6 @@ def comparison_table(comparison: pd.DataFrame, names: Sequence[str]) -> Table:
     columns = (Column("Model", "left"), *map(Column, ("Log-likelihood", "AIC", "BIC", "Statistic", "df", "p")))
     footnote = (
         "AIC and BIC, Akaike's and the Bayesian information criterion: lower is better. "
-        "Each likelihood-ratio test is against the model above, where one lies within the other."
+        f"Each {test_name} test is against the model above, where one lies within the other."
     )
     return Table("Comparison of the models", columns, tuple(rows), (footnote, *comparison.attrs["notes"]))

@@ -43,6 +43,8 @@ class Names:
     """The text for each level of each variable, by the level as the data have it."""
     phrases: Mapping[str, str] = field(default_factory=dict)
     """The mid-sentence form of labels that were put together from others."""
+    against: Mapping[str, Any] = field(default_factory=dict)
+    """A multinomial outcome's name, with the level that its others are compared with."""
 
     def __getitem__(self, name: str) -> str:
         return self.labels.get(name, name)
@@ -79,14 +81,17 @@ class Names:
 
     def setting(self, setting: Setting) -> str:
         """`Sex: female; Age (years): 50`."""
-        return "; ".join(f"{self[name]}: {self.level(name, value)}" for name, value in setting)
+        versus = {name: f" vs {self.level(name, level)}" for name, level in self.against.items()}
+        return "; ".join(f"{self[name]}: {self.level(name, value)}{versus.get(name, '')}" for name, value in setting)
 
     def where(self, setting: Setting) -> str:
         """`in people without gallbladder disease`, `where age was 50 years`."""
         parts = []
         for name, value in setting:
             noun = name in self.labels and name not in self.phrases and not _NO_THING.search(self[name])
-            if noun and self.is_yes_or_no(name):
+            if name in self.against:
+                parts.append(f"for {self.value(name, value)} rather than {self.value(name, self.against[name])}")
+            elif noun and self.is_yes_or_no(name):
                 parts.append(
                     f"in people {'with' if self.level(name, value).lower() == 'yes' else 'without'} {self.prose(name)}"
                 )
@@ -145,7 +150,8 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     levels = {name: _level_texts(texts.get(name, name), list(map(shown, each)), dashes) for name, each in raw.items()}
     levels |= {name: levels.get(name, {}) | each for name, each in chosen.items()}
     phrases: dict[str, str] = {}
-    names = Names(texts, levels, phrases)
+    against = {each.outcome.name: each.outcome.levels[0] for each in fits if each.outcome.kind == "nominal"}
+    names = Names(texts, levels, phrases, against)
 
     def compose(name: str, phrase: str, columns: Sequence[str]) -> None:
         if name not in texts:

@@ -11,11 +11,11 @@ _WORDS = """
     fever fibre first fish follow food former fruit gallbladder gender gene genotype glucose grade group haemoglobin
     hair ham head health heart heavy height hemoglobin high hip home hormone hour house household illness in income
     index infant injury insulin intake iron job kidney last lead length level life linear liver log low lung male mass
-    mean meat milk month mother night number of on outcome pack pain past patient pattern pesticide place plasma
-    preterm prior prostate pulse race radon rate ratio recent red region rice risk salad salt school score season
-    serum sex shift site size skin sleep smoke smoker smoking sodium source spermicide stage statin status stress
-    stroke study sugar sun surgery tea term test time tobacco total travel tumor tumour type urban use user vaccine
-    vegetable vitamin waist water week weekly weight wine work year
+    mean meat member milk month mother night number of on outcome pack pain past patient pattern person pesticide place
+    plasma preterm prior prostate pulse race radon rate ratio recent red region rice risk salad salt school score
+    season serum sex shift site size skin sleep smoke smoker smoking sodium source spermicide stage statin status
+    stress stroke study sugar sun surgery tea term test time tobacco total travel tumor tumour type urban use user
+    vaccine vegetable vitamin waist water week weekly weight wine work year
 """
 _ORDINARY = frozenset(_WORDS.split())
 _ENDING = re.compile(
@@ -44,7 +44,7 @@ def split_unit(label: str) -> tuple[str, str]:
 
 
 def _is_ordinary(word: str) -> bool:
-    word = word.lower()
+    word = re.sub(r"['’]s$", "", word.lower())
     return word not in _PROPER and any(
         each in _ORDINARY or _ENDING.fullmatch(each) for each in (word, word.removesuffix("s"))
     )

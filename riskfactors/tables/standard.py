@@ -8,7 +8,7 @@ from riskfactors.errors import RiskFactorsError
 from riskfactors.tables import numbers
 from riskfactors.tables.names import Labels, names_of
 from riskfactors.tables.table import Column, Row, Table
-from riskfactors.tables.wording import capitalised
+from riskfactors.tables.wording import capitalised, unit
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
@@ -29,6 +29,7 @@ def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
     names = names_of(fit, labels)
     if tests is None:
         kind, tests = "Wald", fit.wald_tests()
+    kind = "F" if fit.df_resid else kind
     rows = tuple(
         Row((names[term], numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
         for term, statistic, df, p in tests[["statistic", "df", "p_value"]].itertuples()
@@ -54,7 +55,8 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
         Row((name, *(numbers.count(getattr(size, field)) for field in fields)), "level" if depth else "heading", depth)
         for name, size, depth in steps
     )
-    columns = (Column("Stage", "left"), *(Column(capitalised(field)) for field in fields))
+    headers = {"people": unit(fit)[1], "controls": f"{fit.scale.control}s"}
+    columns = (Column("Stage", "left"), *(Column(capitalised(headers.get(field, field))) for field in fields))
     footnotes = ["A row is counted under the first reason that applies to it."] * (len(flow.excluded) > 1)
     if flow.sets_read and flow.sets_analysed:
         lost = flow.sets_read - flow.sets_analysed
@@ -71,7 +73,7 @@ def coefficients_table(summary: Summary) -> Table:
     rows = tuple(
         Row(
             (
-                str(row.Index),
+                ": ".join(map(str, row.Index)) if isinstance(row.Index, tuple) else str(row.Index),
                 numbers.significant(row.coefficient, 4),
                 numbers.significant(row.std_error, 4),
                 numbers.statistic(row.statistic),
@@ -82,8 +84,16 @@ def coefficients_table(summary: Summary) -> Table:
         )
         for row in coefficients.itertuples()
     )
-    span = f"{numbers.confidence(summary.alpha)} {'Wald' if summary.interval == 'wald' else 'profile'} CI"
+    kind = "t" if fit.df_resid else "Wald" if summary.interval == "wald" else "profile"
+    span = f"{numbers.confidence(summary.alpha)} {kind} CI"
     limits = (Column(side, span=span) for side in ("Low", "High"))
     columns = (Column("Coefficient", "left"), *map(Column, ("Estimate", "SE", "Statistic", "p")), *limits)
-    penalised = ("The statistic is Wald's; p comes from the penalised likelihood-ratio test.",)
-    return Table("Coefficients", columns, rows, penalised if fit.method == "firth" else ())
+    footnotes = []
+    if fit.method == "firth":
+        footnotes.append("The statistic is Wald's; p comes from the penalised likelihood-ratio test.")
+    if fit.outcome.kind == "ordinal":
+        cuts = "; ".join(f"{name} {numbers.significant(cut, 4)}" for name, cut in fit.thresholds.items())
+        footnotes.append(f"Thresholds: {cuts}. The log odds of a level or lower is its threshold minus the predictor.")
+    if fit.options.is_penalised:
+        return Table("Coefficients", columns[:2], tuple(Row(row.cells[:2]) for row in rows), tuple(footnotes))
+    return Table("Coefficients", columns, rows, tuple(footnotes))

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from riskfactors.tables.numbers import confidence, count, counted
+from riskfactors.tables.numbers import confidence, count, counted, significant
 from riskfactors.tables.table import Block, Bullets
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
-    from riskfactors.model.results import Scale
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
 
@@ -32,7 +31,36 @@ def plural(name: str) -> str:
 
 def model_name(fit: Fit) -> str:
     """`Logistic regression by maximum likelihood`."""
-    return f"{fit.title} by {_METHODS[fit.method]}"
+    method = _METHODS[fit.method]
+    if fit.options.family == "gaussian":
+        method = "penalised least squares" if fit.options.is_penalised else "least squares"
+    return f"{fit.title} by {method}"
+
+
+def penalty(fit: Fit) -> str:
+    """`a lasso penalty (l1 = 0.01)`."""
+    l1, l2 = fit.options.l1, fit.options.l2
+    sizes = ", ".join(f"{name} = {size:.3g}" for name, size in (("l1", l1), ("l2", l2)) if size)
+    return f"{'an elastic-net' if l1 and l2 else 'a lasso' if l1 else 'a ridge'} penalty ({sizes})"
+
+
+def dispersion(fit: Fit) -> str:
+    """The scatter about the fitted means, if the model estimates it."""
+    if fit.dispersion is None:
+        return ""
+    if fit.options.family == "gaussian":
+        return f"Residual standard deviation: {significant(fit.dispersion**0.5)}"
+    return f"Dispersion: α = {significant(fit.dispersion)}, where the variance is μ + αμ²"
+
+
+def unit(fit: Fit) -> tuple[str, str]:
+    """What is counted, as one and as many. A count of events may be that of a whole group of people."""
+    return ("observation", "observations") if fit.outcome.kind == "count" else ("person", "people")
+
+
+def with_interval(text: str, fit: Fit, alpha: float) -> str:
+    """`OR (95% CI)`. Shrunken estimates have no interval."""
+    return text if fit.options.is_penalised else f"{text} ({confidence(alpha)} CI)"
 
 
 def formula(fit: Fit) -> str:
@@ -43,11 +71,11 @@ def formula(fit: Fit) -> str:
 def people_analysed(fit: Fit) -> str:
     """`975 people (200 cases and 775 controls)`."""
     analysed = fit.flow.analysed
-    people = counted(analysed.people, "person", "people")
+    people = counted(analysed.people, *unit(fit))
     if analysed.cases is None or analysed.controls is None:
         return people
     sets = f" in {counted(fit.flow.sets_analysed, 'matched set')}" if fit.flow.sets_analysed else ""
-    return f"{people} ({counted(analysed.cases, 'case')} and {counted(analysed.controls, 'control')}){sets}"
+    return f"{people} ({counted(analysed.cases, 'case')} and {counted(analysed.controls, fit.scale.control)}){sets}"
 
 
 def rows_excluded(fit: Fit) -> str:
@@ -61,13 +89,15 @@ def notes(fit: Fit) -> list[Block]:
     return [Bullets(tuple(map(str, fit.notes)), "Notes")] if fit.notes else []
 
 
-def effect_header(scale: Scale, alpha: float) -> str:
+def effect_header(fit: Fit, alpha: float) -> str:
     """`Odds ratio (95% CI)`."""
-    return f"{capitalised(scale.name)} ({confidence(alpha)} CI)"
+    return with_interval(capitalised(fit.scale.name), fit, alpha)
 
 
 def interval_name(fit: Fit, interval: str) -> str:
-    """`Wald`, or the kind of profile."""
+    """`Wald`, the kind of profile, or a linear model's `t`."""
+    if fit.df_resid:
+        return "t"
     return "Wald" if interval == "wald" else f"{'penalised ' * (fit.method == 'firth')}profile-likelihood"
 
 

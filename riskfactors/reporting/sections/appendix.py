@@ -67,7 +67,8 @@ def coefficients(study: Study) -> Parts:
     wide = [term for term in fit.encoding.terms if len(term.columns) > MOST_LEVELS]
     summary = fit.summary(study.alpha, None if wide and study.interval == "profile" else study.interval)
     hidden = [fit.encoding.names[column] for term in wide for column in term.columns]
-    table = coefficients_table(replace(summary, coefficients=summary.coefficients.drop(index=hidden)))
+    listed = ~summary.coefficients.index.get_level_values(-1).isin(hidden)
+    table = coefficients_table(replace(summary, coefficients=summary.coefficients[listed]))
     footnotes = [
         f"The {len(term.columns):,} coefficients of {study.names.prose(term.name)} are not listed." for term in wide
     ]
@@ -77,7 +78,8 @@ def coefficients(study: Study) -> Parts:
 
 def comparison(study: Study) -> Parts:
     if len(study.models) > 1:
-        yield comparison_table(compare(*study.models.values()), list(study.models))
+        test = "F" if study.fit.df_resid else "likelihood-ratio"
+        yield comparison_table(compare(*study.models.values()), list(study.models), test)
 
 
 def _arguments(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:

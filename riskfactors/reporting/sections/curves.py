@@ -59,7 +59,8 @@ def _figure(study: Study, result: DoseResponse) -> Figure:
         plot.dose_response(result, ax=canvas.add_subplot(), labels=names)
 
     key = f"The band is the {numbers.confidence(result.alpha)} confidence interval"
-    key += ", and the bars show the spread of the data"
+    key = "The" if study.fit.options.is_penalised else f"{key}, and the"
+    key += " bars show the spread of the data"
     return Figure(
         f"{subject}. {key}{' of all strata together' * bool(result.at)}.",
         f"{subject}. The table below gives points on the curve.",

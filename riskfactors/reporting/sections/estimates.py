@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from dataclasses import replace
 
-from riskfactors.analysis.phrases import name_of_test
+from riskfactors.analysis.phrases import a_test, name_of_test
 from riskfactors.analysis.trends import trend
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model import hypotheses
@@ -11,7 +11,7 @@ from riskfactors.reporting.sections.parts import Method, Part, Parts, too_large
 from riskfactors.reporting.study import Study
 from riskfactors.tables.crude import crude_table, main_table
 from riskfactors.tables.models import models_table
-from riskfactors.tables.wording import plural
+from riskfactors.tables.wording import plural, unit
 
 Found = Generator[Part, None, dict[str, float]]
 
@@ -34,10 +34,12 @@ def _estimates(study: Study, crude: bool) -> Parts:
         return
     fit, footnotes = study.fit, list(study.effects.left_out)
     if crude and fit.has_data:
-        yield Method(f"Crude {plural(fit.scale.name)} were estimated in the same people as adjusted ones.")
-    tests = {"p": (yield from _overall(study, footnotes))}
-    if trends := (yield from _trends(study, footnotes)):
-        tests["p for trend"] = trends
+        yield Method(f"Crude {plural(fit.scale.name)} were estimated in the same {unit(fit)[1]} as adjusted ones.")
+    tests = {}
+    if not fit.options.is_penalised:
+        tests["p"] = yield from _overall(study, footnotes)
+        if trends := (yield from _trends(study, footnotes)):
+            tests["p for trend"] = trends
     if crude and fit.has_data:
         table = crude_table(fit, study.crude, study.names, tests)
         yield replace(table, footnotes=(*table.footnotes, *footnotes))
@@ -50,20 +52,21 @@ def _overall(study: Study, footnotes: list[str]) -> Found:
     """One p-value a variable, for all the terms that hold it."""
     fit = study.fit
     contrasts = {name: hypotheses.restriction(fit, fit.variables[name].terms) for name in study.listed}
-    kind, found = name_of_test(fit), None
+    phrase, found = a_test(fit), None
     if fit.has_data and study.affords(len(contrasts)):
         try:
             found = {name: hypotheses.joint_test(fit, each).p_value for name, each in contrasts.items()}
         except RiskFactorsError as error:
-            footnotes.append(f"{kind}s could not be computed. {error}")
+            footnotes.append(f"{name_of_test(fit)}s could not be computed. {error}")
     if found is None:
-        kind, found = "Wald test", {name: hypotheses.wald(fit, each).p_value for name, each in contrasts.items()}
-    kind = kind if kind.startswith("Wald") else kind.lower()
+        phrase = phrase if fit.df_resid else "a Wald test"
+        found = {name: hypotheses.wald(fit, each).p_value for name, each in contrasts.items()}
+    kind = phrase.partition(" ")[2]
     products = ", with its interactions" * any(fit.variables[name].modifiers for name in study.listed)
     footnotes.append(
         f"p, {kind} of the variable as a whole{products}{', in the adjusted model' * bool(study.effects.adjusted_for)}."
     )
-    yield Method(f"Each variable was tested as a whole{products}{',' * bool(products)} by a {kind}.")
+    yield Method(f"Each variable was tested as a whole{products}{',' * bool(products)} by {phrase}.")
     return found
 
 
@@ -71,7 +74,7 @@ def _trends(study: Study, footnotes: list[str]) -> Found:
     fit, found = study.fit, {}
     variables = map(fit.variables.__getitem__, study.listed)
     ordered = [each.name for each in variables if each.ordered and len(each.levels) > 2 and not each.modifiers]
-    if not ordered or not fit.has_data:
+    if not ordered or not fit.has_data or fit.outcome.equations > 1:
         return {}
     if not study.affords(len(ordered)):
         footnotes.append(f"There is no p for trend. {too_large('rf.trend')}")
@@ -82,7 +85,7 @@ def _trends(study: Study, footnotes: list[str]) -> Found:
         except RiskFactorsError as error:
             footnotes.append(study.names.reworded(f"'{name}' has no p for trend. {error}"))
     if found:
-        kind = "penalised likelihood-ratio" if fit.method == "firth" else "Wald"
+        kind = "penalised likelihood-ratio" if fit.method == "firth" else "t" if fit.df_resid else "Wald"
         footnotes.append(f"p for trend, {kind} test with the levels scored 0, 1, 2 and so on.")
         yield Method(
             f"Trends over categories were tested by entering equally spaced scores as a linear term ({kind} test)."

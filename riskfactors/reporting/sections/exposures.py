@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from riskfactors.analysis.attributable import attributable_fraction
+from riskfactors.analysis.attributable import attributable_fraction, has_fractions
 from riskfactors.analysis.confounders import NON_COLLAPSIBLE, covariates_of, without_each
 from riskfactors.analysis.variants import require_fit
 from riskfactors.errors import RiskFactorsError
@@ -14,7 +14,7 @@ from riskfactors.tables import numbers
 from riskfactors.tables.attributable import attributable_table
 from riskfactors.tables.crude import crude_of
 from riskfactors.tables.table import Bullets, Column, Row, Table
-from riskfactors.tables.wording import plural
+from riskfactors.tables.wording import plural, unit
 
 _MOST_COVARIATES = 6
 
@@ -51,7 +51,7 @@ def confounding(study: Study) -> Parts:
             if effect.Index in found.index
         }
         rows += _changes(study, effect, others)
-    footnotes = ["Every model is of the same people. Change is from the fully adjusted estimate."]
+    footnotes = [f"Every model is of the same {unit(fit)[1]}. Change is from the fully adjusted estimate."]
     if max(map(len, covariates.values())) > _MOST_COVARIATES:
         footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
     if len(separated := [note for note in notes if "is separated" in note]) > 1:
@@ -81,7 +81,7 @@ def _changes(study: Study, effect: Any, without: dict[str, Any]) -> Iterator[Row
 
 
 def attributable_fractions(study: Study) -> Parts:
-    if not study.exposures:
+    if not study.exposures or not has_fractions(study.fit):
         return
     require_fit(study.fit, "rf.attributable_fraction")
     results, notes = [], []
@@ -100,7 +100,8 @@ def attributable_fractions(study: Study) -> Parts:
     yield attributable_table(results, study.names)
     if further := study.further_notes([*notes, *(note for result in results for note in result.notes)]):
         yield Bullets(further, "Notes")
+    source = "the events at each exposure" if study.fit.scale.is_rate else "the exposure of the cases"
     yield Method(
-        "Population attributable fractions were estimated from the exposure of the cases (Bruzzi and others 1985), "
+        f"Population attributable fractions were estimated from {source} (Bruzzi and others 1985), "
         "with limits by the delta method."
     )

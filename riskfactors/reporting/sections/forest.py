@@ -19,6 +19,8 @@ def forest(study: Study) -> Parts:
     scale, pages = effects.fit.scale, _pages(effects.lines())
     subject = f"{wording.plural(effects.name)} with {numbers.confidence(effects.alpha)} confidence intervals"
     key = f"{', on a logarithmic axis' if scale.is_ratio else ''}. An arrow marks an interval that runs off the axis."
+    if effects.fit.options.is_penalised:
+        subject, key = f"shrunken {wording.plural(effects.name)}", f"{key.partition('.')[0]}."
     if any(row.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
 

@@ -14,7 +14,7 @@ from riskfactors.tables import numbers
 from riskfactors.tables.formula_words import SPLINES, function_of, in_words
 from riskfactors.tables.prose import mid_sentence
 from riskfactors.tables.table import Paragraph
-from riskfactors.tables.wording import interval_name, joined, plural
+from riskfactors.tables.wording import interval_name, joined, penalty, plural, unit
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4
@@ -28,11 +28,12 @@ def methods(study: Study, further: Sequence[str]) -> Parts:
 
 def _model(study: Study) -> Iterator[str]:
     fit = study.fit
+    limits = f", with {numbers.confidence(study.alpha)} confidence intervals (CIs)" * (not fit.options.is_penalised)
     yield (
         f"We used {mid_sentence(fit.title)} to estimate {plural(fit.scale.name)} "
-        f"({fit.scale.abbreviation}s) for {outcome_phrase(study)}, with {numbers.confidence(study.alpha)} "
-        "confidence intervals (CIs)."
+        f"({fit.scale.abbreviation}s) for {outcome_phrase(study)}{limits}."
     )
+    yield from _family(study)
     if fit.flow.sets_analysed:
         sets = numbers.counted(fit.flow.sets_analysed, "matched set")
         yield f"The exact likelihood was conditioned on {sets}{_ratios(study)}."
@@ -44,6 +45,24 @@ def _model(study: Study) -> Iterator[str]:
             else "The"
         )
         yield f"{cause} model was fitted by Firth's penalised likelihood (Firth 1993; Heinze and Schemper 2002)."
+
+
+def _family(study: Study) -> Iterator[str]:
+    fit, names = study.fit, study.names
+    if fit.outcome.kind == "ordinal":
+        yield "The model was of cumulative odds, which it took to be proportional (McCullagh 1980)."
+    if fit.outcome.kind == "nominal":
+        yield f"Each level of the outcome was compared with {names.value(fit.outcome.name, fit.outcome.levels[0])}."
+    if fit.options.family == "negative_binomial" and fit.dispersion:
+        yield f"The variance was μ + αμ² for a mean of μ, with α estimated as {numbers.significant(fit.dispersion)}."
+    if fit.options.family == "poisson" and fit.scale.name == "risk ratio" and fit.options.robust:
+        yield "This is the modified Poisson method for a binary outcome (Zou 2004)."
+    if fit.options.is_penalised:
+        free = joined(list(map(names.prose, fit.options.unpenalized)))
+        yield (
+            f"Coefficients of standardised variables were shrunk by {penalty(fit)}, on the scale of Friedman and "
+            f"others (2010){f', except those of {free}' * bool(free)}."
+        )
 
 
 def _ratios(study: Study) -> str:
@@ -71,7 +90,8 @@ def _terms(study: Study) -> Iterator[str]:
     variables = [each for each in fit.variables.values() if not each.matching]
     subject = "The model"
     if len(study.models) > 1:
-        subject = f"We fitted {len(study.models)} models to the same people. The main model ({list(study.models)[-1]})"
+        subject = f"We fitted {len(study.models)} models to the same {unit(fit)[1]}. "
+        subject += f"The main model ({list(study.models)[-1]})"
     factors = fit.encoding.factors
     products = {
         joined([names.prose(each.name) for each in fit.variables.values() if term in each.terms]): None
@@ -161,11 +181,19 @@ def _missing(study: Study) -> str:
     }
     parts = [f"{number:,} {causes[kind]}" for kind, number in lost.items() if number]
     if not parts:
-        return "No one was excluded, as no value was missing."
+        return (
+            f"No {'observation' if study.fit.outcome.kind == 'count' else 'one'} was excluded, as no value was missing."
+        )
     imputed = "; no value was imputed (complete-case analysis)" * bool(lost["missing"] or lost["not in every"])
-    return f"Of {flow.read.people:,} people, we excluded {joined(parts)}{imputed}."
+    return f"Of {flow.read.people:,} {unit(study.fit)[1]}, we excluded {joined(parts)}{imputed}."
 
 
 def _inference(study: Study) -> Iterator[str]:
-    kind = interval_name(study.fit, study.effects.interval)
-    yield f"Confidence intervals were by the {kind} method, and p-values were two-sided."
+    fit = study.fit
+    kind = f"by the {interval_name(fit, study.effects.interval)} method"
+    if fit.df_resid:
+        kind = f"from the t distribution on {fit.df_resid:,} degrees of freedom"
+    if fit.options.is_penalised:
+        yield "Shrunken estimates have no valid confidence intervals or p-values, so none is given."
+    else:
+        yield f"Confidence intervals were {kind}, and p-values were two-sided."

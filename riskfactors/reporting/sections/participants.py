@@ -1,9 +1,12 @@
 """Who was studied."""
 
+from math import prod
+
 from riskfactors.analysis.description import describe
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.study import Study
 from riskfactors.tables.description import description_table
+from riskfactors.tables.rates import rates_table
 from riskfactors.tables.standard import flow_table
 from riskfactors.tables.table import Paragraph
 
@@ -15,5 +18,11 @@ def participants(study: Study) -> Parts:
 
 
 def characteristics(study: Study) -> Parts:
-    if study.fit.variables:
+    fit = study.fit
+    if fit.scale.is_rate and fit.options.offset and fit.has_data and not study.p_values:
+        yield rates_table(fit, study.names)
+        # With no more rows than combinations of levels, the rows are a table's cells, and there is no one to describe.
+        if fit.outcome.kind == "count" and fit.nobs <= prod(len(each.levels) for each in fit.variables.values()):
+            return
+    if fit.variables:
         yield description_table(describe(study.fit, p_values=study.p_values), study.names)

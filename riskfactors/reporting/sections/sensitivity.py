@@ -36,7 +36,7 @@ def _estimated(rows: Sequence[Any]) -> list[Any]:
 
 def other_methods(study: Study) -> Parts:
     fit, own = study.fit, _estimated(study.featured.rows)
-    if not fit.has_likelihood:
+    if not fit.has_likelihood or fit.df_resid:
         return
     if not study.affords(len(own) * _REFITS_A_PROFILE, firth=True):
         raise RiskFactorsError(too_large('interval="profile" or method="firth"'))
@@ -47,7 +47,7 @@ def other_methods(study: Study) -> Parts:
         return _estimated(sorted(rows, key=lambda row: variables.index(row.variable)))
 
     found = {interval_name(fit, interval): by(fit, interval) for interval in ("wald", "profile")}
-    if fit.method == "ml":
+    if fit.method == "ml" and fit.model.has_firth:
         found["Firth"] = by(refit(fit, fit.design.formula, replace(fit.options, method="firth")), "profile")
     differing = [rows for rows in zip(*found.values()) if _differ(rows, fit.scale.is_ratio)]
     compared = f"Wald and {interval_name(fit, 'profile')} intervals"
@@ -113,11 +113,13 @@ def all_rows(study: Study) -> Parts:
 def e_values(study: Study) -> Parts:
     scale = study.fit.scale
     effects = [row for row in _estimated(study.featured.rows) if not math.isnan(row.estimate)]
-    if not scale.is_ratio or not effects:
+    if not scale.is_ratio or not effects or study.fit.options.is_penalised:
         return
     spans = {"E-value": True}
     if scale.name == "odds ratio":
         spans = {"E-value, rare outcome": True, "E-value, common outcome": False}
+    elif scale.name == "hazard ratio":
+        spans = {"E-value, rare outcome": True}
     rows = []
     for row in effects:
         values = (value for rare in spans.values() for value in e_value((row.estimate, row.ci_low, row.ci_high), rare))

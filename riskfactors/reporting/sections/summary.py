@@ -24,6 +24,7 @@ def outcome_phrase(study: Study) -> str:
 def summary(study: Study) -> Parts:
     fit, effects = study.fit, study.featured
     firth = "with Firth's penalised likelihood " * (fit.method == "firth")
+    firth += f"with {wording.penalty(fit)} " * fit.options.is_penalised
     sentences = [
         f"Associations with {outcome_phrase(study)} were estimated by {mid_sentence(fit.title)} "
         f"{firth}in {wording.people_analysed(fit)}."
@@ -40,7 +41,7 @@ def summary(study: Study) -> Parts:
         parts = ["one another"] * (len(study.exposures) > 1) + [wording.some(others, 12)] * bool(others)
         subject = "The exposures were" if len(study.exposures) > 1 else "Estimates were"
         sentences += [f"{subject} adjusted for {' and for '.join(parts)}."] * bool(parts)
-    yield Paragraph(" ".join(sentences))
+    yield Paragraph(" ".join([*sentences, *effects.meaning * (fit.outcome.kind != "nominal")]))
     if findings := (*_findings(effects), *effects.left_out):
         yield Bullets(findings)
     if effects.rows:
