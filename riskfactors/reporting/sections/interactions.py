@@ -43,7 +43,9 @@ def interaction_of(study: Study, a: str, b: str) -> Parts:
     result = interaction(fit, a, b, at=at, alpha=study.alpha, interval=study.interval)
     yield interaction_table(result, study.names)
     quartiles = [f"'{each.name}' is compared at its lower and upper quartiles." for each in pair if not each.levels]
-    if notes := study.further_notes([*quartiles, *result.notes]):
+    # On a scale of differences, the refusal of ratios speaks only to someone who asked for them in code.
+    own = [note for note in result.notes if fit.scale.is_ratio or note not in result.refusals.values()]
+    if notes := study.further_notes([*quartiles, *own]):
         yield Bullets(notes, "Notes")
     if "reri" not in result.refusals:
         yield Method(
