@@ -23,6 +23,7 @@ _HOMES = {
     "evaluate": "analysis.evaluation",
     "multiclass": "analysis.many_classes",
     "penalty_path": "analysis.paths",
+    "screen": "analysis.screening",
     "select": "analysis.selection",
     "interaction": "analysis.interactions",
     "table": "reporting.single_tables",

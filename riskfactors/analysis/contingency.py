@@ -13,6 +13,7 @@ from riskfactors.analysis.exact import exact_estimate
 from riskfactors.analysis.trends import Scores, level_scores
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design import formula as formulas
+from riskfactors.design.building import data_notes, refuse_outcome_as_predictor, refuse_unused_options
 from riskfactors.design.columns import as_levels, read_groups
 from riskfactors.design.expressions import Expression, bind
 from riskfactors.design.factors import Factor, learn_factor
@@ -21,7 +22,6 @@ from riskfactors.design.levels import Levels
 from riskfactors.design.outcome import Outcome
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
-from riskfactors.design.study import data_notes, refuse_outcome_as_predictor, refuse_unused_options
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.effects import shown
 from riskfactors.model.fitting import callers_scope

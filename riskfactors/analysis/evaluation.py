@@ -10,13 +10,13 @@ import pandas as pd
 from riskfactors.analysis.optimism import Resampler, Rule
 from riskfactors.analysis.scored import Scored
 from riskfactors.design import formula as formulas
+from riskfactors.design.building import data_notes
 from riskfactors.design.expressions import Expression, Scope, bind
 from riskfactors.design.factors import learn_factor
 from riskfactors.design.flow import Count
 from riskfactors.design.levels import positions
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
-from riskfactors.design.study import data_notes
 from riskfactors.errors import RiskFactorsError, listing, require_choice
 from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable

@@ -11,13 +11,14 @@ import pandas as pd
 from riskfactors.analysis.recoding import spare_name, subset, with_columns, with_outcome
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design import formula as formulas
+from riskfactors.design.building import build_design, refuse_outcome_as_predictor
 from riskfactors.design.columns import as_levels, missing_in
 from riskfactors.design.expressions import Expression, Scope, bind
 from riskfactors.design.factors import plain_values
 from riskfactors.design.levels import Label, Levels, positions
 from riskfactors.design.new_rows import encode_rows
 from riskfactors.design.plan import Source, open_source
-from riskfactors.design.study import Design, build_design, refuse_outcome_as_predictor
+from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError, naming, require_choice
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import callers_scope, fit_design

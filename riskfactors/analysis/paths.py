@@ -12,9 +12,10 @@ import pandas as pd
 from riskfactors.analysis.folds import held_out, part_of
 from riskfactors.arrays import Floats
 from riskfactors.design import formula as formulas
+from riskfactors.design.building import build_design
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Plan, Source, open_source
-from riskfactors.design.study import Design, build_design
+from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.fitted import Fit

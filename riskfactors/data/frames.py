@@ -33,6 +33,8 @@ def as_frame(data: Any, request: Request | None = None) -> pd.DataFrame:
         names, convert = data.column_names, _from_arrow
     else:
         hint = " Call its collect() first." if kind == "LazyFrame" else ""
+        if library.startswith("dask"):
+            hint = " Only rf.fit takes a Dask DataFrame. Call its compute() first, or use its map_partitions()."
         raise RiskFactorsError(
             "The data must be a pandas DataFrame, a polars or Arrow table, a dict of columns, a file's path or a "
             f"bundled dataset's name, not {kind}.{hint}"

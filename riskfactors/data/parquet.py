@@ -33,7 +33,8 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
             require_distinct(names, source)
             missing = request.missing_codes(names)
             chosen = list(filter(request.wanted, names))
-            table = file.read(chosen).select(chosen)
+            groups = range(file.num_row_groups) if request.row_groups is None else request.row_groups
+            table = file.read_row_groups(groups, chosen).select(chosen)
     except pa.ArrowException as error:
         raise RiskFactorsError(f"{source} is truncated or is not Parquet ({error}). Save or copy it again.") from None
     if not rows:
@@ -50,7 +51,7 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
         else:
             column = as_frame(table.select([name]))[name]
         columns[name] = _without(column, missing[name]) if missing[name] else column
-    return assemble(columns, rows, names, [], request, factors=chosen)
+    return assemble(columns, len(table) if chosen else rows, names, [], request, factors=chosen)
 
 
 def _without(column: pd.Series, codes: Collection[str]) -> pd.Series:

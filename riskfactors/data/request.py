@@ -20,6 +20,8 @@ class Request:
     encoding: str | None = None
     missing: Missing | None = None
     wanted: Wanted | None = None
+    row_groups: tuple[int, ...] | None = None
+    """The part of a Parquet file to load, when it is one of many pieces."""
 
     def missing_codes(self, columns: Collection[str]) -> dict[str, frozenset[str]]:
         """The study's own missing-value codes for each column, as they would be typed."""

@@ -5,7 +5,9 @@ scaled. If the Gram matrix is still poor (year, year² and year³), they are mad
 with twice the digits.
 """
 
-from typing import Any, NoReturn
+import math
+from collections.abc import Callable
+from typing import NoReturn
 
 import numpy as np
 
@@ -36,32 +38,48 @@ def standardise(matrix: Matrix, encoding: Encoding, sets: Groups | None = None) 
 
     A conditional likelihood sees only differences within a set, so there each row loses the set's first row.
     """
-    basis = np.eye(matrix.width)
-    for at, column in zip(matrix.dense_at, matrix.dense):
-        if at == 0 and encoding.intercept:
-            continue
-        centre = column.sum() / len(column) if encoding.intercept else 0.0
-        column -= centre if sets is None else column.take(sets.leaders, mode="wrap")
-        with np.errstate(over="ignore"):
-            spread = np.sqrt(np.einsum("i,i", column, column) / len(column))
-        if not np.isfinite(spread):
+    centres, sizes = np.zeros((2, len(matrix.dense)))
+    for i, (at, column) in enumerate(zip(matrix.dense_at, matrix.dense)):
+        if at or not encoding.intercept:
+            with np.errstate(all="ignore"):
+                centres[i] = column.sum() / len(column) if encoding.intercept else 0.0
+                column -= centres[i] if sets is None else column.take(sets.leaders, mode="wrap")
+                sizes[i] = np.sqrt(np.einsum("i,i", column, column) / len(column))
+                column *= _scale(centres[i], sizes[i])
+    return scaling(encoding, matrix.dense_at, centres, sizes)
+
+
+def _scale(centre: float, size: float) -> float:
+    """A column that varies only by rounding becomes zero, and is then refused as constant."""
+    return 1 / size if size > _ROUNDING * abs(centre) else 0.0
+
+
+def scaling(encoding: Encoding, dense_at: Integers, centres: Floats, sizes: Floats) -> Floats:
+    """The A that takes its centre from each stored column, and divides it by its size."""
+    basis = np.eye(encoding.width)
+    for at, centre, size in zip(dense_at.tolist(), centres.tolist(), sizes.tolist()):
+        if not math.isfinite(size):
             raise RiskFactorsError(f"'{encoding.names[at]}' has values too large to square. Change its units.")
-        if spread <= _ROUNDING * abs(centre):
-            column.fill(0)
-            continue
-        column *= 1 / spread
-        basis[at, at] = 1 / spread
-        basis[0, at] -= centre / spread
+        if at or not encoding.intercept:
+            basis[at, at] = _scale(centre, size)
+            basis[0, at] -= centre * basis[at, at]
     return basis
 
 
-def column_spreads(matrix: Matrix, encoding: Encoding, weights: Floats | None) -> Floats:
-    """Each column's population standard deviation."""
-    shares = np.full(len(matrix), 1 / len(matrix)) if weights is None else weights / weights.sum()
-    means = matrix.transpose_times(shares)
-    variances = means * (1 - means)
+def column_moments(matrix: Matrix, weights: Floats | None) -> tuple[float, Floats, Floats]:
+    """The rows' total weight, and each column's mean and population variance."""
+    weights = np.ones(len(matrix)) if weights is None else weights
+    mass = float(weights.sum())
+    means = matrix.transpose_times(weights) / mass
+    variances = np.maximum(means * (1 - means), 0)
     for at, column in zip(matrix.dense_at, matrix.dense):
-        variances[at] = (column - means[at]) ** 2 @ shares if column.min() < column.max() else 0
+        if column.min() == column.max():
+            means[at] = column[0]
+        variances[at] = (column - means[at]) ** 2 @ weights / mass
+    return mass, means, variances
+
+
+def checked_spreads(variances: Floats, encoding: Encoding) -> Floats:
     for at in np.flatnonzero(variances <= 0):
         if at or not encoding.intercept:
             raise RiskFactorsError(f"'{encoding.names[at]}' is constant on the analysed rows. Leave it out.")
@@ -75,17 +93,18 @@ def is_well_conditioned(gram: Floats) -> bool:
         return False
 
 
-def ensure_rank(matrix: Matrix, basis: Floats, encoding: Encoding) -> None:
-    """Refuse collinear columns. Make nearly collinear ones orthogonal, changing the matrix and A in place."""
+def ensure_rank(matrix: Matrix, basis: Floats, encoding: Encoding) -> Floats:
+    """Refuse collinear columns. Make nearly collinear ones orthogonal, changing the matrix in place; return A."""
     pilot = pilot_rows(len(matrix), matrix.width)
     if pilot is not None and is_well_conditioned(matrix.take(pilot).gram()):
-        return
-    gram = matrix.gram()
-    if is_well_conditioned(gram):
-        return
-    indicators = np.setdiff1d(np.arange(matrix.width), matrix.dense_at)
-    refuse_dependent(gram, indicators, encoding)
-    _orthogonalise(matrix, basis, gram, indicators, encoding)
+        return basis
+
+    def gram(change: Floats | None) -> Floats:
+        if change is not None:
+            matrix.rebase(change)
+        return matrix.gram()
+
+    return orthogonalise(gram, basis, matrix.dense_at, len(matrix), encoding)
 
 
 def refuse_dependent(gram: Floats, columns: Integers, encoding: Encoding) -> None:
@@ -97,30 +116,35 @@ def refuse_dependent(gram: Floats, columns: Integers, encoding: Encoding) -> Non
         _refuse(gram, int(columns[i]), columns[:i], encoding)
 
 
-def _orthogonalise(matrix: Matrix, basis: Floats, gram: Floats, indicators: Integers, encoding: Encoding) -> None:
-    at, root = matrix.dense_at, np.sqrt(len(matrix))
-    noise = _ROUNDING * np.hypot(1, basis[0, at] * encoding.intercept)
-    if len(indicators):
-        inverse = np.linalg.inv(gram[np.ix_(indicators, indicators)])
-        for j, column in [*zip(at, matrix.dense)] * 2:  # a second pass removes the first one's rounding
-            explained = np.zeros(matrix.width)
-            explained[indicators] = inverse @ matrix.transpose_times(column)[indicators]
-            column -= matrix.times(explained)
-            basis[:, j] -= explained
-    triangle: Any = np.zeros((len(at), len(at)))
-    for rows in matrix.blocks():
-        triangle = np.linalg.qr(np.vstack([triangle, matrix.dense[:, rows].T / root]), mode="r")
-    seen: set[str] = set()
-    for i, j in enumerate(at):
-        term = encoding.term_at(j)
+def orthogonalise(
+    gram_after: Callable[[Floats | None], Floats], basis: Floats, at: Integers, rows: int, encoding: Encoding
+) -> Floats:
+    """QR of the stored columns by repeated, shifted Cholesky (Fukaya and others 2020), if the Gram matrix is poor.
+
+    It needs only Gram matrices, which add over partitions. `gram_after` applies a change of basis, and gives the next.
+    """
+    first = gram = gram_after(None) / rows
+    if is_well_conditioned(gram):
+        return basis
+    indicators = np.setdiff1d(np.arange(len(gram)), at)
+    refuse_dependent(gram, indicators, encoding)
+    least, seen = 10 * _ROUNDING * np.hypot(1, basis[0, at] * encoding.intercept), set[str]()
+    for i, term in enumerate(map(encoding.term_at, at.tolist())):
         own = {name for code in (term.factors if term else ()) for name in encoding.factors[code].expression.columns}
-        if abs(triangle[i, i]) <= max(10 * noise[i], 1e-11 if own & seen else _SINGLE_PRECISION):
-            _refuse(gram, int(j), np.concatenate([indicators, at[:i]]), encoding)
-        seen |= own
-    change = np.linalg.inv(triangle)
-    for rows in matrix.blocks():
-        matrix.dense[:, rows] = change.T @ matrix.dense[:, rows]
-    basis[:, at] = basis[:, at] @ change
+        least[i], seen = max(least[i], 1e-11 if own & seen else _SINGLE_PRECISION), seen | own
+    unexplained, done = np.ones(len(at)), not len(at)
+    while not done:
+        side = gram[np.ix_(indicators, at)]
+        explained = Symmetric(gram[np.ix_(indicators, indicators)]).solve(side)
+        root = np.linalg.cholesky(gram[np.ix_(at, at)] - side.T @ explained + 1e-10 * np.eye(len(at)))
+        unexplained *= np.diag(root)
+        for i in np.flatnonzero(unexplained <= least)[:1]:
+            _refuse(first, int(at[i]), np.concatenate([indicators, at[:i]]), encoding)
+        change, inverse = np.eye(len(gram)), np.triu(np.linalg.inv(root).T)
+        change[np.ix_(at, at)], change[np.ix_(indicators, at)] = inverse, -explained @ inverse
+        if not (done := np.diag(root).min() > 0.5):
+            basis, gram = basis @ change, gram_after(change) / rows
+    return basis
 
 
 def _refuse(gram: Floats, column: int, earlier: Integers, encoding: Encoding) -> NoReturn:

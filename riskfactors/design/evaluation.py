@@ -6,7 +6,8 @@ plain data, under the number of the call that made it. Later rows reuse that sta
 
 import ast
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
@@ -20,7 +21,7 @@ from riskfactors.design.columns import Column, is_number
 from riskfactors.design.expressions import Expression
 from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
 from riskfactors.design.levels import Levels, position
-from riskfactors.design.transforms import Distribution, State, Transform
+from riskfactors.design.transforms import TRANSFORMS, Distribution, State, Transform
 from riskfactors.errors import RiskFactorsError, listing
 
 _ARITHMETIC = {
@@ -54,12 +55,42 @@ def evaluate(
     """The expression's value: a column as it stands, `Categorised`, or something array-like."""
     if (column := expression.column_at(expression.tree)) is not None:
         return columns[column]
+    with _working_out(expression):
+        return _Walk(expression, columns, state, learning, weights).value(expression.tree)
+
+
+@contextmanager
+def _working_out(expression: Expression) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
-            return _Walk(expression, columns, state, learning, weights).value(expression.tree)
+            yield
     except (ArithmeticError, AttributeError, LookupError, PatsyError, TypeError, ValueError) as error:
         cause = str(error) if isinstance(error, RiskFactorsError) else f"{error}. Check its arguments."
         raise RiskFactorsError(f"Cannot work out '{expression.code}': {cause}") from error
+
+
+def _calls(expression: Expression) -> list[ast.Call]:
+    """A call's place in this list is its key in the state."""
+    calls = (node for node in ast.walk(expression.tree) if isinstance(node, ast.Call))
+    return sorted(calls, key=lambda call: (call.col_offset, call.end_col_offset))
+
+
+def transform_calls(expression: Expression) -> list[int]:
+    """The calls that learn from a distribution, each after those inside it."""
+    names = [getattr(call.func, "id", "") for call in _calls(expression)]
+    return [i for i, name in enumerate(names) if name in TRANSFORMS and f"{name}()" not in expression.borrowed][::-1]
+
+
+def transform_input(expression: Expression, columns: Mapping[str, Column], state: State, call: int) -> Floats:
+    """The values that a transform is given."""
+    with _working_out(expression):
+        return _Walk(expression, columns, state, False, None).transformed(_calls(expression)[call])
+
+
+def learn_transform(expression: Expression, state: State, call: int, distribution: Distribution) -> None:
+    """Learn a transform's state from a distribution gathered elsewhere."""
+    with _working_out(expression):
+        _Walk(expression, {}, state, True, None).learn(_calls(expression)[call], distribution)
 
 
 class _Walk:
@@ -73,11 +104,8 @@ class _Walk:
     ) -> None:
         self.expression, self.columns, self.state = expression, columns, state
         self.learning, self.weights = learning, weights
-        self.rows = len(columns[expression.columns[0]])
-        calls = [node for node in ast.walk(expression.tree) if isinstance(node, ast.Call)]
-        self.keys = {
-            call: str(i) for i, call in enumerate(sorted(calls, key=lambda c: (c.col_offset, c.end_col_offset)))
-        }
+        self.rows = len(columns[expression.columns[0]]) if columns else 0
+        self.keys = {call: str(i) for i, call in enumerate(_calls(expression))}
 
     def value(self, node: ast.expr | None) -> Any:
         match node:
@@ -123,6 +151,8 @@ class _Walk:
         if name not in self.expression.sources:
             return (CONSTANTS | CONTRASTS | self.expression.borrowed)[name]
         source, attributes = self.expression.sources[name]
+        if source not in self.columns:
+            raise RiskFactorsError("On partitioned data, a transform's options must be constants.")
         column = self.columns[source]
         if isinstance(column, Levels):
             numeric = not column.is_text and not isinstance(column.labels[0], bool)
@@ -181,7 +211,11 @@ class _Walk:
         else:
             function = self.expression.borrowed.get(f"{name}()") or FUNCTIONS[name]
         if isinstance(function, Transform):
-            return self.transform(function, name, node)
+            x = self.transformed(node)
+            if self.learning and key not in self.state:
+                self.learn(node, Distribution(x, self.weights))
+            result = function.apply(x, self.state[key])
+            return pd.Series(result) if result.ndim == 1 else result
         if key in self.state:
             return self.state[key]
         keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
@@ -218,19 +252,21 @@ class _Walk:
             raise RiskFactorsError("It summarises too many counted rows. Use center(x), or write in the number.")
         return pd.Series(np.repeat(np.asarray(value), self.weights.astype(np.intp)))
 
-    def transform(self, transform: Transform, name: str, node: ast.Call) -> Any:
+    def transformed(self, node: ast.Call) -> Floats:
+        name = getattr(node.func, "id", "")
         if not node.args:
-            raise RiskFactorsError(f"Call it as {transform.usage(name)}.")
-        x, key = np.asarray(self.number(node.args[0])), self.keys[node]
+            raise RiskFactorsError(f"Call it as {TRANSFORMS[name].usage(name)}.")
+        x = np.asarray(self.number(node.args[0]))
         if x.shape != (self.rows,) or not np.isfinite(x).all():
             raise RiskFactorsError(f"{name} needs one finite number a row, and some are infinite or undefined.")
-        if self.learning:
-            keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
-            try:
-                self.state[key] = transform.learn(
-                    Distribution(x, self.weights), *map(self.value, node.args[1:]), **keywords
-                )
-            except TypeError:
-                raise RiskFactorsError(f"Call it as {transform.usage(name)}.") from None
-        result = transform.apply(x, self.state[key])
-        return pd.Series(result) if result.ndim == 1 else result
+        return x
+
+    def learn(self, node: ast.Call, distribution: Distribution) -> None:
+        name = getattr(node.func, "id", "")
+        keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        try:
+            self.state[self.keys[node]] = TRANSFORMS[name].learn(
+                distribution, *map(self.value, node.args[1:]), **keywords
+            )
+        except TypeError:
+            raise RiskFactorsError(f"Call it as {TRANSFORMS[name].usage(name)}.") from None

@@ -1,6 +1,6 @@
 """A factor of the formula: what was learnt about it, and its values on given rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -112,9 +112,14 @@ def _typed(result: Any, expression: Expression, columns: Mapping[str, Column]) -
     return result
 
 
-def plain_values(expression: Expression, columns: Mapping[str, Column], weights: Floats | None = None) -> Values:
-    """The values of an expression that is needed on these rows only."""
-    result = evaluate(expression, columns, {}, learning=True, weights=weights)
+def plain_values(
+    expression: Expression, columns: Mapping[str, Column], weights: Floats | None = None, in_part: bool = False
+) -> Values:
+    """The values of an expression that is needed on these rows only. A partition's rows may teach it nothing."""
+    factor = Factor(expression)
+    result = evaluate(expression, columns, factor.state, learning=True, weights=weights)
+    if in_part and (factor.state or not expression.listed):
+        raise RiskFactorsError(f"On partitioned data, compute the outcome '{expression.name}' as a column first.")
     return _typed(result.values if isinstance(result, Categorised) else result, expression, columns)
 
 
@@ -126,24 +131,55 @@ def learn_factor(
     levels: Mapping[str, Any],
 ) -> tuple[Factor, Values]:
     """Evaluate a factor on the analysed rows. `reference` and `levels` may name its column or the factor itself."""
-    factor = Factor(expression)
-    result = evaluate(expression, columns, factor.state, learning=True, weights=weights)
-    asked = result if isinstance(result, Categorised) else Categorised(result)
-    values = _typed(asked.values, expression, columns)
-    if not expression.listed:
+    factor, asked, values = evaluate_factor(Factor(expression), columns, weights)
+    return settle_factor(factor, asked, values, reference, levels, len(values))
+
+
+def evaluate_factor(
+    factor: Factor, columns: Mapping[str, Column], weights: Floats | None
+) -> tuple[Factor, Categorised | None, Values]:
+    """A factor with its state learnt, what C() asked of it if anything, and its values."""
+    result = evaluate(factor.expression, columns, factor.state, learning=True, weights=weights)
+    asked = result if isinstance(result, Categorised) else None
+    values = _typed(asked.values if asked else result, factor.expression, columns)
+    if not factor.expression.listed:
         factor = replace(factor, by_row=_is_by_row(factor, columns, values))
-    key = expression.name if expression.name in {*reference, *levels} else expression.bare_column
-    declared = isinstance(result, Categorised) or key in reference or key in levels
+    return factor, asked, values
+
+
+def is_declared(
+    expression: Expression, asked: Categorised | None, reference: Collection[str], levels: Collection[str]
+) -> bool:
+    """Whether the user said that a factor is categorical."""
+    return bool(asked) or any(key in reference or key in levels for key in (expression.name, expression.bare_column))
+
+
+def is_binary(values: Floats) -> bool:
+    return all(((part == 0) | (part == 1)).all() for part in (values[:64], values))
+
+
+def settle_factor(
+    factor: Factor,
+    asked: Categorised | None,
+    values: Values,
+    reference: Mapping[str, Any],
+    levels: Mapping[str, Any],
+    rows: int,
+) -> tuple[Factor, Values]:
+    """Decide a factor's kind, levels and coding. `values` need only show each value that its `rows` have."""
+    expression = factor.expression
+    declared = is_declared(expression, asked, reference, levels)
     if isinstance(values, Levels) and not declared:
         refuse_stray_words(values, expression.code)
     if isinstance(values, Levels) or declared:
         if isinstance(values, np.ndarray) and values.ndim == 2:
             raise RiskFactorsError(f"'{expression.name}' has several columns, so it cannot be categorical.")
-        return _categorical(factor, as_levels(values), asked, reference.get(str(key)), levels.get(str(key)))
+        key = str(expression.name if expression.name in {*reference, *levels} else expression.bare_column)
+        asked = asked or Categorised(None)
+        return _categorical(factor, as_levels(values), asked, reference.get(key), levels.get(key), rows)
     if values.ndim == 2:
         return replace(factor, width=values.shape[1]), values
-    binary = all(((part == 0) | (part == 1)).all() for part in (values[:64], values))
-    return replace(factor, binary=binary), values
+    return replace(factor, binary=True) if is_binary(values) else factor, values
 
 
 def _is_by_row(factor: Factor, columns: Mapping[str, Column], values: Values) -> bool:
@@ -160,7 +196,9 @@ def _is_by_row(factor: Factor, columns: Mapping[str, Column], values: Values) ->
     return True
 
 
-def _categorical(factor: Factor, values: Levels, asked: Categorised, chosen: Any, order: Any) -> tuple[Factor, Levels]:
+def _categorical(
+    factor: Factor, values: Levels, asked: Categorised, chosen: Any, order: Any, rows: int
+) -> tuple[Factor, Levels]:
     name = factor.expression.bare_column or factor.name
     if order is not None and asked.levels is not None:
         raise RiskFactorsError(f"The levels of '{name}' are given both in the formula and by levels=. Give them once.")
@@ -170,9 +208,9 @@ def _categorical(factor: Factor, values: Levels, asked: Categorised, chosen: Any
         values = in_given_order(values, order, name)
     values = values.used()
     count = len(values.labels)
-    if count > limits.COEFFICIENTS or (count > 50 and count > 0.9 * len(values)):
+    if count > limits.COEFFICIENTS or (count > 50 and count > 0.9 * rows):
         raise RiskFactorsError(
-            f"'{name}' has {count:,} levels in {len(values):,} rows, so it looks like an identifier or a measurement. "
+            f"'{name}' has {count:,} levels in {rows:,} rows, so it looks like an identifier or a measurement. "
             f"Leave it out, enter it as a number, or pass matched sets as strata=. "
             f"A model may have {limits.COEFFICIENTS:,} coefficients."
         )

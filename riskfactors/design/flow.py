@@ -1,10 +1,14 @@
 """Which rows are analysed. Rows are dropped here and nowhere else, and each is counted under its first reason."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riskfactors.arrays import Floats, Mask
+
+
+def _add(a: int | None, b: int | None) -> int | None:
+    return None if a is None or b is None else a + b
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,14 @@ class Count:
     people: int
     cases: int | None = None
     controls: int | None = None
+
+    def plus(self, other: "Count") -> "Count":
+        return Count(
+            self.rows + other.rows,
+            self.people + other.people,
+            _add(self.cases, other.cases),
+            _add(self.controls, other.controls),
+        )
 
     def __str__(self) -> str:
         split = "" if self.cases is None else f" ({self.cases:,} cases, {self.controls:,} controls)"
@@ -31,6 +43,15 @@ class Flow:
     sets_read: int | None = None
     sets_analysed: int | None = None
 
+    def plus(self, other: "Flow") -> "Flow":
+        """The flow of two partitions, each of which lists every reason."""
+        excluded = tuple((reason, a.plus(b)) for (reason, a), (_, b) in zip(self.excluded, other.excluded, strict=True))
+        sets = _add(self.sets_read, other.sets_read), _add(self.sets_analysed, other.sets_analysed)
+        return Flow(self.read.plus(other.read), excluded, self.analysed.plus(other.analysed), *sets)
+
+    def without_empty_reasons(self) -> "Flow":
+        return replace(self, excluded=tuple((reason, count) for reason, count in self.excluded if count.rows))
+
     def __repr__(self) -> str:
         lines = [f"Read: {self.read}", *(f"Excluded, {reason}: {count}" for reason, count in self.excluded)]
         sets = "" if self.sets_read is None else f" in {self.sets_analysed:,} of {self.sets_read:,} sets"
@@ -45,6 +66,7 @@ class Selection:
         self.kept: Mask | None = None
         """None while every row is in."""
         self.excluded: list[tuple[str, Count]] = []
+        self.nobody = Count(0, 0) if cases is None else Count(0, 0, 0, 0)
 
     def count(self, among: Mask | None) -> Count:
         rows = self.rows if among is None else int(np.count_nonzero(among))
@@ -55,12 +77,11 @@ class Selection:
         return Count(rows, rows if people is None else people, cases, controls)
 
     def drop(self, rows: Mask | None, reason: str) -> None:
-        if rows is None:
-            return
-        rows = rows if self.kept is None else rows & self.kept
-        if rows.any():
+        if rows is not None and (rows := rows if self.kept is None else rows & self.kept).any():
             self.excluded.append((reason, self.count(rows)))
             self.kept = ~rows if self.kept is None else self.kept & ~rows
+        else:
+            self.excluded.append((reason, self.nobody))
 
     def flow(self) -> Flow:
         read = self.count(None)

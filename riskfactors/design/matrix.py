@@ -117,6 +117,17 @@ class Matrix:
             table[:, at] = np.bincount(groups, column * v, count)
         return table
 
+    def rebase(self, change: Floats) -> None:
+        """Become XA in place, for an A that changes only the stored columns."""
+        own = change[np.ix_(self.dense_at, self.dense_at)].T
+        by_cell = self.indicators and np.reshape(
+            [self.indicators.times(change[:, at]) for at in self.dense_at], (-1, len(self.indicators))
+        )
+        for rows in self.blocks():
+            self.dense[:, rows] = own @ self.dense[:, rows]
+            if isinstance(by_cell, np.ndarray):
+                self.dense[:, rows] += by_cell.take(self.cells[rows], axis=1, mode="wrap")
+
     def _multiplier(self, b: Floats) -> Callable[[slice], Floats]:
         dense_b, by_cell = b[self.dense_at], self.indicators.times(b) if self.indicators else None
 
@@ -154,9 +165,11 @@ def codes_of(values: Values) -> Integers:
     return values.codes if isinstance(values, Levels) else values.astype(np.int8)
 
 
-def build_matrix(encoding: Encoding, values: Mapping[str, Values], count: int, store_all: bool = False) -> Matrix:
-    """The model matrix of some rows, in the data's units."""
-    sizes = {} if store_all else _cell_factors(encoding, count)
+def build_matrix(
+    encoding: Encoding, values: Mapping[str, Values], count: int, store_all: bool = False, typical: int = 0
+) -> Matrix:
+    """The model matrix, in the data's units. Partitions all store what `typical` rows would."""
+    sizes = {} if store_all else _cell_factors(encoding, typical or count)
     blocks = [Block((), (), 0, 1)] * encoding.intercept + list(encoding.blocks)
     by_cell = [b for b in blocks if sizes and encoding.is_indicator(b) and sizes.keys() >= set(b.factors)]
     by_row = [b for b in blocks if b not in by_cell]

@@ -8,7 +8,7 @@ import numpy as np
 from riskfactors.arrays import Floats
 from riskfactors.design.columns import as_levels, refuse_stray_words
 from riskfactors.design.factors import Values
-from riskfactors.design.levels import Label, Levels, in_given_order, plain, position
+from riskfactors.design.levels import Label, Levels, in_given_order, plain, position, positions
 from riskfactors.design.plan import Coded, Plan
 from riskfactors.errors import RiskFactorsError, listing
 
@@ -65,8 +65,11 @@ class Outcome:
         return f"{self.name} = {self.levels[1]}" if self.is_binary else self.name
 
 
-def code_outcome(values: Values, name: str, plan: Plan) -> tuple[Outcome, Floats]:
-    """The outcome as numbers. A model of counts or means may be given a binary one too."""
+def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) -> tuple[Outcome, Floats]:
+    """The outcome as numbers. A model of counts or means may be given a binary one too.
+
+    `counted` is false if the values only show what the outcome can be, and not how often.
+    """
     kind = plan.outcome_kind
     if kind in ("nominal", "ordinal"):
         return _code_levels(as_levels(values), name, plan)
@@ -75,7 +78,7 @@ def code_outcome(values: Values, name: str, plan: Plan) -> tuple[Outcome, Floats
     else:
         two_valued = kind == "binary" or bool(((values == 0) | (values == 1)).all())
     if kind == "binary" or plan.case is not None or two_valued:
-        return code_binary(values, name, plan.case)
+        return code_binary(values, name, plan.case, counted)
     if kind == "count":
         return Outcome(name, kind), check_amounts(values, name, "counts", whole=True).copy()
     if isinstance(values, Levels) and not isinstance(values, Coded) and values.is_text:
@@ -87,6 +90,17 @@ def code_outcome(values: Values, name: str, plan: Plan) -> tuple[Outcome, Floats
     numbers = values.amounts() if isinstance(values, Coded) else values
     numbers = numbers.numbers() if isinstance(numbers, Levels) else numbers.copy()
     return Outcome(name, kind, variance=float(numbers.var()) or 1.0), numbers
+
+
+def recode(outcome: Outcome, values: Values) -> Floats:
+    """A partition's outcome, by the coding of the whole. A level that no analysed row has may be any code."""
+    if not outcome.levels:
+        numbers = values.numbers() if isinstance(values, Levels) else values
+        return check_amounts(numbers, outcome.name, "counts", whole=True) if outcome.kind == "count" else numbers
+    if outcome.levels == (0, 1) and isinstance(values, np.ndarray):
+        return values
+    column = as_levels(values)
+    return np.maximum(positions(column.labels, outcome.levels), 0.0)[column.codes]
 
 
 def _code_levels(column: Levels, name: str, plan: Plan) -> tuple[Outcome, Floats]:
@@ -131,7 +145,7 @@ def on_analysed_rows(outcome: Outcome, y: Floats, plan: Plan) -> tuple[Outcome, 
     return replace(outcome, levels=column.labels), column.codes.astype(float)
 
 
-def code_binary(values: Values, name: str, case: Any) -> tuple[Outcome, Floats]:
+def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> tuple[Outcome, Floats]:
     """1 for a case and 0 for a control."""
     if isinstance(values, np.ndarray) and case is None and ((values == 0) | (values == 1)).all():
         return Outcome(name, levels=(0, 1)), values.copy()
@@ -139,7 +153,7 @@ def code_binary(values: Values, name: str, case: Any) -> tuple[Outcome, Floats]:
     labels = column.labels
     if len(labels) > 2:
         raise RiskFactorsError(
-            f"The outcome '{name}' holds {listing(labels)}, and must have two values. {_remedy(column)}"
+            f"The outcome '{name}' holds {listing(labels)}, and must have two values. {_remedy(column, counted)}"
         )
     if len(labels) == 1:
         raise RiskFactorsError(
@@ -151,10 +165,12 @@ def code_binary(values: Values, name: str, case: Any) -> tuple[Outcome, Floats]:
     return Outcome(name, levels=(labels[1 - at], labels[at])), (column.codes == at).astype(float)
 
 
-def _remedy(column: Levels) -> str:
+def _remedy(column: Levels, counted: bool) -> str:
     counts = np.bincount(column.codes)
     if len(counts) > 8:
         return "Cut it in two in the formula, such as I(x > 10) ~ ..., or choose another family=."
+    if not counted:
+        return "Correct the stray values or make them missing, or choose another family=."
     rare = [f"{listing([column.labels[i]])} ({counts[i]:,} row(s))" for i in np.argsort(-counts, kind="stable")[2:]]
     return f"Correct {', '.join(rare)} or make it missing, or choose another family=."
 

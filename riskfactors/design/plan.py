@@ -1,6 +1,6 @@
 """What the analyst declared about a study, and the table that it is declared over."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -92,6 +92,14 @@ class Source:
     def all_names(self) -> Collection[str]:
         """With the columns of a file that were not loaded, so that a misspelling can be put right."""
         return dict.fromkeys([*self.frame.attrs.get("columns", ()), *self.names])
+
+    @property
+    def size(self) -> int:
+        return len(self.frame)
+
+    def builder(self) -> Callable[..., Any] | None:
+        """What makes a Design from these data, if they are not in memory."""
+        return None
 
     def series(self, name: str) -> pd.Series:
         found = find_column(name, self.names)

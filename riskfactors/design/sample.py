@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskfactors.arrays import Floats, Integers
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.columns import Column, missing_in, read_groups
 from riskfactors.design.expressions import Expression
 from riskfactors.design.factors import Values, plain_values
 from riskfactors.design.flow import Flow, Selection
 from riskfactors.design.groups import Groups
-from riskfactors.design.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows
+from riskfactors.design.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows, recode
 from riskfactors.design.plan import Plan, Source
 from riskfactors.errors import RiskFactorsError
 
@@ -60,14 +60,24 @@ class Sample:
 
 def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], needed: Sequence[str]) -> Sample:
     """Keep the rows that have an outcome and every needed column."""
-    size = len(source.frame)
-    if not size:
+    if not source.size:
         raise RiskFactorsError("The data have no rows. Check the file, or the filter that made them.")
-    counts, weights = (
-        None if name is None else check_amounts(source.column(name), name, role, whole=role == "frequency weights")
-        for name, role in ((plan.freq_weights, "frequency weights"), (plan.sampling_weights, "sampling weights"))
-    )
-    outcome, y, tallies = _read_outcome(source, plan, outcomes, None if counts is None else np.nan_to_num(counts))
+    sample = select_rows(source, plan, outcomes, needed)
+    flow = sample.flow.without_empty_reasons()
+    refuse_empty(flow, sample.outcome)
+    outcome, y = on_analysed_rows(sample.outcome, sample.y, plan)
+    weights = None if sample.weights is None else sample.weights / np.average(sample.weights, weights=sample.counts)
+    return replace(sample, outcome=outcome, y=y, flow=flow, weights=weights)
+
+
+def select_rows(
+    source: Source, plan: Plan, outcomes: Sequence[Expression], needed: Sequence[str], coding: Outcome | None = None
+) -> Sample:
+    """The part of `draw_sample` that a partition can do alone, given the outcome's coding. It may keep no rows."""
+    size = source.size
+    name = plan.sampling_weights
+    weights = None if name is None else check_amounts(source.column(name), name, "sampling weights", whole=False)
+    outcome, y, tallies = _read_outcome(source, plan, outcomes, coding)
     selection, (people, cases, controls) = Selection(size, *tallies), tallies
     for name in (name for each in outcomes for name in each.columns):
         selection.drop(missing_in(source.column(name)), f"missing {name}")
@@ -82,7 +92,6 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
             members = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept)
             selection.drop(None if members[1:].all() else members[sets + 1] == 0, f"in a set with no {lacking}")
     flow, kept = selection.flow(), selection.kept
-    _refuse_empty(flow, outcome)
     rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
     if outcome.grouped:
         both = np.column_stack([cases, controls]) * (1 if kept is None else kept[:, None])
@@ -90,8 +99,7 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
         rows, y, counts = at // 2, 1.0 - at % 2, both.ravel()[at]
     else:
         y, counts = y[rows], None if people is None else people[rows].copy()
-    outcome, y = on_analysed_rows(outcome, y, plan)
-    weights = None if weights is None else weights[rows] / np.average(weights[rows], weights=counts)
+    weights = None if weights is None else weights[rows]
     matched, clustered = (None if codes is None else Groups.of(codes[rows]) for codes in (sets, clusters))
     if sets is not None and matched is not None:
         flow = replace(flow, sets_read=int(sets.max()) + 1, sets_analysed=matched.count)
@@ -124,44 +132,66 @@ def _consistent(sample: Sample, plan: Plan) -> Sample:
     return sample
 
 
-def _read_outcome(
-    source: Source, plan: Plan, outcomes: Sequence[Expression], counts: Floats | None
-) -> tuple[Outcome, Floats, tuple[Any, Any, Any]]:
-    """The outcome of every row (0 where it is missing), and the people, cases and controls that each stands for."""
-    columns = {name: source.column(name) for each in outcomes for name in each.columns}
+def _counts(source: Source, plan: Plan) -> Floats | None:
+    name = plan.freq_weights
+    return None if name is None else np.nan_to_num(check_amounts(source.column(name), name, "frequency weights", True))
+
+
+def outcome_values(
+    source: Source, plan: Plan, outcomes: Sequence[Expression], in_part: bool
+) -> tuple[Mask, list[Values], Floats | None]:
+    """Which rows have an outcome, its values on them (none if no row has), and every row's count."""
+    columns, counts = {name: source.column(name) for each in outcomes for name in each.columns}, _counts(source, plan)
     known = np.ones(len(source.frame), dtype=bool) if counts is None else counts > 0
     for column in columns.values():
         if (missing := missing_in(column)) is not None:
             known &= ~missing
     if not known.any():
+        return known, [], counts
+    rows: Any = slice(None) if known.all() else known
+    columns, weights = (
+        {name: column[rows] for name, column in columns.items()},
+        None if counts is None else counts[rows],
+    )
+    values = [plain_values(each, columns, weights, in_part) for each in outcomes]
+    if getattr(values[0], "ndim", 1) > 1:
+        raise RiskFactorsError(f"The outcome '{outcomes[0].name}' has several columns. Give it one.")
+    return known, values, counts
+
+
+def grouped_outcome(outcomes: Sequence[Expression], plan: Plan) -> Outcome:
+    if plan.outcome_kind in ("nominal", "ordinal"):
+        raise RiskFactorsError("cases + controls is a binary outcome. Give one column, with freq_weights=.")
+    if plan.case is not None:
+        raise RiskFactorsError("case= does not apply to grouped counts. Put the cases first: cases + controls ~ ...")
+    return Outcome(
+        f"{outcomes[0].name} + {outcomes[1].name}", levels=(outcomes[1].name, outcomes[0].name), grouped=True
+    )
+
+
+def _read_outcome(
+    source: Source, plan: Plan, outcomes: Sequence[Expression], coding: Outcome | None
+) -> tuple[Outcome, Floats, tuple[Any, Any, Any]]:
+    """The outcome of every row (0 where it is missing), and the people, cases and controls that each stands for."""
+    known, values, counts = outcome_values(source, plan, outcomes, in_part=coding is not None)
+    if not values and coding is None:
         raise RiskFactorsError(
             f"No row has both a value of '{outcomes[0].name}' and a count above zero. Check the data."
         )
-    rows: Any = slice(None) if known.all() else known
-    columns = {name: column[rows] for name, column in columns.items()}
-    values: list[Values] = [plain_values(each, columns, None if counts is None else counts[rows]) for each in outcomes]
+    values = values or [np.empty(0)] * len(outcomes)
 
     def everywhere(found: Floats) -> Floats:
-        if isinstance(rows, slice):
+        if len(found) == len(known):
             return found
         out = np.zeros(len(known))
-        out[rows] = found
+        out[known] = found
         return out
 
     if len(outcomes) == 2:
-        if plan.outcome_kind in ("nominal", "ordinal"):
-            raise RiskFactorsError("cases + controls is a binary outcome. Give one column, with freq_weights=.")
-        if plan.case is not None:
-            raise RiskFactorsError(
-                "case= does not apply to grouped counts. Put the cases first: cases + controls ~ ..."
-            )
+        outcome = grouped_outcome(outcomes, plan)
         y, others = (everywhere(check_amounts(v, each.name, "counts", whole=True)) for v, each in zip(values, outcomes))
-        names = (outcomes[1].name, outcomes[0].name)
-        outcome = Outcome(" + ".join(reversed(names)), levels=names, grouped=True)
     else:
-        if getattr(values[0], "ndim", 1) > 1:
-            raise RiskFactorsError(f"The outcome '{outcomes[0].name}' has several columns. Give it one.")
-        outcome, y = code_outcome(values[0], outcomes[0].name, plan)
+        outcome, y = (coding, recode(coding, values[0])) if coding else code_outcome(values[0], outcomes[0].name, plan)
         if not outcome.is_binary:
             return outcome, everywhere(y), (counts, None, None)
         y, others = everywhere(y), everywhere(1 - y)
@@ -170,7 +200,7 @@ def _read_outcome(
     return outcome, y, (counts * (y + others) if outcome.grouped else counts, counts * y, counts * others)
 
 
-def _refuse_empty(flow: Flow, outcome: Outcome) -> None:
+def refuse_empty(flow: Flow, outcome: Outcome) -> None:
     left = flow.analysed
     lacking = "rows" if not left.rows else "cases" if left.cases == 0 else "controls" if left.controls == 0 else None
     if lacking is None:

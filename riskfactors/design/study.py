@@ -1,29 +1,28 @@
 """The Design: a study's analysed rows, made ready for a likelihood."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design import limits
 from riskfactors.design.columns import Column
-from riskfactors.design.conditioning import column_spreads, ensure_rank, standardise
-from riskfactors.design.encoding import Encoding, encode
-from riskfactors.design.expressions import Expression, Scope, bind
-from riskfactors.design.factors import Factor, Values, learn_factor
+from riskfactors.design.encoding import Encoding
+from riskfactors.design.factors import Values
 from riskfactors.design.formula import Formula
 from riskfactors.design.levels import Levels, positions
-from riskfactors.design.matrix import Matrix, build_matrix
+from riskfactors.design.matrix import Matrix
 from riskfactors.design.notes import Note
-from riskfactors.design.plan import Plan, Source
-from riskfactors.design.sample import Sample, draw_sample
+from riskfactors.design.plan import Source
+from riskfactors.design.sample import Sample
 from riskfactors.design.suspect_codes import code_note
 from riskfactors.design.transforms import Distribution
 from riskfactors.design.variables import Variable
-from riskfactors.errors import RiskFactorsError, listing, suggestion
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +41,12 @@ class Design:
     is_refit: bool = False
     spreads: Floats | None = None
     """Each column's population standard deviation, in the data's units, if a penalty needs it."""
+
+    is_partitioned = False
+
+    def each(self, function: Callable[["Design"], T]) -> list[T]:
+        """A function of each partition of the rows. Rows in memory are one partition."""
+        return [function(self)]
 
     @cached_property
     def index(self) -> pd.Index:
@@ -74,6 +79,10 @@ class Design:
 
     def code_notes(self) -> tuple[Note, ...]:
         """A note for each measurement that seems to hold an undeclared code for missing."""
+        return tuple(note for name, each in self.measurements().items() for note in code_note(name, *each))
+
+    def measurements(self) -> dict[str, tuple[Floats, Floats | None]]:
+        """The values of each column that is analysed as a number, and their counts if they are not a row each."""
         factors = self.encoding.factors.values()
         names = dict.fromkeys(
             name for f in factors if not (f.levels and f.expression.bare_column) for name in f.expression.columns
@@ -81,7 +90,7 @@ class Design:
         columns = {name: self.column(name) for name in names if name not in self.encoding.dates}
         if not self.sample.outcome.levels:
             columns[self.sample.outcome.name] = self.sample.y
-        return tuple(note for name, x in columns.items() if isinstance(x, np.ndarray) for note in code_note(name, x))
+        return {name: (values, None) for name, values in columns.items() if isinstance(values, np.ndarray)}
 
     def cross_tabulate(
         self, variables: Sequence[Variable], discordant: bool = False, of: Floats | None = None
@@ -105,123 +114,3 @@ class Design:
             cells = cells * outcomes + sample.y.astype(np.intp)
         shape = [*(len(variable.levels) for variable in variables), outcomes or 1]
         return np.bincount(cells, counts, int(np.prod(shape))).reshape(shape).astype(float)
-
-
-def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = False) -> Design:
-    names = source.all_names
-    outcomes = [bind(code, names, source.scope) for code in formula.outcome]
-    expressions = {code: bind(code, names, source.scope) for code in formula.factors}
-    offset = None if plan.offset is None else bind(plan.offset, names, source.scope)
-    inputs = [*expressions.values(), *([offset] if offset else [])]
-    refuse_outcome_as_predictor(outcomes, list(expressions.values()))
-    if not is_refit:
-        refuse_unused_options(plan, list(expressions.values()), outcomes)
-    needed = list(dict.fromkeys(name for expression in inputs for name in expression.columns))
-    sample = draw_sample(source, plan, outcomes, needed)
-    columns = {name: _in_use(sample.take(source.column(name))) for name in needed}
-    factors, values = {}, {}
-    for code, expression in expressions.items():
-        factors[code], values[code] = learn_factor(expression, columns, sample.counts, plan.reference, plan.levels)
-    offset_factor, offset_values = _learn_offset(offset, columns, sample) if offset else (None, None)
-    candidates = [*columns.items(), *((factors[code].name, each) for code, each in values.items())]
-    matching = [name for name, each in candidates if sample.sets and sample.sets.is_constant(each)]
-    encoding = encode(formula, columns, factors, offset_factor, matching if sample.sets else None)
-    _refuse_unfit(encoding, formula, sample, plan)
-    matrix = build_matrix(encoding, values, len(sample), store_all=sample.sets is not None)
-    spreads = column_spreads(matrix, encoding, sample.mass) if plan.is_penalised else None
-    basis = standardise(matrix, encoding, sample.sets)
-    if not plan.is_penalised:
-        ensure_rank(matrix, basis, encoding)
-    derived = {f.name: values[code] for code, f in factors.items() if f.width == 1 and not f.expression.bare_column}
-    kept = _for_refits(source, [*outcomes, *inputs], needed)
-    notes = data_notes(source, sample, [*(name for each in outcomes for name in each.columns), *needed])
-    if sample.sets:
-        notes += _matching_notes(formula, factors, encoding, sample)
-    return Design(kept, formula, sample, encoding, matrix, basis, offset_values, notes, derived, is_refit, spreads)
-
-
-def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Plan) -> None:
-    people = sample.flow.analysed.people
-    if sample.sets and not encoding.width and formula.terms:
-        raise RiskFactorsError(
-            f"No term of '{formula.text}' varies within a matched set, so none has an effect to estimate. "
-            "Add an exposure that differs between a set's members."
-        )
-    if not encoding.width and not sample.sets:
-        raise RiskFactorsError(f"The formula '{formula.text}' has no term to estimate. Add one, or keep the intercept.")
-    if sample.outcome.kind == "ordinal" and not formula.intercept:
-        raise RiskFactorsError("An ordinal model's thresholds are its intercepts. Leave out the 0 or -1.")
-    if encoding.width * sample.outcome.equations > limits.COEFFICIENTS:
-        raise RiskFactorsError(f"The model has over {limits.COEFFICIENTS:,} coefficients. Merge levels of the outcome.")
-    if encoding.width > people and not plan.is_penalised:
-        raise RiskFactorsError(f"The model has {encoding.width:,} coefficients for {people:,} people. Fit fewer terms.")
-    centred = [name for name in formula.factors if name.startswith(("cr(", "cc("))]
-    if centred and not formula.intercept and not sample.sets:
-        raise RiskFactorsError(f"'{centred[0]}' is centred, so it needs the intercept. Leave out the 0 or -1.")
-
-
-def _matching_notes(
-    formula: Formula, factors: dict[str, Factor], encoding: Encoding, sample: Sample
-) -> tuple[Note, ...]:
-    kept, notes = {term.factors for term in encoding.terms}, []
-    if gone := [":".join(factors[code].name for code in term) for term in formula.terms if term not in kept]:
-        verbs = ("does", "it was", "it") if len(gone) == 1 else ("do", "they were", "them")
-        text = "{} {} not vary within any matched set, so {} left out. The matching itself adjusts for {}."
-        notes.append(Note("matching", text.format(listing(gone), *verbs)))
-    flow = sample.flow
-    assert flow.sets_read and flow.sets_analysed
-    if lost := flow.sets_read - flow.sets_analysed:
-        text = f"{lost:,} of {flow.sets_read:,} matched sets had no case or no control to analyse"
-        notes.append(Note("sets", f"{text}, and {'was' if lost == 1 else 'were'} left out."))
-    return tuple(notes)
-
-
-def _in_use(column: Column) -> Column:
-    return column.used() if isinstance(column, Levels) else column
-
-
-def _for_refits(source: Source, expressions: list[Expression], needed: list[str]) -> Source:
-    """The source as a Fit keeps it: bound to these rows, and holding of the caller's names only those in use."""
-    borrowed = {name: value for expression in expressions for name, value in expression.borrowed.items()}
-    complete_on = tuple(dict.fromkeys([*source.complete_on, *needed]))
-    return replace(source, scope=Scope(borrowed, source.scope.trusted), complete_on=complete_on)
-
-
-def refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Expression]) -> None:
-    modelled = {each.columns[0] for each in outcomes if len(each.columns) == 1}
-    for name in modelled.intersection(name for each in expressions for name in each.columns):
-        raise RiskFactorsError(f"'{name}' stands on both sides of ~. Leave the outcome out of the terms.")
-
-
-def refuse_unused_options(plan: Plan, expressions: list[Expression], outcomes: Sequence[Expression] = ()) -> None:
-    if not plan.reference and not plan.levels:
-        return
-    if plan.outcome_kind in ("nominal", "ordinal"):
-        expressions = [*expressions, *outcomes]
-    known = dict.fromkeys(name for each in expressions for name in (each.bare_column, each.name) if name)
-    for option, given in (("reference", plan.reference), ("levels", plan.levels)):
-        for name in given:
-            if name not in known:
-                raise RiskFactorsError(
-                    f"{option}= names {listing([name])}, which is not a predictor in the formula. "
-                    f"{suggestion(name, known)}"
-                )
-
-
-def _learn_offset(expression: Expression, columns: dict[str, Column], sample: Sample) -> tuple[Factor, Floats]:
-    factor, values = learn_factor(expression, columns, sample.counts, {}, {})
-    if isinstance(values, Levels) or values.ndim > 1:
-        raise RiskFactorsError(f"The offset '{expression.name}' must be one number a row, such as np.log(years).")
-    return factor, values.copy()
-
-
-def data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, ...]:
-    notes = [Note("file", str(text)) for text in source.frame.attrs.get("notes", ())]
-    notes += [Note("spelling", text) for name in names for text in source.typed[name][1][:5]]
-    lost = [(reason, count) for reason, count in sample.flow.excluded if reason.startswith("missing")]
-    if lost:
-        total, read = sum(count.rows for _, count in lost), sample.flow.read.rows
-        reasons = ", ".join(f"{reason.removeprefix('missing ')}: {count.rows:,}" for reason, count in lost)
-        verb = "was" if total == 1 else "were"
-        notes.append(Note("missing", f"{total:,} of {read:,} rows {verb} left out for a missing value ({reasons})."))
-    return tuple(notes)

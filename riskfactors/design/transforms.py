@@ -7,7 +7,6 @@ so a saved model treats new rows as it treated its own.
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -32,31 +31,42 @@ class Distribution:
     values: Floats
     weights: Floats | None = None
 
+    def people(self) -> float:
+        return len(self.values) if self.weights is None else float(self.weights.sum())
+
     def mean(self) -> float:
         return float(np.average(self.values, weights=self.weights))
 
+    def variance(self) -> float:
+        return float(np.average((self.values - self.mean()) ** 2, weights=self.weights))
+
     def deviation(self, ddof: float = 0) -> float:
-        people = len(self.values) if self.weights is None else self.weights.sum()
-        variance = np.average((self.values - self.mean()) ** 2, weights=self.weights)
-        return float(np.sqrt(variance * people / (people - ddof))) if people > ddof else np.nan
+        people = self.people()
+        return float(np.sqrt(self.variance() * people / (people - ddof))) if people > ddof else np.nan
+
+    def bounds(self) -> tuple[float, float]:
+        return float(self.values.min()), float(self.values.max())
 
     def quantiles(self, shares: Sequence[float] | Floats) -> Floats:
         """Interpolated as R's default does, on the rows that the weights stand for."""
-        if self.weights is None:
-            return np.quantile(self.values, shares)
-        values, reached = self._sorted
-        at = np.asarray(shares) * (reached[-1] - 1)
-        low, high = (values[np.searchsorted(reached, side(at), side="right")] for side in (np.floor, np.ceil))
+        return np.quantile(self.values, shares) if self.weights is None else self.interpolated(shares)
+
+    def interpolated(self, shares: Sequence[float] | Floats) -> Floats:
+        at = np.asarray(shares) * (self.people() - 1)
+        low, high = self.ranked(np.concatenate([np.floor(at), np.ceil(at)])).reshape(2, -1)
         return low + (high - low) * (at - np.floor(at))
 
-    @cached_property
-    def _sorted(self) -> tuple[Floats, Floats]:
+    def ranked(self, ranks: Floats) -> Floats:
+        """The values of the people at some ranks, counted from 0."""
         assert self.weights is not None
         order = np.argsort(self.values)
-        return self.values[order], np.cumsum(self.weights[order])
+        return self.values[order][np.searchsorted(np.cumsum(self.weights[order]), ranks, side="right")]
 
     def where(self, keep: Any) -> "Distribution":
         return Distribution(self.values[keep], None if self.weights is None else self.weights[keep])
+
+    def above(self, floor: float) -> "Distribution":
+        return self.where(self.values > floor)
 
 
 @dataclass(frozen=True)
@@ -103,9 +113,9 @@ def _learn_rcs(x: Distribution, k: Any = None, knots: Any = None) -> State:
     count = _count(4 if k is None else k, "The number of knots", 3, 7)
     shares = np.linspace(_OUTER_QUANTILE[count], 1 - _OUTER_QUANTILE[count], count)
     placed = x.quantiles(shares)
-    if len(set(placed)) < count and placed[0] == placed[1] == x.values.min() < x.values.max():
+    if len(set(placed)) < count and placed[0] == placed[1] == x.bounds()[0] < x.bounds()[1]:
         # A spike at the lowest value, such as the never-smokers' zero: place the knots among the exposed.
-        placed = x.where(x.values > placed[0]).quantiles(shares)
+        placed = x.above(placed[0]).quantiles(shares)
     if len(set(placed)) < count:
         raise RiskFactorsError(
             f"Too many values are tied to place {count} knots. Ask for fewer, place them with knots=[...], "
@@ -128,7 +138,7 @@ def _rcs(x: Floats, state: State) -> Floats:
 
 
 def _bounds(x: Distribution, lower: float | None, upper: float | None) -> list[float]:
-    return [float(x.values.min() if lower is None else lower), float(x.values.max() if upper is None else upper)]
+    return [float(own if given is None else given) for own, given in zip(x.bounds(), (lower, upper))]
 
 
 def _learn_bs(
@@ -194,7 +204,7 @@ def _learn_bands(x: Distribution, cuts: Any = 4) -> State:
     if isinstance(cuts, list):
         return {"cuts": _points(cuts, "cut points", 1)}
     placed = x.quantiles(np.linspace(0, 1, _count(cuts, "The number of bands", 2) + 1)[1:-1])
-    if len(set(placed)) < len(placed) or placed[0] == x.values.min():
+    if len(set(placed)) < len(placed) or placed[0] == x.bounds()[0]:
         raise RiskFactorsError(f"Too many values are tied to make {cuts} equal bands. List the cut points instead.")
     return {"cuts": placed.tolist()}
 

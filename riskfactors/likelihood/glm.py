@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
+from riskfactors.design.factors import is_binary
 from riskfactors.design.matrix import Matrix
 from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
 from riskfactors.likelihood.families import Family, total
@@ -88,7 +89,7 @@ class GLM(Likelihood):
         matrix, outcomes = self.matrix, 2
         if len(matrix.dense) or self.offset is not None or len(matrix.indicators or ()) * outcomes > len(matrix) / 2:
             return self
-        if not all(((part == 0) | (part == 1)).all() for part in (self.y[:64], self.y)):
+        if not is_binary(self.y):
             return self
         totals = np.bincount(matrix.cells * outcomes + self.y.astype(np.int8), self.weights)
         seen = np.flatnonzero(totals)

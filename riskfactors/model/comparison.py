@@ -48,6 +48,8 @@ def _by_firth(fit: Fit) -> Fit:
 def on_shared_rows(fits: Sequence[Fit]) -> list[Fit]:
     """The same models, each on the people that all of them analysed."""
     designs = [fit.design for fit in fits]
+    if any(design.is_partitioned for design in designs):
+        raise RiskFactorsError("Comparing models needs their rows in one place. Use lr_tests() on partitioned data.")
     indexes = [design.source.frame.index for design in designs]
     if all(index.equals(indexes[0]) for index in indexes):
         keys = [np.arange(len(indexes[0]))] * len(fits)

@@ -24,7 +24,7 @@ def linear_scale(design: Design, loglik: float, parameters: float) -> tuple[floa
 
 def poisson_note(design: Design, pearson: float, parameters: int) -> tuple[Note, ...]:
     """Says when the Poisson variance, on which the intervals rest, is wrong."""
-    if design.sample.outcome.is_binary and design.offset is None:
+    if design.sample.outcome.is_binary and design.encoding.offset is None:
         text = "A Poisson model overstates the variance of a 0/1 outcome, so the intervals are too wide."
         return (Note("dispersion", f"{text} Use robust=True."),)
     df = design.sample.flow.analysed.people - parameters

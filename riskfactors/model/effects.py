@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats
+from riskfactors.design.study import Design
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.contrasts import contrast_rows, find_variable
@@ -139,13 +140,12 @@ def level_counts(fit: "Fit", variables: list[Variable]) -> Floats:
 def level_rates(fit: "Fit", variables: list[Variable]) -> Floats:
     """By the levels of some variables: the events, and the time at risk, which is exp(offset) or else 1 a row."""
 
-    def compute() -> list[Any]:
-        design = fit.design
-        time = None if design.offset is None else np.exp(design.offset)
-        sums = [design.cross_tabulate(variables, of=each).sum(axis=-1) for each in (design.sample.y, time)]
-        return np.stack(sums, axis=-1).tolist()
+    def sums(part: Design) -> Floats:
+        time = None if part.offset is None else np.exp(part.offset)
+        return np.stack([part.cross_tabulate(variables, of=each).sum(axis=-1) for each in (part.sample.y, time)], -1)
 
-    return np.array(fit.remember(f"rates {[variable.name for variable in variables]}", compute))
+    key = f"rates {[variable.name for variable in variables]}"
+    return np.array(fit.remember(key, lambda: np.sum(fit.design.each(sums), axis=0).tolist()))
 
 
 def _steps(fit: "Fit", variable: Variable, unit: float | None) -> list[tuple[str, str, Any, Any, tuple[int, ...]]]:

@@ -7,17 +7,22 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from riskfactors.data.pieces import as_pieces
+from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
+from riskfactors.design.building import build_design
 from riskfactors.design.expressions import Scope
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Source, open_source
-from riskfactors.design.study import Design, build_design
+from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
+from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.dispersion import linear_scale
 from riskfactors.model.estimation import estimate
 from riskfactors.model.fitted import Fit, Workings
-from riskfactors.model.models import model_for
+from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.model.sandwich import meat, sandwich
 from riskfactors.progress import progress
@@ -49,7 +54,7 @@ def fit(
     """Fit a regression model, by default logistic, to the rows that have every variable it needs.
 
     formula: such as "case ~ age + smoking", or "cases + controls ~ ..." for grouped counts.
-    data: a pandas, polars or Arrow table, a file's path, or a bundled dataset's name.
+    data: a pandas, polars, Arrow or Dask table; a file, or a folder or pattern of them; or a bundled dataset's name.
     case: the outcome value that means a case. 0/1, yes/no, case/control and the like need none.
     reference: the level that each variable's others are compared with, such as {"smoking": "never"}.
     levels: each variable's levels in order. Naming a numeric column here or in `reference` makes it categorical.
@@ -75,10 +80,27 @@ def callers_scope() -> Scope:
     return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
 
 
+def open_data(data: Any, scope: Scope, request: Request | None = None) -> Source:
+    """One table, or data in pieces."""
+    if isinstance(data, pd.DataFrame) or (pieces := as_pieces(data, request)) is None:
+        return open_source(data, scope, request)
+    from riskfactors.partitions.learning import PartitionedSource
+
+    return PartitionedSource(pieces.header, scope, pieces=pieces)
+
+
+def likelihood_of(design: Design, model: Model) -> Likelihood:
+    if not design.is_partitioned:
+        return model.likelihood(design)
+    from riskfactors.partitions.summed import Summed
+
+    return Summed.over(vars(design)["parts"], model.likelihood)
+
+
 def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
     parsed = formulas.parse(formula)
     with progress("fitting"):
-        return fit_design(build_design(parsed, open_source(data, scope), options), options)
+        return fit_design(build_design(parsed, open_data(data, scope), options), options)
 
 
 def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> Fit:
@@ -90,7 +112,7 @@ def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, s
 
 def fit_design(design: Design, options: Options) -> Fit:
     sample, model = design.sample, model_for(options, design.sample.outcome)
-    by_row = model.likelihood(design)
+    by_row = likelihood_of(design, model)
     likelihood = by_row if options.solver == "sgd" else by_row.compact()
     found = estimate(design, options, model, likelihood)
     theta, covariance, notes = found.optimum.theta, found.covariance, [*design.notes, *found.notes]
@@ -102,7 +124,8 @@ def fit_design(design: Design, options: Options) -> Fit:
         dispersion, llf = linear_scale(design, llf, found.parameters)
     if options.sandwich and not options.is_penalised:
         notes.append(_sandwich_note(options, sample.unit_count))
-        covariance = sandwich(covariance, meat(by_row.row_scores(theta), sample), sample.unit_count)
+        fillings = design.each(lambda part: meat(model.likelihood(part).row_scores(theta), part.sample))
+        covariance = sandwich(covariance, np.sum(fillings, axis=0), sample.unit_count)
     elif dispersion and is_linear:
         covariance = covariance * (dispersion / sample.outcome.variance)
     return Fit(

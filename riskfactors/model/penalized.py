@@ -13,6 +13,8 @@ from riskfactors.model.options import Options
 
 def free_terms(design: Design, options: Options) -> list[Term]:
     """The terms that `unpenalized` names: by their own name, or as a variable's main effects."""
+    if not options.unpenalized:
+        return []
     encoding = design.encoding
     known: dict[str, list[Term]] = {name: [] for name in encoding.matching}
     for variables in (find_variables(encoding, as_columns=True), find_variables(encoding)):

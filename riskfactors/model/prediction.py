@@ -75,8 +75,13 @@ def prevalence_shift(fit: "Fit", prevalence: float | None) -> float:
 
 def case_odds(fit: "Fit") -> float:
     """Cases for each control in the sample, as the fit weighted them."""
-    share = fit.remember("case share", lambda: float(np.average(fit.design.sample.y, weights=fit.design.sample.mass)))
-    return share / (1 - share)
+
+    def odds() -> float:
+        totals = fit.design.each(lambda part: np.bincount(part.sample.y.astype(np.intp), part.sample.mass, 2))
+        controls, cases = np.sum(totals, axis=0)
+        return float(cases / controls)
+
+    return fit.remember("case odds", odds)
 
 
 def _require_risks(fit: "Fit") -> None:

@@ -44,6 +44,6 @@ def sparse_note(design: Design, variables: dict[str, Variable], can_profile: boo
         who = who.replace("control", control) if design.sample.outcome.is_binary else who
         named.append(f"{'only ' if count else ''}{count or 'no'} {who} where {cell}")
     more = f"; and {len(table) - _NAMED:,} more cell(s) have fewer than {FEW}" if len(table) > _NAMED else ""
-    where = "" if design.sample.sets is None else " in discordant sets"
+    where = "" if design.sample.flow.sets_analysed is None else " in discordant sets"
     remedy = "Prefer profile limits, or merge levels" if can_profile else "Consider merging levels"
     return (Note("sparse", f"Sparse data{where}: {'; '.join(named)}{more}. Wald intervals may mislead. {remedy}."),)

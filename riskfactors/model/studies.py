@@ -6,13 +6,12 @@ from typing import Any
 
 from riskfactors.data.request import Request, Wanted
 from riskfactors.design import formula as formulas
+from riskfactors.design.building import build_design, refuse_unused_options
 from riskfactors.design.expressions import Scope, bind, mentioned
 from riskfactors.design.levels import plain
-from riskfactors.design.plan import open_source
-from riskfactors.design.study import build_design, refuse_unused_options
-from riskfactors.errors import RiskFactorsError, naming
+from riskfactors.errors import RiskFactorsError, naming, suggestion
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import fit_design
+from riskfactors.model.fitting import fit_design, open_data
 from riskfactors.model.options import Options
 from riskfactors.progress import progress
 
@@ -39,7 +38,7 @@ class Study:
         others = [*self.report.get("exposures", ()), *self.report.get("labels", ())]
         wanted = columns_needed(parsed.values(), options, others)
         with progress("reading the data"):
-            source = open_source(self.data, Scope(), Request(**self.reading, wanted=wanted))
+            source = open_data(self.data, Scope(), Request(**self.reading, wanted=wanted))
         expressions = []
         for name, formula in parsed.items():
             with naming(name):
@@ -50,8 +49,10 @@ class Study:
         fits = {}
         for name, formula in parsed.items():
             with naming(name), progress(f"fitting {name}".strip()):
-                design = build_design(formula, source, options, is_refit=True)
-                fits[name] = fit_design(replace(design, is_refit=name != list(parsed)[-1]), options)
+                fits[name] = fit_design(build_design(formula, source, options, is_refit=len(parsed) > 1), options)
+        known = {name for fit in fits.values() for name in (*fit.terms, *fit.variables, *fit.encoding.column_levels)}
+        for name in set(options.unpenalized) - known:
+            raise RiskFactorsError(f"unpenalized= names '{name}', which is in no model. {suggestion(name, known)}")
         return fits
 
 

@@ -50,7 +50,7 @@ def appendix(study: Study, shown: Collection[str]) -> Parts:
     yield Code("\n".join(_calls(study)))
     versions = [f"{name} {import_module(name.lower()).__version__}" for name in ("NumPy", "SciPy", "pandas")]
     yield Paragraph(f"Software: riskfactors {__version__}, Python {platform.python_version()}, {joined(versions)}.")
-    if study.fit.has_data:
+    if study.fit.has_data and not study.fit.design.is_partitioned:
         yield Paragraph("SHA-256 of the analysed values:")
         yield Code(fingerprint(study.models.values()))
     headings = {"Main table": capitalised(plural(study.fit.scale.name)), "Table 1": "Characteristics"}

@@ -1,0 +1,100 @@
+"""Means, deviations and exact quantiles of a variable that is spread over partitions."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, NoReturn
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.design.transforms import Distribution
+from riskfactors.errors import RiskFactorsError
+from riskfactors.partitions.tasks import Tasks
+
+_BINS = 2_048
+
+
+def _refuse(*_: Any) -> NoReturn:
+    raise RiskFactorsError(
+        "This needs all the rows in one place, and the data are partitioned. "
+        "Fit a table that is in memory, such as a sample of the rows."
+    )
+
+
+refuse_rows: Any = _refuse
+"""Stands for any method that needs the rows."""
+
+
+def pooled(parts: Sequence[tuple[Any, Any, Any]]) -> tuple[float, Any, Any]:
+    """The mass, mean and variance of a whole, from those of its parts."""
+    mass = sum(each for each, _, _ in parts)
+    first = parts[0][1]  # measuring from it keeps a constant's mean exact
+    mean = first + sum(each * (centre - first) for each, centre, _ in parts) / mass
+    return mass, mean, sum(each * (variance + (centre - mean) ** 2) for each, centre, variance in parts) / mass
+
+
+class Spread(Distribution):
+    """Each of `parts` is a Distribution."""
+
+    values = weights = property(refuse_rows)
+
+    def __init__(self, parts: Tasks) -> None:
+        object.__setattr__(self, "parts", parts)
+
+    parts: Tasks
+
+    @cached_property
+    def _summary(self) -> tuple[float, float, float, float, float]:
+        found = self.parts.each(
+            lambda d: (d.people(), d.mean(), d.deviation() ** 2, *d.bounds()) if d.people() else None
+        )
+        return *pooled([each[:3] for each in found]), min(each[3] for each in found), max(each[4] for each in found)
+
+    def people(self) -> float:
+        return self._summary[0]
+
+    def mean(self) -> float:
+        return self._summary[1]
+
+    def variance(self) -> float:
+        return self._summary[2]
+
+    def bounds(self) -> tuple[float, float]:
+        return self._summary[3:]
+
+    def above(self, floor: float) -> "Spread":
+        return Spread(self.parts.then(lambda part: part.above(floor)))
+
+    def quantiles(self, shares: Sequence[float] | Floats) -> Floats:
+        return self.interpolated(shares)
+
+    def ranked(self, ranks: Floats) -> Floats:
+        """Narrow the range that holds each rank, by histograms, until one value is left in it."""
+        ranges, left = [self.bounds()] * len(ranks), ranks.copy()
+        while pending := sorted({each for each in ranges if each[0] < each[1]}):
+            found = np.array(self.parts.each(partial(_histograms, pending)))
+            counts, least, most = found[:, :, 0].sum(axis=0), found[:, :, 1].min(axis=0), found[:, :, 2].max(axis=0)
+            for i, bounds in enumerate(ranges):
+                if bounds in pending:
+                    at = pending.index(bounds)
+                    reached = np.cumsum(counts[at])
+                    place = np.searchsorted(reached, left[i], side="right")
+                    left[i] -= reached[place] - counts[at, place]
+                    ranges[i] = least[at, place], most[at, place]
+        return np.array([low for low, _ in ranges])
+
+
+def _histograms(ranges: list[tuple[float, float]], part: Distribution) -> Floats:
+    """For each range and bin: how many people, and the least and greatest value."""
+    out = np.empty((len(ranges), 3, _BINS))
+    out[:] = np.array([0, np.inf, -np.inf])[:, None]
+    extremes: tuple[Callable[..., Any], ...] = (np.add.at, np.minimum.at, np.maximum.at)
+    for (low, high), table in zip(ranges, out):
+        inside = (part.values >= low) & (part.values <= high)
+        values = part.values[inside]
+        bins = ((values - low) / (high - low) * (_BINS - 1)).astype(np.intp)
+        for gather, row, given in zip(
+            extremes, table, (1.0 if part.weights is None else part.weights[inside], values, values)
+        ):
+            gather(row, bins, given)
+    return out

@@ -1,0 +1,164 @@
+"""The passes that learn a design over all partitions: types, outcome, rows, knots, levels, scale and rank."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.data.pieces import Pieces
+from riskfactors.design import building, conditioning, evaluation
+from riskfactors.design.encoding import Encoding
+from riskfactors.design.expressions import find_column, no_such_column
+from riskfactors.design.factors import Factor, settle_factor
+from riskfactors.design.flow import Flow
+from riskfactors.design.formula import Formula
+from riskfactors.design.outcome import Outcome, code_outcome, on_analysed_rows
+from riskfactors.design.plan import Plan, Source
+from riskfactors.design.sample import grouped_outcome, refuse_empty
+from riskfactors.design.study import Design
+from riskfactors.errors import RiskFactorsError
+from riskfactors.partitions.design import PartitionedDesign, PartitionedSample
+from riskfactors.partitions.distribution import Spread, pooled, refuse_rows
+from riskfactors.partitions.recipe import Recipe, united
+from riskfactors.partitions.tasks import Tasks
+from riskfactors.partitions.typing_columns import learn_meanings
+
+HELD_VALUES = 40_000_000
+"""Up to so many rows times columns, workers keep their model matrices. Past it, each pass reads the data again."""
+
+
+@dataclass(frozen=True)
+class PartitionedSource(Source):
+    """`frame` has the columns and no rows."""
+
+    pieces: Pieces = field(kw_only=True)
+    series = refuse_rows
+    size = property(refuse_rows)
+
+    def builder(self) -> Callable[..., Design]:
+        return build_design
+
+
+def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_refit: bool) -> PartitionedDesign:
+    if plan.strata and plan.cluster:
+        raise RiskFactorsError(
+            "Partitioned data can be regrouped by strata= or by cluster=, not both. Use robust=True."
+        )
+    bound = building.bind_formula(formula, source, plan, is_refit)
+    for name in plan.design_columns:
+        if find_column(name, source.names) != name:
+            raise no_such_column(name, source.names)
+    groups = plan.set_columns or ([plan.cluster] if plan.cluster else [])
+    weights = [name for name in (plan.freq_weights, plan.sampling_weights) if name]
+    typed = list(dict.fromkeys([*bound.outcome_columns, *weights, *source.complete_on, *bound.needed]))
+    frames = Tasks(source.pieces.load(list(dict.fromkeys([*typed, *groups]))))
+    meanings, file_notes = learn_meanings(frames, typed)
+    frames = frames.regrouped(groups) if groups else frames
+    kept = building.for_refits(source, bound)
+    recipe = Recipe(formula, plan, bound, Source(source.frame, kept.scope, source.complete_on), meanings)
+    recipe, sample = _learn_rows(frames, replace(recipe, outcome=_learn_outcome(frames, recipe)))
+    if len(sample) * len(typed) <= HELD_VALUES:
+        frames = frames.held()
+    recipe = _learn_states(frames, recipe)
+    factors, encoding = _learn_encoding(frames, recipe, sample)
+    recipe = replace(recipe, encoding=encoding, typical_rows=len(sample) // len(frames.parts) + 1)
+    recipe, spreads = _learn_basis(frames, recipe, len(sample))
+    parts = frames.then(recipe.design)
+    header = source.frame.copy()
+    header.attrs["notes"] = file_notes
+    told = Source(
+        header,
+        kept.scope,
+        typed={name: (np.empty(0), meanings[name].merged if name in meanings else []) for name in typed},
+    )
+    known = {
+        "source": kept,
+        "formula": formula,
+        "sample": sample,
+        "encoding": encoding,
+        "basis": reduce(np.matmul, recipe.changes),
+        "notes": building.design_notes(formula, told, sample, bound, factors, encoding),
+        "is_refit": is_refit,
+        "spreads": spreads,
+    }
+    return PartitionedDesign(
+        parts.held() if len(sample) * (len(typed) + encoding.width) <= HELD_VALUES else parts, known
+    )
+
+
+def _learn_outcome(frames: Tasks, recipe: Recipe) -> Outcome:
+    outcomes = recipe.bound.outcomes
+    if len(outcomes) == 2:
+        return grouped_outcome(outcomes, recipe.plan)
+    if not (seen := frames.each(recipe.outcome_seen)):
+        raise RiskFactorsError(f"No row has a value of '{outcomes[0].name}'. Check the data.")
+    return code_outcome(united(seen, outcomes[0].name), outcomes[0].name, recipe.plan, counted=False)[0]
+
+
+def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, PartitionedSample]:
+    found = frames.each(recipe.census)
+    flow = reduce(Flow.plus, (each.flow for each in found)).without_empty_reasons()
+    refuse_empty(flow, recipe.outcome)
+    outcome = on_analysed_rows(recipe.outcome, np.concatenate([each.outcomes for each in found]), recipe.plan)[0]
+    if outcome.kind == "continuous":
+        outcome = replace(outcome, variance=float(pooled([each.moments for each in found if each.moments])[2]))
+    recipe = replace(recipe, outcome=outcome, mean_weight=sum(each.weight for each in found) / flow.analysed.people)
+    return recipe, PartitionedSample(outcome, flow, sum(each.units for each in found))
+
+
+def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:
+    """Knots, means and cut points, inner transforms first."""
+    recipe = replace(recipe, states={expression.code: {} for expression in recipe.bound.inputs})
+    for expression in recipe.bound.inputs:
+        for call in evaluation.transform_calls(expression):
+            spread = Spread(frames.then(partial(recipe.transform_input, expression, call)))
+            evaluation.learn_transform(expression, recipe.states[expression.code], call, spread)
+    return recipe
+
+
+def _learn_encoding(frames: Tasks, recipe: Recipe, sample: PartitionedSample) -> tuple[dict[str, Factor], Encoding]:
+    found, plan, bound = frames.each(recipe.factors_seen), recipe.plan, recipe.bound
+    settled = {}
+    for each in bound.inputs:
+        values = united([factors[each.code][1] for factors, _, _ in found], each.name)
+        factor, asked = Factor(each, recipe.states[each.code]), found[0][0][each.code][0]
+        settled[each.code] = settle_factor(factor, asked, values, plan.reference, plan.levels, len(sample))[0]
+    factors = {code: settled[code] for code in bound.factors}
+    columns = {name: building.in_use(united([shown[name] for _, shown, _ in found], name)) for name in bound.needed}
+    constant = set.intersection(*(names for _, _, names in found))
+    matching = [name for name in (*bound.needed, *(each.name for each in factors.values())) if name in constant]
+    offset = None if bound.offset is None else settled[bound.offset.code]
+    return factors, building.checked_encoding(recipe.formula, plan, sample, columns, factors, offset, matching)
+
+
+def _moments(part: Design) -> Any:
+    return part.matrix.dense_at, conditioning.column_moments(part.matrix, part.sample.mass)
+
+
+def _learn_basis(frames: Tasks, recipe: Recipe, rows: int) -> tuple[Recipe, Floats | None]:
+    encoding, plan = recipe.encoding, recipe.plan
+    assert encoding is not None
+
+    def moments(changes: tuple[Floats, ...]) -> tuple[Any, Floats, Floats]:
+        found = frames.then(replace(recipe, changes=changes).design).each(_moments)
+        return found[0][0], *pooled([each for _, each in found])[1:]
+
+    dense_at, means, variances = moments(())
+    spreads = conditioning.checked_spreads(variances, encoding) if plan.is_penalised else None
+    if plan.strata:  # what counts is the variation within sets
+        _, means, variances = moments((np.eye(encoding.width),))
+    centres = means * encoding.intercept
+    sizes = np.sqrt(variances + (means - centres) ** 2)
+    changes = [conditioning.scaling(encoding, dense_at, centres[dense_at], sizes[dense_at])]
+
+    def gram(change: Floats | None) -> Floats:
+        changes.extend([] if change is None else [change])
+        parts = frames.then(replace(recipe, changes=tuple(changes)).design)
+        return np.sum(parts.each(lambda part: part.matrix.gram()), axis=0)
+
+    if not plan.is_penalised:
+        conditioning.orthogonalise(gram, changes[0], dense_at, rows, encoding)
+    return replace(recipe, changes=tuple(changes)), spreads
