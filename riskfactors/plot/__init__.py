@@ -8,5 +8,16 @@ from riskfactors.plot.forest_plot import forest
 from riskfactors.plot.influence_plot import influence
 from riskfactors.plot.path_plot import path
 from riskfactors.plot.roc_plot import roc
+from riskfactors.plot.volcano_plot import volcano
 
-__all__ = ["calibration", "convergence", "decision_boundary", "dose_response", "forest", "influence", "path", "roc"]
+__all__ = [
+    "calibration",
+    "convergence",
+    "decision_boundary",
+    "dose_response",
+    "forest",
+    "influence",
+    "path",
+    "roc",
+    "volcano",
+]

@@ -1,0 +1,199 @@
+"""Exposure-wide screens: many exposures, each added alone to one adjustment model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.screen_exposures import Reader, as_names, asked_for, choose
+from riskfactors.analysis.screen_fits import Batches, Finding, failure, fit_alone
+from riskfactors.arrays import Floats
+from riskfactors.data.request import Request
+from riskfactors.design import formula as formulas
+from riskfactors.design.building import Bound, bind_formula, build_design, data_notes, refuse_unused_options
+from riskfactors.design.expressions import Scope, bind, find_column
+from riskfactors.design.plan import Source, open_source
+from riskfactors.design.sample import Sample, draw_sample
+from riskfactors.design.suspect_codes import code_note
+from riskfactors.design.syntax import quote
+from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.model.fitted import Fit
+from riskfactors.model.fitting import callers_scope, fit_design
+from riskfactors.model.models import model_for
+from riskfactors.model.options import Options
+from riskfactors.model.sparseness import FEW
+from riskfactors.model.studies import columns_needed
+from riskfactors.model.tails import critical_value
+from riskfactors.progress import progress
+
+_MOST_REMARKS = 10
+
+
+def screen(
+    formula: str,
+    data: Any,
+    exposures: str | Sequence[str],
+    *,
+    case: Any = None,
+    reference: Mapping[str, Any] | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    strata: str | Sequence[str] | None = None,
+    offset: str | None = None,
+    freq_weights: str | None = None,
+    sampling_weights: str | None = None,
+    cluster: str | None = None,
+    robust: bool = False,
+    family: str = "binomial",
+    link: str | None = None,
+    method: str = "auto",
+    alpha: float = 0.05,
+) -> pd.DataFrame:
+    """Add each exposure alone to the formula's model, and give what `rf.fit` gives on that model's complete rows.
+
+    exposures: a column's name, a shell pattern such as "snp_*", or a list of either.
+    alpha: 1 minus the confidence level. The other arguments are those of `rf.fit`.
+
+    There is a row for each numeric exposure, and for each level of a categorical one against its reference. Each row
+    is one test, and `q_value` is the least false discovery rate at which it would be declared (Benjamini and Hochberg
+    1995). An exposure that cannot be fitted has a row with a `reason`, and is no test.
+    """
+    given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
+    return screen_data(formula, data, exposures, Options(**given), alpha, callers_scope(), Request())
+
+
+def screen_data(
+    text: str, data: Any, exposures: Any, options: Options, alpha: float, scope: Scope, request: Request
+) -> pd.DataFrame:
+    critical_value(alpha)
+    formula, given = formulas.parse(text), as_names(exposures)
+    in_model, is_exposure = columns_needed([formula], options), asked_for(given)
+    with progress("reading the data"):
+        source = open_source(data, scope, replace(request, wanted=lambda name: is_exposure(name) or in_model(name)))
+    bound = bind_formula(formula, source, options, is_refit=True)
+    names = choose(given, source.all_names, {*bound.outcome_columns, *bound.needed, *options.design_columns})
+    if options.reference or options.levels:
+        added = [bind(quote(name), (name,), scope) for name in names]
+        refuse_unused_options(options, [*bound.factors.values(), *added], bound.outcomes)
+    sample = draw_sample(source, options, bound.outcomes, bound.needed)
+    notes = data_notes(source, sample, [*bound.outcome_columns, *bound.needed])
+    try:
+        base, fault = fit_design(build_design(formula, source, options, is_refit=True), options), None
+    except RiskFactorsError as error:
+        # A model with no term, or none that varies within sets, has nothing to estimate until an exposure joins it.
+        varies = not all(_is_matching(source, sample, name) for each in bound.factors.values() for name in each.columns)
+        if varies or (formula.intercept and not options.strata):
+            raise
+        base, fault = None, error
+    findings, remarks = _findings(names, formula, bound, Reader(source), sample, base, options, alpha)
+    if fault and all(found.reason for found in findings.values()):
+        raise fault
+    model = model_for(options, sample.outcome)
+    table = _table({name: findings[name] for name in names}, model.scale.column, sample.outcome.kind == "nominal")
+    table.attrs = {
+        "formula": formula.text,
+        "model": model.title,
+        "outcome": sample.outcome.definition,
+        "effect": model.scale.name,
+        "is_ratio": model.scale.is_ratio,
+        "alpha": alpha,
+        "notes": [*map(str, base.notes if base else notes), *_notes(findings, options), *remarks],
+    }
+    return table
+
+
+def _is_matching(source: Source, sample: Sample, name: str) -> bool:
+    return sample.sets is not None and sample.sets.is_constant(sample.take(source.column(name)))
+
+
+def _findings(
+    names: list[str],
+    formula: formulas.Formula,
+    bound: Bound,
+    reader: Reader,
+    sample: Sample,
+    base: Fit | None,
+    options: Options,
+    alpha: float,
+) -> tuple[dict[str, Finding], list[str]]:
+    """What was found for each exposure, and remarks on their values."""
+    batches = Batches.of(base, alpha) if base else None
+    roles = {name: "already in the model" for each in bound.factors.values() for name in each.columns}
+    roles |= dict.fromkeys(bound.outcome_columns, "the outcome")
+    findings: dict[str, Finding] = {}
+    remarks: list[str] = []
+
+    def settle(finished: Mapping[str, Finding | None]) -> None:
+        for name, found in finished.items():
+            try:
+                with reader.holding(name) as source:
+                    findings[name] = found or fit_alone(name, formula, source, options, alpha)
+            except RiskFactorsError as error:
+                findings[name] = failure(str(error))
+            task.done += 1
+
+    with progress("screening", len(names)) as task:
+        for name in names:
+            if (used := find_column(name, roles)) is not None:
+                settle({name: failure(f"'{name}' is {roles[used]}. Leave it out of the exposures.")})
+                continue
+            try:
+                with reader.holding(name) as source:
+                    remarks += _remarks(name, source, sample, options) if len(remarks) <= _MOST_REMARKS else []
+                    settle(batches.add(name, source) if batches else {name: None})
+            except RiskFactorsError as error:
+                settle({name: failure(str(error))})
+        settle(batches.finish() if batches else {})
+    if len(remarks) > _MOST_REMARKS:
+        remarks[_MOST_REMARKS:] = ["More exposures have such codes or spellings. Check their values too."]
+    return findings, remarks
+
+
+def _remarks(name: str, source: Source, sample: Sample, options: Options) -> list[str]:
+    """Spellings that were merged, and numbers that look like a code for missing."""
+    values = sample.take(source.column(name))
+    if (
+        isinstance(values, np.ndarray)
+        and values.dtype.kind == "f"
+        and name not in {*options.reference, *options.levels}
+    ):
+        finite = np.isfinite(values)
+        values = values if finite.all() else values[finite]
+        return [str(note) for note in code_note(name, values)] if len(values) else []
+    return source.typed[name][1][:1]
+
+
+def q_values(p_values: Floats) -> Floats:
+    """Benjamini and Hochberg's (1995) adjustment, over the p-values that are not missing."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted
+
+
+def _table(findings: dict[str, Finding], effect: str, by_outcome: bool) -> pd.DataFrame:
+    rows = [
+        (name, level, each.nobs, each.method, each.reason) for name, each in findings.items() for level in each.levels
+    ]
+    exposure, level, nobs, method, reason = zip(*rows)
+    numbers = np.vstack([each.estimates for each in findings.values()])
+    table = pd.DataFrame({"exposure": exposure, "level": level, "nobs": pd.array(nobs, "Int64")})
+    table[[effect, "ci_low", "ci_high", "p_value"]] = numbers
+    if by_outcome:
+        table.insert(2, "outcome", [outcome for each in findings.values() for outcome in each.outcomes or [""]])
+    return table.assign(q_value=q_values(numbers[:, 3]), method=method, reason=reason)
+
+
+def _notes(findings: dict[str, Finding], options: Options) -> list[str]:
+    texts = {
+        "No estimate could be made for {}.": [name for name, each in findings.items() if each.reason],
+        "The data are separated in the model with {}, so Firth's method was used, with profile limits.": [
+            name for name, each in findings.items() if each.method == "firth" and options.method != "firth"
+        ],
+        f"Sparse data: a level of {{}} has fewer than {FEW} people with some outcome. Wald intervals may mislead.": [
+            name for name, each in findings.items() if each.sparse
+        ],
+    }
+    return [text.format(listing(names)) for text, names in texts.items() if names]
