@@ -1,6 +1,6 @@
 """The two ways in which a screen fits an exposure: in a batch with others, or as any model is fitted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,12 @@ from riskfactors.design.expressions import bind
 from riskfactors.design.factors import Factor, learn_factor
 from riskfactors.design.formula import Formula
 from riskfactors.design.levels import Levels
-from riskfactors.design.matrix import codes_of, stored
+from riskfactors.design.matrix import codes_of
 from riskfactors.design.plan import Source
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.glm import GLM
-from riskfactors.likelihood.stacked import Stacked
+from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.model.contrasts import contrast_rows
 from riskfactors.model.effects import shown
 from riskfactors.model.fitted import Fit
@@ -28,7 +28,7 @@ from riskfactors.model.sparseness import FEW
 from riskfactors.model.tails import critical_value, two_sided
 from riskfactors.solvers.stacked import maximise_each
 
-_MOST_MEMBERS = 32
+_MOST_MEMBERS = 64
 _MOST_ADDED = 8
 _MOST_SHARED = 50
 _BATCH_VALUES = 8_000_000
@@ -99,7 +99,7 @@ class Batches:
 
     def __init__(self, base: Fit, likelihood: GLM, alpha: float) -> None:
         self.base, self.alpha = base, alpha
-        self.likelihood = replace(likelihood, matrix=stored(np.ascontiguousarray(likelihood.matrix.to_array().T)))
+        self.shared = Shared.of(likelihood, base.theta)
         self.waiting: dict[int, list[_Member]] = {}
         factors = [*base.encoding.factors.values(), *filter(None, [base.encoding.offset])]
         self.takes_missing = all(each.expression.listed and not each.state for each in factors)
@@ -167,10 +167,10 @@ class Batches:
         )
 
     def _fit(self, batch: list[_Member]) -> dict[str, Finding | None]:
-        known, shared = None, self.likelihood.size
+        known, shared = None, len(self.shared.x)
         if any(member.known is not None for member in batch):
-            known = np.array([np.ones(self.likelihood.rows, bool) if m.known is None else m.known for m in batch])
-        stack = Stacked(self.likelihood, self.base.theta, np.stack([m.columns for m in batch], axis=1), known)
+            known = np.array([np.ones(len(self.shared.y), bool) if m.known is None else m.known for m in batch])
+        stack = Stacked(self.shared, np.stack([m.columns for m in batch], axis=1), known)
         theta, covariance = maximise_each(stack)
         variances, df = np.diagonal(covariance, axis1=1, axis2=2)[:, shared:], None
         if self.base.df_resid is not None:
@@ -192,6 +192,6 @@ class Batches:
 
     def _relative_dispersions(self, stack: Stacked, theta: Floats, df: Floats) -> Floats:
         """Each linear model's residual variance over the one that set the solver's scale; NaN if the fit is exact."""
-        squares, weights = (self.likelihood.y - stack.predictor(theta)) ** 2, stack.weights()
+        squares, weights = (self.shared.y - stack.predictor(theta)) ** 2, stack.weights()
         sums = (squares if weights is None else squares * weights).sum(axis=1) / self.base.outcome.variance
         return np.where((df > 0) & (sums > 1e-10 * df), sums / np.maximum(df, 1), np.nan)

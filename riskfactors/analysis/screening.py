@@ -158,9 +158,10 @@ def _remarks(name: str, source: Source, sample: Sample, options: Options) -> lis
         and values.dtype.kind == "f"
         and name not in {*options.reference, *options.levels}
     ):
-        finite = np.isfinite(values)
-        values = values if finite.all() else values[finite]
-        return [str(note) for note in code_note(name, values)] if len(values) else []
+        ends = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        # Only a round number can be a code, which spares most exposures the search.
+        if np.isfinite(ends).all() and any(round(end, 6) == end and not 0 <= end <= 2 for end in ends):
+            return [str(note) for note in code_note(name, values[~np.isnan(values)])]
     return source.typed[name][1][:1]
 
 

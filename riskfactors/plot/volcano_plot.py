@@ -13,6 +13,7 @@ from riskfactors.plot.canvas import COLOUR, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.transforms import Bbox
 
 
 def volcano(screen: pd.DataFrame, ax: Axes | None = None, *, fdr: float = 0.05, labelled: int = 8) -> Axes:
@@ -52,7 +53,7 @@ def volcano(screen: pd.DataFrame, ax: Axes | None = None, *, fdr: float = 0.05, 
 
 def _name(ax: Axes, points: list[tuple[str, float, float]]) -> None:
     """Write each name on its point's inner side."""
-    taken = []
+    taken: list[Bbox] = []
     for name, x, y in points:
         shift, side = (
             (-4, "right") if ax.transData.transform((x, y))[0] > ax.bbox.x0 + ax.bbox.width / 2 else (4, "left")

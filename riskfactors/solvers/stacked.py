@@ -11,7 +11,10 @@ _POOR = 1e-5
 _FAINT = 1e-4
 """The least information that is trusted about one standardised coefficient."""
 _SETTLED = 1e-7
-_STEPS = 10
+_STEPS = 8
+_ROUGH_STEPS = 4
+_NEAR = 0.02
+"""A member's Newton decrement below which single precision could no longer see the gain."""
 
 
 def _newton(score: Floats, information: Floats) -> tuple[Floats, Mask]:
@@ -19,9 +22,13 @@ def _newton(score: Floats, information: Floats) -> tuple[Floats, Mask]:
     width = information.shape[1]
     blocks, score = information.reshape(-1, width, width), score.reshape(-1, width)
     diagonal = np.diagonal(blocks, axis1=1, axis2=2)
-    sound = np.isfinite(blocks).all(axis=(1, 2)) & (diagonal > _FAINT).all(axis=1)
+    sound = np.asarray(np.isfinite(blocks).all(axis=(1, 2)) & (diagonal > _FAINT).all(axis=1))
     scale = np.sqrt(diagonal[sound])
-    sound[sound] = np.linalg.eigvalsh(blocks[sound] / (scale[:, :, None] * scale[:, None]))[:, 0] > _POOR
+    scaled = blocks[sound] / (scale[:, :, None] * scale[:, None])
+    try:
+        np.linalg.cholesky(scaled - _POOR * np.eye(width))  # clears them all far sooner than their eigenvalues would
+    except np.linalg.LinAlgError:
+        sound[sound] = np.linalg.eigvalsh(scaled)[:, 0] > _POOR
     steps = np.zeros(score.shape)
     steps[sound] = np.linalg.solve(blocks[sound], score[sound, :, None])[..., 0]
     return steps, sound
@@ -43,6 +50,14 @@ class StackedStep(NewtonStep):
         return step, max(float(score @ step), 0.0)
 
 
+def _rough_start(stack: Stacked) -> Floats:
+    try:
+        rule = StackedStep(stack.reach / 2, _ROUGH_STEPS)
+        return maximise(stack.rough(), stack.start(), rule, tolerance=_NEAR * stack.members).theta
+    except ConvergenceError:
+        return stack.start()
+
+
 def maximise_each(stack: Stacked) -> tuple[Floats, Floats]:
     """Each member's estimates and their covariance, or NaN where it drifts or is poorly conditioned.
 
@@ -50,7 +65,7 @@ def maximise_each(stack: Stacked) -> tuple[Floats, Floats]:
     """
     found = np.full((stack.members, stack.width), np.nan)
     covariance = np.full((*found.shape, stack.width), np.nan)
-    left, theta, rule = np.arange(stack.members), stack.start(), StackedStep(stack.reach / 2, _STEPS)
+    left, theta, rule = np.arange(stack.members), _rough_start(stack), StackedStep(stack.reach / 2, _STEPS)
     while len(left) and rule.allowed:
         try:
             optimum = maximise(stack, theta, rule)
