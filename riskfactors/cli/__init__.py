@@ -54,5 +54,6 @@ def _run(argv: Sequence[str] | None) -> int:
         return int(leaving.code or 0)
     from riskfactors.cli import commands
 
-    getattr(commands, arguments.command)(arguments)
+    with commands.cluster(arguments):
+        getattr(commands, arguments.command)(arguments)
     return 0

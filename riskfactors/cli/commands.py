@@ -6,6 +6,7 @@ import json
 import os
 from argparse import Namespace
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +54,43 @@ def report(arguments: Namespace) -> None:
         model.save(arguments.save)
     _tell_notes(model.notes)
     tell(f"Wrote {arguments.output}")
+
+
+def screen(arguments: Namespace) -> None:
+    from riskfactors.analysis.screening import screen_data
+    from riskfactors.data.request import Request
+    from riskfactors.design.expressions import Scope
+    from riskfactors.model.options import Options
+    from riskfactors.tables.screens import screen_blocks
+    from riskfactors.tables.text import to_text
+    from riskfactors.tables.tidy import to_csv, to_records
+
+    _refuse_overwriting({"the data": arguments.data}, {"--output": arguments.output})
+    chosen = options.chosen(arguments, options.SCREEN)
+    if "exposures" not in chosen:
+        raise rf.RiskFactorsError("Say which columns to screen, such as --exposures 'snp_*' or --exposures ham,eggs.")
+    suffix = os.path.splitext(arguments.output or "")[1].lower()
+    form = arguments.format or {".csv": "csv", ".json": "json", ".txt": "text", "": "text"}.get(suffix)
+    if form is None:
+        raise rf.RiskFactorsError(
+            f"A screen is not written as {suffix}. Name a .csv, .json or .txt file, or give --format."
+        )
+    design = Options(**options.chosen(arguments, options.SCREENED_MODEL))
+    request, alpha = Request(**options.chosen(arguments, options.READING)), chosen.get("alpha", 0.05)
+    table = screen_data(arguments.formula, arguments.data, chosen["exposures"], design, alpha, Scope(), request)
+    if form == "text":
+        result = to_text(screen_blocks(table)) + "\n"
+    else:
+        result = (
+            to_csv(table)
+            if form == "csv"
+            else json.dumps(table.attrs | {"effects": to_records(table)}, indent=2) + "\n"
+        )
+        _tell_notes(table.attrs["notes"])
+    if arguments.output is None:
+        show(result, for_programs=form != "text")
+    else:
+        write_whole(arguments.output, result.encode())
 
 
 def predict(arguments: Namespace) -> None:
@@ -106,6 +144,18 @@ def datasets(arguments: Namespace) -> None:
         show("'riskfactors datasets NAME' shows a dataset's columns and whom to credit.\n")
     else:
         show(to_text(codebook_blocks(bundled.codebook(arguments.name))) + "\n")
+
+
+def cluster(arguments: Namespace) -> AbstractContextManager[None]:
+    """The Dask cluster that the command runs on, if one is named."""
+    if getattr(arguments, "scheduler", None) is None:
+        return nullcontext()
+    from riskfactors.data.pieces import as_pieces
+    from riskfactors.partitions.tasks import scheduler
+
+    if as_pieces(_study(arguments).data) is None:
+        raise rf.RiskFactorsError("--scheduler is for a folder or pattern of files. One file is fitted in memory.")
+    return scheduler(arguments.scheduler)
 
 
 def _opened(arguments: Namespace, wanted: Callable[[str], bool]) -> Source:

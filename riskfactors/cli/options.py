@@ -50,6 +50,7 @@ MODEL = (
     Option("unpenalized", "A,B", "the terms that the penalty spares", _comma_separated),
     Option("method", "auto|ml|firth", "auto, the default, is maximum likelihood where it exists, else Firth's method"),
 )
+SCREENED_MODEL = tuple(option for option in MODEL if option.name not in ("solver", "l1", "l2", "unpenalized"))
 READING = (
     Option("sheet", "NAME", "a workbook's sheet, by name or by position from 1"),
     Option("encoding", "NAME", "a text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252"),
@@ -64,6 +65,10 @@ EFFECTS = (
     Option("per", "COLUMN=UNITS", "give a numeric variable's effect per so many units; repeatable", float),
     Option("alpha", "ALPHA", "1 minus the confidence level (default 0.05)", float),
     Option("interval", "wald|profile", "the kind of interval (default wald, and profile for Firth's method)"),
+)
+SCREEN = (
+    Option("exposures", "A,B", "the columns to screen: names, or patterns in quotes such as 'snp_*'", _comma_separated),
+    *(option for option in EFFECTS if option.name == "alpha"),
 )
 WORDING = (
     Option("title", "TEXT", "the report's title"),

@@ -19,6 +19,7 @@ _EXAMPLES = {
         'report study.csv "ill ~ ham + age" -o outbreak.html --label "ham=Baked ham"',
         "report study.toml -o report.docx",
     ],
+    "screen": ["""screen study.csv "case ~ age + sex" --exposures 'snp_*' --format csv -o screen.csv"""],
     "predict": ["predict model.json new.csv --prevalence 0.01 -o risks.csv"],
     "columns": ["columns study.xlsx --sheet visits --missing 999"],
     "datasets": ["datasets", "datasets esoph"],
@@ -62,6 +63,15 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("-o", "--output", required=True, metavar="FILE", help="the report: .html, .docx or .md")
     options.declare(report, "wording", options.WORDING)
 
+    screen = command("screen", "add each of many exposures alone to one adjustment model")
+    screen.add_argument("data", metavar="DATA", help=_DATA)
+    screen.add_argument("formula", metavar="FORMULA", help='the adjustment model, in quotes: "outcome ~ age + sex"')
+    screen.add_argument("--format", choices=("text", "csv", "json"), help="by default, as FILE's suffix says, or text")
+    screen.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
+    options.declare(screen, "the screen", options.SCREEN)
+    options.declare(screen, "the model", options.SCREENED_MODEL)
+    options.declare(screen, "the data file", options.READING)
+
     predict = command("predict", "give each row's predicted risk from a saved model, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")
     predict.add_argument("data", metavar="DATA", help=_DATA)
@@ -80,11 +90,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _declare_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help=f"{_DATA}; or a study file (.toml), which needs no FORMULA")
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        help=f"{_DATA}; a folder or quoted pattern of files; or a study file (.toml), with no FORMULA",
+    )
     parser.add_argument(
         "formula", metavar="FORMULA", nargs="?", help='the model, in quotes: "outcome ~ exposure + confounder"'
     )
     parser.add_argument("--save", metavar="FILE", help="save the model as JSON, for 'riskfactors predict'")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="the Dask scheduler for a folder or pattern of files")
     options.declare(parser, "the model", options.MODEL)
     options.declare(parser, "the data file", options.READING)
     options.declare(parser, "the estimates", options.EFFECTS)
