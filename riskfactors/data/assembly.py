@@ -18,9 +18,14 @@ def assemble(
     """`names` lists the file's columns, loaded or not. A Categorical that is not among `factors` is plain text."""
     text = [name for name in columns if isinstance(columns[name].dtype, pd.CategoricalDtype) and name not in factors]
     if request.wanted is None:
-        columns = {**columns, **{name: columns[name].astype("str") for name in text}}
+        columns = {**columns, **{name: _as_text(columns[name]) for name in text}}
     frame = pd.DataFrame(columns, index=pd.RangeIndex(rows), copy=False)
     frame.attrs["notes"] = notes
     if request.wanted is not None:
         frame.attrs.update(columns=list(names), plain_text=text)
     return frame
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    """Converting the distinct values alone is several times quicker than `astype`."""
+    return pd.Series(column.cat.categories.astype("str").array.take(column.cat.codes.to_numpy(), allow_fill=True))

@@ -69,15 +69,18 @@ class Indicators:
 def joint_cells(codes: Mapping[str, Integers], sizes: Mapping[str, int]) -> tuple[Integers, dict[str, Integers]]:
     """A code for each row's combination of levels, and the level of each variable in each such cell."""
     cells: Any = np.zeros(len(next(iter(codes.values()))), np.int8)
-    count = 1
-    levels: dict[str, Integers] = {}
+    count, stages = 1, []
     for name, size in sizes.items():
         cells = cells.astype(np.min_scalar_type(-count * size - 1), copy=False)
         cells *= size
         cells += codes[name]
-        kept: Any = np.arange(count * size) if count * size <= max(len(cells), 64) else None
-        if kept is None:
+        count, kept = count * size, None
+        if count > max(len(cells), 64):  # most combinations have no row, so only those that do are numbered
             kept, cells = np.unique(cells, return_inverse=True)
-        levels = {other: old[kept // size] for other, old in levels.items()} | {name: kept % size}
-        count = len(kept)
+            count = len(kept)
+        stages.append((name, size, kept))
+    at: Any = np.arange(count)
+    levels: dict[str, Integers] = {}
+    for name, size, kept in reversed(stages):
+        at, levels[name] = np.divmod(at if kept is None else kept[at], size)
     return cells.astype(np.intp, copy=False), levels

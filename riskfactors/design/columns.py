@@ -35,8 +35,8 @@ def read_column(values: Any, name: str, plain_text: bool = False, merged: list[s
     if isinstance(dtype, np.dtype) and dtype.kind == "b":
         return Levels(np.asarray(values).view(np.int8), (False, True), ordered=True)
     if isinstance(dtype, pd.CategoricalDtype):
-        stored = getattr(values, "array", values)
-        column = _merge_spellings(stored.codes, stored.categories.tolist(), name, merged)
+        stored = getattr(values, "values", values)
+        column = _merge_spellings(stored.codes, dtype.categories.array.tolist(), name, merged)
         if plain_text:
             return _untyped(column)
         if dtype.ordered:
@@ -87,6 +87,10 @@ def is_number(label: Label) -> bool:
 def _merge_spellings(codes: Integers, values: list[Any], name: str, merged: list[str] | None) -> Levels:
     """One level for the spellings of a word, under the commonest. Blank text is missing."""
     labels = [plain(value) for value in values]
+    if all(type(label) is str and label for label in labels) and len({str(x).casefold() for x in labels}) == len(
+        labels
+    ):
+        return Levels(codes, tuple(labels))
     if any(isinstance(label, str) and label for label in labels):
         labels = [str(label) for label in labels]
     groups: dict[Label, list[int]] = {}
@@ -144,6 +148,8 @@ def missing_in(column: Column) -> Mask | None:
 def refuse_stray_words(column: Levels, name: str) -> None:
     """Refuse text that is a column of numbers but for a few of its values."""
     texts = [label for label in column.labels if isinstance(label, str)]
+    if not any(map(_NUMBER_LIKE.fullmatch, texts)):
+        return
     others = [text for text in texts if not _NUMBER.fullmatch(text)]
     numeric = sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in texts)
     words = [text for text in others if not re.search(r"\d", text) and not says_unexposed(text)]

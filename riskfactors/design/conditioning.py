@@ -21,6 +21,7 @@ from riskfactors.errors import RiskFactorsError, listing
 _POOR = 1e-6
 """A column with less than this share of its square unexplained by earlier columns calls for QR."""
 _ROUNDING = 1e-14
+_CACHED_VALUES = 50_000
 _SINGLE_PRECISION = 1e-6
 """Two different variables that agree this closely are one variable, rounded."""
 
@@ -39,13 +40,15 @@ def standardise(matrix: Matrix, encoding: Encoding, sets: Groups | None = None) 
     A conditional likelihood sees only differences within a set, so there each row loses the set's first row.
     """
     centres, sizes = np.zeros((2, len(matrix.dense)))
-    for i, (at, column) in enumerate(zip(matrix.dense_at, matrix.dense)):
-        if at or not encoding.intercept:
-            with np.errstate(all="ignore"):
-                centres[i] = column.sum() / len(column) if encoding.intercept else 0.0
-                column -= centres[i] if sets is None else column.take(sets.leaders, mode="wrap")
-                sizes[i] = np.sqrt(np.einsum("i,i", column, column) / len(column))
-                column *= _scale(centres[i], sizes[i])
+    first, step = int(encoding.intercept and not matrix.indicators), max(1, _CACHED_VALUES // len(matrix))
+    with np.errstate(all="ignore"):
+        for some in (slice(start, start + step) for start in range(first, len(matrix.dense), step)):
+            columns = matrix.dense[some]
+            if encoding.intercept:
+                centres[some] = columns.sum(axis=1) / len(matrix)
+            columns -= centres[some, None] if sets is None else columns.take(sets.leaders, axis=1, mode="wrap")
+            sizes[some] = np.sqrt(np.einsum("ji,ji->j", columns, columns) / len(matrix))
+            columns *= np.array(list(map(_scale, centres[some].tolist(), sizes[some].tolist())))[:, None]
     return scaling(encoding, matrix.dense_at, centres, sizes)
 
 

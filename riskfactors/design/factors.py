@@ -100,7 +100,7 @@ def _typed(result: Any, expression: Expression, columns: Mapping[str, Column]) -
             f"Write year({code}) for the calendar year, or years_between(start, {code}) for a length of time."
         )
     else:
-        finite = np.isfinite(result.min()) and np.isfinite(result.max())
+        finite = bool(np.isfinite(result).all())
         bad = None if finite else ~np.isfinite(result).reshape(rows, -1).all(axis=1)
     if bad is not None:
         row = slice(first := int(bad.argmax()), first + 1)
@@ -155,7 +155,7 @@ def is_declared(
 
 
 def is_binary(values: Floats) -> bool:
-    return all(((part == 0) | (part == 1)).all() for part in (values[:64], values))
+    return all(value in (0, 1) for value in values[:4].tolist()) and bool(((values == 0) | (values == 1)).all())
 
 
 def settle_factor(

@@ -52,11 +52,12 @@ class Levels:
 
     def present(self) -> Mask:
         """Which labels some row has. The first rows usually settle it."""
+        seen = np.zeros(len(self.labels) + 1, dtype=bool)  # the last place is for missing
         for codes in (self.codes[: 64 * len(self.labels)], self.codes):
-            seen = np.bincount(codes.astype(np.intp) + 1, minlength=len(self.labels) + 1)[1:] > 0
-            if seen.all():
+            seen[codes] = True
+            if seen[:-1].all():
                 break
-        return seen
+        return seen[:-1]
 
     def relabel(self, targets: Sequence[int] | Integers, labels: Sequence[Label]) -> "Levels":
         """Send each old code to its target, an index of the new labels or -1."""
@@ -78,6 +79,8 @@ class Levels:
 
 def plain(value: Any) -> Label:
     """A value as a label: whole numbers lose their decimal point, and text its padding."""
+    if type(value) is str and value.isascii() and value.isalnum():
+        return value
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
@@ -161,8 +164,13 @@ def _natural_key(label: str) -> tuple[Any, ...]:
 
 def is_banded(labels: Sequence[Label]) -> bool:
     """Whether text levels are amounts (`<25`, `25-34`, `35+`), perhaps after one that says "none"."""
-    amounts = [str(label) for label in labels if not says_unexposed(label)]
-    return len(amounts) >= len(labels) - 1 and all(found and not found[0] for found in map(_quantity, amounts))
+    unexposed = 0
+    for label in labels:
+        if says_unexposed(label):
+            unexposed += 1
+        elif not (found := _quantity(str(label))) or found[0]:
+            return False
+    return unexposed <= 1
 
 
 def in_natural_order(column: Levels) -> Levels:

@@ -5,7 +5,7 @@ product is summed into its cell, and the few cells are then spread over the indi
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ Response = Callable[[slice, Any], tuple[Any, Any]]
 """From some rows and their Xb to those rows of v and of w. Either is None if its product is not wanted."""
 
 _NARROW = 3
+_TINY = 20_000
+"""A matrix of so few values is quicker stored whole."""
 _FEW_STORED = 12
 
 
@@ -40,7 +42,8 @@ class Matrix:
 
     def take(self, rows: Integers | slice) -> "Matrix":
         dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, axis=1)
-        return replace(self, dense=dense, cells=self.cells[rows] if self.indicators else self.cells)
+        cells = self.cells[rows] if self.indicators else self.cells
+        return Matrix(self.width, dense, self.dense_at, cells, self.indicators)
 
     def to_array(self, rows: Integers | slice = slice(None)) -> Floats:
         part = self.take(rows)
@@ -51,6 +54,7 @@ class Matrix:
     def blocks(self) -> Iterator[slice]:
         """Runs of rows small enough to stay in the processor's cache."""
         size = 8_192 if len(self.dense) <= _FEW_STORED else 2_048
+        size = -(-len(self) // (16 * max(1, len(self) // size))) * 16 or size  # even runs, with no short last one
         return (slice(start, start + size) for start in range(0, len(self), size))
 
     def times(self, b: Floats) -> Floats:
@@ -81,7 +85,7 @@ class Matrix:
             for total, column in zip(by_cell, (v, w, *weighted)) if indicators else ():
                 if column is not None:
                     np.add.at(total, cells, column)
-        dense_w = np.where(np.tri(stored, dtype=bool), dense_w, dense_w.T) if gram else np.empty((0, 0))
+        dense_w = dense_w if gram else np.empty((0, 0))
         if not indicators:
             return dense_v, dense_w
         spread = indicators.transpose_times(by_cell)
@@ -141,12 +145,13 @@ class Matrix:
 
 
 def _add_gram(total: Floats, dense: Floats, w: Floats, keep: bool) -> Floats:
-    """Add the lower triangle of D'WD to a total. With `keep`, return the weighted columns."""
-    if len(dense) <= _FEW_STORED:  # BLAS multiplies a thin matrix faster a column at a time
+    """Add D'WD to a total. With `keep`, return the weighted columns."""
+    if len(dense) <= _FEW_STORED and len(w) > 2_048:  # BLAS multiplies a long, thin matrix faster a column at a time
         weighted = dense * w
         for i, column in enumerate(weighted):
             total[i:, i] += dense[i:] @ column
-    elif keep or not w.min() >= 0:
+            total[i, i:] = total[i:, i]
+    elif keep or dense.size <= _TINY or not w.min() >= 0:
         weighted = dense * w
         total += weighted @ dense.T
     else:
@@ -199,6 +204,8 @@ def build_matrix(
 def _cell_factors(encoding: Encoding, count: int) -> dict[str, int]:
     """The factors that define cells, with their sizes. A narrow block is stored if cells would be sparse."""
     sizes: dict[str, int] = {}
+    if count * encoding.width <= _TINY:
+        return sizes
     cells, widest = 1, 0
     indicators = [block for block in encoding.blocks if encoding.is_indicator(block)]
     for block in sorted(indicators, key=lambda b: b.start - b.stop):

@@ -7,7 +7,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.design.columns import as_levels, refuse_stray_words
-from riskfactors.design.factors import Values
+from riskfactors.design.factors import Values, is_binary
 from riskfactors.design.levels import Label, Levels, in_given_order, plain, position, positions
 from riskfactors.design.plan import Coded, Plan
 from riskfactors.errors import RiskFactorsError, listing
@@ -76,7 +76,7 @@ def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) ->
     if isinstance(values, Levels):
         two_valued = values.present().sum() <= 2
     else:
-        two_valued = kind == "binary" or bool(((values == 0) | (values == 1)).all())
+        two_valued = kind == "binary" or is_binary(values)
     if kind == "binary" or plan.case is not None or two_valued:
         return code_binary(values, name, plan.case, counted)
     if kind == "count":
@@ -147,7 +147,7 @@ def on_analysed_rows(outcome: Outcome, y: Floats, plan: Plan) -> tuple[Outcome, 
 
 def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> tuple[Outcome, Floats]:
     """1 for a case and 0 for a control."""
-    if isinstance(values, np.ndarray) and case is None and ((values == 0) | (values == 1)).all():
+    if isinstance(values, np.ndarray) and case is None and is_binary(values):
         return Outcome(name, levels=(0, 1)), values.copy()
     column = as_levels(values).used()
     labels = column.labels

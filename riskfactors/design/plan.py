@@ -97,6 +97,11 @@ class Source:
     def size(self) -> int:
         return len(self.frame)
 
+    @cached_property
+    def _bare(self) -> pd.DataFrame:
+        """The table without its attributes, which pandas would copy for every column taken."""
+        return pd.DataFrame(self.frame, copy=False) if self.frame.attrs else self.frame
+
     def builder(self) -> Callable[..., Any] | None:
         """What makes a Design from these data, if they are not in memory."""
         return None
@@ -105,7 +110,7 @@ class Source:
         found = find_column(name, self.names)
         if found is None:
             raise no_such_column(name, self.all_names)
-        series = self.frame[found]
+        series = self._bare[found]
         if series.ndim > 1:
             raise RiskFactorsError(f"The data have more than one column called '{name}'. Rename all but one.")
         return series

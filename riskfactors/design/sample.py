@@ -67,7 +67,7 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
     refuse_empty(flow, sample.outcome)
     outcome, y = on_analysed_rows(sample.outcome, sample.y, plan)
     weights = None if sample.weights is None else sample.weights / np.average(sample.weights, weights=sample.counts)
-    return replace(sample, outcome=outcome, y=y, flow=flow, weights=weights)
+    return Sample(sample.rows, outcome, y, sample.counts, flow, weights, sample.sets, sample.clusters)
 
 
 def select_rows(

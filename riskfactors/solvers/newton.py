@@ -169,7 +169,9 @@ def warm_start(likelihood: Likelihood) -> tuple[Floats, Floats | None]:
     if pilot is None:
         return start, None
     try:
-        found = maximise(Ridge(pilot, np.where(start == 0, 0.25, 1e-3)), warm_start(pilot)[0], tolerance=4.0)
+        # A tenth's own sampling error is a decrement of about the number of parameters, so more care is wasted.
+        ridge = Ridge(pilot, np.where(start == 0, 0.25, 1e-3))
+        found = maximise(ridge, warm_start(pilot)[0], tolerance=min(8.0 * len(start), 200))
     except ConvergenceError:
         return start, None
     return found.theta, 10 * found.information
