@@ -73,11 +73,7 @@ def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) ->
     kind = plan.outcome_kind
     if kind in ("nominal", "ordinal"):
         return _code_levels(as_levels(values), name, plan)
-    if isinstance(values, Levels):
-        two_valued = values.present().sum() <= 2
-    else:
-        two_valued = kind == "binary" or is_binary(values)
-    if kind == "binary" or plan.case is not None or two_valued:
+    if kind == "binary" or plan.case is not None or _is_two_valued(values):
         return code_binary(values, name, plan.case, counted)
     if kind == "count":
         return Outcome(name, kind), check_amounts(values, name, "counts", whole=True).copy()
@@ -90,6 +86,10 @@ def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) ->
     numbers = values.amounts() if isinstance(values, Coded) else values
     numbers = numbers.numbers() if isinstance(numbers, Levels) else numbers.copy()
     return Outcome(name, kind, variance=float(numbers.var()) or 1.0), numbers
+
+
+def _is_two_valued(values: Values) -> bool:
+    return values.present().sum() <= 2 if isinstance(values, Levels) else is_binary(values)
 
 
 def recode(outcome: Outcome, values: Values) -> Floats:

@@ -1,6 +1,6 @@
 """How often 95% intervals hold the truth, in simulated case-control studies drawn from a known population.
 
-    OPENBLAS_NUM_THREADS=1 python benchmarks/coverage.py
+    OPENBLAS_NUM_THREADS=1 python benchmarks/interval_coverage.py
 
 The population is a table of kinds of people, each with its share and its risk, so true values are exact sums.
 RERI and attributable fractions are true on the scale of risks, not odds. Exits with 1 if a coverage misses its band.
