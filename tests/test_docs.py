@@ -1,6 +1,8 @@
-"""Every Python example in the manual runs, and the tutorial reaches the published figures."""
+"""Every example in the manual runs, and the tutorial reaches the published figures."""
 
+import inspect
 import re
+import shlex
 from pathlib import Path
 
 import matplotlib
@@ -8,8 +10,10 @@ import pytest
 from matplotlib import pyplot
 
 import riskfactors as rf
+from riskfactors.cli import main
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
@@ -35,7 +39,7 @@ def readers_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page) and page != TUTORIAL],
+    [page for page in PAGES if examples(page) and page != TUTORIAL],
     ids=lambda page: page.name,
 )
 def test_examples_run(page):
@@ -48,3 +52,38 @@ def test_tutorial_reaches_breslow_and_days_figures():
     assert round(by_age.mantel_haenszel.value, 3) == 5.158
     assert [len(code.splitlines()) < 15 for code in examples(TUTORIAL)] == [True, True]
     assert Path("esoph.html").exists() and Path("endometrial.html").exists()
+
+
+def commands(page):
+    """The example commands of a page. A synopsis, with its DATA and MODEL, is not one."""
+    blocks = re.findall(r"^```(?:sh)?\n(.*?)^```|^```\w+\n.*?^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    lines = re.findall(r"(?:^|&& )riskfactors (.*)", "".join(blocks), re.M)
+    return [shlex.split(line, comments=True) for line in lines if not re.search(r"\b(DATA|MODEL|NAME)\b", line)]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_example_commands_run(page):
+    plan = (ROOT / "docs" / "study-files.md").read_text(encoding="utf-8")
+    Path("study.toml").write_text(re.search(r"```toml\n(.*?)```", plan, re.S)[1], encoding="utf-8")
+    gastric = rf.dataset("gastric")
+    gastric.assign(snp_1=gastric.index % 3, snp_2=gastric.index % 2).to_csv("study.csv", index=False)
+    Path("registry").mkdir()
+    gastric.rename(columns={"smoking": "exposure"}).to_parquet("registry/part.parquet")
+    for words in commands(page):
+        # test_partitions.py gives the command a real scheduler.
+        assert main(words[: words.index("--scheduler")] if "--scheduler" in words else words) == 0, words
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))]
+    assert links and not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
+
+
+def test_reference_has_every_public_name_and_argument():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    public = {f"rf.{name}": getattr(rf, name) for name in rf.__all__}
+    public |= {f"rf.plot.{name}": getattr(rf.plot, name) for name in rf.plot.__all__}
+    for name, value in public.items():
+        arguments = inspect.signature(value).parameters if inspect.isfunction(value) else ()
+        entry = re.search(rf"`{name}\b[^`]*`", text)
+        assert entry and all(re.search(rf"\b{argument}\b", entry[0]) for argument in arguments), name

@@ -10,7 +10,6 @@ from support import close
 import riskfactors as rf
 
 CASES = json.loads((Path(__file__).parent / "reference" / "reference.json").read_text())
-CASES = [case for case in CASES if case["part"] in ("core", "case_control", "models")]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
