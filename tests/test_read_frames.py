@@ -74,7 +74,7 @@ def test_folder_does_not_hide_a_dataset(tmp_path, monkeypatch):
         ([[1, 2]], "not list"),
         (pl.LazyFrame({"x": [1]}), "collect"),
         ({"a": [1, 2], "b": [1, 2], "c": [1]}, "'c' has 1 value"),
-        ({"a": 1}, "'a' must be a list"),
+        ({"a": 1, "b": [1]}, "'a' must be a list"),
         (pa.table([[1], [2]], names=["a", "a"]), "called 'a'"),
         ("esof", "neither a file nor a bundled dataset"),
         ("absent.csv", "no file 'absent.csv'"),

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from riskfactors.cli import streams
+from riskfactors.cli import spelling, streams
 from riskfactors.cli.options import attach_negatives
 from riskfactors.cli.parsing import build_parser
 from riskfactors.errors import RiskFactorsError
@@ -43,17 +43,16 @@ def run() -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     try:
-        parser = build_parser()
-        arguments, rest = parser.parse_known_args(attach_negatives(sys.argv[1:] if argv is None else argv))
-        # argparse gives up on an optional positional argument once an option has come before it.
-        if len(rest) == 1 and "~" in rest[0] and getattr(arguments, "formula", "") is None:
-            arguments.formula = rest.pop()
-        if rest:
-            parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        arguments = build_parser().parse_args(attach_negatives(sys.argv[1:] if argv is None else argv))
     except SystemExit as leaving:  # --help and --version
         return int(leaving.code or 0)
     from riskfactors.cli import commands
 
-    with commands.cluster(arguments):
-        getattr(commands, arguments.command)(arguments)
+    try:
+        with commands.cluster(arguments):
+            getattr(commands, arguments.command)(arguments)
+    except RiskFactorsError as error:
+        if getattr(arguments, "formula", "") is not None:  # a study file's keys are spelt as in Python
+            error.args = (spelling.as_typed(str(error)),)
+        raise
     return 0

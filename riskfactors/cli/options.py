@@ -37,7 +37,7 @@ MODEL = (
     Option("reference", "COLUMN=LEVEL", "the level that the others are compared with; repeat for more columns"),
     Option("levels", "COLUMN=A,B,C", "a column's levels in order, reference first; repeatable", _comma_separated),
     Option("strata", "COLUMN[,COLUMN]", "the matched sets, for conditional logistic regression", _comma_separated),
-    Option("offset", "EXPRESSION", "a term whose coefficient is fixed at 1, such as 'np.log(years)'"),
+    Option("offset", "EXPRESSION", "a term whose coefficient is fixed at 1; for person-time, 'log(years)'"),
     Option("freq_weights", "COLUMN", "the number of people that each row stands for"),
     Option("sampling_weights", "COLUMN", "inverse sampling probabilities; brings robust standard errors"),
     Option("cluster", "COLUMN", "groups of correlated rows, for robust standard errors"),
@@ -74,7 +74,12 @@ WORDING = (
     Option("title", "TEXT", "the report's title"),
     Option("labels", "COLUMN=TEXT", "the text to show for a variable; repeatable", flag="--label"),
     Option("exposures", "A,B", "the variables of interest, for the summary and their own sections", _comma_separated),
-    Option("sections", "A,B", "write only these sections", _comma_separated),
+    Option(
+        "sections",
+        "A,B",
+        "write only these sections; 'usual' is the default set, so 'usual,prediction' adds one to it",
+        _comma_separated,
+    ),
     Option("p_values", "", "add p-values to Table 1", bool),
 )
 PREDICTION = (

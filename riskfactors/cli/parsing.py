@@ -1,9 +1,9 @@
 """The commands, their arguments and their help."""
 
 import argparse
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from riskfactors.cli import options
+from riskfactors.cli import options, spelling
 from riskfactors.errors import RiskFactorsError
 from riskfactors.version import __version__
 
@@ -28,8 +28,21 @@ _EXAMPLES = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        hint = " Check the options' spelling, and put the formula in quotes." if "unrecognized" in message else ""
-        raise RiskFactorsError(f"{message}.{hint} See '{self.prog} --help'.")
+        raise RiskFactorsError(f"{message}{'' if message.endswith(('.', '?')) else '.'} See '{self.prog} --help'.")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """Each command refuses its own stray words, so that the advice is about its own options."""
+        arguments, rest = super().parse_known_args(args, namespace)
+        # argparse gives up on an optional positional argument once an option has come before it.
+        if len(rest) == 1 and "~" in rest[0] and getattr(arguments, "formula", "") is None:
+            arguments.formula = rest.pop()
+        if rest:
+            flags = [flag for flag in self._option_string_actions if flag.startswith("--")]
+            self.error(f"unrecognized arguments: {' '.join(rest)}. {spelling.advice(rest, flags)}")
+        formula = getattr(arguments, "formula", None)
+        if formula and "~" not in formula and "~" in arguments.data[1:]:
+            self.error(f'The data come first, and then the formula: {self.prog} {formula} "{arguments.data}"')
+        return arguments, rest
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -54,7 +67,7 @@ def build_parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
 
-    fit = command("fit", "fit a model and print its odds ratios")
+    fit = command("fit", "fit a model and print its odds ratios or other effects")
     _declare_model(fit)
     fit.add_argument("--format", choices=("text", "csv", "json"), default="text", help="csv and json are unrounded")
 
@@ -72,12 +85,11 @@ def build_parser() -> argparse.ArgumentParser:
     options.declare(screen, "the model", options.SCREENED_MODEL)
     options.declare(screen, "the data file", options.READING)
 
-    predict = command("predict", "give each row's predicted risk from a saved model, as CSV")
+    predict = command("predict", "give each row's predicted risk, count, mean or class from a saved model, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")
     predict.add_argument("data", metavar="DATA", help=_DATA)
     predict.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
     options.declare(predict, "the predictions", options.PREDICTION)
-
     options.declare(predict, "the data file", options.READING)
 
     columns = command("columns", "show each column's type, levels or range, and missing count")

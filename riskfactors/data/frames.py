@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from riskfactors.data import bundled
-from riskfactors.data.reading import read_file
+from riskfactors.data.reading import namesakes, read_file
 from riskfactors.data.request import Request, Wanted, require_distinct
 from riskfactors.errors import RiskFactorsError, suggestion
 
@@ -59,11 +59,14 @@ def _from_path(path: str, request: Request) -> pd.DataFrame:
         frame = bundled.dataset(path)
         return _listing_all(frame[[name for name in frame if wanted is None or wanted(name)]], frame.columns, wanted)
     if path.isidentifier() and not os.path.exists(place):
-        raise RiskFactorsError(f"{path!r} is neither a file nor a bundled dataset. {suggestion(path, bundled.names())}")
+        choices = namesakes(path) or bundled.names()
+        raise RiskFactorsError(f"{path!r} is neither a file nor a bundled dataset. {suggestion(path, choices)}")
     return read_file(path, request)
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    if all(map(pd.api.types.is_scalar, data.values())):  # one person, as for a prediction
+        data = {name: [value] for name, value in data.items()}
     for name, values in data.items():
         if not pd.api.types.is_list_like(values, allow_sets=False) or not hasattr(values, "__len__"):
             raise RiskFactorsError(f"Column {name!r} must be a list or an array with a value for each row.")

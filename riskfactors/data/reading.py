@@ -40,11 +40,19 @@ def read(
     return read_file(os.fsdecode(path), Request(sheet, encoding, missing))
 
 
+def namesakes(name: str) -> list[str]:
+    """The data files whose names differ from this one in the suffix alone."""
+    stem = os.path.splitext(name)[0]
+    return [stem + suffix for suffix in READERS if os.path.isfile(os.path.expanduser(stem + suffix))]
+
+
 def read_file(name: str, request: Request) -> pd.DataFrame:
     """Find the file and its reader."""
     path = Path(os.path.expanduser(name))
     if not os.path.exists(path):
         remedy = "Download it first: only local files are read." if "://" in name else "Check its name and folder."
+        if others := namesakes(name):
+            remedy = f"Did you mean {listing(others, last='or')}?"
         raise RiskFactorsError(f"There is no file '{name}'. {remedy}")
     if path.is_dir():
         raise RiskFactorsError(f"'{name}' is a folder. Name the data file inside it.")

@@ -12,7 +12,6 @@ import pandas as pd
 
 from riskfactors.algebra import product
 from riskfactors.arrays import Floats
-from riskfactors.design import formula as formulas
 from riskfactors.design.encoding import Encoding
 from riskfactors.design.flow import Flow
 from riskfactors.design.notes import Note
@@ -315,14 +314,17 @@ class Fit(Printable):
         return prediction.classify(self, data, threshold, prevalence)
 
     def refit(self, formula: str | None = None, **changes: Any) -> "Fit":
-        """Another model with the same design and rows. Any argument of `rf.fit` may be changed."""
-        from riskfactors.model.fitting import callers_scope, refit
+        """Another model with the same design and rows. Any argument of `rf.fit` may be changed.
+
+        `". ~ . + age"` adds a term to this model, and `". ~ . - age"` takes one out.
+        """
+        from riskfactors.model.fitting import callers_scope, refit, updated
 
         for name in changes:
             require_choice("argument", name, [option.name for option in fields(Options)])
         source, caller = self.design.source, callers_scope()
         names = {**source.scope.names, **caller.names}
-        parsed = formulas.parse(self.formula if formula is None else formula)
+        parsed = updated(self.design.formula, self.formula if formula is None else formula)
         options = replace(self.options, **changes)
         return refit(self, parsed, options, replace(source, scope=replace(caller, names=names)))
 

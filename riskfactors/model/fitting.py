@@ -1,5 +1,7 @@
 """From a formula, data and options to a Fit."""
 
+import os
+import re
 import sys
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
@@ -23,6 +25,7 @@ from riskfactors.model.dispersion import linear_scale
 from riskfactors.model.estimation import estimate
 from riskfactors.model.fitted import Fit, Workings
 from riskfactors.model.models import Model, model_for
+from riskfactors.model.offsets import check_offset
 from riskfactors.model.options import Options
 from riskfactors.model.sandwich import meat, sandwich
 from riskfactors.progress import progress
@@ -59,7 +62,7 @@ def fit(
     reference: the level that each variable's others are compared with, such as {"smoking": "never"}.
     levels: each variable's levels in order. Naming a numeric column here or in `reference` makes it categorical.
     strata: the column or columns that identify matched sets, which are fitted by exact conditional likelihood.
-    offset: an expression whose coefficient is fixed at 1.
+    offset: an expression whose coefficient is fixed at 1, such as "log(person_years)".
     freq_weights: the column that says how many people a row stands for.
     sampling_weights: the column of inverse sampling probabilities. It brings sandwich standard errors.
     cluster: the column that identifies correlated rows, for sandwich standard errors.
@@ -98,9 +101,21 @@ def likelihood_of(design: Design, model: Model) -> Likelihood:
 
 
 def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
+    if isinstance(formula, str | os.PathLike) and isinstance(data, str) and "~" in data[1:] and "~" not in str(formula):
+        raise RiskFactorsError(f"The formula comes first, and then the data: rf.fit({data!r}, {str(formula)!r}).")
     parsed = formulas.parse(formula)
     with progress("fitting"):
         return fit_design(build_design(parsed, open_data(data, scope), options), options)
+
+
+def updated(old: formulas.Formula, text: str) -> formulas.Formula:
+    """A formula in which a dot stands for that side of the old one, as in `. ~ . + age`."""
+    found = re.fullmatch(r"\s*\.?\s*~(\s*\.\s*(?=[+-]|$))?(.*)", text, re.DOTALL) if isinstance(text, str) else None
+    if found is None:
+        return formulas.parse(text)
+    start = old.with_terms(list(old.terms)).text if found[1] else f"{' + '.join(old.outcome)} ~"
+    new = formulas.parse(f"{start} {found[2].strip()}")
+    return new.with_terms(list(new.terms)) if found[1] else new
 
 
 def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> Fit:
@@ -112,10 +127,11 @@ def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, s
 
 def fit_design(design: Design, options: Options) -> Fit:
     sample, model = design.sample, model_for(options, design.sample.outcome)
+    doubts = check_offset(design, options)
     by_row = likelihood_of(design, model)
     likelihood = by_row if options.solver == "sgd" else by_row.compact()
     found = estimate(design, options, model, likelihood)
-    theta, covariance, notes = found.optimum.theta, found.covariance, [*design.notes, *found.notes]
+    theta, covariance, notes = found.optimum.theta, found.covariance, [*design.notes, *doubts, *found.notes]
     is_linear, dispersion = options.family == "gaussian", None
     llf = found.optimum.loglik if found.method == "ml" and not is_linear else likelihood.evaluate(theta, False).loglik
     if options.family == "negative_binomial":

@@ -19,6 +19,18 @@ FAMILIES = {
     "ordinal": ("ordinal", ("logit",)),
 }
 SOLVERS = ("newton", "gd", "sgd", "cg", "bfgs", "lbfgs")
+# What other programs call a model, and how it is asked for here.
+_ELSEWHERE: dict[str, dict[tuple[str, ...], str]] = {
+    "family": {
+        ("logit", "logistic", "binary"): "Logistic regression is the default, so leave out family=.",
+        ("probit", "cloglog"): "It is a link of the binomial family, so give it as link=.",
+        ("clogit", "conditional"): "For conditional logistic regression, name the matched sets in strata=.",
+        ("quasipoisson",): 'For overdispersed counts, use family="poisson" with robust=True, or "negative_binomial".',
+        ("quasibinomial",): "Use the default family with robust=True, or with sampling_weights= for a survey.",
+        ("cox", "coxph"): 'There are no survival models. For rates, use family="poisson" with offset="log(years)".',
+    },
+    "method": {("exact",): "Sets named in strata= always get the exact conditional likelihood. Leave out method=."},
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,10 @@ class Options(Plan):
         return next((name for name in ("sampling_weights", "cluster", "robust") if getattr(self, name)), None)
 
     def __post_init__(self) -> None:
+        for option, known in _ELSEWHERE.items():
+            for spellings, remedy in known.items():
+                if str(given := getattr(self, option)).lower() in spellings:
+                    raise RiskFactorsError(f"{option}={given!r} is not known. {remedy}")
         require_choice("method", self.method, ("auto", "ml", "firth"))
         if not isinstance(self.robust, bool):
             raise RiskFactorsError(f"robust={self.robust!r} must be True or False.")
@@ -57,6 +73,8 @@ class Options(Plan):
         if not all(isinstance(name, str) and name for name in names):
             raise RiskFactorsError("strata= takes a column's name, or a list of names. Add the sets to the data.")
         self._set("strata", list(names) if len(names) > 1 else names[0] if names else None)
+        if not isinstance(self.offset, str | None):
+            raise RiskFactorsError('offset= takes an expression of columns, in quotes: offset="log(years)".')
         for name in ("offset", "freq_weights", "sampling_weights", "cluster"):
             if not isinstance(given := getattr(self, name), str | None) or given == "":
                 raise RiskFactorsError(

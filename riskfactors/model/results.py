@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
 
 
+def _p(value: float) -> str:
+    return "p < 1e-300" if value < 1e-300 else f"p = {value:.3g}"
+
+
 class Estimate(NamedTuple):
     """A value with its confidence limits, and the p-value against no effect."""
 
@@ -22,7 +26,7 @@ class Estimate(NamedTuple):
 
     def __repr__(self) -> str:
         limits = "" if np.isnan([self.ci_low, self.ci_high]).all() else f" ({self.ci_low:.4g} to {self.ci_high:.4g})"
-        return f"{self.value:.4g}{limits}{'' if np.isnan(self.p_value) else f', p = {self.p_value:.3g}'}"
+        return f"{self.value:.4g}{limits}{'' if np.isnan(self.p_value) else ', ' + _p(self.p_value)}"
 
 
 class Test(NamedTuple):
@@ -33,7 +37,7 @@ class Test(NamedTuple):
     p_value: float
 
     def __repr__(self) -> str:
-        return f"statistic {self.statistic:.4g} on {self.df} df, p = {self.p_value:.3g}"
+        return f"statistic {self.statistic:.4g} on {self.df} df, {_p(self.p_value)}"
 
 
 @dataclass(frozen=True)

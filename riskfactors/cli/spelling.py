@@ -1,0 +1,38 @@
+"""Messages in the command line's own spelling."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from riskfactors.cli import options
+from riskfactors.errors import suggestion
+
+_FLAGS = {each.name: each.typed for each in (*options.MODEL, *options.READING, *options.EFFECTS, *options.PREDICTION)}
+# The first two branches pass over what a message quotes from the user: a name, and an underlined formula.
+_ARGUMENT = re.compile(
+    rf"(?<![\w=])'[^'\n]*'|\n    .*|(?<!\S)(?P<name>{'|'.join(_FLAGS)})=(?![={{\[])(?P<value>True\b|(?=[\w'\"-]))?"
+)
+_ELSEWHERE = {
+    "group": "Matched sets are --strata, and correlated rows are --cluster.",
+    "weights": "Counts of people are --freq-weights, and inverse sampling probabilities are --sampling-weights.",
+    "level": "The confidence level is set by --alpha, and a column's levels by --levels.",
+}
+
+
+def as_typed(message: str) -> str:
+    """A message with `--case 2` where Python's has `case=2`."""
+
+    def option(found: re.Match[str]) -> str:
+        return _FLAGS[found["name"]] + " " * (found["value"] == "") if found["name"] else found[0]
+
+    return _ARGUMENT.sub(option, message)
+
+
+def advice(words: Sequence[str], flags: Collection[str]) -> str:
+    """What to do about words that a command, whose options are `flags`, does not know."""
+    for word in words:
+        if found := re.match(r"-+([a-z][\w-]*)|([a-z]\w*)=", word, re.IGNORECASE):
+            name = found[1] or found[2]
+            if "--strata" in flags and name in _ELSEWHERE:
+                return _ELSEWHERE[name]
+            return suggestion(f"--{name.replace('_', '-')}", flags)
+    return "Put the formula in quotes, and any other value that has spaces."
