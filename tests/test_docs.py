@@ -50,7 +50,7 @@ def test_tutorial_reaches_breslow_and_days_figures():
     by_age = run(TUTORIAL)["by_age"]
     assert round(by_age.odds_ratio.value, 2) == 5.64
     assert round(by_age.mantel_haenszel.value, 3) == 5.158
-    assert [len(code.splitlines()) < 15 for code in examples(TUTORIAL)] == [True, True]
+    assert [len(code.splitlines()) < 15 for code in examples(TUTORIAL)] == [True] * 3
     assert Path("esoph.html").exists() and Path("endometrial.html").exists()
 
 

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import gamma
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from support import close, oracle, said, simulated, two_by_two, with_outcomes
 
@@ -197,3 +198,11 @@ def test_classify_gives_the_outcomes_own_values():
 def test_refused(formula, options, cause):
     with pytest.raises(rf.RiskFactorsError, match=cause):
         rf.fit(formula, study(6, 200), **options)
+
+
+def test_outcomes_whose_size_dwarfs_their_spread():
+    data = study(7, 400).dropna()
+    close(rf.fit("I(z + 1e11) ~ u", data, family="gaussian").bse, smf.ols("z ~ u", data).fit().bse, 1e-4)
+    # Counts this large are their gamma means, so α is that of the gamma distribution fitted to them.
+    shape = gamma.fit(data.v, floc=0)[0]
+    close(rf.fit("np.round(1e6 * v) ~ 1", data, family="negative_binomial").dispersion, 1 / shape, 1e-4)

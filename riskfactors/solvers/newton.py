@@ -111,7 +111,8 @@ def maximise(
             on_drift = None
         if tolerance is None:
             settled = decrement < 1e-8 and length < _SETTLED * (1 if objective.exact else 0.1)
-            only_rounding_left = before / 2 < decrement < 1e-13
+            # Least squares takes one step, so there all that follows is rounding, in the outcome's own units.
+            only_rounding_left = before / 2 < decrement < (1e-13 if np.isfinite(objective.reach) else 1e-3)
             done = fresh and used is corrected and (settled or only_rounding_left)
         else:
             done = decrement < tolerance
@@ -121,10 +122,9 @@ def maximise(
         shrinkage = length if fresh else length / last_length if last_length else np.inf
         reuse = thrifty and shrinkage < 0.05 and (tolerance is not None or length * shrinkage > _SETTLED)
         step = step * min(1.0, max(objective.reach, np.abs(theta).max()) / (length or 1))
-        floor = now.loglik - rule.cost(theta) - 1e-12 * (1 + abs(now.loglik))
         for _ in range(_HALVINGS):
             then = objective.evaluate(theta + step, not reuse)
-            if then.loglik - rule.cost(theta + step) >= floor:
+            if _gain(now, then, step, decrement) >= rule.cost(theta + step) - rule.cost(theta):
                 break
             step = step / 2
         else:
@@ -135,6 +135,14 @@ def maximise(
     if on_drift:
         on_drift()
     raise ConvergenceError(theta)
+
+
+def _gain(now: Evaluation, then: Evaluation, step: Floats, decrement: float) -> float:
+    """How far a step climbed. Near the top, rounding can hide that in the heights, while the slopes still show it."""
+    rise = then.loglik - now.loglik + 1e-12 * (1 + abs(now.loglik))
+    if decrement < 1e-2 and -1e-2 < rise < 0:
+        return max(rise, float((now.score + then.score) @ step) / 2)
+    return rise
 
 
 def _corrected(curvature: Floats, secants: list[tuple[Floats, Floats]]) -> Floats:
