@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.recoding import spare_name
 from riskfactors.arrays import Floats
 from riskfactors.design.expressions import Scope
 from riskfactors.design.syntax import quote
@@ -45,7 +46,7 @@ class RiskFactorsClassifier(ClassifierMixin, BaseEstimator):
             raise RiskFactorsError(f'formula={self.formula!r} must be text, such as "age + smoking".')
         terms = " + ".join(map(quote, frame.columns)) if self.formula is None else self.formula
         named, _, terms = terms.partition("~") if self.formula and "~" in terms else ("", "", terms)
-        outcome, weight = _spare(frame, named.strip(" `") or "y"), _spare(frame, "weight")
+        outcome, weight = spare_name(named.strip(" `") or "y", frame), spare_name("weight", frame)
         frame[outcome] = codes
         design: dict[str, Any] = {"family": "binomial" if len(self.classes_) == 2 else "multinomial"}
         if sample_weight is not None:
@@ -75,7 +76,3 @@ class RiskFactorsClassifier(ClassifierMixin, BaseEstimator):
         frame = pd.DataFrame(validate_data(self, X, reset=reset, skip_check_array=is_frame))
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(frame.shape[1])])
         return frame.set_axis(list(names), axis=1)
-
-
-def _spare(frame: pd.DataFrame, name: str) -> str:
-    return _spare(frame, f"{name}_") if name in frame else name

@@ -1,9 +1,12 @@
 """Every model, design and analysis together: each gives an answer in its own words, or is refused with a reason."""
 
+import inspect
 import random
 import re
 from contextlib import suppress
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -43,11 +46,24 @@ def study_data():
     return data.assign(time=1 + data.v / 40, dose=(data.v - 3).clip(lower=0))
 
 
-def fitted(data, family, design, method, term):
+def specified(family, design, method, term):
     outcome, options = FAMILIES[family]
     outcome = "rare + n" if design == "grouped" else outcome
-    formula = f"{outcome} ~ d + a + {term}"
-    return rf.fit(formula, data, **(options | DESIGNS[design] | METHODS[method]))
+    return f"{outcome} ~ d + a + {term}", options | DESIGNS[design] | METHODS[method]
+
+
+def fitted(data, *choices):
+    formula, options = specified(*choices)
+    return rf.fit(formula, data, **options)
+
+
+def drawn_at_random(data, family):
+    """A fit of the family, with its formula and options."""
+    draw = random.Random(family)
+    while True:
+        formula, options = specified(family, *(draw.choice(list(each)) for each in (DESIGNS, METHODS, TERMS)))
+        with suppress(rf.RiskFactorsError):
+            return rf.fit(formula, data, **options), formula, options
 
 
 def text_of(result):
@@ -92,6 +108,52 @@ def calls(fit, folder):
     }
 
 
+def further_calls(fit, data, folder):
+    """Prediction, selection and the other formats."""
+    return {
+        "evaluate": lambda: rf.evaluate(fit),
+        "new data": lambda: rf.evaluate(fit, data, "youden", prevalence=0.1),
+        "optimism": lambda: rf.evaluate(fit, optimism="cv", folds=2),
+        "select": lambda: rf.select(fit, "lr", keep="d"),
+        "roc": lambda: drawn(rf.plot.roc, fit),
+        "calibration": lambda: drawn(rf.plot.calibration, fit, data),
+        "boundary": lambda: drawn(rf.plot.decision_boundary, fit),
+        "convergence": lambda: drawn(rf.plot.convergence, fit),
+        "html": lambda: rf.report(fit, folder / "report.html", sections=["summary", "table 1"]),
+        "docx": lambda: rf.report(fit, folder / "report.docx", sections=["summary", "table 1"]),
+    }
+
+
+def formula_calls(formula, data, options):
+    """The analyses that start from a formula, each with those of the options that it takes."""
+
+    def run(analysis, formula, plot, **own):
+        taken = inspect.signature(analysis).parameters
+        result = analysis(formula, data, **own, **{name: value for name, value in options.items() if name in taken})
+        return f"{text_of(result)} {drawn(plot, result)}"
+
+    classes = "kind ~ v + " + formula.partition("~")[2]
+    return {
+        "path": lambda: run(rf.penalty_path, formula, rf.plot.path, folds=2, penalties=[0.05, 0.005]),
+        "screen": lambda: run(rf.screen, formula, rf.plot.volcano, exposures=["g", "time"]),
+        "multiclass": lambda: run(
+            rf.multiclass, classes, lambda model, ax: rf.plot.decision_boundary(model, "u", "v", ax=ax)
+        ),
+    }
+
+
+def answered(every):
+    """The names of the calls that give a result. The rest must be refused in a sentence."""
+    names = set()
+    for name, call in every.items():
+        try:
+            assert not re.search(r"\bnan\b", text_of(call())), name
+            names.add(name)
+        except rf.RiskFactorsError as error:
+            assert len(str(error).split()) > 5, name
+    return names
+
+
 def wrong_words(fit, text):
     text = re.sub(r"(?s)## Prediction.*?\n## ", "", text)  # its intervals are of accuracy, which any fit can have
     banned = [r"\bnan\b"]
@@ -111,10 +173,7 @@ def wrong_words(fit, text):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_analysis_answers_in_the_familys_words_or_refuses(data, family, tmp_path):
-    draw, fit = random.Random(family), None
-    while fit is None:
-        with suppress(rf.RiskFactorsError):
-            fit = fitted(data, family, *(draw.choice(list(each)) for each in (DESIGNS, METHODS, TERMS)))
+    fit, _, _ = drawn_at_random(data, family)
     for name, call in calls(fit, tmp_path).items():
         try:
             text = text_of(call())
@@ -122,6 +181,28 @@ def test_every_analysis_answers_in_the_familys_words_or_refuses(data, family, tm
             assert name not in ("print", "summary", "describe", "crude", "forest", "table", "load", "report")
         else:
             assert not wrong_words(fit, text), name
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("family", ["logistic", "conditional", "cloglog", "poisson", "multinomial"])
+def test_prediction_selection_and_every_format_answer_or_refuse(data, family, tmp_path):
+    fit, formula, options = drawn_at_random(data, family)
+    names = answered(further_calls(fit, data, tmp_path) | formula_calls(formula, data, options))
+    assert names >= {"convergence", "html", "docx", "screen"}
+    assert ("evaluate" in names) == (fit.outcome.is_binary and not fit.options.strata)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["partitioned", "loaded"])
+def test_a_fit_without_its_rows_at_hand_answers_or_refuses(data, kind, tmp_path):
+    with dask.config.set(scheduler="synchronous"):
+        rows = dd.from_pandas(data, npartitions=2) if kind == "partitioned" else data
+        fit = rf.fit("y ~ d + a + u", rows)
+        every = formula_calls(fit.formula, rows, {})
+        if kind == "loaded":
+            fit, every = calls(fit, tmp_path)["load"](), {}
+        names = answered(every | calls(fit, tmp_path) | further_calls(fit, data, tmp_path))
+    assert names >= {"print", "summary", "forest", "table", "report", "html", "docx", "new data"}
 
 
 def test_a_linear_trend_and_curve_use_t(data):

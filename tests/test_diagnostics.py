@@ -23,7 +23,7 @@ def test_most_influential_set_moves_the_estimate_most():
     distances = rf.diagnose(fit).influence.cooks_distance
     moves = {s: rf.fit("case ~ duration", data[data.set != s], strata="set").params.iloc[0] for s in distances.index}
     assert (pd.Series(moves) - fit.params.iloc[0]).abs().idxmax() == distances.idxmax()
-    assert str(distances.idxmax()) in [text.get_text() for text in influence(fit, Figure().add_subplot()).texts]
+    assert str(distances.idxmax()) in [text.get_text() for text in influence(fit, ax=Figure().add_subplot()).texts]
 
 
 def test_gvif_of_two_variables_is_a_closed_form():

@@ -147,7 +147,7 @@ def test_separation_by_an_unpenalised_term_is_named():
 
 def test_the_figure_draws_the_path():
     found = rf.penalty_path(FORMULA, simulated(0), folds=3)
-    ax = rf.plot.path(found, Figure().add_subplot())
+    ax = rf.plot.path(found, ax=Figure().add_subplot())
     assert {text.get_text() for text in ax.get_legend().get_texts()} == {"u", "v", "d"}
-    ax = rf.plot.path(found, Figure().add_subplot(), show="deviance")
+    ax = rf.plot.path(found, ax=Figure().add_subplot(), show="deviance")
     close(ax.lines[0].get_ydata(), found.cross_validation.deviance)

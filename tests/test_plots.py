@@ -40,7 +40,7 @@ def test_estimates_are_drawn_on_a_log_axis_with_an_arrow(fit):
 def test_no_text_is_clipped_or_overlaps(fit, narrow):
     effects = effects_of(fit, labels={"dose": "A very long label, as a questionnaire might word it " * 3})
     figure = Figure()
-    ax = Forest.of(effects, effects.lines(), narrow).fill(figure)
+    ax = Forest.of(effects, narrow).fill(figure)
     FigureCanvasAgg(figure).draw()
     boxes = [text.get_window_extent() for text in [*ax.texts, *ax.get_xticklabels(), ax.xaxis.label]]
     assert all(figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1) for box in boxes)
@@ -62,3 +62,22 @@ def test_ticks_are_plain_and_true(centre, spread, is_ratio):
 def test_a_model_without_variables_is_refused():
     with pytest.raises(rf.RiskFactorsError, match="no effect to plot"):
         rf.plot.forest(rf.fit("case ~ 1", "esoph"), ax=Figure().subplots())
+
+
+def test_the_parts_of_a_long_forest_line_up():
+    whole = Forest.of(effects_of(rf.fit("case ~ age + alcohol + tobacco", "esoph")))
+    first, second = (whole.part(places).fill(Figure()) for places in (range(3), range(7, 12)))
+    assert first.figure.get_figwidth() == second.figure.get_figwidth()
+    assert first.get_position().x0 == second.get_position().x0
+
+
+def test_paths_and_volcanoes_take_labels():
+    found = rf.penalty_path("chd ~ age + behaviour", "wcgs", folds=2, penalties=[0.01, 0.001])
+    labels = {"age": "Age, $y$", "behaviour": {"label": "Pattern", "B": "Type B"}}
+    legend = rf.plot.path(found, ax=Figure().add_subplot(), labels=labels).get_legend()
+    assert {text.get_text() for text in legend.get_texts()} == {"Age, $y$", "Pattern: Type B"}
+    screened = rf.screen("chd ~ 1", "wcgs", ["age", "height"])
+    ax = rf.plot.volcano(screened, ax=Figure().add_subplot(), labels={"age": "Age"})
+    assert [text.get_text() for text in ax.texts] == ["Age"]
+    with pytest.raises(rf.RiskFactorsError, match="not screened"):
+        rf.plot.volcano(screened, labels={"aeg": "Age"})

@@ -163,7 +163,7 @@ def test_the_command(tmp_path, capsys):
 
 def test_the_volcano_has_a_point_for_each_test():
     found = rf.screen("y ~ v", simulated(9), ["u", "g", "v"])
-    ax = rf.plot.volcano(found, Figure().add_subplot())
+    ax = rf.plot.volcano(found, ax=Figure().add_subplot())
     points = np.vstack([each.get_offsets() for each in ax.collections])
     close(np.sort(points[:, 1]), np.sort(-np.log10(found.p_value.dropna())))
     assert ax.texts[0].get_text() == "u"

@@ -76,7 +76,7 @@ def test_counts_are_the_expanded_rows():
         ({"method": "firth"}, {}, 'criterion="lr"'),
         ({"robust": True}, {}, "true likelihood"),
         ({"l2": 0.1}, {}, "penalised"),
-        ({}, {"keep": "w"}, "not a term"),
+        ({}, {"keep": "w"}, "not in the model"),
         ({}, {"alpha": 0.2}, "level of a test"),
         ({}, {"direction": "backwards"}, "Did you mean"),
     ],

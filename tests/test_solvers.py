@@ -59,6 +59,6 @@ def test_shuffling_is_seeded():
 
 def test_the_figure_has_a_line_for_each_fit():
     fits = [rf.fit("y ~ u + a", DATA, solver=solver) for solver in ("newton", "gd")]
-    ax = rf.plot.convergence(fits, Figure().add_subplot())
+    ax = rf.plot.convergence(fits, ax=Figure().add_subplot())
     assert [line.get_label() for line in ax.lines] == ["Newton", "Gradient descent"]
     close(ax.lines[1].get_ydata()[0], oracle("y ~ u + a", DATA).llf - oracle("y ~ 1", DATA).llf, 1e-4)

@@ -132,7 +132,7 @@ def test_flow_counts_rows_and_people():
 
 def test_summary_prints_coefficients():
     text = repr(two_by_two().summary())
-    assert "ham[T.yes]" in text and f"{math.log(6):.3f}" in text and "AIC" in text
+    assert "ham[T.yes]" in text and f"{math.log(6):.4f}" in text and "AIC" in text
 
 
 def test_term_tests_fall_back_on_wald_without_data(tmp_path):

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from riskfactors.analysis import submodels
-from riskfactors.analysis.variants import require_fit, terms_without, variant
+from riskfactors.analysis.variants import require_fit, terms_without
 from riskfactors.design.formula import Product
 from riskfactors.design.variables import Variable
-from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.errors import listing
 from riskfactors.model.effects import effect_table
 from riskfactors.model.fitted import Fit
 
@@ -38,13 +38,8 @@ def confounding(
 
     def effects(terms: list[Product], subject: str) -> pd.DataFrame:
         if (key := tuple(terms)) not in fitted:
-            try:
-                model = variant(fit, terms)
-                fitted[key] = submodels.effects_like(fit, rows, model, alpha, interval, per)
-                notes.extend(submodels.method_note(fit, model, subject))
-            except RiskFactorsError as error:
-                fitted[key] = submodels.no_effects(rows)
-                notes.append(f"{subject} gives no estimate. {error}")
+            fitted[key], said = submodels.effects_with(fit, terms, rows, subject, alpha, interval, per)
+            notes.extend(said)
         return fitted[key]
 
     crude = effects(submodels.terms_within(fit, own), "The crude model")
@@ -89,12 +84,7 @@ def without_each(
     covariates = {name: covariates_of(fit, fit.variables[name]) for name in exposures}
     for each in fit.variables.values():
         if served := [own for name, own in exposures.items() if each in covariates[name]]:
-            subject = f"The model without '{each.name}'"
-            try:
-                model = variant(fit, terms_without(fit, [each]))
-                found = pd.concat([submodels.effects_like(fit, own, model, alpha, interval, per) for own in served])
-                notes += submodels.method_note(fit, model, subject)
-            except RiskFactorsError as error:
-                found = submodels.no_effects(pd.concat(served))
-                notes.append(f"{subject} gives no estimate. {error}")
+            terms, subject = terms_without(fit, [each]), f"The model without '{each.name}'"
+            found, said = submodels.effects_with(fit, terms, pd.concat(served), subject, alpha, interval, per)
+            notes += said
             yield each.name, found

@@ -20,7 +20,7 @@ def crude_and_adjusted(
     fit: Fit,
     *,
     crude_rows: str = "model",
-    exposures: Sequence[str] = (),
+    exposures: str | Sequence[str] = (),
     per: Mapping[str, float] | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
@@ -44,7 +44,7 @@ def crude_and_adjusted(
 def crude_effects(
     fit: Fit,
     crude_rows: str = "model",
-    exposures: Sequence[str] = (),
+    exposures: str | Sequence[str] = (),
     per: Mapping[str, float] | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
@@ -67,13 +67,10 @@ def crude_effects(
         for name, rows in adjusted.groupby("variable", sort=False):
             variable, subject = model.variables[str(name)], f"The crude model of '{name}'"
             terms = submodels.terms_within(model, submodels.own_factors(model, variable))
-            try:
-                alone = variant(model, terms, all_rows=crude_rows == "all")
-                crude = submodels.effects_like(model, rows, alone, alpha, interval, units)
-                notes += submodels.method_note(fit, alone, subject)
-            except RiskFactorsError as error:
-                crude = submodels.no_effects(rows)
-                notes.append(f"{subject} gives no estimate. {error}")
+            crude, said = submodels.effects_with(
+                model, terms, rows, subject, alpha, interval, units, crude_rows == "all"
+            )
+            notes += said
             counts = crude[["people", "cases", "controls"]].add_prefix("crude_")
             part = pd.concat([rows, crude[list(_CRUDE)].rename(columns=_CRUDE), counts], axis=1)
             parts.append(part.assign(binary=variable.kind == "binary"))

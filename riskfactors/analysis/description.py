@@ -29,7 +29,7 @@ _QUARTILES = np.array([0.5, 0.25, 0.75])
 
 
 def describe(
-    fit: Fit, variables: Sequence[str] | None = None, *, rows: str = "all", p_values: bool = False
+    fit: Fit, variables: str | Sequence[str] | None = None, *, rows: str = "all", p_values: bool = False
 ) -> pd.DataFrame:
     """A row for each variable, level and group: cases and controls, up to 8 levels of the outcome, or "overall".
 

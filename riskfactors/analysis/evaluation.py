@@ -1,34 +1,25 @@
 """How well a binary model predicts: discrimination, calibration, and classification at a threshold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.folds import check_seed
+from riskfactors.analysis.judged_rows import new_rows, own_rows
 from riskfactors.analysis.optimism import Resampler, Rule
 from riskfactors.analysis.scored import Scored
-from riskfactors.design import formula as formulas
-from riskfactors.design.building import data_notes
-from riskfactors.design.expressions import Expression, Scope, bind
-from riskfactors.design.factors import learn_factor
 from riskfactors.design.flow import Count
-from riskfactors.design.levels import positions
-from riskfactors.design.plan import Source, open_source
-from riskfactors.design.sample import Sample, draw_sample
-from riskfactors.errors import RiskFactorsError, listing, require_choice
+from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable
 from riskfactors.model.results import Estimate
+from riskfactors.model.tails import critical_value
 
 _MOST_REFITS = 10_000
-_UNBOUNDED = ["calibration_slope", "calibration_intercept"]
-_WITHOUT_COLUMN = {
-    "freq_weights": "each row counts as one person",
-    "sampling_weights": "they are not weighted",
-    "cluster": "the limits take their rows as independent",
-}
 
 
 def _measure(name: str) -> Any:
@@ -37,27 +28,63 @@ def _measure(name: str) -> Any:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation(Printable):
-    """A model's performance. The named measures are corrected for optimism if that was asked for."""
+    """A model's performance. The named measures are corrected for optimism if that was asked for.
+
+    Each part is worked out when it is first read.
+    """
 
     layout = "evaluation"
 
     fit: Fit
-    auc: Estimate
-    measures: pd.DataFrame
-    """By measure: value, ci_low and ci_high, and after a correction, apparent and optimism."""
     threshold: float
     """A risk at or above it is classed as a case."""
     chosen_by: str | None
-    roc: pd.DataFrame
-    precision_recall: pd.DataFrame
-    calibration: pd.DataFrame
     new_data: bool
     correction: str | None
     """How optimism was estimated, in words."""
     people: Count
     prevalence: float | None
     alpha: float
-    notes: tuple[str, ...]
+    _scored: Scored
+    _corrected: pd.DataFrame | None
+    _notes: tuple[str, ...]
+
+    @cached_property
+    def apparent_auc(self) -> Estimate:
+        """The area under `roc`, before any correction."""
+        return self._scored.auc(self.alpha)
+
+    @property
+    def auc(self) -> Estimate:
+        if self._corrected is None:
+            return self.apparent_auc
+        value, low, high = self._corrected.loc["auc"].iloc[:3].tolist()
+        return Estimate(value, low, high, np.nan)
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        """By measure: value, ci_low and ci_high, and after a correction, apparent and optimism."""
+        if self._corrected is None:
+            return self._scored.measures(self._scored.risk >= self.threshold, self.alpha)
+        return self._corrected
+
+    @cached_property
+    def roc(self) -> pd.DataFrame:
+        return self._scored.roc()
+
+    @cached_property
+    def precision_recall(self) -> pd.DataFrame:
+        return self._scored.precision_recall()
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """Predicted and observed risk in up to ten groups."""
+        return self._scored.calibration(min(max(self.people.people // 20, 2), 10), self.alpha)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        no_slope = "There is no calibration slope: the risks are all equal, or part cases from controls exactly."
+        return (*self._notes, no_slope) if np.isnan(self.calibration_slope) else self._notes
 
     average_precision = _measure("average_precision")
     brier = _measure("brier")
@@ -92,17 +119,17 @@ def evaluate(
     require_risks(fit)
     rule, chosen_by = _threshold_rule(threshold, costs)
     refits = _refits(optimism, resamples, folds, seed, data)
-    sample, risk, notes = _own_rows(fit, prevalence) if data is None else _new_rows(fit, data, prevalence)
+    sample, risk, notes = own_rows(fit, prevalence) if data is None else new_rows(fit, data, prevalence)
     scored = Scored.of(sample, risk, prevalence)
-    cut = rule(scored)
-    measures, correction = scored.measures(scored.risk >= cut, alpha), None
+    critical_value(alpha)
+    cut, corrected, correction = rule(scored), None, None
     if optimism:
-        resampler = Resampler(fit, scored, rule, seed)
+        resampler, apparent = Resampler(fit, scored, rule, seed), scored.measures(scored.risk >= cut, alpha)
         if optimism == "bootstrap":
-            corrected, correction = _lowered(measures, resampler.bootstrap(refits)), f"{refits:,} bootstrap resamples"
+            corrected, correction = resampler.bootstrap(refits, apparent), f"{refits:,} bootstrap resamples"
         else:
             corrected, correction = resampler.cross_validate(refits, alpha), f"{refits:,}-fold cross-validation"
-        measures = corrected.assign(apparent=measures.value, optimism=measures.value - corrected.value)
+        corrected = corrected.assign(apparent=apparent.value, optimism=apparent.value - corrected.value)
         notes += _correction_notes(resampler.failures, refits)
     elif data is None:
         notes.append(
@@ -116,25 +143,18 @@ def evaluate(
             "If cases and controls were sampled separately, the risks, threshold, predictive values, precision and "
             "Brier score hold only at this study's share of cases. Give the population's prevalence to correct them."
         )
-    if np.isnan(measures.value["calibration_slope"]):
-        notes.append("There is no calibration slope: the risks are all equal, or part cases from controls exactly.")
-    value, low, high = measures.loc["auc"].iloc[:3].tolist()
-    roc, precision_recall = scored.curves()
     return Evaluation(
         fit=fit,
-        auc=Estimate(value, low, high, np.nan if optimism else scored.auc(alpha).p_value),
-        measures=measures,
         threshold=cut,
         chosen_by=chosen_by,
-        roc=roc,
-        precision_recall=precision_recall,
-        calibration=scored.calibration(min(max(sample.flow.analysed.people // 20, 2), 10), alpha),
         new_data=data is not None,
         correction=correction,
         people=sample.flow.analysed,
         prevalence=prevalence,
         alpha=alpha,
-        notes=tuple(notes),
+        _scored=scored,
+        _corrected=corrected,
+        _notes=tuple(notes),
     )
 
 
@@ -181,70 +201,13 @@ def _refits(optimism: str | None, resamples: Any, folds: Any, seed: Any, data: A
         require_choice("optimism", optimism, ("bootstrap", "cv"))
         if data is not None:
             raise RiskFactorsError("New data need no correction for optimism. Leave out the data or optimism=.")
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise RiskFactorsError(f"seed={seed!r} must be a whole number, 0 or more.")
+    check_seed(seed)
     for name, given, method in (("resamples", resamples, "bootstrap"), ("folds", folds, "cv")):
         if given is not None and optimism != method:
             raise RiskFactorsError(f'{name}= applies to optimism="{method}". Ask for that, or leave it out.')
         if given is not None and not (isinstance(given, Integral) and 2 <= int(given) <= _MOST_REFITS):
             raise RiskFactorsError(f"{name}={given!r} must be a whole number from 2 to {_MOST_REFITS:,}.")
     return int(resamples or folds or (200 if optimism == "bootstrap" else 10))
-
-
-def _own_rows(fit: Fit, prevalence: float | None) -> tuple[Sample, Any, list[str]]:
-    if not fit.has_data:
-        raise RiskFactorsError("A saved model holds no rows. Give it some to be judged on: rf.evaluate(model, data).")
-    sample = fit.design.sample
-    return sample, fit.predict(None, prevalence).to_numpy()[sample.rows], []
-
-
-def _new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Any, list[str]]:
-    """The complete rows of new data, under the fit's coding of the outcome and with its weights and clusters."""
-    source, known = open_source(data, fit.design.source.scope if fit.has_data else Scope()), fit.outcome
-    outcomes = [bind(code, source.all_names, source.scope) for code in formulas.parse(fit.formula).outcome]
-    named = {option: getattr(fit.options, option) for option in _WITHOUT_COLUMN}
-    absent: dict[str, Any] = {option: None for option, name in named.items() if name and name not in source.names}
-    plan = replace(fit.options, case=None if known.grouped else known.levels[1], **absent)
-    needed = list(fit.encoding.column_levels)
-    sample = draw_sample(source, plan, outcomes, needed)
-    if positions(sample.outcome.levels, known.levels) != [0, 1]:
-        raise RiskFactorsError(
-            f"'{known.name}' holds {listing(sample.outcome.levels)} in the new data, but held {listing(known.levels)} "
-            "when the model was fitted. Code it the same way."
-        )
-    if not known.grouped and not outcomes[0].bare_column:
-        _refuse_moving_outcome(outcomes[0], source, sample)
-    notes = [str(note) for note in data_notes(source, sample, needed)]
-    notes += [f"The new data have no '{named[option]}', so {_WITHOUT_COLUMN[option]}." for option in absent]
-    return sample, fit.predict(source.frame.iloc[sample.rows], prevalence).to_numpy(), notes
-
-
-def _refuse_moving_outcome(outcome: Expression, source: Source, sample: Sample) -> None:
-    columns = {name: sample.take(source.column(name)) for name in outcome.columns}
-    factor, _ = learn_factor(outcome, columns, sample.counts, {}, {})
-    if factor.state or not factor.by_row:
-        raise RiskFactorsError(
-            f"The outcome '{outcome.name}' depends on all the rows at once, so it would mean something else in new "
-            "data. Write its cut point as a number."
-        )
-
-
-def _lowered(measures: pd.DataFrame, excess: pd.Series) -> pd.DataFrame:
-    """The limits move with the estimate (Noma et al. 2021).
-
-    A share that moves away from 0 or 1 grows less certain, so its limits also cover the same move in log odds.
-    """
-    from scipy.special import expit, logit
-
-    moved = measures.sub(excess, axis=0)
-    bounded = moved.index.difference(_UNBOUNDED)
-    moved.loc[bounded] = moved.loc[bounded].clip(0, 1)
-    with np.errstate(invalid="ignore"):
-        shift = logit(moved.value[bounded]) - logit(measures.value[bounded])
-        other = expit(logit(measures.loc[bounded]).add(shift.where(np.isfinite(shift), 0), axis=0))
-    moved.loc[bounded, "ci_low"] = np.minimum(moved.ci_low[bounded], other.ci_low)
-    moved.loc[bounded, "ci_high"] = np.maximum(moved.ci_high[bounded], other.ci_high)
-    return moved
 
 
 def _correction_notes(failures: list[str], refits: int) -> list[str]:

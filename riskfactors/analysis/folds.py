@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 
@@ -9,9 +10,22 @@ from riskfactors.arrays import Floats
 from riskfactors.design.groups import Groups
 from riskfactors.design.sample import Sample
 from riskfactors.design.study import Design
+from riskfactors.errors import RiskFactorsError
 
 _MOST_DRAWN = 10**9
 """NumPy draws without replacement only from fewer people than this."""
+
+
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise RiskFactorsError(f"seed={seed!r} must be a whole number, 0 or more.")
+
+
+def require_units(sample: Sample, folds: int) -> None:
+    """Refuse more folds than there are independent units to deal."""
+    if folds > sample.unit_count:
+        kind = "clusters" if sample.clusters else "matched sets" if sample.sets else "people"
+        raise RiskFactorsError(f"There are {sample.unit_count:,} {kind} for {folds:,} folds. Use fewer folds.")
 
 
 def held_out(sample: Sample, folds: int, seed: int) -> Iterator[Floats]:

@@ -111,7 +111,7 @@ def multiclass(
     refuse_outcome_as_predictor([outcome], inputs)
     classes = _classes(outcome, source)
     # Any binary outcome has the same complete rows. An arbitrary one finds them, and every level.
-    stand_in = spare_name(source, "class")
+    stand_in = spare_name("class", source.all_names)
     marked = np.random.default_rng(0).permutation(len(classes)) % 2
     complete = replace(with_columns(source, {stand_in: marked}), complete_on=outcome.columns)
     design = build_design(with_outcome(parsed, stand_in), complete, options)
@@ -168,7 +168,7 @@ def _binary(
         source, sides = subset(source, np.flatnonzero(sides)), sides[sides != 0]
         fixed = {each.code for each in inputs if all(_is_constant(source.column(name)) for name in each.columns)}
         formula = formula.with_terms([term for term in formula.terms if fixed.isdisjoint(term)])
-    name = spare_name(source, title)
+    name = spare_name(title, source.all_names)
     source = with_columns(source, {name: (sides > 0).astype(float)})
     return fit_design(build_design(with_outcome(formula, name), source, options, is_refit=True), options)
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.variants import unused_name, variant
+from riskfactors.analysis.recoding import spare_name
+from riskfactors.analysis.variants import variant
 from riskfactors.arrays import Floats
 from riskfactors.design.syntax import quote
 from riskfactors.design.transforms import TRANSFORMS, Distribution
@@ -19,7 +20,8 @@ _GROUPS = 10
 
 def _test_added(fit: Fit, columns: Floats) -> Test:
     """Test further columns, given as the rows of an array, against the fit."""
-    added = {unused_name(fit, f"curvature {i + 1}"): column for i, column in enumerate(columns)}
+    taken = fit.design.source.all_names
+    added = {spare_name(f"curvature {i + 1}", taken): column for i, column in enumerate(columns)}
     larger = variant(fit, [*fit.design.formula.terms, *((quote(name),) for name in added)], added)
     if fit.has_likelihood and fit.method == larger.method == "ml":
         return hypotheses.between(fit, larger)

@@ -1,11 +1,13 @@
 """How much better a model seems on the people it was fitted to than it will be on others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
+from riskfactors.analysis.folds import held_out, require_units
 from riskfactors.analysis.recoding import spare_name, subset, with_columns, with_outcome
 from riskfactors.analysis.scored import Scored
 from riskfactors.arrays import Floats, Integers
@@ -18,6 +20,7 @@ from riskfactors.progress import counted
 Rule = Callable[[Scored], float]
 """Chooses the threshold, which each resample must do for itself."""
 
+_UNBOUNDED = ["calibration_slope", "calibration_intercept"]
 _ALPHA = 0.05  # the limits of a resample's measures are not used
 
 
@@ -25,17 +28,18 @@ class Resampler:
     """Refits a model with other counts on its rows, so that a resample learns its own knots, levels and scales."""
 
     def __init__(self, fit: Fit, scored: Scored, rule: Rule, seed: int) -> None:
-        self.fit, self.scored, self.rule, self.random = fit, scored, rule, np.random.default_rng(seed)
+        self.fit, self.scored, self.rule = fit, scored, rule
+        self.seed, self.random = seed, np.random.default_rng(seed)
         source = subset(fit.design.source, fit.design.sample.rows)
-        outcome, self.count = spare_name(source, "outcome"), spare_name(source, "count")
+        outcome, self.count = (spare_name(name, source.all_names) for name in ("outcome", "count"))
         self.source = with_columns(source, {outcome: scored.y})
         self.formula = with_outcome(fit.design.formula, outcome)
         # Clusters and robust errors change no estimate.
         self.options = replace(fit.options, case=None, freq_weights=self.count, cluster=None, robust=False)
         self.failures: list[str] = []
 
-    def bootstrap(self, resamples: int) -> pd.Series:
-        """The mean fall in each measure from a resample to the study itself (Efron 1983; Harrell et al. 1996)."""
+    def bootstrap(self, resamples: int, apparent: pd.DataFrame) -> pd.DataFrame:
+        """Each measure less its mean fall from a resample to the study (Efron 1983; Harrell et al. 1996)."""
         falls = []
         for _ in counted("Bootstrap", range(resamples)):
             counts = self._draw()
@@ -45,15 +49,15 @@ class Resampler:
                 falls.append((own.measures(own.risk >= cut, _ALPHA) - whole.measures(risk >= cut, _ALPHA)).value)
         self._require_most(resamples, "resamples")
         table = pd.DataFrame(falls)
-        return table.mean().where(table.notna().mean() >= 0.5)
+        return _lowered(apparent, table.mean().where(table.notna().mean() >= 0.5))
 
     def cross_validate(self, folds: int, alpha: float) -> pd.DataFrame:
         """Each measure of the pooled predictions, each made by a model that never saw the person."""
         scored, parts = self.scored, []
-        if folds > (units := self.fit.design.sample.unit_count):
-            kind = "clusters" if scored.clusters else "people"
-            raise RiskFactorsError(f"folds={folds} is more than the {units:,} {kind}. Use fewer folds.")
-        for _, held in zip(counted("Cross-validation", range(folds)), self._folds(folds)):
+        require_units(self.fit.design.sample, folds)
+        for _, held in zip(
+            counted("Cross-validation", range(folds)), held_out(self.fit.design.sample, folds, self.seed)
+        ):
             rows, kept = np.flatnonzero(held), scored.counts - held
             if (risk := self._risks(kept)) is not None:
                 parts.append((rows, held[rows], risk[rows], risk[rows] >= self.rule(self._part(risk, kept))))
@@ -67,21 +71,6 @@ class Resampler:
             return self.random.multinomial(round(counts.sum()), counts / counts.sum()).astype(float)
         drawn = np.bincount(self.random.integers(clusters.count, size=clusters.count), minlength=clusters.count)
         return counts * drawn[clusters.codes]
-
-    def _folds(self, folds: int) -> Iterator[Floats]:
-        """The people of each row that each fold holds: whole clusters, or equal shares of cases and of controls."""
-        counts, clusters = self.scored.counts, self.scored.clusters
-        if clusters is not None:
-            fold = (self.random.permutation(clusters.count) % folds)[clusters.codes]
-            yield from (counts * (fold == number) for number in range(folds))
-            return
-        left = counts.astype(np.int64)
-        for remaining in range(folds, 0, -1):
-            held = np.zeros_like(left)
-            for side, up in ((self.scored.y == 1, remaining - 1), (self.scored.y == 0, 0)):
-                held[side] = self.random.multivariate_hypergeometric(left[side], (left[side].sum() + up) // remaining)
-            left = left - held
-            yield held.astype(float)
 
     def _risks(self, counts: Floats) -> Floats | None:
         """Every row's risk under the model fitted to these counts; None if it cannot give them."""
@@ -108,3 +97,19 @@ class Resampler:
                 f"The model could not be refitted and applied in {len(self.failures):,} of {tried:,} {kind}. "
                 f"Merge rare levels or simplify it. The first said: {self.failures[0]}"
             )
+
+
+def _lowered(measures: pd.DataFrame, excess: pd.Series) -> pd.DataFrame:
+    """The limits move with the estimate (Noma et al. 2021).
+
+    A share that moves away from 0 or 1 grows less certain, so its limits also cover the same move in log odds.
+    """
+    moved = measures.sub(excess, axis=0)
+    bounded = moved.index.difference(_UNBOUNDED)
+    moved.loc[bounded] = moved.loc[bounded].clip(0, 1)
+    with np.errstate(invalid="ignore"):
+        shift = logit(moved.value[bounded]) - logit(measures.value[bounded])
+        other = expit(logit(measures.loc[bounded]).add(shift.where(np.isfinite(shift), 0), axis=0))
+    moved.loc[bounded, "ci_low"] = np.minimum(moved.ci_low[bounded], other.ci_low)
+    moved.loc[bounded, "ci_high"] = np.maximum(moved.ci_high[bounded], other.ci_high)
+    return moved

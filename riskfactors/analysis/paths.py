@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.folds import held_out, part_of
+from riskfactors.analysis.folds import check_seed, held_out, part_of, require_units
 from riskfactors.arrays import Floats
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
@@ -111,8 +111,7 @@ def _check(l1_ratio: float, folds: int, seed: int) -> None:
         raise RiskFactorsError(f"l1_ratio={l1_ratio!r} must lie from 0 (ridge) to 1 (the lasso).")
     if not (isinstance(folds, Integral) and folds >= 2):
         raise RiskFactorsError(f"folds={folds!r} must be a whole number, 2 or more. Ten is usual.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise RiskFactorsError(f"seed={seed!r} must be a whole number, 0 or more.")
+    check_seed(seed)
 
 
 def _given_grid(penalties: Sequence[float]) -> Floats:
@@ -144,9 +143,7 @@ class _Study:
 
     def __init__(self, design: Design, options: Options, folds: int) -> None:
         self.design, self.options, sample = design, options, design.sample
-        if folds > sample.unit_count:
-            kind = "clusters" if sample.clusters else "matched sets" if sample.sets else "people"
-            raise RiskFactorsError(f"There are {sample.unit_count:,} {kind} for {folds:,} folds. Use fewer folds.")
+        require_units(sample, folds)
         self.people = np.ones(len(sample)) if sample.counts is None else sample.counts
         self.total, self.whole = self.mass(self.people), self.likelihood(design)
         self.l1, self.l2 = penalty_weights(design, options, self.whole)

@@ -1,6 +1,6 @@
-"""A study's table with another outcome or other rows, for analyses that fit many binary models."""
+"""A study's table with other columns, another outcome or other rows, for analyses that refit it."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,9 @@ from riskfactors.design.plan import Source
 from riskfactors.design.syntax import quote
 
 
-def spare_name(source: Source, name: str) -> str:
-    while name in source.all_names:
+def spare_name(name: str, taken: Container[str]) -> str:
+    """A name for a new column that hides none of the study's."""
+    while name in taken:
         name += "_"
     return name
 

@@ -64,13 +64,15 @@ class Scored:
         cases, controls = (np.bincount(self.steps[1], self.mass * side) for side in (self.y, 1 - self.y))
         return np.append(0, cases.cumsum()), np.append(0, controls.cumsum())
 
-    def curves(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The points of the ROC and precision-recall curves."""
+    def roc(self) -> pd.DataFrame:
         (cases, controls), cuts = self.called, np.append(np.inf, self.steps[0])
-        found = cases / cases[-1]
-        roc = pd.DataFrame({"threshold": cuts, "sensitivity": found, "specificity": 1 - controls / controls[-1]})
-        precision = cases[1:] / (cases + controls)[1:]
-        return roc, pd.DataFrame({"threshold": cuts[1:], "recall": found[1:], "precision": precision})
+        found, spared = cases / cases[-1], 1 - controls / controls[-1]
+        return pd.DataFrame({"threshold": cuts, "sensitivity": found, "specificity": spared})
+
+    def precision_recall(self) -> pd.DataFrame:
+        cases, controls = (side[1:] for side in self.called)
+        recall, precision = cases / cases[-1], cases / (cases + controls)
+        return pd.DataFrame({"threshold": self.steps[0], "recall": recall, "precision": precision})
 
     def average_precision(self) -> float:
         cases, controls = self.called

@@ -7,12 +7,13 @@ from numbers import Real
 from riskfactors.analysis.hierarchy import underlying_terms
 from riskfactors.analysis.variants import require_fit, variant
 from riskfactors.design.notes import Note
-from riskfactors.errors import RiskFactorsError, listing, naming, require_choice, suggestion
+from riskfactors.errors import RiskFactorsError, listing, naming, require_choice
 from riskfactors.model import hypotheses
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import refit
 from riskfactors.model.results import Test
 from riskfactors.model.tails import chi_square
+from riskfactors.model.term_names import terms_named
 from riskfactors.progress import counted
 
 Chosen = frozenset[int]
@@ -27,6 +28,7 @@ def select(
     criterion: str = "aic",
     direction: str = "backward",
     keep: str | Sequence[str] = (),
+    *,
     alpha: float = _ALPHA,
 ) -> Fit:
     """The model that a stepwise search chooses from a fit's terms, on that fit's rows.
@@ -34,7 +36,7 @@ def select(
     criterion: "aic", "bic", or "lr" for likelihood-ratio tests at the level `alpha`.
     direction: "backward" drops terms from the whole model, "forward" adds them to those in `keep`, and "both" starts
         from the whole model and may take a dropped term back.
-    keep: terms or variables that stay in, such as the exposure and known confounders.
+    keep: terms or variables that stay in, such as the exposure and known confounders. A variable keeps its powers too.
     """
     _check(fit, criterion, direction, alpha)
     search, below = _Search(fit, criterion, alpha), underlying_terms(fit.encoding)
@@ -86,19 +88,8 @@ def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
 
 
 def _kept(fit: Fit, keep: str | Sequence[str]) -> Chosen:
-    """A name is that of a term, or else of a column, which stands for the terms made from it alone."""
-    encoding, found = fit.encoding, set()
-    columns = [
-        {name for code in term.factors for name in encoding.factors[code].expression.columns} for term in encoding.terms
-    ]
-    for name in [keep] if isinstance(keep, str) or not hasattr(keep, "__iter__") else keep:
-        parts = sorted(str(name).replace(" ", "").split(":"))
-        places = [i for i, term in enumerate(fit.terms) if sorted(term.replace(" ", "").split(":")) == parts]
-        places = places or [i for i, own in enumerate(columns) if own == {str(name)}]
-        if not places and name not in encoding.matching:
-            raise RiskFactorsError(f"keep= names {name!r}, which is not a term. {suggestion(name, fit.terms)}")
-        found.update(places)
-    return frozenset(found)
+    names = [keep] if isinstance(keep, str) or not hasattr(keep, "__iter__") else keep
+    return frozenset(map(fit.encoding.terms.index, terms_named(fit.encoding, "keep", names)))
 
 
 class _Search:

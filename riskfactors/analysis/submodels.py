@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.variants import variant
 from riskfactors.design.formula import Product
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
@@ -37,7 +38,7 @@ def terms_within(fit: Fit, factors: Collection[str]) -> list[Product]:
     return [term for term in fit.design.formula.terms if all(code in factors for code in term)]
 
 
-def effects_like(
+def _effects_like(
     fit: Fit, rows: pd.DataFrame, other: Fit, alpha: float, interval: str | None, per: Mapping[str, float] | None
 ) -> pd.DataFrame:
     """Another model's effects for one variable's `rows` of the fit's effect table, with the same index."""
@@ -61,13 +62,27 @@ def effects_like(
     return found
 
 
-def no_effects(rows: pd.DataFrame) -> pd.DataFrame:
-    """What stands for the effects of a model that could not be fitted."""
-    return pd.DataFrame(np.nan, rows.index, ["people", "cases", "controls", *NUMBERS])
+def effects_with(
+    fit: Fit,
+    terms: list[Product],
+    rows: pd.DataFrame,
+    subject: str,
+    alpha: float,
+    interval: str | None,
+    per: Mapping[str, float] | None,
+    all_rows: bool = False,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Some `rows` of the fit's effect table as they are under other terms, and what must be said of that `subject`.
 
-
-def method_note(fit: Fit, other: Fit, subject: str) -> list[str]:
-    """What must be said of a model that was fitted by a method that the user did not choose."""
+    A model that cannot be fitted gives missing values.
+    """
+    try:
+        other = variant(fit, terms, all_rows=all_rows)
+        variables = rows.groupby("variable", sort=False)
+        found = pd.concat([_effects_like(fit, own, other, alpha, interval, per) for _, own in variables])
+    except RiskFactorsError as error:
+        missing = pd.DataFrame(np.nan, rows.index, ["people", "cases", "controls", *NUMBERS])
+        return missing, [f"{subject} gives no estimate. {error}"]
     if other.method == "firth" and fit.options.method != "firth":
-        return [f"{subject} is separated, so it was fitted by Firth's penalised likelihood."]
-    return []
+        return found, [f"{subject} is separated, so it was fitted by Firth's penalised likelihood."]
+    return found, []

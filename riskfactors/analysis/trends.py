@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.recoding import spare_name
 from riskfactors.analysis.submodels import exposure_of
-from riskfactors.analysis.variants import require_fit, terms_without, unused_name, variant
+from riskfactors.analysis.variants import require_fit, terms_without, variant
 from riskfactors.arrays import Floats
 from riskfactors.design.factors import Factor
 from riskfactors.design.levels import Levels, positions
@@ -20,7 +21,7 @@ Scores = Sequence[float] | Mapping[Any, float]
 
 
 def trend(
-    fit: Fit, variable: str, scores: Scores | None = None, alpha: float = 0.05, interval: str | None = None
+    fit: Fit, variable: str, scores: Scores | None = None, *, alpha: float = 0.05, interval: str | None = None
 ) -> Estimate:
     """The adjusted effect of one step up a variable's levels, with its Wald p (penalised LR, for Firth's method).
 
@@ -45,7 +46,7 @@ def trend(
         steps = values.numbers() if isinstance(values, Levels) else values
         if steps.dtype.kind == "M":
             raise RiskFactorsError(f"'{found.name}' is a date, which has no unit step. Make it a numeric column.")
-    name = unused_name(fit, "trend_score")
+    name = spare_name("trend_score", fit.design.source.all_names)
     model = variant(fit, [*terms_without(fit, [found]), (name,)], {name: steps})
     return model.effect(name, 1, 0, alpha=alpha, interval=interval)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.recoding import with_columns
 from riskfactors.arrays import Integers
 from riskfactors.design.columns import missing_in
 from riskfactors.design.factors import Values
@@ -30,13 +31,6 @@ def terms_without(fit: Fit, variables: Collection[Variable]) -> list[Product]:
     """The formula's terms in which none of some variables takes part."""
     gone = {code for variable in variables for code in variable.factors}
     return [term for term in fit.design.formula.terms if gone.isdisjoint(term)]
-
-
-def unused_name(fit: Fit, name: str) -> str:
-    """A name for a new column that hides none of the study's."""
-    while name in fit.design.source.names:
-        name += "_"
-    return name
 
 
 def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = None, all_rows: bool = False) -> Fit:
@@ -63,10 +57,7 @@ def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = 
             added[variable.name] = _categorical(bands, variable.ordered)
             terms = [tuple(quote(variable.name) if each == code else each for each in term) for term in terms]
     if added:
-        frame = source.frame.copy(deep=False)
-        for name, column in added.items():
-            frame[name] = column
-        source = replace(source, frame=frame, typed={k: v for k, v in source.typed.items() if k not in added})
+        source = with_columns(source, added)
     if all_rows:
         source = replace(source, complete_on=(), eligible=None)
     return refit(fit, formula.with_terms(terms), source=source)

@@ -5,26 +5,16 @@ import numpy as np
 from riskfactors.arrays import Floats
 from riskfactors.design.encoding import Term
 from riskfactors.design.study import Design
-from riskfactors.design.variables import find_variables
-from riskfactors.errors import RiskFactorsError, suggestion
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.options import Options
+from riskfactors.model.term_names import terms_named
 
 
 def free_terms(design: Design, options: Options) -> list[Term]:
     """The terms that `unpenalized` names: by their own name, or as a variable's main effects."""
     if not options.unpenalized:
         return []
-    encoding = design.encoding
-    known: dict[str, list[Term]] = {name: [] for name in encoding.matching}
-    for variables in (find_variables(encoding, as_columns=True), find_variables(encoding)):
-        for name, variable in variables.items():
-            known[name] = [term for term in variable.terms if set(term.factors) <= set(variable.factors)]
-    known |= {term.name: [term, *known.get(term.name, [])] for term in encoding.terms}
-    for name in options.unpenalized:
-        if name not in known and not design.is_refit:
-            raise RiskFactorsError(f"unpenalized= names '{name}', which is not in the model. {suggestion(name, known)}")
-    return [term for name in options.unpenalized for term in known.get(name, [])]
+    return terms_named(design.encoding, "unpenalized", options.unpenalized, may_lack=design.is_refit)
 
 
 def penalty_weights(design: Design, options: Options, likelihood: Likelihood) -> tuple[Floats, Floats]:

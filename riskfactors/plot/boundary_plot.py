@@ -14,7 +14,7 @@ from riskfactors.analysis.many_classes import Multiclass
 from riskfactors.analysis.variants import require_fit
 from riskfactors.design.levels import Levels
 from riskfactors.errors import RiskFactorsError, listing, suggestion
-from riskfactors.plot.canvas import COLOUR, open_axes
+from riskfactors.plot.canvas import COLOUR, FONT, as_typed, open_axes
 from riskfactors.tables.characters import visible
 from riskfactors.tables.names import Labels, names_of
 
@@ -34,8 +34,8 @@ def decision_boundary(
     fit: Fit | Multiclass,
     x: str | None = None,
     y: str | None = None,
-    ax: Axes | None = None,
     *,
+    ax: Axes | None = None,
     at: Mapping[str, Any] | None = None,
     threshold: float | None = None,
     prevalence: float | None = None,
@@ -55,9 +55,8 @@ def decision_boundary(
         classes, observed, names = fit.outcome.levels, fit.design.sample.y, names_of(fit, labels)
     design = fit.design
     x, y = _axes(design, x, y, at or {})
-    held = {name: _typical(design, name) for name in design.encoding.column_levels if name not in (x, y)} | dict(
-        at or {}
-    )
+    held = {name: _typical(design, name) for name in design.encoding.column_levels if name not in (x, y)}
+    held.update(at or {})
     across, up = (np.asarray(design.column(name), dtype=float) for name in (x, y))
     grid = np.meshgrid(*(np.linspace(values.min(), values.max(), _GRID) for values in (across, up)))
     scores = _scores(fit, pd.DataFrame({x: grid[0].ravel(), y: grid[1].ravel(), **held}), threshold, prevalence)
@@ -75,17 +74,13 @@ def decision_boundary(
         own = shown[observed[shown] == code]
         points.append(ax.scatter(across[own], up[own], 12, colour, marker=marker, alpha=0.7, lw=0, clip_on=False))
     outcome = fit.outcome if isinstance(fit, Multiclass) else fit.outcome.name
-    texts = [visible(names.level(outcome, label)) for label in classes]
-    key = ax.legend(
-        points, texts, title=visible(names[outcome]), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
-    )
-    for text in (*key.get_texts(), key.get_title()):
-        text.set_parse_math(False)
+    texts = [names.level(outcome, label) for label in classes]
+    as_typed(ax.legend(points, texts, title=names[outcome], loc="upper left", bbox_to_anchor=(1, 1), frameon=False))
     ax.set_xlabel(visible(names[x]), parse_math=False)
     ax.set_ylabel(visible(names[y]), parse_math=False)
     if held:
         title = textwrap.fill(visible(f"Boundary at {names.setting(held.items())}"), 70)
-        ax.set_title(title, loc="left", fontsize=9, parse_math=False)
+        ax.set_title(title, loc="left", fontsize=FONT, parse_math=False)
     return ax
 
 

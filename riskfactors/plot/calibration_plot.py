@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from riskfactors.plot.canvas import COLOUR
-from riskfactors.plot.roc_plot import evaluation_of, square_axes
+from riskfactors.plot.canvas import COLOUR, FONT, square_axes
+from riskfactors.plot.roc_plot import evaluation_of
 from riskfactors.tables import numbers
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def calibration(
-    fit: Fit | Evaluation, data: Any = None, ax: Axes | None = None, *, prevalence: float | None = None
+    fit: Fit | Evaluation, data: Any = None, *, ax: Axes | None = None, prevalence: float | None = None
 ) -> Axes:
     """Draw each group's observed risk, with its limits, from a fit or from the result of `rf.evaluate`."""
     result = evaluation_of(fit, data, prevalence)
@@ -27,5 +27,5 @@ def calibration(
     ax.plot(table.predicted, table.observed, "o", color=COLOUR, markersize=5)
     kind = "Corrected slope" if result.correction else "Slope" if result.new_data else "Apparent slope"
     slope, intercept = numbers.fixed(result.calibration_slope), numbers.fixed(result.calibration_intercept)
-    ax.set_title(f"{kind} {slope}, intercept {intercept}", loc="left", fontsize=9)
+    ax.set_title(f"{kind} {slope}, intercept {intercept}", loc="left", fontsize=FONT)
     return ax

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from riskfactors.analysis.variants import require_fit
 from riskfactors.errors import RiskFactorsError
-from riskfactors.plot.canvas import COLOUR, open_axes
+from riskfactors.plot.canvas import COLOUR, as_typed, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,14 +27,12 @@ _SOLVERS = {
 _MARKERS = "os^vDP"
 
 
-def convergence(fits: Fit | Sequence[Fit], ax: Axes | None = None) -> Axes:
+def convergence(fits: Fit | Sequence[Fit], *, ax: Axes | None = None) -> Axes:
     """The distance of each iteration's log-likelihood from the last one's, for a fit or a list of fits.
 
     The axis is logarithmic, and a distance that is only rounding lies on its floor.
     """
     from matplotlib.ticker import MaxNLocator
-
-    from riskfactors.analysis.variants import require_fit
 
     several = list(fits) if isinstance(fits, Sequence) else [fits]
     if not several:
@@ -49,6 +48,5 @@ def convergence(fits: Fit | Sequence[Fit], ax: Axes | None = None) -> Axes:
         ax.plot(gaps, color=f"C{i}" if i else COLOUR, marker=marker, markersize=4, linewidth=1.2, label=label)
     ax.set(yscale="log", xlabel="Iteration", ylabel="Distance from the final log-likelihood")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    for text in ax.legend(frameon=False, fontsize=8, loc="upper right").get_texts():
-        text.set_parse_math(False)
+    as_typed(ax.legend(frameon=False, fontsize=8, loc="upper right"))
     return ax

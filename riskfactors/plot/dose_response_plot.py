@@ -11,7 +11,7 @@ from riskfactors.analysis import curves
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.effects import shown
 from riskfactors.plot import effect_axis
-from riskfactors.plot.canvas import COLOUR, open_axes
+from riskfactors.plot.canvas import COLOUR, FONT, GREY, open_axes, width_in_points
 from riskfactors.tables.characters import visible
 from riskfactors.tables.names import Labels, Names, names_of
 from riskfactors.tables.numbers import stated_p
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
     from riskfactors.model.fitted import Fit
 
-_GREY, _FONT = "#666666", 9
 _STRIP = 0.14
 """The share of the height that the histogram takes."""
 
@@ -30,8 +29,8 @@ _STRIP = 0.14
 def dose_response(
     fit: Fit | curves.DoseResponse,
     variable: str | None = None,
-    ax: Axes | None = None,
     *,
+    ax: Axes | None = None,
     baseline: float | None = None,
     at: Mapping[str, Any] | None = None,
     alpha: float | None = None,
@@ -57,7 +56,7 @@ def dose_response(
 def _draw_curve(ax: Axes, result: curves.DoseResponse) -> None:
     dose, effect, low, high = result.curve.to_numpy().T
     start, null = int(result.spike), float(result.fit.scale.is_ratio)
-    ax.axhline(null, color=_GREY, linewidth=0.8, linestyle="--")
+    ax.axhline(null, color=GREY, linewidth=0.8, linestyle="--")
     ax.fill_between(dose[start:], low[start:], high[start:], color=COLOUR, alpha=0.18, linewidth=0)
     ax.plot(dose[start:], effect[start:], color=COLOUR, linewidth=1.8)
     if result.spike and result.baseline != 0:
@@ -97,10 +96,8 @@ def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
     lines = [visible("; ".join(facts))]
     if not math.isnan(p := result.nonlinearity.p_value):
         lines.append(f"Non-linearity{' among the exposed' * result.spike}: {stated_p(p)}")
-    letters = max(int(ax.bbox.width * 72 / ax.figure.dpi / (0.55 * _FONT)), 20)
-    ax.set_title(
-        "\n".join(textwrap.fill(line, letters) for line in lines), loc="left", fontsize=_FONT, parse_math=False
-    )
-    ax.set_xlabel(textwrap.fill(visible(names[result.variable]), letters), fontsize=_FONT, parse_math=False)
-    ax.set_ylabel(effect_header(result.fit, result.alpha), fontsize=_FONT)
-    ax.tick_params(labelsize=_FONT)
+    letters = max(int(width_in_points(ax) / (0.55 * FONT)), 20)
+    ax.set_title("\n".join(textwrap.fill(line, letters) for line in lines), loc="left", fontsize=FONT, parse_math=False)
+    ax.set_xlabel(textwrap.fill(visible(names[result.variable]), letters), fontsize=FONT, parse_math=False)
+    ax.set_ylabel(effect_header(result.fit, result.alpha), fontsize=FONT)
+    ax.tick_params(labelsize=FONT)

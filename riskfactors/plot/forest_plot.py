@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from riskfactors.errors import RiskFactorsError
 from riskfactors.plot import effect_axis
+from riskfactors.plot.canvas import COLOUR, FONT, width_in_points
 from riskfactors.tables import characters
 from riskfactors.tables.effects import Effects, Line, effects_of
 from riskfactors.tables.names import Labels
@@ -22,15 +23,14 @@ if TYPE_CHECKING:
 
     from riskfactors.model.fitted import Fit
 
-_COLOUR = "#1f4e79"
 # In points.
-_FONT, _LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 9, 11, 4, 9, 12, 4, 22, 38
+_LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 11, 4, 9, 12, 4, 22, 38
 
 
 def forest(
     fit: Fit,
-    ax: Axes | None = None,
     *,
+    ax: Axes | None = None,
     variables: Sequence[str] | None = None,
     labels: Labels = None,
     per: Mapping[str, float] | None = None,
@@ -45,7 +45,7 @@ def forest(
     if not effects.rows:
         reason = " ".join(effects.left_out) or "The model has no variable."
         raise RiskFactorsError(f"There is no effect to plot. {reason} Name what to show with variables=.")
-    layout = Forest.of(effects, effects.lines())
+    layout = Forest.of(effects)
     if ax is None:
         import matplotlib.pyplot as plt
 
@@ -57,7 +57,7 @@ def forest(
 
 @dataclass(frozen=True)
 class Forest:
-    """Some lines of the effects, measured for drawing. Lengths are in points."""
+    """The effects, measured for drawing. Lengths are in points."""
 
     effects: Effects
     lines: Sequence[Line]
@@ -68,8 +68,9 @@ class Forest:
     axis_width: float
 
     @classmethod
-    def of(cls, effects: Effects, lines: Sequence[Line], narrow: bool = False) -> Forest:
+    def of(cls, effects: Effects, narrow: bool = False) -> Forest:
         """Measure the lines. A narrow plot, for a phone, leaves out the counts."""
+        lines = effects.lines()
         names = [textwrap.wrap(characters.visible(line.label), 16 if narrow else 34) or [""] for line in lines]
         name_width = max(
             _width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name
@@ -77,6 +78,16 @@ class Forest:
         counts = [] if narrow else zip(effects.count_columns.values(), *map(effects.counts, lines))
         estimates = _column([effects.header, *(effects.estimate(line.effect) for line in lines)])
         return cls(effects, lines, names, name_width, list(map(_column, counts)), estimates, 120 if narrow else 220)
+
+    def part(self, places: Sequence[int]) -> Forest:
+        """Some of the lines, in columns as wide as the whole's, so that the parts of a long plot line up."""
+
+        def cut(column: tuple[list[str], float]) -> tuple[list[str], float]:
+            (header, *cells), width = column
+            return [header, *(cells[at] for at in places)], width
+
+        lines, names = [self.lines[at] for at in places], [self.names[at] for at in places]
+        return replace(self, lines=lines, names=names, counts=[*map(cut, self.counts)], estimates=cut(self.estimates))
 
     @property
     def _left(self) -> float:
@@ -135,29 +146,29 @@ class Forest:
         low, high = effect_axis.limits([row.estimate for row in rows], ends, is_ratio)
         ax.set_xscale("log" if is_ratio else "linear")
         ax.set_xlim(low, high)
-        effect_axis.plain_ticks(ax.xaxis, low, high, is_ratio, ax.bbox.width * 72 / ax.figure.dpi)
+        effect_axis.plain_ticks(ax.xaxis, low, high, is_ratio, width_in_points(ax))
         ax.set_yticks([])
-        ax.tick_params(labelsize=_FONT)
+        ax.tick_params(labelsize=FONT)
         ax.spines[["left", "right", "top"]].set_visible(False)
         ax.grid(axis="x", color="0.9", linewidth=0.6)
         ax.set_axisbelow(True)
         ax.axvline(float(is_ratio), color="0.35", linewidth=0.8, zorder=1)
         title = with_interval(capitalised(self.effects.name), self.effects.fit, self.effects.alpha)
-        ax.set_xlabel(title, fontsize=_FONT, usetex=False)
+        ax.set_xlabel(title, fontsize=FONT, usetex=False)
 
 
 def _draw_effect(ax: Axes, effect: Any, y: float) -> None:
     low, high = ax.get_xlim()
 
-    def mark(x: float, marker: str, face: str = _COLOUR) -> None:
-        ax.plot([x], [y], marker=marker, markersize=5, color=_COLOUR, markerfacecolor=face, clip_on=False, zorder=3)
+    def mark(x: float, marker: str, face: str = COLOUR) -> None:
+        ax.plot([x], [y], marker=marker, markersize=5, color=COLOUR, markerfacecolor=face, clip_on=False, zorder=3)
 
     if effect.kind == "reference":
         mark(effect.estimate, "s", "white")
         return
     if not math.isnan(effect.ci_low) and not math.isnan(effect.ci_high):
         ends = [min(max(end, low), high) for end in (effect.ci_low, effect.ci_high)]
-        ax.plot(ends, [y, y], color=_COLOUR, linewidth=1.2, solid_capstyle="butt")
+        ax.plot(ends, [y, y], color=COLOUR, linewidth=1.2, solid_capstyle="butt")
     if effect.ci_low < low or effect.estimate < low:
         mark(low, "<")
     if effect.ci_high > high or effect.estimate > high:
@@ -171,9 +182,9 @@ def _write(ax: Axes, text: str, side: int, x: float, y: float, align: str, bold:
     from matplotlib.transforms import offset_copy
 
     if text:
-        place = offset_copy(ax.get_yaxis_transform(), ax.figure, x, -0.35 * _FONT, units="points")  # type: ignore[arg-type]
+        place = offset_copy(ax.get_yaxis_transform(), ax.figure, x, -0.35 * FONT, units="points")  # type: ignore[arg-type]
         weight = "bold" if bold else "normal"
-        ax.text(side, y, text, transform=place, ha=align, size=_FONT, weight=weight, parse_math=False, usetex=False)
+        ax.text(side, y, text, transform=place, ha=align, size=FONT, weight=weight, parse_math=False, usetex=False)
 
 
 def _is_bold(line: Line) -> bool:
@@ -188,8 +199,8 @@ def _width(text: str, bold: bool = False) -> float:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    font = FontProperties(size=_FONT, weight="bold" if bold else "normal")
+    font = FontProperties(size=FONT, weight="bold" if bold else "normal")
     # East Asian characters are square, and the font that will draw them may be the reader's.
     rest = "".join(character for character in text if characters.width(character) < 2)
     measured = text_to_path.get_text_width_height_descent(rest, font, ismath=False)[0] if rest else 0.0
-    return measured + _FONT * (len(text) - len(rest))
+    return measured + FONT * (len(text) - len(rest))

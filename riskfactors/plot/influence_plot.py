@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from riskfactors.analysis.diagnostics import diagnose
 from riskfactors.plot.canvas import COLOUR, open_axes
+from riskfactors.tables.characters import visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,19 +18,15 @@ if TYPE_CHECKING:
 _MOST_STEMS = 5_000
 
 
-def influence(fit: Fit, ax: Axes | None = None, *, labelled: int = 3) -> Axes:
+def influence(fit: Fit, *, ax: Axes | None = None, labelled: int = 3) -> Axes:
     """A stem for each row or set (the 5,000 tallest, in a large study), with the `labelled` tallest named."""
-    from riskfactors.analysis.diagnostics import diagnose
-
     distances = diagnose(fit).influence.cooks_distance.fillna(0)
     heights, ax = distances.to_numpy(), open_axes(ax)
     tallest = np.argsort(-heights, kind="stable")[:_MOST_STEMS]
     ax.vlines(tallest + 1, 0, heights[tallest], color=COLOUR, linewidth=1)
-    for at in tallest[:labelled]:
-        place = (at + 1, heights[at])
-        ax.annotate(
-            str(distances.index[at]), place, (0, 3), textcoords="offset points", ha="center", size=8, parse_math=False
-        )
+    for at in tallest[: max(labelled, 0)]:
+        name, place = visible(str(distances.index[at])), (at + 1, heights[at])
+        ax.annotate(name, place, (0, 3), textcoords="offset points", ha="center", size=8, parse_math=False)
     ax.set_xlabel(f"{'Matched sets' if fit.options.strata else 'Analysed rows'}, in the data's order")
     ax.set_ylabel("Cook's distance")
     ax.set_ylim(0, 1.1 * heights.max() or 1)

@@ -8,9 +8,8 @@ import numpy as np
 
 from riskfactors.analysis.evaluation import Evaluation, evaluate
 from riskfactors.errors import RiskFactorsError
-from riskfactors.plot.canvas import COLOUR, open_axes
+from riskfactors.plot.canvas import COLOUR, FONT, as_typed, square_axes
 from riskfactors.tables import numbers
-from riskfactors.tables.characters import visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,16 +28,7 @@ def evaluation_of(fit: Fit | Evaluation, data: Any, prevalence: float | None = N
     return fit
 
 
-def square_axes(ax: Axes | None, top: float, x: str, y: str) -> Axes:
-    """Axes with equal scales from 0 and a diagonal."""
-    ax = open_axes(ax)
-    if not ax.lines:
-        ax.axline((0, 0), slope=1, color="#666666", linewidth=0.8, linestyle="--")
-    ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top), aspect="equal", xlabel=x, ylabel=y)
-    return ax
-
-
-def roc(fit: Fit | Evaluation, data: Any = None, ax: Axes | None = None, *, label: str | None = None) -> Axes:
+def roc(fit: Fit | Evaluation, data: Any = None, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """Draw the ROC curve of a fit, or of the result of `rf.evaluate` with a dot at its threshold.
 
     Curves drawn on the same Axes get their own colours; `label` names each.
@@ -48,14 +38,12 @@ def roc(fit: Fit | Evaluation, data: Any = None, ax: Axes | None = None, *, labe
     cuts, found, spared = result.roc.to_numpy().T
     moved = np.diff(np.floor((found + 1 - spared) * _STEPS)) > 0
     kept = np.append(True, moved) | np.append(moved, True)
-    area = result.measures.get("apparent", result.measures.value)["auc"]
-    text = f"{'AUC' if result.new_data else 'Apparent AUC'} {numbers.fixed(area, 3)}"
+    text = f"{'AUC' if result.new_data else 'Apparent AUC'} {numbers.fixed(result.apparent_auc.value, 3)}"
     earlier = len(ax.get_legend_handles_labels()[0])
     colour = f"C{earlier}" if earlier else COLOUR
-    ax.plot(1 - spared[kept], found[kept], color=colour, label=f" {visible(label)}: {text}" if label else text)
+    ax.plot(1 - spared[kept], found[kept], color=colour, label=f" {label}: {text}" if label else text)
     if result is fit:
         at = np.flatnonzero(cuts >= result.threshold)[-1]
         ax.plot(1 - spared[at], found[at], "o", color=colour)
-    for entry in ax.legend(loc="lower right", frameon=False, fontsize=9).get_texts():
-        entry.set_parse_math(False)
+    as_typed(ax.legend(loc="lower right", frameon=False, fontsize=FONT))
     return ax

@@ -29,8 +29,9 @@ def report(
     fit: a Fit, or a list or dict of several, to show side by side on the rows they share. The last is the main one.
     exposures: the variables of interest, which get the summary, confounding and attributable fractions.
     labels: the text for a column, a term or the outcome. A dict labels levels too: {"label": "Sex", 1: "Male"}.
-    sections: the names of the sections to write, in order. By default, all that apply.
-    p_values: add tests to Table 1.
+    sections: the names of the sections to write, in order. By default, all that apply, with "prediction" only for a
+        penalised fit or a diagnosis. "usual" stands for that default: ["usual", "prediction"] adds to it.
+    p_values: add tests to Table 1. Without them, a study of rates gets its events, time at risk and crude rates.
     `per`, `alpha` and `interval` are those of `Fit.odds_ratios`. The report holds no subject's row, and a failure
     leaves an existing file as it was.
     """

@@ -56,8 +56,9 @@ def _lines(levels: list[list[Any]], names: Names) -> Iterator[list[str]]:
             ]
     else:
         # The spread sets the decimals, so that a variable has the same in every cell, whatever its units.
-        spread = next((each.sd for each in first if 0 < each.sd < math.inf), 1.0)
-        decimals = 0 if spread >= 100 else min(max(1 - math.floor(math.log10(spread)), 1), 12)
+        # They change at 2, 0.2 and so on, because many variables have a spread near 1.
+        spread = max((each.sd for each in first if 0 < each.sd < math.inf), default=2.0)
+        decimals = 0 if spread >= 100 else max(numbers.decimals_for(spread / 2), 1)
 
         def cell(template: str, *values: float) -> str:
             shown = (numbers.fixed(value, decimals) for value in values)

@@ -63,12 +63,15 @@ def _influence(checks: Diagnostics, labels: Names) -> Finding:
     distances = checks.influence.cooks_distance
     unit, units = ("matched set", "matched sets") if checks.fit.options.strata else wording.unit(checks.fit)
     result = f"Largest {numbers.significant(distances.max(), 2)}"
-    # The squared move, in standard errors, is at most Cook's distance times the number of parameters.
+    # No combination of estimates moves by more standard errors than this, and some combination moves by as many.
     moves = np.sqrt(distances * len(checks.fit.theta))
     if strong := int((~(moves <= 1)).sum()):
         many = numbers.counted(strong, unit, units)
-        return result, f"{many} could move an estimate by more than one standard error. Check those records."
-    return result, f"No single {unit} moves any estimate by as much as one standard error."
+        return result, (
+            f"{many} could move some combination of the estimates by more than its standard error, "
+            "though each estimate alone may move less. Check those records."
+        )
+    return result, f"No single {unit} moves any estimate, or any combination of them, by as much as one standard error."
 
 
 def _linearity(checks: Diagnostics, labels: Names) -> Finding | None:
@@ -95,15 +98,12 @@ def _parallel(checks: Diagnostics, labels: Names) -> Finding | None:
     if checks.fit.outcome.kind != "ordinal":
         return None
     overall, *each = checks.proportional_odds.p_value
+    result = numbers.stated_p(overall)
     if overall >= _SIGNIFICANT:
-        return numbers.stated_p(
-            overall
-        ), "Brant's test: there is no sign that the odds ratios differ between thresholds."
+        return result, "Brant's test: there is no sign that the odds ratios differ between thresholds."
     names = [labels.prose(name) for name, p in zip(checks.fit.terms, each) if p < _SIGNIFICANT]
     where = f", above all for {some(names)}" if names else ""
-    return numbers.stated_p(
-        overall
-    ), f"Brant's test: the odds ratios differ between thresholds{where}. Try a multinomial model."
+    return result, f"Brant's test: the odds ratios differ between thresholds{where}. Try a multinomial model."
 
 
 CHECKS: dict[str, Callable[[Diagnostics, Names], Finding | None]] = {

@@ -21,7 +21,7 @@ _MEASURES = {
 
 def _decimals(value: float, least: int) -> int:
     """Enough for two digits of a rare outcome's risk."""
-    return min(max(least, 1 - math.floor(math.log10(value))), least + 3) if value > 0 else least
+    return min(max(least, numbers.decimals_for(value)), least + 3)
 
 
 def _estimate(value: float, low: float, high: float, decimals: int) -> str:
@@ -46,7 +46,9 @@ def measures_table(result: Evaluation) -> Table:
     if result.prevalence is not None:
         footnotes.append(f"For a population with a prevalence of {numbers.significant(100 * result.prevalence)}%.")
     cases, controls = result.people.cases or 0, result.people.controls or 0
-    caption = f"Prediction in {numbers.counted(cases, 'case')} and {numbers.counted(controls, 'control')}"
+    caption = (
+        f"Prediction in {numbers.counted(cases, 'case')} and {numbers.counted(controls, result.fit.scale.control)}"
+    )
     return Table(caption, (Column("Measure", "left"), *map(Column, headers)), tuple(rows), tuple(footnotes))
 
 

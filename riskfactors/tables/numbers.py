@@ -27,6 +27,11 @@ def significant(value: float, digits: int = 3) -> str:
     return fixed(value, min(max(digits - 1 - exponent, 0), _MOST_DECIMALS))
 
 
+def decimals_for(size: float) -> int:
+    """The decimals that show two digits of a number of this size."""
+    return min(max(1 - math.floor(math.log10(size)), 0), _MOST_DECIMALS) if 0 < size < math.inf else 0
+
+
 def count(value: float) -> str:
     """A number of people, which weights can make fractional."""
     return fixed(value, 0 if not math.isfinite(value) or abs(value - round(value)) < 1e-6 else 1)

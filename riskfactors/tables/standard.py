@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from riskfactors.errors import RiskFactorsError
 from riskfactors.tables import numbers
@@ -67,23 +67,20 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
     return Table("Rows read, excluded and analysed", columns, rows, tuple(footnotes))
 
 
+def _coefficient_row(row: Any) -> Row:
+    """Four decimals, so that the columns line up, and more only where a variable's units would leave no digits."""
+    decimals = max(numbers.decimals_for(row.std_error if row.std_error > 0 else abs(row.coefficient)), 4)
+    value, error, low, high = (
+        numbers.fixed(n, decimals) for n in (row.coefficient, row.std_error, row.ci_low, row.ci_high)
+    )
+    name = ": ".join(map(str, row.Index)) if isinstance(row.Index, tuple) else str(row.Index)
+    tested = numbers.statistic(row.statistic), numbers.p_value(row.p_value)
+    return Row((name, value if row.coefficient or row.std_error > 0 else "0", error, *tested, low, high))
+
+
 def coefficients_table(summary: Summary) -> Table:
     """The model's own parameters."""
-    fit, coefficients = summary.fit, summary.coefficients
-    rows = tuple(
-        Row(
-            (
-                ": ".join(map(str, row.Index)) if isinstance(row.Index, tuple) else str(row.Index),
-                numbers.significant(row.coefficient, 4),
-                numbers.significant(row.std_error, 4),
-                numbers.statistic(row.statistic),
-                numbers.p_value(row.p_value),
-                numbers.significant(row.ci_low, 4),
-                numbers.significant(row.ci_high, 4),
-            )
-        )
-        for row in coefficients.itertuples()
-    )
+    fit, rows = summary.fit, tuple(map(_coefficient_row, summary.coefficients.itertuples()))
     kind = "t" if fit.df_resid else "Wald" if summary.interval == "wald" else "profile"
     span = f"{numbers.confidence(summary.alpha)} {kind} CI"
     limits = (Column(side, span=span) for side in ("Low", "High"))

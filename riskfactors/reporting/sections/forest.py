@@ -1,6 +1,7 @@
 """The forest plot, in as many parts as it needs pages."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from riskfactors.plot.forest_plot import Forest
 from riskfactors.reporting.document import Figure
@@ -16,7 +17,8 @@ def forest(study: Study) -> Parts:
     effects = study.effects
     if not effects.rows:
         return
-    scale, pages = effects.fit.scale, _pages(effects.lines())
+    lines, measured = effects.lines(), cache(lambda narrow: Forest.of(effects, narrow))
+    scale, pages = effects.fit.scale, _pages(lines)
     subject = f"{wording.plural(effects.name)} with {numbers.confidence(effects.alpha)} confidence intervals"
     key = f"{', on a logarithmic axis' if scale.is_ratio else ''}. An arrow marks an interval that runs off the axis."
     if effects.fit.options.is_penalised:
@@ -24,31 +26,32 @@ def forest(study: Study) -> Parts:
     if any(row.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
 
-    def figure(lines: list[Line], part: str) -> Figure:
-        names = dict.fromkeys(effects.names.prose(line.effect.variable) for line in lines if line.effect)
+    def figure(places: list[int], part: str) -> Figure:
+        own = [lines[at] for at in places]
+        names = dict.fromkeys(effects.names.prose(line.effect.variable) for line in own if line.effect)
         return Figure(
             f"{wording.capitalised(subject)}{part}{key}",
             f"Forest plot of {subject} for {wording.joined(list(names))}. "
             f"The table of {wording.plural(scale.name)} gives the same numbers.",
-            lambda canvas, narrow: Forest.of(effects, lines, narrow).fill(canvas),
+            lambda canvas, narrow: measured(narrow).part(places).fill(canvas),
         )
 
-    for number, lines in enumerate(pages, 1):
-        yield figure(lines, f" (part {number} of {len(pages)})" if len(pages) > 1 else "")
+    for number, places in enumerate(pages, 1):
+        yield figure(places, f" (part {number} of {len(pages)})" if len(pages) > 1 else "")
 
 
-def _pages(lines: Sequence[Line]) -> list[list[Line]]:
-    """Break a long plot before headings, since a printer cannot break an image."""
-    groups: list[list[Line]] = []
-    for line in lines:
-        if line.kind == "heading" and (not groups or groups[-1][-1].effect):
+def _pages(lines: Sequence[Line]) -> list[list[int]]:
+    """The places of each page's lines. A long plot breaks before headings, since a printer cannot break an image."""
+    groups: list[list[int]] = []
+    for at, line in enumerate(lines):
+        if line.kind == "heading" and (not groups or lines[at - 1].effect):
             groups.append([])
-        groups[-1].append(line)
-    pages: list[list[Line]] = [[]]
+        groups[-1].append(at)
+    pages: list[list[int]] = [[]]
     for group in groups:
         if pages[-1] and len(pages[-1]) + len(group) > _LINES_A_PAGE:
             pages.append([])
-        if not pages[-1] and group[0].depth:
-            pages[-1].append([line for line in pages[-2] if line.depth == 0][-1])  # the variable's name again
+        if not pages[-1] and lines[group[0]].depth:
+            pages[-1].append([at for at in pages[-2] if lines[at].depth == 0][-1])  # the variable's name again
         pages[-1] += group
     return pages

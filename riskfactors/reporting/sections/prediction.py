@@ -36,7 +36,7 @@ def prediction(study: Study) -> Parts:
         return
     result, notes = _evaluation(study)
     yield measures_table(result)
-    area = numbers.fixed(result.measures.get("apparent", result.measures.value)["auc"], 3)
+    area = numbers.fixed(result.apparent_auc.value, 3)
     yield _figure(
         plot.roc,
         result,
