@@ -1,6 +1,6 @@
 """The steps from a formula and a table to a Design. Partitioned data take the same steps, a pass at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -32,6 +32,8 @@ class Bound:
     outcomes: list[Expression]
     factors: dict[str, Expression]
     offset: Expression | None
+    declared: frozenset[str]
+    """What `reference` and `levels` name."""
 
     @property
     def inputs(self) -> list[Expression]:
@@ -51,9 +53,10 @@ def bind_formula(formula: Formula, source: Source, plan: Plan, is_refit: bool) -
     outcomes = [bind(code, names, source.scope) for code in formula.outcome]
     factors = {code: bind(code, names, source.scope) for code in formula.factors}
     refuse_outcome_as_predictor(outcomes, list(factors.values()))
-    if not is_refit:
-        refuse_unused_options(plan, list(factors.values()), outcomes)
-    return Bound(outcomes, factors, None if plan.offset is None else bind(plan.offset, names, source.scope))
+    declared = frozenset([*plan.reference, *plan.levels])
+    inherited = () if not is_refit else declared if source.declared is None else source.declared
+    refuse_unused_options(plan, list(factors.values()), outcomes, inherited)
+    return Bound(outcomes, factors, None if plan.offset is None else bind(plan.offset, names, source.scope), declared)
 
 
 def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = False) -> Design:
@@ -158,7 +161,9 @@ def for_refits(source: SourceT, bound: Bound) -> SourceT:
     """The source as a Fit keeps it: bound to these rows, and holding of the caller's names only those in use."""
     borrowed = {name: value for each in (*bound.outcomes, *bound.inputs) for name, value in each.borrowed.items()}
     complete_on = tuple(dict.fromkeys([*source.complete_on, *bound.needed]))
-    return replace(source, scope=Scope(borrowed, source.scope.trusted), complete_on=complete_on)
+    return replace(
+        source, scope=Scope(borrowed, source.scope.trusted), complete_on=complete_on, declared=bound.declared
+    )
 
 
 def refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Expression]) -> None:
@@ -167,7 +172,9 @@ def refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Ex
         raise RiskFactorsError(f"'{name}' stands on both sides of ~. Leave the outcome out of the terms.")
 
 
-def refuse_unused_options(plan: Plan, expressions: list[Expression], outcomes: Sequence[Expression] = ()) -> None:
+def refuse_unused_options(
+    plan: Plan, expressions: list[Expression], outcomes: Sequence[Expression] = (), inherited: Collection[str] = ()
+) -> None:
     if not plan.reference and not plan.levels:
         return
     if plan.outcome_kind in ("nominal", "ordinal"):
@@ -175,7 +182,7 @@ def refuse_unused_options(plan: Plan, expressions: list[Expression], outcomes: S
     known = dict.fromkeys(name for each in expressions for name in (each.bare_column, each.name) if name)
     for option, given in (("reference", plan.reference), ("levels", plan.levels)):
         for name in given:
-            if name not in known:
+            if name not in known and name not in inherited:
                 raise RiskFactorsError(
                     f"{option}= names {listing([name])}, which is not a predictor in the formula. "
                     f"{suggestion(name, known)}"

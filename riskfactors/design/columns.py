@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from riskfactors.arrays import Integers, Mask
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.levels import Label, Levels, in_natural_order, is_banded, plain, says_unexposed, spelling_key
 from riskfactors.errors import RiskFactorsError, listing
 
@@ -18,7 +18,10 @@ Column = NDArray[Any] | Levels
 """float64 with NaN where missing, datetime64 with NaT, or levels."""
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_PADDED_CODE = re.compile(r"0\d+")
+_CODE = re.compile(r"0\d+|-?\d{17,}|9\d{15}")
+_LONG = 9e15
+"""Near 2**53, past which floats cannot tell whole numbers apart."""
+_POWERS = np.array([10**n for n in range(23)], dtype=float)
 _NUMBER_LIKE = re.compile(r"[-+−]?\d[\d., ']*%?")
 _FEW_VALUES = 10
 
@@ -31,7 +34,7 @@ def read_column(values: Any, name: str, plain_text: bool = False, merged: list[s
     """
     dtype = values.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return np.asarray(getattr(values, "values", values), dtype=float)
+        return _read_numbers(values, np.asarray(getattr(values, "values", values), dtype=float), name)
     if isinstance(dtype, np.dtype) and dtype.kind == "b":
         return Levels(np.asarray(values).view(np.int8), (False, True), ordered=True)
     if isinstance(dtype, pd.CategoricalDtype):
@@ -51,10 +54,32 @@ def read_column(values: Any, name: str, plain_text: bool = False, merged: list[s
     return _read_other(pd.Series(values, copy=False), name, merged)
 
 
+def _read_numbers(stored: Any, numbers: Floats, name: str) -> Column:
+    """Numbers as they were typed. Whole numbers too long for a float are identifiers, and keep their digits."""
+    if stored.dtype.kind == "f":
+        return _as_decimals(numbers) if stored.dtype.itemsize == 4 else numbers
+    if (
+        stored.dtype.itemsize == 8
+        and max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)) >= _LONG
+    ):
+        return _read_other(pd.Series(stored).astype(object), name, None)
+    return numbers
+
+
+def _as_decimals(numbers: Floats) -> Floats:
+    """Single precision stores 0.1 as 0.10000000149, which is above a cut point at 0.1. Restore up to six digits."""
+    with np.errstate(all="ignore"):
+        single = numbers.astype(np.float32)
+        places = np.nan_to_num(5 - np.floor(np.log10(np.abs(single)))).clip(0, len(_POWERS) - 1)
+        scale = _POWERS[places.astype(np.intp)]
+        typed = np.rint(numbers * scale) / scale
+        return np.where(typed.astype(np.float32) == single, typed, numbers)
+
+
 def _read_other(series: pd.Series, name: str, merged: list[str] | None) -> Column:
     kind = series.dtype.kind
     if kind in "fiu":
-        return series.to_numpy(dtype=float, na_value=np.nan)
+        return _read_numbers(series, series.to_numpy(dtype=float, na_value=np.nan), name)
     if kind == "M":
         return pd.DatetimeIndex(series).tz_localize(None).to_numpy()
     if kind in "mc":
@@ -74,9 +99,11 @@ def _read_other(series: pd.Series, name: str, merged: list[str] | None) -> Colum
 
 
 def _untyped(column: Levels) -> Column:
-    """Text or objects are numbers if every value is one. A code such as 007 is not."""
-    if all(is_number(label) and not _PADDED_CODE.fullmatch(str(label)) for label in column.labels):
+    """Text or objects are numbers if every value is one. A code such as 007, or a long identifier, is not."""
+    if all(is_number(label) and not _CODE.fullmatch(str(label)) for label in column.labels):
         return column.numbers()
+    if all(map(is_number, column.labels)):
+        column = replace(column, labels=tuple(map(str, column.labels)))
     return in_natural_order(column)
 
 

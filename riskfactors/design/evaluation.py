@@ -9,6 +9,7 @@ import operator
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from riskfactors.design.columns import Column, is_number
 from riskfactors.design.expressions import Expression
 from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
 from riskfactors.design.levels import Levels, position
+from riskfactors.design.plan import Coded
 from riskfactors.design.transforms import TRANSFORMS, Distribution, State, Transform
 from riskfactors.errors import RiskFactorsError, listing
 
@@ -108,6 +110,17 @@ class _Walk:
         self.keys = {call: str(i) for i, call in enumerate(_calls(expression))}
 
     def value(self, node: ast.expr | None) -> Any:
+        """A node's value. Listed functions meet only flat lists and short text, so nothing outgrows the rows."""
+        value = self.unchecked(node)
+        if self.expression.listed and not isinstance(value, pd.Series | np.ndarray):
+            items = value if isinstance(value, list) else [value]
+            if len(items) > limits.COEFFICIENTS or any(isinstance(x, list | pd.Series | np.ndarray) for x in items):
+                raise RiskFactorsError(f"A list may hold only constants, and at most {limits.COEFFICIENTS:,}.")
+            if any(isinstance(item, str | bytes) and len(item) > limits.TEXT_LENGTH for item in items):
+                raise RiskFactorsError(f"Text in quotes may have at most {limits.TEXT_LENGTH:,} characters.")
+        return value
+
+    def unchecked(self, node: ast.expr | None) -> Any:
         match node:
             case None:
                 return None
@@ -116,10 +129,7 @@ class _Walk:
             case ast.Name(name):
                 return self.named(name)
             case ast.List(items) | ast.Tuple(items):
-                values = [self.value(item) for item in items]
-                if self.expression.listed and any(isinstance(item, pd.Series | np.ndarray) for item in values):
-                    raise RiskFactorsError("A list may hold only constants.")
-                return values
+                return [self.value(item) for item in items]
             case ast.Dict(keys, items):
                 return {self.value(key): self.value(item) for key, item in zip(keys, items)}
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
@@ -169,17 +179,24 @@ class _Walk:
         kind = getattr(value, "dtype", np.dtype(object)).kind
         if kind in "biuf":
             return value.astype(float)
-        if kind == "M":
-            raise RiskFactorsError("Dates are not numbers. Use year(date), or years_between(start, end).")
+        self.refuse_dates(value)
         shown = pd.unique(value) if isinstance(value, pd.Series) else [value]
         words = [word for word in shown if not isinstance(word, str) or not is_number(word)] or list(shown)
         raise RiskFactorsError(f"It needs numbers, but meets {listing(words, most=4)}. Correct those values.")
+
+    def refuse_dates(self, *values: Any) -> None:
+        if any(getattr(x, "dtype", np.dtype(object)).kind == "M" for x in values):
+            raise RiskFactorsError("Dates are not numbers. Use year(date), or years_between(start, end).")
 
     def as_spelt(self, owner: str | None, constant: Any) -> Any:
         """A constant as its column spells it. A value that the column never has is most likely mistyped."""
         if owner is None or not isinstance(constant, str | int | float):
             return constant
-        column = self.columns[owner]
+        column, key = self.columns[owner], f"{owner} = {constant}"
+        # A file's code stands for its value label. That is remembered, as new rows may come without the codes.
+        if self.learning and isinstance(column, Coded) and column.label(constant) != constant:
+            self.state[key] = column.label(constant)
+        constant = self.state.get(key, column.label(constant) if isinstance(column, Coded) else constant)
         if isinstance(column, Levels) and (column.is_text or isinstance(constant, str)):
             try:
                 return column.labels[position(constant, column.labels, owner)]
@@ -190,10 +207,13 @@ class _Walk:
             raise RiskFactorsError(f"'{owner}' holds numbers. Write {constant} without quotes.")
         return constant
 
+    def all_as_spelt(self, owner: str | None, constants: Any) -> list[Any]:
+        return [self.as_spelt(owner, x) for x in ([constants] if isinstance(constants, str | Real) else constants)]
+
     def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
         a, b, column_at = self.value(left), self.value(right), self.expression.column_at
         if isinstance(op, ast.In | ast.NotIn):
-            return a.isin([self.as_spelt(column_at(left), item) for item in b]) ^ isinstance(op, ast.NotIn)
+            return a.isin(self.all_as_spelt(column_at(left), b)) ^ isinstance(op, ast.NotIn)
         if type(op) not in _COMPARISONS:
             raise RiskFactorsError("Compare values with == or !=.")
         if not isinstance(op, ast.Eq | ast.NotEq) and any(getattr(x, "dtype", None) == np.dtype("O") for x in (a, b)):
@@ -215,15 +235,21 @@ class _Walk:
             if self.learning and key not in self.state:
                 self.learn(node, Distribution(x, self.weights))
             result = function.apply(x, self.state[key])
+            result = result[:, 0] if result.shape[1:] == (1,) else result  # a lone column would broadcast to a square
             return pd.Series(result) if result.ndim == 1 else result
         if key in self.state:
             return self.state[key]
-        keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        option = self.unchecked if name == "C" else self.value  # a contrast may be a list of lists
+        keywords = {str(keyword.arg): option(keyword.value) for keyword in node.keywords}
         if name in ("C", "factor") and node.args and (column := self.expression.column_at(node.args[0])):
-            return function(self.columns[column], *map(self.value, node.args[1:]), **keywords)
-        arguments = [self.value(argument) for argument in node.args]
+            return function(self.columns[column], *map(option, node.args[1:]), **keywords)
+        arguments = [*map(self.value, node.args[:1]), *map(option, node.args[1:])]
         if name.endswith(".isin") and name in self.expression.sources and len(arguments) == 1:
-            arguments = [[self.as_spelt(self.expression.sources[name][0], item) for item in arguments[0]]]
+            arguments = [self.all_as_spelt(self.expression.sources[name][0], arguments[0])]
+        elif name == "np.isin" and len(arguments) > 1 and (column := self.expression.column_at(node.args[0])):
+            arguments[1] = self.all_as_spelt(column, arguments[1])
+        if self.expression.listed and getattr(function, "__name__", "") == "round":
+            self.refuse_dates(getattr(function, "__self__", None), *arguments)
         try:
             result = function(*arguments, **keywords)
         except (TypeError, AttributeError):

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.design import limits, syntax
-from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, METHODS, REPLACED
+from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, METHODS, OPTIONS, REPLACED
 from riskfactors.errors import RiskFactorsError, suggestion
 
 _SAFE_NODES = (ast.Constant, ast.List, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare)
@@ -160,6 +160,7 @@ class _Binder:
             if any(keyword.arg in (None, "out", "inplace", "overwrite_input") for keyword in node.keywords):
                 raise RiskFactorsError(f"'{self.code}' would change the data or unpack arguments. Name each plainly.")
             children = [*self.callee(node.func), *node.args, *(keyword.value for keyword in node.keywords)]
+            self.options(node)
         elif isinstance(node, _TRUSTED_NODES):
             self.unlisted("an attribute or an index")
         elif not isinstance(node, _SAFE_NODES):
@@ -169,6 +170,13 @@ class _Binder:
             )
         for child in children:
             self.visit(child)
+
+    def options(self, node: ast.Call) -> None:
+        called = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
+        if (name := called.rpartition(".")[2]) in OPTIONS:
+            count, names = OPTIONS[name]
+            if len(node.args) > count + called.startswith("np.") or any(k.arg not in names for k in node.keywords):
+                self.unlisted(f"an option of {name}() that is not listed")
 
     def source(self, name: str, whole: bool) -> tuple[str, ...] | None:
         """Take a name for a column followed by attributes, and return those."""

@@ -62,6 +62,10 @@ class Factor:
             )
         result = evaluate(self.expression, columns, self.state)
         found = _typed(result.values if isinstance(result, Categorised) else result, self.expression, columns)
+        if (1 if isinstance(found, Levels) else found.size // len(found)) != self.width:
+            raise RiskFactorsError(f"'{self.name}' no longer gives {self.width} column(s). Fit the model again.")
+        if isinstance(found, Levels) and found.is_text and not self.levels:
+            raise RiskFactorsError(f"'{self.name}' gave numbers when the model was fitted, but now gives text.")
         return conform(as_levels(found), self.levels, self.name) if self.levels else _numbers(found)
 
 
@@ -247,7 +251,7 @@ def _code(contrast: Any, labels: tuple[Label, ...], name: str) -> tuple[Contrast
         coded = [code_contrast_matrix(full, list(labels), contrast) for full in (False, True)]
         if any(len(c.matrix) != len(labels) or not np.isfinite(c.matrix).all() or not c.matrix.size for c in coded):
             raise ValueError("it needs a row of numbers for each level")
-    except (PatsyError, ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as error:
+    except (PatsyError, ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise RiskFactorsError(
             f"Cannot code '{name}' by that contrast: {error}. Use Treatment('level'), Sum, Poly, Helmert or Diff."
         ) from error

@@ -35,8 +35,15 @@ def _days_between(start: Any, end: Any) -> pd.Series:
     return (_dates(end) - _dates(start)) / np.timedelta64(1, "D")
 
 
+def _widened(value: Any) -> Any:
+    """Integers would overflow, and NumPy takes the logarithm of a boolean to three digits."""
+    if isinstance(value, int):
+        return float(value)
+    return value.astype(float) if getattr(value, "dtype", np.dtype(float)).kind in "biu" else value
+
+
 def _log(x: Any, base: float | None = None) -> Any:
-    return np.log(x) if base is None else np.log(x) / np.log(base)
+    return np.log(_widened(x)) if base is None else np.log(_widened(x)) / np.log(base)
 
 
 def _elementwise(function: np.ufunc) -> Callable[..., Any]:
@@ -45,12 +52,14 @@ def _elementwise(function: np.ufunc) -> Callable[..., Any]:
     def call(*values: Any) -> Any:
         if len(values) != function.nin:
             raise RiskFactorsError(f"{function.__name__} takes {function.nin} argument(s), not {len(values)}.")
-        return function(*(float(value) if isinstance(value, int) else value for value in values))
+        return function(*map(_widened, values))
 
     return call
 
 
 def _where(condition: Any, yes: Any, no: Any) -> Any:
+    """Text is held as objects, so that a row costs the same however long the words are."""
+    yes, no = (x.astype(object) if x.dtype.kind in "SU" else x for x in map(np.asarray, (yes, no)))
     return np.where(condition, yes, no)
 
 
@@ -58,14 +67,27 @@ _UFUNCS = (
     "abs absolute arccos arcsin arctan cbrt ceil cos exp exp2 expm1 floor log log10 log1p log2 logical_and "
     "logical_not logical_or maximum minimum power reciprocal sign sin sqrt square tan tanh trunc"
 )
-_OTHER_NUMPY = "clip digitize isin max mean median min percentile quantile round std"
+
+# For NumPy's other functions and the column methods: how many arguments may follow the values, and which may be
+# named. The rest of their options choose storage, axes or an array to overwrite.
+OPTIONS = {
+    "between": (3, ("left", "right", "inclusive")),
+    "clip": (2, ("lower", "upper", "a_min", "a_max", "min", "max")),
+    "digitize": (2, ("bins", "right")),
+    "isin": (1, ("values", "test_elements", "invert")),
+    "percentile": (1, ("q", "method")),
+    "quantile": (1, ("q", "method", "interpolation")),
+    "round": (1, ("decimals",)),
+    "std": (0, ("ddof",)),
+    **dict.fromkeys(("max", "mean", "median", "min"), (0, ())),
+}
 
 CONTRASTS = {name: getattr(patsy, name) for name in ("Treatment", "Sum", "Poly", "Helmert", "Diff")}
 CONSTANTS = {"np.pi": np.pi, "np.e": np.e, "np.inf": np.inf, "np.nan": np.nan, "TRUE": True, "FALSE": False}
-METHODS = {"between", "clip", "isin", "max", "mean", "median", "min", "quantile", "round", "std"}
+METHODS = OPTIONS.keys() - {"digitize", "percentile"}
 FUNCTIONS: dict[str, Any] = {
     **{f"np.{name}": _elementwise(getattr(np, name)) for name in _UFUNCS.split()},
-    **{f"np.{name}": getattr(np, name) for name in _OTHER_NUMPY.split()},
+    **{f"np.{name}": getattr(np, name) for name in OPTIONS if name != "between"},
     **{name: _elementwise(getattr(np, name)) for name in ("abs", "exp", "log10", "log1p", "log2", "sqrt")},
     **TRANSFORMS,
     **CONTRASTS,

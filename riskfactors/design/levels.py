@@ -19,10 +19,12 @@ _UNEXPOSED = re.compile(
 _NOT_A_STATE = re.compile(r"answer|response|data|information|record|longer|reply|result|hodgkin|small|hispanic|white")
 _GENOTYPE = re.compile(r"((\w)[/|]?\2\W?)+|[^ynmf]")
 _QUANTITY = re.compile(
-    r"(?P<before>\D*?)(?P<number>(?:(?<![^\s(\[<>=≤≥])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+(?:[.,]\d+)?|\.\d+))"
+    r"(?P<before>\D*?)(?P<number>(?:(?<![^\s(\[<>=≤≥])[-−])?(?:\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+(?:[.,]\d+)?|\.\d+))"
     r"(?P<after>.*)",
     re.DOTALL,
 )
+_UNIT = re.compile(r"(?<![a-z])(?:(min|h|d|w|mo|y)(?:ute|our|r|ay|eek|k|nth|ear)?s?|([mk]?g|[mcd]?l|[mck]?m))\b")
+_THOUSANDS = re.compile(r"\d ?k\b")
 _BELOW = re.compile(r"<|≤|\b(under|below|less|fewer|younger|up to)\b|-inf")
 _ABOVE = re.compile(r">|≥|\b(over|above|more|older|at least)\b")
 _COMPARISON = re.compile(rf"{_BELOW.pattern}|{_ABOVE.pattern}|than|[=(\[,\s]")
@@ -101,7 +103,7 @@ def _as_typed(label: Label) -> Label:
     if isinstance(label, str):
         if label.casefold() in ("true", "false"):
             return label.casefold() == "true"
-        if re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.\d+)?", label):
+        if re.fullmatch(r"-?(0|[1-9]\d{0,39})(\.\d+)?", label):
             return float(label) if "." in label else int(label)
     return spelling_key(label)
 
@@ -150,7 +152,7 @@ def _quantity(label: str) -> tuple[str, float, int] | None:
     match = _QUANTITY.match(label.casefold())
     if not match:
         return None
-    digits = re.sub(r",(?=\d{3}(?!\d))", "", match["number"]).replace(",", ".").replace("−", "-")
+    digits = re.sub(r"[, ](?=\d{3}(?!\d))", "", match["number"]).replace(",", ".").replace("−", "-")
     bound = match["before"] + ("" if re.search(r"\d", match["after"]) else match["after"])
     side = -1 if _BELOW.search(bound) else 1 if _ABOVE.search(bound) else 0
     return _COMPARISON.sub("", match["before"]), float(digits), side
@@ -163,14 +165,20 @@ def _natural_key(label: str) -> tuple[Any, ...]:
 
 
 def is_banded(labels: Sequence[Label]) -> bool:
-    """Whether text levels are amounts (`<25`, `25-34`, `35+`), perhaps after one that says "none"."""
-    unexposed = 0
+    """Whether text levels are amounts (`<25`, `25-34`, `35+`), perhaps after one that says "none".
+
+    Amounts in different units (`6 months`, `2 years`) are not, since their numbers do not give their order.
+    """
+    unexposed, units, thousands = 0, set(), set()
     for label in labels:
         if says_unexposed(label):
             unexposed += 1
         elif not (found := _quantity(str(label))) or found[0]:
             return False
-    return unexposed <= 1
+        else:
+            units.add(tuple(dict.fromkeys(_UNIT.findall(text := str(label).casefold()))))
+            thousands |= {bool(_THOUSANDS.search(text))} if found[1] else set()
+    return unexposed <= 1 and len(units - {()}) <= 1 and len(thousands) <= 1
 
 
 def in_natural_order(column: Levels) -> Levels:

@@ -39,5 +39,8 @@ def as_learnt(encoding: Encoding, name: str, column: Column) -> Column:
         if words := [label for label in column.labels if isinstance(label, str) and not is_number(label)]:
             kind = "dates" if name in encoding.dates else "numbers"
             raise RiskFactorsError(f"'{name}' held {kind} when the model was fitted, but now has {listing(words, 4)}.")
-        return column.numbers()
+        column = column.numbers()
+    if (column.dtype.kind == "M") != (name in encoding.dates):
+        then, now = ("dates", "numbers") if name in encoding.dates else ("numbers", "dates")
+        raise RiskFactorsError(f"'{name}' held {then} when the model was fitted, but now has {now}. Convert it.")
     return column

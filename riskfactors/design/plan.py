@@ -83,6 +83,8 @@ class Source:
     eligible: Mask | None = None
     typed: dict[str, tuple[Column, list[str]]] = field(default_factory=dict)
     """Columns already typed, with the spellings merged in each. Refits share it."""
+    declared: frozenset[str] | None = None
+    """What an earlier model's `reference` and `levels` named, which a refit may leave out of its formula."""
 
     @cached_property
     def names(self) -> Collection[str]:

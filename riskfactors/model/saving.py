@@ -20,6 +20,7 @@ from riskfactors.design.flow import Count, Flow
 from riskfactors.design.notes import Note
 from riskfactors.design.outcome import Outcome
 from riskfactors.errors import RiskFactorsError
+from riskfactors.model import soundness
 from riskfactors.model.effects import effect_table
 from riskfactors.model.fitted import Fit
 from riskfactors.model.options import Options
@@ -106,11 +107,13 @@ def load(path: str | os.PathLike[str]) -> Fit:
             "Upgrade riskfactors."
         )
     try:
-        return _revive(record)
-    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        fit = _revive(record)
+        soundness.check(fit)
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, SyntaxError, TypeError, ValueError) as error:
         raise RiskFactorsError(
             f"The saved model '{path}' is damaged or was edited ({error}). Save it again."
         ) from error
+    return fit
 
 
 def _revive(record: dict[str, Any]) -> Fit:
@@ -126,8 +129,6 @@ def _revive(record: dict[str, Any]) -> Fit:
     basis[rows, columns] = values
     if not options.is_penalised:
         covariance[lower] = covariance.T[lower] = np.array(record["covariance"], dtype=float).reshape(len(lower[0]))
-    if not np.isfinite(theta).all() or not np.isfinite(basis).all():
-        raise ValueError("an estimate is not a number")
     flow = record["flow"]
     excluded = tuple((str(reason), Count(**count)) for reason, count in flow["excluded"])
     return Fit(

@@ -30,10 +30,10 @@ def _table_of(kind: Kind) -> Kind:
     return f"a table of name = {kind[0]}", lambda value: isinstance(value, dict) and all(map(kind[1], value.values()))
 
 
-_TEXT: Kind = '"text in quotes"', lambda value: isinstance(value, str)
-_NUMBER: Kind = "a number", lambda value: type(value) in (int, float)
+_TEXT: Kind = '"text in quotes"', lambda value: isinstance(value, str) and "\0" not in value
+_NUMBER: Kind = "a number", lambda value: type(value) is float or (type(value) is int and abs(value) < 2**63)
 _SWITCH: Kind = "true or false", lambda value: isinstance(value, bool)
-_VALUE: Kind = '"text" or a number', lambda value: isinstance(value, str | int | float)
+_VALUE: Kind = '"text" or a number', lambda value: any(kind[1](value) for kind in (_TEXT, _NUMBER, _SWITCH))
 _NAMES = _either(_TEXT, _list_of(_TEXT))
 _CODES = _either(_VALUE, _list_of(_VALUE))
 

@@ -1,0 +1,122 @@
+"""Checks that a model read from a file could have come from a fit. Each raises ValueError at what could not."""
+
+import ast
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+import numpy as np
+
+from riskfactors.design import limits
+from riskfactors.design.encoding import Encoding
+from riskfactors.design.factors import Factor
+from riskfactors.design.flow import Flow
+from riskfactors.design.notes import Note
+from riskfactors.design.outcome import Outcome
+from riskfactors.model.fitted import Fit
+
+LARGEST = 1e100
+"""No estimate is near this, and products of smaller numbers do not overflow."""
+
+
+def require(holds: Any, what: str) -> None:
+    if not holds:
+        raise ValueError(f"{what} cannot be right")
+
+
+def _is(value: Any, kind: Any) -> bool:
+    """Whether a value is what an annotation says."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return any(_is(value, each) for each in inner)
+    if origin is dict:
+        return isinstance(value, dict) and all(_is(each, inner[1]) for each in value.values())
+    if origin in (list, tuple):
+        if not isinstance(value, origin):
+            return False
+        kinds = inner[:1] * len(value) if origin is list or inner[-1] is ... else inner
+        return len(kinds) == len(value) and all(map(_is, value, kinds))
+    if is_dataclass(kind):
+        return type(value) is kind and all(_is(getattr(value, f.name), f.type) for f in fields(kind))
+    if kind is float:
+        return isinstance(value, float) or _is(value, int)
+    return kind is Any or (type(value) is kind and (kind is not int or abs(value) < 2**63))
+
+
+def _numbers(value: Any) -> Any:
+    array = np.array(value)
+    require(array.dtype.kind in "fi" and (np.abs(array) < LARGEST).all(), "a number")
+    return array
+
+
+def check(fit: Fit) -> None:
+    require(_is(fit.formula, str) and _is(fit.labels, dict[str, str]) and _is(fit.raised, tuple[Note, ...]), "its text")
+    require(fit.method in (["penalized"] if fit.options.is_penalised else ["ml", "firth"]), "its method")
+    require(_is(fit.encoding, Encoding), "its formula")
+    _check_outcome(fit)
+    require(_is(fit.flow, Flow) and fit.nobs > 0 and 0 < fit.units < 2**63, "its counts")
+    for count in (fit.flow.read, fit.flow.analysed, *(count for _, count in fit.flow.excluded)):
+        require((count.cases is None) == (count.controls is None), "its counts")
+    require((fit.flow.sets_read is None) == (fit.flow.sets_analysed is None) == (not fit.options.strata), "its sets")
+    for values in (fit.theta, fit.basis, [fit.parameters, fit.dispersion or 0]):
+        _numbers(values)
+    require((fit.dispersion is not None) == (fit.options.family in ("gaussian", "negative_binomial")), "its dispersion")
+    require(np.abs(fit.basis).sum(axis=1).all(), "its basis")
+    if not fit.options.is_penalised:
+        # A sandwich over few clusters is singular, but no covariance is negative in any direction.
+        variances = _numbers(fit.covariance).diagonal()
+        require((variances >= 0).all(), "its covariance")
+        np.linalg.cholesky(fit.covariance + np.diag(1e-6 * variances + 1e-12 * variances.max(initial=0)))
+    encoding = fit.encoding
+    for factor in filter(None, [*encoding.factors.values(), encoding.offset]):
+        _check_factor(factor, encoding)
+    require(not encoding.offset or (not encoding.offset.levels and encoding.offset.width == 1), "its offset")
+    for term in encoding.terms:
+        require(term.blocks and set(term.factors) == {code for b in term.blocks for code in b.factors}, "a term")
+        require(term.name == ":".join(encoding.factors[code].name for code in term.factors), "a term's name")
+    require(set(encoding.factors) == {code for term in encoding.terms for code in term.factors}, "its terms")
+    for key, value in fit.memo.items():
+        require(np.shape(value) == _shape_of(fit, key) and np.array(value).dtype.kind in "fi", "a stored table")
+        if not key.startswith(("profile", "root")):
+            require((_numbers(value) >= 0).all() or key.startswith("landmarks"), "a stored table")
+
+
+def _check_outcome(fit: Fit) -> None:
+    outcome, wanted = fit.outcome, fit.options.outcome_kind
+    require(_is(outcome, Outcome), "its outcome")
+    require(outcome.kind == wanted or (outcome.is_binary and wanted in ("count", "continuous")), "its outcome")
+    counts = {"binary": [2], "count": [0], "continuous": [0]}.get(outcome.kind, range(2, limits.COEFFICIENTS))
+    require(len(outcome.levels) in counts and len(set(outcome.levels)) == len(outcome.levels), "its outcome")
+    require(not outcome.is_binary or fit.flow.analysed.cases is not None, "its counts")
+    require(outcome.is_binary or not outcome.grouped, "its outcome")
+
+
+def _check_factor(factor: Factor, encoding: Encoding) -> None:
+    count, what = len(factor.levels), f"the term {factor.name}"
+    require(0 <= factor.reference < max(count, 1) and len(set(factor.levels)) == count != 1, what)
+    require(factor.width == 1 or not (count or factor.binary or factor.expression.bare_column), what)
+    require(not (count and factor.binary) and len(factor.contrasts) in ((0, 2) if count else (0,)), what)
+    if own := encoding.column_levels.get(factor.expression.bare_column or ""):
+        require(len(own) == count and set(own) == set(factor.levels), what)
+    elif (column := factor.expression.bare_column) and column not in encoding.dates:
+        require(not any(isinstance(level, str) for level in factor.levels), what)
+    for contrast in factor.contrasts:
+        require(_numbers(contrast.matrix).shape == (count, len(contrast.suffixes)), what)
+    # A state is numbers and short flat lists. Anything larger could broadcast against the rows.
+    for state in factor.state.values():
+        if isinstance(state, dict):
+            for name, value in state.items():
+                flat = name in ("knots", "bounds", "cuts", "centring")
+                require(_is(value, list[float] if flat else float | bool), what)
+                require(np.size(value) <= 2 * limits.SPLINE_COLUMNS, what)
+        else:
+            require(_is(state, str | float | list[float]), what)
+
+
+def _shape_of(fit: Fit, key: str) -> tuple[int, ...]:
+    """The shape of what a Fit remembers under a key."""
+    kind, _, rest = key.partition(" ")
+    if kind not in ("counts", "rates"):
+        return {"landmarks": (3,), "profile": (2,)}.get(kind, ())
+    sizes = [len(fit.variables[name].levels) for name in ast.literal_eval(rest)]
+    return (*sizes, 2 if kind == "rates" else len(fit.outcome.levels) or 1)
