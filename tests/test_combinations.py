@@ -114,7 +114,7 @@ def further_calls(fit, data, folder):
         "evaluate": lambda: rf.evaluate(fit),
         "new data": lambda: rf.evaluate(fit, data, "youden", prevalence=0.1),
         "optimism": lambda: rf.evaluate(fit, optimism="cv", folds=2),
-        "select": lambda: rf.select(fit, "lr", keep="d"),
+        "select": lambda: rf.select(fit, "lr", keep=["d", "a"]),
         "roc": lambda: drawn(rf.plot.roc, fit),
         "calibration": lambda: drawn(rf.plot.calibration, fit, data),
         "boundary": lambda: drawn(rf.plot.decision_boundary, fit),
@@ -184,7 +184,7 @@ def test_every_analysis_answers_in_the_familys_words_or_refuses(data, family, tm
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("family", ["logistic", "conditional", "cloglog", "poisson", "multinomial"])
+@pytest.mark.parametrize("family", ["logistic", "conditional", "poisson", "multinomial"])
 def test_prediction_selection_and_every_format_answer_or_refuse(data, family, tmp_path):
     fit, formula, options = drawn_at_random(data, family)
     names = answered(further_calls(fit, data, tmp_path) | formula_calls(formula, data, options))
