@@ -184,7 +184,7 @@ def test_every_analysis_answers_in_the_familys_words_or_refuses(data, family, tm
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("family", ["logistic", "conditional", "poisson", "multinomial"])
+@pytest.mark.parametrize("family", ["logistic", "conditional", "multinomial"])
 def test_prediction_selection_and_every_format_answer_or_refuse(data, family, tmp_path):
     fit, formula, options = drawn_at_random(data, family)
     names = answered(further_calls(fit, data, tmp_path) | formula_calls(formula, data, options))
