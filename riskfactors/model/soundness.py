@@ -61,6 +61,7 @@ def check(fit: Fit) -> None:
     for values in (fit.theta, fit.basis, [fit.parameters, fit.dispersion or 0]):
         _numbers(values)
     require((fit.dispersion is not None) == (fit.options.family in ("gaussian", "negative_binomial")), "its dispersion")
+    require((fit.dispersion or 0) >= 0, "its dispersion")
     require(np.abs(fit.basis).sum(axis=1).all(), "its basis")
     if not fit.options.is_penalised:
         # A sandwich over few clusters is singular, but no covariance is negative in any direction.
