@@ -8,7 +8,7 @@ import numpy as np
 from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
 from riskfactors.errors import RiskFactorsError
-from riskfactors.likelihood.base import Likelihood, Objective
+from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
 from riskfactors.likelihood.penalties import Ridge
 
 _ITERATIONS = 200
