@@ -112,3 +112,11 @@ def test_fit_shows_a_study_files_labels(capsys):
 def test_a_p_value_is_never_shown_as_zero():
     fit = rates(COHORT.assign(deaths=[100_000, 400_000]), "log(years)")
     assert str(fit.effect("exposed", 1, 0)).endswith("p < 1e-300")
+
+
+def test_a_table_or_a_path_in_place_of_the_fit():
+    fit = rf.fit("case ~ alcohol", "esoph")
+    with pytest.raises(rf.RiskFactorsError, match="fit comes first"):
+        rf.report("report.docx", fit)
+    with pytest.raises(rf.RiskFactorsError, match="not a DataFrame"):
+        rf.plot.forest(fit.odds_ratios())

@@ -16,6 +16,7 @@ from riskfactors.analysis.phrases import name_of_test, settings_text
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats
 from riskfactors.design.matrix import codes_of
+from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.model import hypotheses, inference
@@ -206,7 +207,7 @@ def _straightness(fit: Fit, variable: Variable, shapes: Floats, line: Floats) ->
     """The test that every curve but the straight line has size zero, or the reason why there is none."""
     curves, contrasts = _span(shapes)
     along = curves.T @ line
-    remedy = f"To test it, fit rcs({variable.name}, 4)."
+    remedy = f"To test it, fit rcs({quote(variable.name)}, 4)."
     if not len(along) or np.linalg.norm(line - curves @ along) > 1e-6 * np.linalg.norm(line):
         cause = f"a straight line is not among the curves that the model allows '{variable.name}'"
         return _NO_TEST, [f"Non-linearity was not tested, because {cause}. {remedy}"]

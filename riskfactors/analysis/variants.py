@@ -20,11 +20,12 @@ from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import refit
 
 
-def require_fit(fit: Any, analysis: str) -> None:
-    """Refuse what is not a Fit with its rows."""
+def require_fit(fit: Any, analysis: str, rows: bool = True) -> None:
+    """Refuse what is not a Fit, or is one without the rows that are needed."""
     if not isinstance(fit, Fit):
         raise RiskFactorsError(f"{analysis} takes the result of rf.fit, not a {type(fit).__name__}.")
-    fit.workings  # noqa: B018 (raises for a loaded model)
+    if rows:
+        fit.workings  # noqa: B018 (raises for a loaded model)
 
 
 def terms_without(fit: Fit, variables: Collection[Variable]) -> list[Product]:

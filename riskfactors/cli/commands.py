@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 def fit(arguments: Namespace) -> None:
     from riskfactors.tables.display import fit_blocks
-    from riskfactors.tables.effects import effects_of, effects_table
-    from riskfactors.tables.table import Table
     from riskfactors.tables.text import to_text
     from riskfactors.tables.tidy import to_csv
 
@@ -33,11 +31,7 @@ def fit(arguments: Namespace) -> None:
     shown = {option.name: study.report[option.name] for option in options.EFFECTS if option.name in study.report}
     *_, model = study.fit().values()
     if arguments.format == "text":
-        blocks = fit_blocks(model, **shown)
-        if labels := study.report.get("labels"):
-            table = effects_table(effects_of(model, labels=labels, **shown))
-            blocks = [table if isinstance(block, Table) else block for block in blocks]
-        result = to_text(blocks) + "\n"
+        result = to_text(fit_blocks(model, labels=study.report.get("labels"), **shown)) + "\n"
     else:
         result = to_csv(model.effects(**shown)) if arguments.format == "csv" else _json(model, shown)
         _tell_notes(model.notes)

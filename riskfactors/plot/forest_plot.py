@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
+from riskfactors.analysis.variants import require_fit
 from riskfactors.errors import RiskFactorsError
 from riskfactors.plot import effect_axis
 from riskfactors.plot.canvas import COLOUR, FONT, width_in_points
@@ -41,6 +42,7 @@ def forest(
 
     An arrow marks an interval that runs off the axis. Without `ax`, a pyplot figure of the right size is made.
     """
+    require_fit(fit, "rf.plot.forest", rows=False)
     effects = effects_of(fit, alpha, interval, per, labels, variables)
     if not effects.rows:
         reason = " ".join(effects.left_out) or "The model has no variable."

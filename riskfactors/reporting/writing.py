@@ -35,6 +35,8 @@ def report(
     `per`, `alpha` and `interval` are those of `Fit.odds_ratios`. The report holds no subject's row, and a failure
     leaves an existing file as it was.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise RiskFactorsError("The fit comes first, and then the file's name: rf.report(fit, 'report.docx').")
     require_format(path)
     if title is not None and not isinstance(title, str):
         raise RiskFactorsError(f"title={title!r} is not text. Put it in quotes.")

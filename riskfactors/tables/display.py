@@ -10,6 +10,7 @@ from riskfactors.model.results import Summary
 from riskfactors.tables import numbers, wording
 from riskfactors.tables.effects import effects_of, effects_table
 from riskfactors.tables.markup import to_html
+from riskfactors.tables.names import Labels
 from riskfactors.tables.standard import coefficients_table
 from riskfactors.tables.table import Block, Bullets, Paragraph, Table
 from riskfactors.tables.text import to_text
@@ -44,10 +45,14 @@ def _table_blocks(table: Table) -> list[Block]:
 
 @blocks.register(Fit)
 def fit_blocks(
-    fit: Fit, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
+    fit: Fit,
+    alpha: float = 0.05,
+    interval: str | None = None,
+    per: Mapping[str, float] | None = None,
+    labels: Labels = None,
 ) -> list[Block]:
     """The model, who was analysed, the effects and every note."""
-    table = effects_table(effects_of(fit, alpha, interval, per))
+    table = effects_table(effects_of(fit, alpha, interval, per, labels))
     body: list[Block] = [table] if table.rows else [Paragraph(note) for note in table.footnotes[1:]]
     return [*_opening(fit), *body, *wording.notes(fit)]
 

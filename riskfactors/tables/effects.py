@@ -155,7 +155,7 @@ class Effects:
 
 def time_name(fit: Fit, names: Names) -> str:
     """What exp(offset) is called: the label of the column whose logarithm the offset is."""
-    column = re.fullmatch(r"(?:np\.)?log\( *(?:`([^`]+)`|(\w+)) *\)", fit.options.offset or "")
+    column = re.fullmatch(r"(?:np\.)?log\( *(?:`([^`]+)`|([\w.]+)) *\)", fit.options.offset or "")
     return names[column[1] or column[2]] if column else "exp(offset)"
 
 
