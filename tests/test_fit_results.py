@@ -111,3 +111,12 @@ def test_failed_save_leaves_the_old_file(tmp_path):
     with pytest.raises(rf.RiskFactorsError, match="own Python"):
         rf.fit("y ~ np.cosh(v)", DATA).save(tmp_path / "model.json")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
+
+
+def test_refit_keeps_its_own_constants_unless_the_formula_is_new():
+    cut = 50
+    fit = rf.fit("y ~ I(u > cut)", DATA)
+    cut -= 5
+    rows = DATA.dropna(subset="u")
+    close(fit.refit(". ~ . + n").llf, oracle("y ~ I(u > 50) + n", rows).llf)
+    close(fit.refit("y ~ I(u > cut)").llf, oracle("y ~ I(u > 45)", rows).llf)

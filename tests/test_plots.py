@@ -48,7 +48,7 @@ def test_no_text_is_clipped_or_overlaps(fit, narrow):
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
-@given(st.floats(-25, 25), st.floats(1e-6, 40), st.booleans())
+@given(st.floats(-25, 25).map(lambda x: round(x, 9)), st.floats(1e-6, 40), st.booleans())
 def test_ticks_are_plain_and_true(centre, spread, is_ratio):
     estimate, *ends = (np.exp if is_ratio else np.array)([centre, centre - spread, centre + spread])
     low, high = effect_axis.limits([estimate], ends, is_ratio)

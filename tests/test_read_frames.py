@@ -43,7 +43,8 @@ def test_decimals_are_numbers(make):
 
 def test_polars_and_files_need_no_pyarrow():
     script = (
-        "import sys; sys.modules['pyarrow'] = None\n"
+        "import sys, importlib.machinery as m; find = m.PathFinder.find_spec\n"
+        "m.PathFinder.find_spec = lambda name, *rest: None if name == 'pyarrow' else find(name, *rest)\n"
         "import polars as pl, pathlib\n"
         "from riskfactors.data import bundled, frames\n"
         "print(frames.as_frame(pl.DataFrame({'a': ['x', None]})).a.tolist())\n"

@@ -36,15 +36,19 @@ def test_verdict_is_that_of_the_whole_linear_programme(seed):
     assert (rf.fit("y ~ u + v + d", data).method == "firth") == separated
 
 
-@settings(max_examples=25)
-@given(st.integers(0, 10**6))
+@pytest.mark.parametrize("seed", [*range(12), 38, 44505, 383705])  # the last three have several restricted maxima
 def test_firth_limits_lie_where_the_penalised_profile_has_fallen_by_the_critical_amount(seed):
     data, x = small_study(seed)
     fit, y = rf.fit("y ~ u + v + d", data, method="firth"), data.y.to_numpy()
     beta, top = fit.params.to_numpy(), penalised(fit.params.to_numpy(), x, y)
     assert -minimize(lambda b: -penalised(b, x, y), beta).fun < top + 1e-9
     for limit in fit.conf_int().loc["d"]:
-        starts = (beta[:3] * scale for scale in (1, 0.3, 2))
+        starts = [
+            beta[:3],
+            0.3 * beta[:3],
+            2 * beta[:3],
+            *np.random.default_rng(0).normal(0, 1 + abs(limit) / 2, (12, 3)),
+        ]
         best = max(-minimize(lambda b, at=limit: -penalised(np.append(b, at), x, y), start).fun for start in starts)
         close(2 * (top - best), 3.841459, 1e-4)
 

@@ -18,10 +18,10 @@ def decode(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, l
     else:
         try:
             text = raw.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, TypeError):
-            raise RiskFactorsError(f"encoding={encoding!r} is not known. Give a name such as 'cp1251'.") from None
         except UnicodeError:
             raise RiskFactorsError(f"{source} is not {encoding} text. Give another encoding=, or none.") from None
+        except (LookupError, TypeError, ValueError):
+            raise RiskFactorsError(f"encoding={encoding!r} is not known. Give a name such as 'cp1251'.") from None
     if "\0" in text:
         raise RiskFactorsError(f"{source} is not plain text. Save it in UTF-8, or give its encoding=.")
     return text, notes

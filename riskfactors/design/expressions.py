@@ -223,6 +223,8 @@ class _Binder:
             self.unlisted(f"the function {name}")
             self.borrowed[f"{name}()"] = own
         else:
+            if spaced := [column for column in self.columns if column.replace(" ", "") == self.code.replace(" ", "")]:
+                raise RiskFactorsError(f"Put the column's name in backticks: {syntax.quote(spaced[0])}.")
             remedy = REPLACED.get(name) or suggestion(name, [known for known in FUNCTIONS if "." not in known])
             raise RiskFactorsError(f"'{self.code}' calls {name}(), which is not one of the listed functions. {remedy}")
         return []

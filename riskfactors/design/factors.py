@@ -111,7 +111,7 @@ def _typed(result: Any, expression: Expression, columns: Mapping[str, Column]) -
         where = ", ".join(f"{name} = {as_levels(columns[name][row]).used().labels[0]}" for name in expression.columns)
         raise RiskFactorsError(
             f"'{expression.name}' is infinite or undefined on {bad.sum():,} row(s), such as where {where}. "
-            "Correct those values or make them missing, or use a transform that covers them, such as np.log1p."
+            "Correct those values or leave out those rows. For the logarithm of a dose that may be 0, use np.log1p."
         )
     return result
 

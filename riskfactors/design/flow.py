@@ -29,7 +29,7 @@ class Count:
         )
 
     def __str__(self) -> str:
-        split = "" if self.cases is None else f" ({self.cases:,} cases, {self.controls:,} controls)"
+        split = "" if self.cases is None else f" (cases {self.cases:,}, controls {self.controls:,})"
         return f"{self.rows:,} rows{'' if self.people == self.rows else f' for {self.people:,} people'}{split}"
 
 

@@ -60,6 +60,8 @@ def _parse(text: str) -> Formula:
         raise RiskFactorsError(f"Cannot read the formula: {cause}.{marked}{syntax.advice(text)}") from None
     if len(tree.args) != 2:
         raise RiskFactorsError(f"The formula '{text}' has no outcome. Write it as outcome ~ exposure + covariate.")
+    if re.search(r"[+~]\s*\(\s*[01]\s*(\+[^()|]*)?\|", safe):
+        raise RiskFactorsError(f"Cannot read the formula '{text}'. {syntax.advice('|')}")
     algebra = _Algebra(text, names)
     outcome = algebra.terms(tree.args[0], 0)
     if not 1 <= len(outcome) <= 2 or any(len(term) != 1 for term in outcome):

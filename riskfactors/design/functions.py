@@ -104,6 +104,7 @@ FUNCTIONS: dict[str, Any] = {
 
 # What to write instead of a function that R or patsy has.
 REPLACED = {
+    "Surv": 'There are no survival models. For rates, use family="poisson" with offset="log(years)".',
     "as.factor": "Write C(x).",
     "as.numeric": "Convert the column in the data, or score its levels with rf.trend.",
     "c": "Write a list in square brackets: [20, 40, 60].",

@@ -13,6 +13,8 @@ from riskfactors.errors import RiskFactorsError, listing, suggestion
 
 Label = str | int | float | bool
 
+_IDENTIFIERS = 50_000
+"""Text with more values than this will be refused as a factor, so its order is not worth reading it for."""
 _UNEXPOSED = re.compile(
     r"(n|no|non|none|never|absent|negative|neg|false|unexposed|not exposed|nil)$|(never|non|no)[ _-]|nonsmok"
 )
@@ -184,8 +186,8 @@ def is_banded(labels: Sequence[Label]) -> bool:
 def in_natural_order(column: Levels) -> Levels:
     """Numbers by size. Text with its numbers by size, after any level that says "unexposed"."""
     labels: Sequence[Any] = column.labels
-    if not column.is_text:
-        return replace(column.keep(sorted(range(len(labels)), key=labels.__getitem__)), ordered=True)
+    if not column.is_text or len(labels) > _IDENTIFIERS:
+        return replace(column.keep(sorted(range(len(labels)), key=labels.__getitem__)), ordered=not column.is_text)
     keys = [(not says_unexposed(label), _natural_key(str(label))) for label in labels]
     if {spelling_key(label) for label in labels} - {"n", "y"}:
         # A lone N means "no" only beside Y: it may as well be north.

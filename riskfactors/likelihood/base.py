@@ -70,6 +70,10 @@ class Likelihood(Objective):
     def row_scores(self, theta: Floats) -> RowScores:
         """Unweighted: the score of one of the people that each row stands for."""
 
+    def people(self) -> float:
+        """About how many people the rows stand for."""
+        return self.rows
+
     def compact(self) -> "Likelihood":
         """The same function of the parameters, over fewer rows if some are alike."""
         return self

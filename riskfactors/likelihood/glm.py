@@ -81,6 +81,9 @@ class GLM(Likelihood):
         escape = self.family.escape(np.array([1.0, 0.0]))
         return () if escape is None else tuple(escape != 0)
 
+    def people(self) -> float:
+        return self.rows if self.weights is None else float(self.weights.sum())
+
     def row_scores(self, theta: Floats) -> RowScores:
         return RowScores(self.matrix, [self.family.rows(self.y, self.predictor(theta), None)[1]])
 

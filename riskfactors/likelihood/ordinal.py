@@ -30,7 +30,7 @@ class Ordinal(OverLevels):
 
     def __post_init__(self) -> None:
         self.size, self.rows = self.matrix.width + self.levels - 2, len(self.y)
-        self.people = np.bincount(self.y, self.weights, self.levels)
+        self.totals = np.bincount(self.y, self.weights, self.levels)
 
     def take(self, rows: Integers) -> Self:
         return replace(super().take(rows), offset=None if self.offset is None else self.offset[rows])
@@ -62,15 +62,15 @@ class Ordinal(OverLevels):
         with np.errstate(over="ignore"):
             push = 1 / np.expm1(gaps)
         sum_a, sum_b = (np.bincount(self.y, each, self.levels) for each in (in_a, in_b))
-        in_cuts = sum_a @ upper + sum_b @ lower + (self.people * push) @ (upper - lower)
+        in_cuts = sum_a @ upper + sum_b @ lower + (self.totals * push) @ (upper - lower)
         if information:
             by_level = Groups(self.y, self.levels)
             side_a, side_b = (self.matrix.group_sums(each, self.y, self.levels) for each in (about_a, about_b))
             side = -(upper.T @ side_a + lower.T @ side_b)
             corner = np.diag(by_level.sums(about_a) @ upper + by_level.sums(about_b) @ lower)
-            corner += (upper - lower).T * (self.people * push * (1 + push)) @ (upper - lower)
+            corner += (upper - lower).T * (self.totals * push * (1 + push)) @ (upper - lower)
             gram = np.block([[gram, side.T], [side, corner]])
-        return Evaluation(loglik + float(self.people @ np.log(-np.expm1(-gaps))), np.append(score, in_cuts), gram)
+        return Evaluation(loglik + float(self.totals @ np.log(-np.expm1(-gaps))), np.append(score, in_cuts), gram)
 
     def row_scores(self, theta: Floats) -> RowScores:
         gaps, _, in_a, in_b, _, _ = self._sides(theta)

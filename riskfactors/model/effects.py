@@ -95,7 +95,7 @@ def check_units(fit: "Fit", per: Mapping[str, float] | None) -> dict[str, float]
                 f"per= names {listing([name])}, which is not a numeric variable of the model. "
                 f"{f'Those are {listing(numeric)}' if numeric else 'It has none'}."
             )
-        if not isinstance(unit, Real) or not np.isfinite(float(unit)) or unit == 0:
+        if not isinstance(unit, Real) or not 0 < abs(unit) < 1e100:
             raise RiskFactorsError(f"per= gives {unit!r} for '{name}'. Give a number other than 0, such as 10.")
     return {name: float(unit) for name, unit in (per or {}).items()}
 

@@ -1,6 +1,7 @@
 """The Fit: one class for every model."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -323,7 +324,10 @@ class Fit(Printable):
         for name in changes:
             require_choice("argument", name, [option.name for option in fields(Options)])
         source, caller = self.design.source, callers_scope()
-        names = {**source.scope.names, **caller.names}
+        # The old model keeps the constants and functions that it was fitted with. A new one takes today's.
+        stored = {name.removesuffix("()"): value for name, value in source.scope.names.items()}
+        is_new = formula is not None and not re.search(r"~\s*\.", str(formula))
+        names = {**stored, **caller.names} if is_new else {**caller.names, **stored}
         parsed = updated(self.design.formula, self.formula if formula is None else formula)
         options = replace(self.options, **changes)
         return refit(self, parsed, options, replace(source, scope=replace(caller, names=names)))

@@ -97,7 +97,7 @@ class Options(Plan):
         require_choice("link", self.link_name, FAMILIES[self.family][1])
         require_choice("solver", self.solver, SOLVERS)
         for name in ("l1", "l2"):
-            if not isinstance(given := getattr(self, name), Real) or not 0 <= float(given) < 1e100:
+            if not isinstance(given := getattr(self, name), Real) or given < 0 or not given < 1e100:
                 raise RiskFactorsError(f"{name}={given!r} must be a number that is 0 or more, such as 0.01.")
             self._set(name, float(given))
         free = [self.unpenalized] if isinstance(self.unpenalized, str) else self.unpenalized

@@ -95,7 +95,8 @@ def _require_risks(fit: "Fit") -> None:
 def _means(fit: "Fit", eta: Floats) -> Floats:
     """A binomial model's risks stay risks, even for new rows beyond the range of a log or identity link."""
     assert fit.model.mean is not None
-    means = fit.model.mean(eta)
+    with np.errstate(over="ignore"):
+        means = fit.model.mean(eta)
     return np.clip(means, 0, 1) if fit.options.family == "binomial" else means
 
 

@@ -42,7 +42,7 @@ class Summed(Likelihood):
 
     def __post_init__(self) -> None:
         _, start, self.exact, self.reach, _ = self._facts[0]
-        self.size = len(start)
+        self.size, self.rows = len(start), sum(rows for rows, *_ in self._facts)  # at least so many
 
     def start(self) -> Floats:
         # The domain is convex, and has nothing to do with the rows while there are no effects.
