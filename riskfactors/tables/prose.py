@@ -3,10 +3,10 @@
 import re
 
 _WORDS = """
-    abuse acid active adult age air albumin alcohol allergy anxiety any area arm arsenic asbestos aspirin asthma
-    attack average back beef beer behavior behaviour birth birthweight bladder blood body bone bowel brain breast
-    cancer carrier case cause cell center centre chest chicken child children class clinic coffee cohort colon colour
-    condom contact control count country county cream current daily dairy date day death diabetes diaphragm diet
+    abuse acid active adult age air albumin alcohol allergy anxiety any area arm arsenic asbestos aspirin asthma attack
+    average back bare beef beer behavior behaviour birth birthweight bladder bland blood body bone bowel brain breast
+    cancer carrier case cause cell center centre chest chicken child children class clinic clump coffee cohort colon
+    colour condom contact control count country county cream current daily dairy date day death diabetes diaphragm diet
     disease distance district dose drink drinker drug dust egg employment ever exercise eye family fat father female
     fever fibre first fish follow food former fruit gallbladder gender gene genotype glucose grade group haemoglobin
     hair ham head health heart heavy height hemoglobin high hip home hormone hour house household illness in income
