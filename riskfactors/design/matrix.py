@@ -211,7 +211,7 @@ def _cell_factors(encoding: Encoding, count: int) -> dict[str, int]:
     for block in sorted(indicators, key=lambda b: b.start - b.stop):
         new = {code: len(encoding.factors[code].levels) or 2 for code in block.factors if code not in sizes}
         more = cells * int(np.prod(list(new.values()), dtype=float))
-        if block.stop - block.start > _NARROW or more <= max(count // 16, 64):
+        if block.stop - block.start > _NARROW or more <= max(count // 8, 64):
             sizes, cells, widest = sizes | new, more, widest + block.stop - block.start
     # Each stored column costs a pass to sum by cell, which a few dummy columns beside many others do not repay.
     return sizes if 2 * widest >= encoding.width - widest - 1 or widest > 32 else {}
