@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from riskfactors.algebra import Symmetric
 from riskfactors.analysis import influence, misfit, parallel_lines
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats
@@ -84,7 +85,7 @@ def _gvif(fit: Fit) -> pd.Series:
     # GVIF = det(V_tt) det((V⁻¹)_tt). Square roots of V keep its digits when the terms are nearly collinear.
     fit.require_errors("Variance inflation factors")
     terms, first = fit.encoding.terms, int(fit.encoding.intercept)
-    whole = np.linalg.cholesky(np.linalg.inv(fit.workings.optimum.information))
+    whole = np.linalg.cholesky(Symmetric(fit.workings.optimum.information).inverse())
     root = np.linalg.qr((fit.basis[first : fit.encoding.width] @ whole).T).R
     inverse = np.linalg.inv(root)
 

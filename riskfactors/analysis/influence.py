@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from riskfactors.algebra import Symmetric
 from riskfactors.likelihood.glm import GLM
 from riskfactors.model.fitted import Fit
 
@@ -14,7 +15,7 @@ def influence(fit: Fit) -> pd.DataFrame:
     """
     fit.require_errors("Measures of influence")
     design, likelihood = fit.design, fit.workings.likelihood
-    sample, covariance = design.sample, np.linalg.inv(fit.workings.optimum.information)
+    sample, covariance = design.sample, Symmetric(fit.workings.optimum.information).inverse()
     scores, size = likelihood.row_scores(fit.theta), len(fit.theta) or 1
     if sets := sample.sets:
         sums = scores.by_group(sets, np.ones(len(sample)) if sample.mass is None else sample.mass)

@@ -74,11 +74,10 @@ def select_rows(
     source: Source, plan: Plan, outcomes: Sequence[Expression], needed: Sequence[str], coding: Outcome | None = None
 ) -> Sample:
     """The part of `draw_sample` that a partition can do alone, given the outcome's coding. It may keep no rows."""
-    size = source.size
     name = plan.sampling_weights
     weights = None if name is None else check_amounts(source.column(name), name, "sampling weights", whole=False)
     outcome, y, tallies = _read_outcome(source, plan, outcomes, coding)
-    selection, (people, cases, controls) = Selection(size, *tallies), tallies
+    selection, (people, cases, controls) = Selection(source.size, *tallies), tallies
     for name in (name for each in outcomes for name in each.columns):
         selection.drop(missing_in(source.column(name)), f"missing {name}")
     sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, [plan.cluster]))

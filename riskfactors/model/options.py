@@ -1,6 +1,5 @@
 """The arguments of `rf.fit`. Combinations that make no sense are refused here and nowhere else."""
 
-import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -137,4 +136,4 @@ class Options(Plan):
             raise RiskFactorsError("unpenalized= exempts terms from a penalty, and there is none. Give l1= or l2=.")
 
     def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, copy.copy(value))
+        object.__setattr__(self, name, value)
