@@ -21,7 +21,8 @@ from riskfactors.design.plan import Source, open_source
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError, naming, require_choice
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import callers_scope, fit_design
+from riskfactors.model.fitting import callers_scope
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.prediction import rows_of
 from riskfactors.model.printing import Printable
@@ -90,7 +91,7 @@ def multiclass(
     freq_weights: str | None = None,
     sampling_weights: str | None = None,
     cluster: str | None = None,
-    robust: bool = False,
+    robust: bool | None = None,
     method: str = "auto",
     l1: float = 0.0,
     l2: float = 0.0,

@@ -13,7 +13,7 @@ from riskfactors.errors import RiskFactorsError, SeparationError
 from riskfactors.likelihood.families import Logit
 from riskfactors.likelihood.scores import RowScores
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import fit_design
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.results import Test
 from riskfactors.model.sandwich import meat
 from riskfactors.model.tails import chi_square

@@ -19,7 +19,8 @@ from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import callers_scope, fit_design
+from riskfactors.model.fitting import callers_scope
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.penalized import penalty_weights

@@ -21,7 +21,7 @@ from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.model.contrasts import contrast_rows
 from riskfactors.model.effects import shown
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import fit_design
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.inference import estimates
 from riskfactors.model.options import Options
 from riskfactors.model.sparseness import FEW

@@ -20,7 +20,8 @@ from riskfactors.design.suspect_codes import code_note
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import callers_scope, fit_design
+from riskfactors.model.fitting import callers_scope
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.sparseness import FEW
@@ -44,7 +45,7 @@ def screen(
     freq_weights: str | None = None,
     sampling_weights: str | None = None,
     cluster: str | None = None,
-    robust: bool = False,
+    robust: bool | None = None,
     family: str = "binomial",
     link: str | None = None,
     method: str = "auto",

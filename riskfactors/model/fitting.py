@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from riskfactors.data.pieces import as_pieces
@@ -16,21 +15,12 @@ from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
 from riskfactors.design.expressions import Scope
-from riskfactors.design.notes import Note
 from riskfactors.design.plan import Source, open_source
-from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
-from riskfactors.likelihood.base import Likelihood
-from riskfactors.model.dispersion import linear_scale
-from riskfactors.model.estimation import estimate
-from riskfactors.model.fitted import Fit, Workings
-from riskfactors.model.models import Model, model_for
-from riskfactors.model.offsets import check_offset
+from riskfactors.model.fitted import Fit
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
-from riskfactors.model.sandwich import meat, sandwich
 from riskfactors.progress import progress
-
-_FEW_UNITS = 30
 
 
 def fit(
@@ -45,7 +35,7 @@ def fit(
     freq_weights: str | None = None,
     sampling_weights: str | None = None,
     cluster: str | None = None,
-    robust: bool = False,
+    robust: bool | None = None,
     family: str = "binomial",
     link: str | None = None,
     method: str = "auto",
@@ -66,7 +56,8 @@ def fit(
     freq_weights: the column that says how many people a row stands for.
     sampling_weights: the column of inverse sampling probabilities. It brings sandwich standard errors.
     cluster: the column that identifies correlated rows, for sandwich standard errors.
-    robust: sandwich standard errors, with each person or matched set as a unit.
+    robust: True for sandwich standard errors, with each person or matched set as a unit, and False for the model's
+        own. By default they are used where the model's variance is known to be wrong.
     family: "binomial", "gaussian", "poisson", "negative_binomial", "multinomial" or "ordinal".
     link: for the binomial family, "logit", "log", "identity", "probit" or "cloglog".
     method: "ml", "firth", or "auto" for maximum likelihood where it exists and Firth's method where it does not.
@@ -92,14 +83,6 @@ def open_data(data: Any, scope: Scope, request: Request | None = None) -> Source
     return PartitionedSource(pieces.header, scope, pieces=pieces)
 
 
-def likelihood_of(design: Design, model: Model) -> Likelihood:
-    if not design.is_partitioned:
-        return model.likelihood(design)
-    from riskfactors.partitions.summed import Summed
-
-    return Summed.over(vars(design)["parts"], model.likelihood)
-
-
 def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
     if isinstance(formula, str | os.PathLike) and isinstance(data, str) and "~" in data[1:] and "~" not in str(formula):
         raise RiskFactorsError(f"The formula comes first, and then the data: rf.fit({data!r}, {str(formula)!r}).")
@@ -123,52 +106,3 @@ def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, s
     options = options or fit.options
     design = build_design(formula, source or fit.design.source, options, is_refit=True)
     return replace(fit_design(design, options), labels=fit.labels)
-
-
-def fit_design(design: Design, options: Options) -> Fit:
-    sample, model = design.sample, model_for(options, design.sample.outcome)
-    doubts = check_offset(design, options)
-    by_row = likelihood_of(design, model)
-    likelihood = by_row if options.solver == "sgd" else by_row.compact()
-    found = estimate(design, options, model, likelihood)
-    theta, covariance, notes = found.optimum.theta, found.covariance, [*design.notes, *doubts, *found.notes]
-    is_linear, dispersion = options.family == "gaussian", None
-    llf = found.optimum.loglik if found.method == "ml" and not is_linear else likelihood.evaluate(theta, False).loglik
-    if options.family == "negative_binomial":
-        dispersion = float(np.exp(theta[-1]))
-    if is_linear:
-        dispersion, llf = linear_scale(design, llf, found.parameters)
-    if options.sandwich and not options.is_penalised:
-        notes.append(_sandwich_note(options, sample.unit_count))
-        fillings = design.each(lambda part: meat(model.likelihood(part).row_scores(theta), part.sample))
-        covariance = sandwich(covariance, np.sum(fillings, axis=0), sample.unit_count)
-    elif dispersion and is_linear:
-        covariance = covariance * (dispersion / sample.outcome.variance)
-    return Fit(
-        formula=design.formula.text,
-        options=options,
-        outcome=sample.outcome,
-        encoding=design.encoding,
-        flow=sample.flow,
-        method=found.method,
-        theta=theta,
-        covariance=covariance,
-        basis=design.basis_for(len(theta)),
-        llf=np.nan if options.sampling_weights else float(llf),
-        units=sample.unit_count,
-        parameters=found.parameters,
-        dispersion=dispersion,
-        raised=tuple(notes),
-        labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
-        kept=Workings(design, by_row, found.objective, found.optimum),
-    )
-
-
-def _sandwich_note(options: Options, units: int) -> Note:
-    kind = f"clusters of '{options.cluster}'" if options.cluster else "matched sets" if options.strata else "people"
-    if units < 2:
-        raise RiskFactorsError(f"Robust standard errors need two or more {kind}, and there is one.")
-    weighted = f"Estimates are weighted by '{options.sampling_weights}'. " if options.sampling_weights else ""
-    few = " With so few, the intervals may be too narrow." if units < _FEW_UNITS else ""
-    text = f"Standard errors are robust (sandwich), over {units:,} {kind}, so all tests and intervals are Wald's."
-    return Note("sandwich", weighted + text + few)

@@ -34,7 +34,7 @@ _ELSEWHERE: dict[str, dict[tuple[str, ...], str]] = {
 
 @dataclass(frozen=True)
 class Options(Plan):
-    robust: bool = False
+    robust: bool | None = None
     family: str = "binomial"
     link: str | None = None
     method: str = "auto"
@@ -66,8 +66,8 @@ class Options(Plan):
                 if str(given := getattr(self, option)).lower() in spellings:
                     raise RiskFactorsError(f"{option}={given!r} is not known. {remedy}")
         require_choice("method", self.method, ("auto", "ml", "firth"))
-        if not isinstance(self.robust, bool):
-            raise RiskFactorsError(f"robust={self.robust!r} must be True or False.")
+        if not isinstance(self.robust, bool | None):
+            raise RiskFactorsError(f"robust={self.robust!r} must be True or False, or left out.")
         names = self.strata if isinstance(self.strata, list | tuple) else [] if self.strata is None else [self.strata]
         if not all(isinstance(name, str) and name for name in names):
             raise RiskFactorsError("strata= takes a column's name, or a list of names. Add the sets to the data.")

@@ -11,7 +11,8 @@ from riskfactors.design.expressions import Scope, bind, mentioned
 from riskfactors.design.levels import plain
 from riskfactors.errors import RiskFactorsError, naming, suggestion
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import fit_design, open_data
+from riskfactors.model.fitting import open_data
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
 from riskfactors.progress import progress
 
