@@ -22,6 +22,7 @@ from riskfactors.design.variables import Variable, find_variables
 from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.model import effects, hypotheses, inference, prediction
+from riskfactors.model.choices import Choice
 from riskfactors.model.dispersion import poisson_note
 from riskfactors.model.models import MODELS, ODDS_RATIO, Model, model_for
 from riskfactors.model.options import Options
@@ -42,6 +43,8 @@ class Workings:
     objective: Objective
     """What was maximised: the likelihood, with any penalty."""
     optimum: Optimum
+    choices: tuple[Choice, ...] = ()
+    """The searches, in order, that chose the terms or the penalty on these rows."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
