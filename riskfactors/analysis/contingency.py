@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from riskfactors.design.factors import Factor, learn_factor
 from riskfactors.design.flow import Flow
 from riskfactors.design.levels import Levels
 from riskfactors.design.outcome import Outcome
-from riskfactors.design.plan import Source, open_source
+from riskfactors.design.plan import Plan, Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.effects import shown
@@ -43,13 +43,19 @@ class Cells:
     levels: Integers
     y: Floats
     people: Floats
+    repeats: Floats
+    """For each stratum, how many are like it. `people` are those of one."""
 
     @classmethod
     def of(cls, sample: Sample, levels: Integers) -> "Cells":
         strata = 0 if sample.sets is None else sample.sets.codes.astype(np.int64)
         codes, keys = pd.factorize((strata * MOST_LEVELS + levels.astype(np.int64)) * 2 + sample.y.astype(np.int64))
-        people = np.bincount(codes, sample.counts).astype(float)
-        return cls(keys // (2 * MOST_LEVELS), keys // 2 % MOST_LEVELS, keys % 2 * 1.0, people)
+        counts, repeats = sample.counts, np.ones(1)
+        if sets := sample.sets:
+            counts = sample.counts_within_set
+            repeats = np.ones(sets.count) if sample.set_counts is None else sample.set_counts[sets.first]
+        people = np.bincount(codes, counts).astype(float)
+        return cls(keys // (2 * MOST_LEVELS), keys // 2 % MOST_LEVELS, keys % 2 * 1.0, people, repeats)
 
     def tables(self, level: int, reference: int) -> Floats:
         """A level against the reference: rows a to d, and a column for each stratum."""
@@ -108,19 +114,20 @@ class Contingency(Printable):
     @property
     def mantel_haenszel(self) -> Estimate | pd.DataFrame:
         """The odds ratio common to the strata. On matched pairs, its p-value is McNemar's."""
-        return self._tidy([stratified.mantel_haenszel(tables, self.alpha) for tables in self._informative], _ESTIMATE)
+        return self._tidy([stratified.mantel_haenszel(each, self.alpha) for each in self._informative], _ESTIMATE)
 
     @property
     def homogeneity(self) -> Test | pd.DataFrame:
         """The Breslow-Day-Tarone test that the strata share an odds ratio. NaN, with a note, where it is not valid."""
-        return self._tidy([stratified.homogeneity(tables)[0] for tables in self._informative], Test._fields)
+        return self._tidy([stratified.homogeneity(each)[0] for each in self._informative], Test._fields)
 
     @property
     def trend(self) -> Test:
         """The Cochran-Armitage test over the levels, or Mantel's extension of it within strata."""
         scores = level_scores(self.name, self.exposure, None) if self.scores is None else self.scores
         cells = self.within or self.overall
-        return stratified.trend_test(scores[cells.levels], cells.y, cells.people, cells.strata if self.within else None)
+        strata = cells.strata if self.within else None
+        return stratified.trend_test(scores[cells.levels], cells.y, cells.people, strata, cells.repeats)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -131,14 +138,13 @@ class Contingency(Printable):
                 "an odds ratio that rests on one is 0 or infinite, and has exact limits."
             )
         cautions: dict[str, list[str]] = {}
-        for i, tables in zip(self.compared, self._informative if self.within else ()):
-            a, b, c, d = tables
-            if not tables.size:
+        for i, strata in zip(self.compared, self._informative if self.within else ()):
+            if not strata.tables.size:
                 found = ["No stratum compares the level with the reference, so it has no Mantel-Haenszel estimate."]
             else:
-                unbounded = not (a @ d and b @ c)
-                found = ["The Mantel-Haenszel estimate is 0 or infinite, and has exact limits." * unbounded]
-                found.append(stratified.homogeneity(tables)[1])
+                found = [stratified.homogeneity(strata)[1]]
+                if not all(each.any() for each in strata.odds()):
+                    found.insert(0, "The Mantel-Haenszel estimate is 0 or infinite, and has exact limits.")
             for text in filter(None, found):
                 cautions.setdefault(text, []).append(shown(self.exposure.levels[i]))
         for text, levels in cautions.items():
@@ -150,10 +156,11 @@ class Contingency(Printable):
         return [self.overall.tables(i, self.exposure.reference)[:, 0] for i in self.compared]
 
     @cached_property
-    def _informative(self) -> list[Floats]:
+    def _informative(self) -> list[stratified.Strata]:
         if self.within is None:
             raise RiskFactorsError("This compares people within strata, and the table has none. Give strata=.")
-        return [stratified.informative(self.within.tables(i, self.exposure.reference)) for i in self.compared]
+        tables = (self.within.tables(i, self.exposure.reference) for i in self.compared)
+        return [stratified.informative(stratified.Strata(each, self.within.repeats)) for each in tables]
 
     def _tidy(self, results: Sequence[Any], columns: Sequence[str]) -> Any:
         if len(results) == 1:
@@ -170,6 +177,7 @@ def tabulate(
     strata: str | Sequence[str] | None = None,
     freq_weights: str | None = None,
     *,
+    set_counts: str | Literal[False] | None = None,
     case: Any = None,
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
@@ -181,7 +189,7 @@ def tabulate(
     `scores` spaces the levels for the test of trend. The other arguments are those of `rf.fit`.
     """
     given: dict[str, Any] = {"reference": reference, "levels": levels, "strata": strata}
-    plan = Options(case=case, freq_weights=freq_weights, **given)
+    plan = Options(case=case, freq_weights=freq_weights, set_counts=set_counts, **given)
     critical_value(alpha)
     parsed = formulas.parse(formula)
     if len(parsed.factors) != 1:
@@ -195,7 +203,8 @@ def tabulate(
     refuse_unused_options(plan, [expression])
     # A stratum with no case or no control stays in the crude table; a person with no stratum does not.
     gaps = [name for name in plan.set_columns if (read_groups(source.series(name), name) < 0).any()]
-    sample = draw_sample(source, replace(plan, strata=None), outcomes, [*gaps, *expression.columns])
+    unmatched = Plan(case=plan.case, freq_weights=freq_weights, set_counts=set_counts)
+    sample = draw_sample(source, unmatched, outcomes, [*gaps, *expression.columns])
     if sample.flow.analysed.people > MOST_PEOPLE:
         raise RiskFactorsError(f"The counts add up to over {MOST_PEOPLE:,} people. Check the column that holds them.")
     factor, values = _exposure(expression, source, sample, plan)

@@ -66,9 +66,10 @@ def exact_estimate(table: Floats, alpha: float) -> Estimate:
     )
 
 
-def boundary_limit(tables: Floats, alpha: float) -> float:
+def boundary_limit(tables: Floats, repeats: Floats, alpha: float) -> float:
     """The one finite exact limit of a common odds ratio, when every table (a column each) gives 0 or every one ∞."""
-    distinct, repeats = np.unique(tables.T, axis=0, return_counts=True)
+    distinct, kinds = np.unique(tables.T, axis=0, return_inverse=True)
+    repeats = np.bincount(kinds.ravel(), repeats)
     windows = [_window(table, 0, 20, 100) for table in distinct]
     starts = np.cumsum([0, *(len(shifts) for shifts, _ in windows[:-1])])
     shifts = np.concatenate([each for each, _ in windows])

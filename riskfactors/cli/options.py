@@ -22,10 +22,16 @@ class Option:
     help: str
     convert: Callable[[str], Any] = str
     flag: str = ""
+    denial: str = ""
+    """The help of a `--no-` form, which gives False, if the option has one."""
 
     @property
     def typed(self) -> str:
         return self.flag or "--" + self.name.replace("_", "-")
+
+    @property
+    def denied(self) -> str:
+        return "--no-" + self.typed.removeprefix("--")
 
 
 def _comma_separated(text: str) -> list[str]:
@@ -39,9 +45,15 @@ MODEL = (
     Option("strata", "COLUMN[,COLUMN]", "the matched sets, for conditional logistic regression", _comma_separated),
     Option("offset", "EXPRESSION", "a term whose coefficient is fixed at 1; for person-time, 'log(years)'"),
     Option("freq_weights", "COLUMN", "the number of people that each row stands for"),
+    Option(
+        "set_counts",
+        "COLUMN",
+        "the number of matched sets that are like this one, as in a table of pair types",
+        denial="the frequency weights count people within a stratum, although they are the same throughout each",
+    ),
     Option("sampling_weights", "COLUMN", "inverse sampling probabilities; brings robust standard errors"),
     Option("cluster", "COLUMN", "groups of correlated rows, for robust standard errors"),
-    Option("robust", "", "robust (sandwich) standard errors", bool),
+    Option("robust", "", "robust (sandwich) standard errors", bool, denial="the model's own standard errors"),
     Option("family", "NAME", "binomial (the default), gaussian, poisson, negative_binomial, multinomial or ordinal"),
     Option("link", "NAME", "for the binomial family: logit (the default), log, identity, probit or cloglog"),
     Option("solver", "NAME", "newton (the default), gd, sgd, cg, bfgs or lbfgs"),
@@ -97,6 +109,8 @@ def declare(parser: argparse.ArgumentParser, title: str, options: Sequence[Optio
             group.add_argument(option.typed, dest=option.name, metavar=option.form, help=option.help, action="append")
         else:
             group.add_argument(option.typed, dest=option.name, help=option.help, action="append_const", const="on")
+        if option.denial:
+            group.add_argument(option.denied, dest=option.name, help=option.denial, action="append_const", const=False)
 
 
 def attach_negatives(words: Sequence[str]) -> list[str]:
@@ -117,7 +131,11 @@ def chosen(arguments: argparse.Namespace, options: Sequence[Option]) -> dict[str
     }
 
 
-def _value(option: Option, typed: list[str]) -> Any:
+def _value(option: Option, typed: list[Any]) -> Any:
+    if False in typed:
+        if any(typed):
+            raise RiskFactorsError(f"{option.typed} and {option.denied} are both given. Use one or the other.")
+        return False
     if option.form.startswith("[") and not any("=" in each for each in typed):
         return [value for each in typed for value in _converted(option, each)]
     if "=" not in option.form:

@@ -6,10 +6,11 @@ from collections.abc import Collection, Sequence
 from riskfactors.cli import options
 from riskfactors.errors import suggestion
 
-_FLAGS = {each.name: each.typed for each in (*options.MODEL, *options.READING, *options.EFFECTS, *options.PREDICTION)}
+_OPTIONS = {each.name: each for each in (*options.MODEL, *options.READING, *options.EFFECTS, *options.PREDICTION)}
 # The first two branches pass over what a message quotes from the user: a name, and an underlined formula.
 _ARGUMENT = re.compile(
-    rf"(?<![\w=])'[^'\n]*'|\n    .*|(?<!\S)(?P<name>{'|'.join(_FLAGS)})=(?![={{\[])(?P<value>True\b|(?=[\w'\"-]))?"
+    rf"(?<![\w=])'[^'\n]*'|\n    .*|(?<!\S)(?P<name>{'|'.join(_OPTIONS)})=(?![={{\[])"
+    r"(?P<value>True\b|False\b|(?=[\w'\"-]))?"
 )
 _ELSEWHERE = {
     "group": "Matched sets are --strata, and correlated rows are --cluster.",
@@ -22,7 +23,12 @@ def as_typed(message: str) -> str:
     """A message with `--case 2` where Python's has `case=2`."""
 
     def option(found: re.Match[str]) -> str:
-        return _FLAGS[found["name"]] + " " * (found["value"] == "") if found["name"] else found[0]
+        if not found["name"]:
+            return found[0]
+        named = _OPTIONS[found["name"]]
+        if found["value"] == "False":
+            return named.denied
+        return f"{named.typed} " if found["value"] == "" else named.typed
 
     return _ARGUMENT.sub(option, message)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -28,6 +28,8 @@ class Plan:
     freq_weights: str | None = None
     sampling_weights: str | None = None
     cluster: str | None = None
+    set_counts: str | Literal[False] | None = None
+    """False says that each set stands for itself alone, whatever the frequency weights look like."""
 
     @property
     def outcome_kind(self) -> str:
@@ -43,9 +45,13 @@ class Plan:
         return (self.strata,) if isinstance(self.strata, str) else tuple(self.strata or ())
 
     @property
+    def weight_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.freq_weights, self.set_counts, self.sampling_weights) if name)
+
+    @property
     def design_columns(self) -> tuple[str, ...]:
         """The columns that the design names, apart from those in expressions."""
-        names = (*self.set_columns, self.freq_weights, self.sampling_weights, self.cluster)
+        names = (*self.set_columns, *self.weight_columns, self.cluster)
         return tuple(name for name in names if name is not None)
 
 

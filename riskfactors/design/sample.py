@@ -16,6 +16,7 @@ from riskfactors.design.flow import Flow, Selection
 from riskfactors.design.groups import Groups
 from riskfactors.design.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows, recode
 from riskfactors.design.plan import Plan, Source
+from riskfactors.design.set_counts import count_sets, may_count_sets, refuse_ambiguous_counts, shared_count
 from riskfactors.errors import RiskFactorsError
 
 
@@ -28,19 +29,31 @@ class Sample:
     outcome: Outcome
     y: Floats
     counts: Floats | None
-    """How many people each row stands for; None for one each."""
+    """How many people each row stands for, over all the sets that are like its own; None for one each."""
     flow: Flow
     weights: Floats | None = None
     """Sampling weights, scaled to average 1 a person."""
     sets: Groups | None = None
     clusters: Groups | None = None
+    set_counts: Floats | None = None
+    """By row, and constant within a set: how many sets are like this one. None for one each."""
 
     @cached_property
     def mass(self) -> Floats | None:
         """Each row's weight in the likelihood."""
-        if self.counts is None or self.weights is None:
-            return self.weights if self.counts is None else self.counts
-        return self.counts * self.weights
+        return _product(self.counts, self.weights)
+
+    @property
+    def counts_within_set(self) -> Floats | None:
+        """How many people each row stands for in one of the sets that are alike."""
+        if self.counts is None or self.set_counts is None:
+            return self.counts
+        return None if np.array_equal(self.counts, self.set_counts) else self.counts / self.set_counts
+
+    @property
+    def set_weights(self) -> Floats | None:
+        """By row, its set's weight in the conditional likelihood."""
+        return _product(self.set_counts, self.weights)
 
     @property
     def units(self) -> Groups | None:
@@ -49,6 +62,8 @@ class Sample:
 
     @property
     def unit_count(self) -> int:
+        if self.clusters is None and self.sets is not None and self.set_counts is not None:
+            return round(self.set_counts[self.sets.first].sum())
         return self.flow.analysed.people if self.units is None else self.units.count
 
     def __len__(self) -> int:
@@ -58,6 +73,12 @@ class Sample:
         return column[self.rows]
 
 
+def _product(first: Floats | None, second: Floats | None) -> Floats | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return first * second
+
+
 def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], needed: Sequence[str]) -> Sample:
     """Keep the rows that have an outcome and every needed column."""
     if not source.size:
@@ -65,9 +86,11 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
     sample = select_rows(source, plan, outcomes, needed)
     flow = sample.flow.without_empty_reasons()
     refuse_empty(flow, sample.outcome)
+    if may_count_sets(plan):
+        refuse_ambiguous_counts([shared_count(sample.sets, sample.counts)], plan)
     outcome, y = on_analysed_rows(sample.outcome, sample.y, plan)
     weights = None if sample.weights is None else sample.weights / np.average(sample.weights, weights=sample.counts)
-    return Sample(sample.rows, outcome, y, sample.counts, flow, weights, sample.sets, sample.clusters)
+    return replace(sample, outcome=outcome, y=y, flow=flow, weights=weights)
 
 
 def select_rows(
@@ -81,7 +104,9 @@ def select_rows(
     for name in (name for each in outcomes for name in each.columns):
         selection.drop(missing_in(source.column(name)), f"missing {name}")
     sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, [plan.cluster]))
-    for name in dict.fromkeys(filter(None, [plan.freq_weights, plan.sampling_weights, *source.complete_on, *needed])):
+    set_counts = _whole_numbers(source, plan.set_counts or None, "counts of sets")
+    sets_read = None if sets is None else count_sets(sets, set_counts, plan)
+    for name in dict.fromkeys([*plan.weight_columns, *source.complete_on, *needed]):
         selection.drop(missing_in(source.column(name)), f"missing {name}")
     selection.drop(None if source.eligible is None else ~source.eligible, "not in every model")
     selection.drop(None if people is None else people == 0, "a count of zero")
@@ -98,11 +123,12 @@ def select_rows(
         rows, y, counts = at // 2, 1.0 - at % 2, both.ravel()[at]
     else:
         y, counts = y[rows], None if people is None else people[rows].copy()
-    weights = None if weights is None else weights[rows]
+    weights, set_counts = (None if each is None else each[rows] for each in (weights, set_counts))
     matched, clustered = (None if codes is None else Groups.of(codes[rows]) for codes in (sets, clusters))
-    if sets is not None and matched is not None:
-        flow = replace(flow, sets_read=int(sets.max()) + 1, sets_analysed=matched.count)
-    return _consistent(Sample(rows, outcome, y, counts, flow, weights, matched, clustered), plan)
+    if matched is not None:
+        analysed = matched.count if set_counts is None else round(set_counts[matched.first].sum())
+        flow = replace(flow, sets_read=sets_read, sets_analysed=analysed)
+    return _consistent(Sample(rows, outcome, y, counts, flow, weights, matched, clustered, set_counts), plan)
 
 
 def _group_codes(source: Source, names: Sequence[str | None], selection: Selection) -> Integers | None:
@@ -131,9 +157,13 @@ def _consistent(sample: Sample, plan: Plan) -> Sample:
     return sample
 
 
+def _whole_numbers(source: Source, name: str | None, role: str) -> Floats | None:
+    return None if name is None else np.nan_to_num(check_amounts(source.column(name), name, role, whole=True))
+
+
 def _counts(source: Source, plan: Plan) -> Floats | None:
-    name = plan.freq_weights
-    return None if name is None else np.nan_to_num(check_amounts(source.column(name), name, "frequency weights", True))
+    people = _whole_numbers(source, plan.freq_weights, "frequency weights")
+    return _product(people, _whole_numbers(source, plan.set_counts or None, "counts of sets"))
 
 
 def outcome_values(

@@ -23,8 +23,9 @@ class Conditional(Likelihood):
     y: Floats
     sets: Groups
     counts: Floats | None = None
+    """The people that a row stands for within its set."""
     weights: Floats | None = None
-    """Sampling weights by row, equal within a set."""
+    """By row, and equal within a set: its sampling weight, times the number of sets like it."""
     offset: Floats | None = None
 
     def __post_init__(self) -> None:

@@ -37,7 +37,7 @@ class Batch:
     offset: Floats | float
     counts: Floats | None
     weights: Floats | None
-    """A sampling weight for each set."""
+    """A weight for each set."""
 
     def predictor(self, theta: Floats) -> Floats:
         return (theta @ self.flat).reshape(self.y.shape) + self.offset

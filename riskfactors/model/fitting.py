@@ -6,7 +6,7 @@ import sys
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -33,6 +33,7 @@ def fit(
     strata: str | Sequence[str] | None = None,
     offset: str | None = None,
     freq_weights: str | None = None,
+    set_counts: str | Literal[False] | None = None,
     sampling_weights: str | None = None,
     cluster: str | None = None,
     robust: bool | None = None,
@@ -54,6 +55,8 @@ def fit(
     strata: the column or columns that identify matched sets, which are fitted by exact conditional likelihood.
     offset: an expression whose coefficient is fixed at 1, such as "log(person_years)".
     freq_weights: the column that says how many people a row stands for.
+    set_counts: the column that says how many matched sets are like this one, as in a table of pair types. False says
+        that `freq_weights` counts people within a stratum, although it is the same throughout each.
     sampling_weights: the column of inverse sampling probabilities. It brings sandwich standard errors.
     cluster: the column that identifies correlated rows, for sandwich standard errors.
     robust: True for sandwich standard errors, with each person or matched set as a unit, and False for the model's

@@ -50,7 +50,9 @@ def _with_family(title: str, scale: Scale, family: Family, has_firth: bool = Tru
 def _conditional(design: Design) -> Likelihood:
     sample = design.sample
     assert sample.sets is not None
-    return Conditional(design.matrix, sample.y, sample.sets, sample.counts, sample.weights, design.offset)
+    return Conditional(
+        design.matrix, sample.y, sample.sets, sample.counts_within_set, sample.set_weights, design.offset
+    )
 
 
 def _linear(design: Design) -> Likelihood:

@@ -79,6 +79,8 @@ class Options(Plan):
                 raise RiskFactorsError(
                     f"{name}= takes a column's name, not a {type(given).__name__}. Add it to the data."
                 )
+        if self.set_counts is not False and (not isinstance(self.set_counts, str | None) or self.set_counts == ""):
+            raise RiskFactorsError("set_counts= takes a column's name, or False if each set stands for itself alone.")
         for name, example in (("reference", '"never"'), ("levels", '["never", "former", "current"]')):
             if not isinstance(given := getattr(self, name), Mapping | None):
                 raise RiskFactorsError(f'{name}= takes a dict, such as {name}={{"smoking": {example}}}.')
@@ -132,6 +134,12 @@ class Options(Plan):
         for clash, cause in clashes:
             if clash:
                 raise RiskFactorsError(f"{cause}. Use one or the other.")
+        if self.set_counts and not self.strata:
+            raise RiskFactorsError(
+                "set_counts= counts matched sets, and there are none. Name them in strata=, or use freq_weights=."
+            )
+        if self.set_counts and self.set_counts == self.freq_weights:
+            raise RiskFactorsError(f"'{self.set_counts}' is both set_counts= and freq_weights=. Use one or the other.")
         if self.unpenalized and not penalty:
             raise RiskFactorsError("unpenalized= exempts terms from a penalty, and there is none. Give l1= or l2=.")
 

@@ -22,7 +22,7 @@ _ELSEWHERE: Any = property(refuse_rows)
 
 
 class PartitionedSample(Sample):
-    rows = y = counts = weights = sets = clusters = mass = _ELSEWHERE
+    rows = y = counts = weights = sets = clusters = set_counts = mass = _ELSEWHERE
     _units: int
 
     def __init__(self, outcome: Outcome, flow: Flow, units: int) -> None:

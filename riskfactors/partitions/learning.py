@@ -6,6 +6,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from riskfactors.arrays import Floats
 from riskfactors.data.pieces import Pieces
@@ -18,6 +19,7 @@ from riskfactors.design.formula import Formula
 from riskfactors.design.outcome import Outcome, code_outcome, on_analysed_rows
 from riskfactors.design.plan import Plan, Source
 from riskfactors.design.sample import grouped_outcome, refuse_empty
+from riskfactors.design.set_counts import may_count_sets, refuse_ambiguous_counts, shared_count
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
 from riskfactors.partitions.design import PartitionedDesign, PartitionedSample
@@ -52,8 +54,7 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
         if find_column(name, source.names) != name:
             raise no_such_column(name, source.names)
     groups = plan.set_columns or ([plan.cluster] if plan.cluster else [])
-    weights = [name for name in (plan.freq_weights, plan.sampling_weights) if name]
-    typed = list(dict.fromkeys([*bound.outcome_columns, *weights, *source.complete_on, *bound.needed]))
+    typed = list(dict.fromkeys([*bound.outcome_columns, *plan.weight_columns, *source.complete_on, *bound.needed]))
     frames = Tasks(source.pieces.load(list(dict.fromkeys([*typed, *groups]))))
     meanings, file_notes = learn_meanings(frames, typed)
     frames = frames.regrouped(groups) if groups else frames
@@ -102,11 +103,18 @@ def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, PartitionedSampl
     found = frames.each(recipe.census)
     flow = reduce(Flow.plus, (each.flow for each in found)).without_empty_reasons()
     refuse_empty(flow, recipe.outcome)
+    if may_count_sets(recipe.plan) and flow.analysed.people > flow.analysed.rows:
+        refuse_ambiguous_counts(frames.each(partial(_shared_count, recipe)), recipe.plan)
     outcome = on_analysed_rows(recipe.outcome, np.concatenate([each.outcomes for each in found]), recipe.plan)[0]
     if outcome.kind == "continuous":
         outcome = replace(outcome, variance=float(pooled([each.moments for each in found if each.moments])[2]))
     recipe = replace(recipe, outcome=outcome, mean_weight=sum(each.weight for each in found) / flow.analysed.people)
     return recipe, PartitionedSample(outcome, flow, sum(each.units for each in found))
+
+
+def _shared_count(recipe: Recipe, frame: pd.DataFrame) -> float | None:
+    part = recipe.analysed(frame)
+    return None if part is None else shared_count(part[1].sets, part[1].counts)
 
 
 def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:

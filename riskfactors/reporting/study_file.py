@@ -47,6 +47,7 @@ KEYS: dict[str, dict[str, Kind]] = {
         "strata": _NAMES,
         "offset": _TEXT,
         "freq_weights": _TEXT,
+        "set_counts": _either(_TEXT, ("false", lambda value: value is False)),
         "sampling_weights": _TEXT,
         "cluster": _TEXT,
         "robust": _SWITCH,
