@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from matplotlib.figure import Figure
-from support import close, oracle, said, simulated, two_by_two
+from support import close, oracle, said, simulated, two_by_two, with_outcomes
 
 import riskfactors as rf
 from riskfactors.plot.influence_plot import influence
@@ -70,3 +71,48 @@ def test_sparse_cell_is_named_and_a_saturated_model_is_not_tested():
 def test_every_design_gets_every_check(options):
     shown = repr(rf.diagnose(rf.fit("y ~ u + a * b", DATA, **options)))
     assert "Linearity: p" in shown and "Goodness of fit: p" in shown and "Not tested" not in shown
+
+
+def test_the_link_test_leaves_out_the_time_at_risk():
+    rng = np.random.default_rng(2)
+    died = rng.exponential(30 * np.exp((50 - DATA.u) / 25 - 0.5 * DATA.d))
+    data = DATA.assign(event=1 * (died < 8), years=np.minimum(died, 8))
+    model = {"family": sm.families.Poisson(), "offset": np.log(data.years)}
+    small = oracle("event ~ u + d", data, **model)
+    large = oracle("event ~ u + d + I(eta**2)", data.assign(eta=small.model.exog @ small.params), **model)
+    found = rf.diagnose(rf.fit("event ~ u + d", data, family="poisson", offset="log(years)")).goodness_of_fit
+    close(found[:2], [2 * (large.llf - small.llf), 1], 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options"),
+    [
+        ("y", {"sampling_weights": "weight"}),
+        ("y", {"sampling_weights": "weight", "cluster": "set"}),
+        ("z", {"family": "gaussian", "robust": True}),
+        ("grade", {"family": "ordinal", "sampling_weights": "weight"}),
+    ],
+)
+def test_influence_is_the_move_on_deletion_in_the_reported_errors(outcome, options):
+    data = with_outcomes(simulated(12, 200)).assign(weight=100.0)
+    data.loc[0, ["u", "y", "z", "grade", "weight"]] = [130, 0, -20, 0, 2000]
+    fit, without = (rf.fit(f"{outcome} ~ u + d", rows, **options) for rows in (data, data.iloc[1:]))
+    checks = rf.diagnose(fit)
+    close(checks.influence.largest_move[0], ((without.params - fit.params) / fit.bse).abs().max(), 1e-3)
+    assert "1 person could move an estimate" in repr(checks)
+
+
+def test_few_clusters_do_not_make_everyone_influential():
+    fit = rf.fit("y ~ u + v + a + b + d + n", DATA, cluster="g")
+    assert rf.diagnose(fit).influence.cooks_distance.max() < 1
+
+
+def test_counted_sets_are_checked_as_if_written_out():
+    data = with_outcomes(simulated(13, 120)).assign(alike=lambda t: 1 + t.set % 3)
+    written = pd.concat(data[data.alike > copy].assign(set=lambda t: t.set + 100 * copy) for copy in range(3))  # noqa: B023
+    counted = rf.diagnose(rf.fit("y ~ u + v", data, strata="set", set_counts="alike"))
+    expected = rf.diagnose(rf.fit("y ~ u + v", written, strata="set"))
+    close(counted.goodness_of_fit, expected.goodness_of_fit, 1e-5)
+    found, expected = counted.influence, expected.influence.loc[counted.influence.index]
+    close(found[["people", "cooks_distance"]], expected[["people", "cooks_distance"]], 1e-5)
+    close(found.largest_move.max(), expected.largest_move.max(), 1e-3)

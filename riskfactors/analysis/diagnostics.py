@@ -48,7 +48,7 @@ class Diagnostics(Printable):
 
     @cached_property
     def influence(self) -> pd.DataFrame:
-        """Cook's distance of each row, with its leverage and residual; in a matched study, of each set."""
+        """Cook's distance and the largest move of a coefficient without each row; in a matched study, each set."""
         return influence.influence(self.fit)
 
     @cached_property

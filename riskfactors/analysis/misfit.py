@@ -23,7 +23,7 @@ def _test_added(fit: Fit, columns: Floats) -> Test:
     taken = fit.design.source.all_names
     added = {spare_name(f"curvature {i + 1}", taken): column for i, column in enumerate(columns)}
     larger = variant(fit, [*fit.design.formula.terms, *((quote(name),) for name in added)], added)
-    if fit.has_likelihood and fit.method == larger.method == "ml":
+    if fit.has_likelihood and larger.has_likelihood and fit.method == larger.method == "ml":
         return hypotheses.between(fit, larger)
     terms = [term for term in larger.encoding.terms if term.name in added]
     if not terms:
@@ -56,6 +56,26 @@ def _are_large(expected: Floats) -> bool:
     return bool(expected.min() >= 1 and (expected >= 5).mean() >= 0.8)
 
 
+def _link_test(fit: Fit, etas: Floats) -> Test:
+    """Pregibon's test of the square of each linear predictor, without its offset.
+
+    Time at risk ends with the event, so any function of it foretells the outcome even when the model is right.
+    """
+    sample, offset = fit.design.sample, fit.design.offset
+    if offset is not None:
+        etas = etas - offset
+    if sets := sample.sets:
+        mass = np.ones(len(sample)) if sample.counts is None else sample.counts
+        centred = etas - (sets.sums(etas[0] * mass) / sets.sums(mass))[sets.codes]
+    else:
+        centred = etas - etas.mean(axis=1, keepdims=True)
+    try:
+        # Rounding keeps what subtracting the offset leaves behind from passing for a pattern.
+        return _test_added(fit, centred.round(10) ** 2)
+    except RiskFactorsError as error:
+        raise RiskFactorsError("The link test cannot be made: the model is saturated, or nearly.") from error
+
+
 def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
     """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
     design = fit.design
@@ -71,19 +91,14 @@ def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
             raise RiskFactorsError("The model has a parameter for each count, so it cannot misfit.")
         return "Pearson's test", chi_square(fit.workings.likelihood.pearson(fit.theta), spare)
     if fit.model.mean is None or fit.options.family != "binomial" or not fit.has_likelihood:
-        if sets := design.sample.sets:
-            mass = np.ones(len(eta)) if design.sample.counts is None else design.sample.counts
-            etas = etas - (sets.sums(eta * mass) / sets.sums(mass))[sets.codes]
-        try:
-            return "Link test", _test_added(fit, (etas - etas.mean(axis=1, keepdims=True) * (not sets)) ** 2)
-        except RiskFactorsError as error:
-            raise RiskFactorsError("The link test cannot be made: the model is saturated, or nearly.") from error
+        return "Link test", _link_test(fit, etas)
     risks, sample = fit.model.mean(eta), design.sample
     name, groups, spent = "Pearson's test over covariate patterns", patterns, len(fit.theta)
     if len(distinct) > _GROUPS:
         risks = fit.model.mean(distinct)[patterns]
         cuts = Distribution(risks, sample.counts).quantiles(np.arange(1, _GROUPS) / _GROUPS)
-        name, groups, spent = "Hosmer–Lemeshow test", np.searchsorted(cuts, risks), 2
+        # Fitting spends a degree of freedom on the level of the risks, and one on their slope unless an offset sets it.
+        name, groups, spent = "Hosmer–Lemeshow test", np.searchsorted(cuts, risks), 2 if design.offset is None else 1
     counts = np.ones(len(risks)) if sample.counts is None else sample.counts
     people, cases, expected = (np.bincount(groups, counts * each) for each in (1, sample.y, risks))
     seen = people > 0

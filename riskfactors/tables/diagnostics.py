@@ -63,13 +63,19 @@ def _influence(checks: Diagnostics, labels: Names) -> Finding:
     distances = checks.influence.cooks_distance
     unit, units = ("matched set", "matched sets") if checks.fit.options.strata else wording.unit(checks.fit)
     result = f"Largest {numbers.significant(distances.max(), 2)}"
-    # No combination of estimates moves by more standard errors than this, and some combination moves by as many.
-    moves = np.sqrt(distances * len(checks.fit.theta))
+    moves = checks.influence.largest_move
     if strong := int((~(moves <= 1)).sum()):
+        many = numbers.counted(strong, unit, units)
+        return result, f"{many} could move an estimate by more than its standard error. Check those records."
+    if checks.fit.options.cluster:
+        return result, f"No single {unit} moves any estimate by as much as one standard error."
+    # No combination of estimates moves by more standard errors than this, and some combination moves by as many.
+    joint_moves = np.sqrt(distances * len(checks.fit.theta))
+    if strong := int((~(joint_moves <= 1)).sum()):
         many = numbers.counted(strong, unit, units)
         return result, (
             f"{many} could move some combination of the estimates by more than its standard error, "
-            "though each estimate alone may move less. Check those records."
+            "though each estimate alone moves less. Check those records."
         )
     return result, f"No single {unit} moves any estimate, or any combination of them, by as much as one standard error."
 
