@@ -82,3 +82,13 @@ def test_figure():
     close(ax.lines[1].get_ydata(), result.curve.odds_ratio[1:])
     with pytest.raises(rf.RiskFactorsError, match="already"):
         rf.plot.dose_response(result, ax=ax, baseline=2)
+
+
+def test_every_band_is_tabulated():
+    data = simulated(3)
+    data["band"] = np.digitize(data.u, [45, 46, 47, 55])
+    points = rf.dose_response(rf.fit("y ~ bands(u, [45, 46, 47, 55])", data), "u", baseline=40).points
+    expected = np.exp([0, *oracle("y ~ C(band)", data).params.iloc[1:]])
+    bands = np.digitize(points.value, [45, 46, 47, 55])
+    assert set(bands) == {0, 1, 2, 3, 4}
+    close(points.odds_ratio, expected[bands])

@@ -45,14 +45,14 @@ def test_large_sample_limits_are_the_delta_method():
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.lists(st.integers(5, 300), min_size=4, max_size=4, unique=True))
 def test_coding_does_not_matter(cases):
-    one, flipped = of_counts(cases), of_counts([*cases[2:], *cases[:2]])
+    one, flipped = of_counts(cases, recode=True), of_counts([*cases[2:], *cases[:2]], recode=True)
     close(one.reri[:3], flipped.reri[:3], atol=1e-6)
     assert one.table.odds_ratio.min() == 1
     assert any("recoded" in note for note in one.notes) == (min(cases) != cases[0])
 
 
 def test_undefined_synergy_index():
-    both = of_counts([40, 20, 30, 80], recode=False)
+    both = of_counts([40, 20, 30, 80])
     close(both.reri.value, 2 - 0.5 - 0.75 + 1)
     assert np.isnan(both.synergy_index.value)
     assert any("undefined" in note for note in both.notes)
@@ -65,7 +65,7 @@ def test_many_levels_and_numbers():
     close(both.test[:2], [2 * (larger.llf - oracle("y ~ u + a + d", data).llf), 2])
     with pytest.raises(rf.RiskFactorsError, match="values="):
         _ = both.reri
-    chosen = rf.interaction(fit, "a", "d", values={"a": ("p", "r")}, recode=False)
+    chosen = rf.interaction(fit, "a", "d", values={"a": ("p", "r")})
     close(chosen.multiplicative.value, np.exp(larger.params["a[T.r]:d"]))
     numeric = rf.interaction(fit, "u", "d", values={"u": (40, 60)})
     close(numeric.multiplicative.value, np.exp(20 * oracle("y ~ u * d + a", data).params["u:d"]))
@@ -96,8 +96,8 @@ def test_sandwich_and_firth():
     robust = rf.interaction(rf.fit("y ~ b + d", data, robust=True), "b", "d")
     assert robust.test_name == "Wald test"
     close(robust.test.p_value, robust.multiplicative.p_value)
-    separated = of_counts([0, 10, 20, 40])  # Firth's estimates add a half to each cell of a saturated table
-    close(separated.reri.value, (40.5 - 20.5 - 10.5) / 0.5 + 1, 1e-4)
+    separated = of_counts([10, 0, 20, 40])  # Firth's estimates add a half to each cell of a saturated table
+    close(separated.reri.value, (40.5 - 20.5 - 0.5) / 10.5 + 1, 1e-4)
     assert separated.reri.ci_low < separated.reri.value < separated.reri.ci_high
 
 
@@ -107,3 +107,75 @@ def test_sandwich_and_firth():
 def test_refusals(b, options):
     with pytest.raises(rf.RiskFactorsError):
         rf.interaction(rf.fit("y ~ u + d", simulated(5)), "d", b, **options)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.lists(st.integers(5, 300), min_size=4, max_size=4))
+def test_the_outcome_does_not_choose_the_reference(cases):
+    both = of_counts(cases)
+    assert both.reference == ("0", "0")
+    close(both.reri.value, (cases[3] - cases[2] - cases[1]) / cases[0] + 1, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("term", "declared", "asked"),
+    [
+        ("a", {}, {"values": {"a": (0, 1)}}),
+        ("a", {"reference": {"a": 0}}, {}),
+        ("a", {"levels": {"a": [0, 1]}}, {}),
+        ("C(a, Treatment(0))", {}, {}),
+        ("C(a, levels=[0, 1])", {}, {}),
+    ],
+)
+def test_recoding_keeps_a_chosen_reference(term, declared, asked):
+    fit = rf.fit(f"cases + controls ~ {term} * b", grouped([80, 60, 40, 20]), **declared)
+    assert rf.interaction(fit, "a", "b", recode=True, **asked).reference == ("0", "1")
+
+
+@pytest.mark.parametrize(("cases", "advised"), [([100, 30, 150, 160], True), ([100, 95, 150, 160], False)])
+def test_recoding_is_advised_for_a_clearly_protective_factor(cases, advised):
+    assert any("recode=True" in note for note in of_counts(cases).notes) == advised
+
+
+@pytest.mark.parametrize(
+    ("formula", "empty", "options"),
+    [
+        ("cases + controls ~ a * b", "cases", {}),
+        ("cases + controls ~ a * b", "controls", {}),
+        ("cases ~ a * b", "cases", {"family": "poisson", "offset": "log(controls)"}),
+    ],
+)
+def test_an_empty_reference_has_no_additive_measures(formula, empty, options):
+    data = grouped([10, 20, 30, 40])
+    data.loc[0, empty] = 0
+    both = rf.interaction(rf.fit(formula, data, **options), "a", "b")
+    assert list(both.measures.measure) == ["multiplicative"] and "RERI" not in repr(both)
+    with pytest.raises(rf.RiskFactorsError, match=f"has no {'events' if options else empty}"):
+        _ = both.reri
+
+
+def test_a_rate_model_counts_events_and_time():
+    fit = rf.fit("cases ~ a * b", grouped([10, 20, 30, 70]), family="poisson", offset="log(controls)")
+    both = rf.interaction(fit, "a", "b")
+    close(both.table[["events", "time", "rate_ratio"]].T, [[10, 20, 30, 70], [100] * 4, [1, 2, 3, 7]])
+    assert "Events" in repr(both)
+
+
+def test_a_column_stands_for_its_bands():
+    data = simulated(6)
+    data["band"] = np.digitize(data.u, [45, 55])
+    fit, expected = rf.fit("y ~ bands(u, [45, 55]) * d", data), oracle("y ~ C(band) * d", data).params
+    both = rf.interaction(fit, "u", "d")
+    close(both.table.odds_ratio[[2, 4]], np.exp(expected.iloc[1:3]))
+    assert list(both.table.cases) == list(data.groupby(["band", "d"]).y.sum())
+    for chosen in ((30, 70), ("<45", "≥55")):
+        close(rf.interaction(fit, "u", "d", values={"u": chosen}).multiplicative.value, np.exp(expected.iloc[-1]))
+    with pytest.raises(rf.RiskFactorsError, match="different levels"):
+        rf.interaction(fit, "u", "d", values={"u": (56, 70)})
+
+
+@pytest.mark.parametrize("where", [60, "≥55"])
+def test_a_banded_modifier_has_its_own_counts(where):
+    data = simulated(7)
+    found = rf.interaction(rf.fit("y ~ bands(u, [55]) * b * d", data), "b", "d", at={"u": where})
+    pd.testing.assert_frame_equal(found.table, rf.interaction(rf.fit("y ~ b * d", data[data.u >= 55]), "b", "d").table)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.derived_levels import settings_named, variable_named
 from riskfactors.analysis.phrases import name_of_test, settings_text
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats
@@ -73,8 +74,10 @@ def dose_response(
     """
     require_fit(fit, "dose_response")
     dose, at = _numeric_variable(fit, variable), {} if at is None else at
-    if not isinstance(at, Mapping) or dose.name in at:
+    steps = variable_named(fit, variable)
+    if not isinstance(at, Mapping) or dose.name in at or steps.name in at:
         raise RiskFactorsError(f"at= takes a dict with the values of variables other than '{dose.name}'.")
+    at = settings_named(fit, at)
     if fit.outcome.equations > 1 and fit.outcome.name not in at:
         example = {fit.outcome.name: fit.outcome.levels[1]}
         raise RiskFactorsError(f"A multinomial model has a curve for each level of its outcome. Choose: at={example}.")
@@ -101,6 +104,9 @@ def dose_response(
     low, high = min([low, *on_curve]), max([high, *on_curve])
     digits = 2 - int(np.floor(np.log10((centiles[-1] - centiles[0]) or (high - low) or 1)))
     marked = np.unique([*zero, *on_curve, *np.clip(np.round(centiles, digits), low, high)])
+    if steps.levels:
+        marked = _one_in_each_level(fit, dose, steps, marked)
+        low, high = min(low, marked[len(zero)]), max(high, marked[-1])
     grid = np.union1d(np.linspace(low, high, _POINTS), marked)
     curve = _curve(fit, grid, contrasts(grid, base), base, marked, spike, alpha, interval)
 
@@ -153,6 +159,14 @@ def _numeric_variable(fit: Fit, name: str) -> Variable:
     if variable.name in fit.encoding.dates:
         raise RiskFactorsError(f"'{name}' is a date. Make it a numeric column, such as years since the study began.")
     return variable
+
+
+def _one_in_each_level(fit: Fit, dose: Variable, steps: Variable, marked: Floats) -> Floats:
+    """The tabulated values, with the middle value of each band that they miss."""
+    shown_levels = set(codes_of(fit.encoding.factors[steps.factors[0]].values({dose.name: marked})).tolist())
+    values, codes = fit.design.distribution(dose).values, codes_of(fit.design.values(steps))
+    missed = [code for code in range(len(steps.levels)) if code not in shown_levels]
+    return np.union1d(marked, [np.quantile(values[codes == code], 0.5, method="lower") for code in missed])
 
 
 def _has_spike(fit: Fit, variable: Variable, values: Floats) -> bool:

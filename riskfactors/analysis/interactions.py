@@ -7,25 +7,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from patsy import Treatment
 
+from riskfactors.analysis.additive_interaction import ADDITIVE, additive_measures
+from riskfactors.analysis.derived_levels import settings_named, value_named, variable_named
 from riskfactors.analysis.phrases import name_of_test, settings_text
 from riskfactors.analysis.variants import require_fit, variant
 from riskfactors.arrays import Floats
+from riskfactors.design.evaluation import evaluate
 from riskfactors.design.formula import Product
+from riskfactors.design.functions import Categorised
 from riskfactors.design.levels import position
 from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model import hypotheses, inference
 from riskfactors.model.contrasts import find_variable, model_rows
-from riskfactors.model.effects import landmarks, level_counts, listed_levels, shown
+from riskfactors.model.effects import landmarks, level_counts, level_rates, listed_levels, shown
 from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable
 from riskfactors.model.results import Estimate, Test
-from riskfactors.model.tails import wald_estimate
-
-_NONE = Estimate(np.nan, np.nan, np.nan, np.nan)
-_ADDITIVE = ("reri", "attributable_proportion", "synergy_index")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,15 +94,16 @@ def interaction(
     *,
     values: Mapping[str, Sequence[Any]] | None = None,
     at: Mapping[str, Any] | None = None,
-    recode: bool = True,
+    recode: bool = False,
     alpha: float = 0.05,
     interval: str | None = None,
 ) -> Interaction:
     """The joint effects of two variables, and their interaction on both scales. The product is added if it is lacking.
 
     `values={"age": (50, 60)}` chooses the levels or numbers compared, the unexposed first; a numeric variable is
-    otherwise compared at its quartiles. `at` sets any third variable that modifies either. Unless `recode` is false,
-    the combination with the lowest risk becomes the joint reference (Knol and others 2011).
+    otherwise compared at its quartiles, and one that was cut into bands by its bands. `at` sets any third variable that
+    modifies either. `recode=True` makes the combination with the lowest risk the joint reference (Knol and others
+    2011), but never moves a reference that you chose. The limits do not allow for that choice.
     """
     require_fit(fit, "interaction")
     fit.require_errors("Measures of interaction")
@@ -111,8 +113,11 @@ def interaction(
     if not isinstance(at, Mapping) or a in at or b in at:
         raise RiskFactorsError(f"at= takes a dict with the values of variables other than {listing([a, b])}.")
     model, notes = _with_product(fit, a, b)
-    first, second = pair = find_variable(model, a), find_variable(model, b)
-    (xs, i0), (ys, j0) = (_compared(model, each, values.get(name)) for each, name in zip(pair, (a, b)))
+    first, second = pair = variable_named(model, a), variable_named(model, b)
+    at = settings_named(model, at)
+    if first.name in at or second.name in at:
+        raise RiskFactorsError(f"at= sets one of {listing([a, b])} under another name. Choose its values with values=.")
+    (xs, i0), (ys, j0) = (_compared(model, name, values.get(name)) for name in (a, b))
     cells = list(product(range(len(xs)), range(len(ys))))
     settings = {name: [value] * len(cells) for name, value in at.items()}
     settings |= {first.name: [xs[i] for i, _ in cells], second.name: [ys[j] for _, j in cells]}
@@ -120,15 +125,32 @@ def interaction(
     rows = model_rows(model, both, settings).reshape(len(xs), len(ys), -1)
     x_labels, y_labels = list(map(shown, xs)), list(map(shown, ys))
 
+    def cell_text(i: int, j: int) -> str:
+        return f"{first.name} = {x_labels[i]} and {second.name} = {y_labels[j]}"
+
     refusals = _refusals(model, pair)
     if recode and "reri" not in refusals:
         risks = rows @ model.basis @ model.theta
-        if risks.min() < risks[i0, j0] - 1e-9:
-            i0, j0 = cells[int(risks.argmin())]
+        keep_a, keep_b = (name in values or _has_chosen_reference(model, each) for name, each in zip((a, b), pair))
+        allowed = [(i, j) for i, j in cells if (i == i0 or not keep_a) and (j == j0 or not keep_b)]
+        lowest = min(allowed, key=lambda cell: risks[cell])
+        if risks[lowest] < risks[i0, j0] - 1e-9:
+            i0, j0 = lowest
             notes.append(
-                f"The joint reference was recoded to {first.name} = {x_labels[i0]} and {second.name} = {y_labels[j0]}, "
-                "which has the lowest risk: additive measures mislead when a factor is protective."
+                f"The joint reference was recoded to {cell_text(i0, j0)}, for its lower risk. "
+                "The limits do not allow for choosing it from the outcome."
             )
+        if risks.min() < risks[i0, j0] - 1e-9:
+            notes.append("Another combination has a lower risk, but recoding does not move a reference that you chose.")
+    counts = _counts(model, pair, (xs, ys), at)
+    if not refusals and (lacking := _lacking(model, counts.iloc[cells.index((i0, j0))])):
+        reason = (
+            f"The joint reference, {cell_text(i0, j0)}, has no {lacking}, so the additive measures, which are "
+            "multiples of its risk, cannot be estimated. Merge levels, or choose another reference."
+        )
+        refusals = dict.fromkeys(ADDITIVE, reason)
+    if not all(each.levels for each in pair):
+        counts[:] = np.nan  # nobody stands at a point on a numeric scale
     columns = [model.scale.column, *Estimate._fields[1:]]
 
     def effects(contrasts: Sequence[Floats]) -> pd.DataFrame:
@@ -137,7 +159,7 @@ def interaction(
         return pd.DataFrame(found, columns=columns)
 
     table = pd.DataFrame([(x_labels[i], y_labels[j]) for i, j in cells], columns=["a", "b"])
-    table = table.join(_counts(model, pair, (xs, ys), at)).join(effects([rows[c] - rows[i0, j0] for c in cells]))
+    table = table.join(counts).join(effects([rows[c] - rows[i0, j0] for c in cells]))
     table.loc[[(first.matching and i != i0) or (second.matching and j != j0) for i, j in cells], columns] = np.nan
 
     steps = [
@@ -155,13 +177,22 @@ def interaction(
     found = []
     for i, j in (cell for cell in cells if cell[0] != i0 and cell[1] != j0):
         corners = np.array([rows[i, j], rows[i, j0], rows[i0, j]]) - rows[i0, j0]
-        each = _measures(model, corners, "reri" not in refusals, alpha, interval)
+        departure = inference.estimates(model, (corners[0] - corners[1] - corners[2])[None], alpha, interval)[0]
+        each = {"multiplicative" if model.scale.is_ratio else "interaction_contrast": Estimate._make(departure)}
+        if "reri" not in refusals:
+            each |= additive_measures(model, corners, alpha, interval)
         found += [(x_labels[i], y_labels[j], name, *estimate) for name, estimate in each.items()]
     measures = pd.DataFrame(found, columns=["a", "b", "measure", *Estimate._fields])
 
     shared = [term for term in first.terms if term in second.terms]
     test = hypotheses.joint_test(model, hypotheses.restriction(model, shared))
     notes += dict.fromkeys(refusals.values())
+    if not recode and not refusals and (table.ci_high < 1).any():
+        notes.append(
+            f"Risk is clearly lower where {cell_text(*cells[table.ci_high.argmin()])} than in the joint reference, and "
+            "additive measures mislead when a factor is protective. Recode it, so that its level with the lower risk "
+            "is the reference: use reference=, values= or recode=True."
+        )
     if at:
         notes.append(f"Effects are at {settings_text(at)}. The test covers every product of the two variables.")
     if measures.value.isna().any():
@@ -209,83 +240,84 @@ def _with_product(fit: Fit, a: str, b: str) -> tuple[Fit, list[str]]:
     return model, [f"The model was refitted with {listing(new)} added."] if new else []
 
 
-def _compared(fit: Fit, variable: Variable, given: Any) -> tuple[list[Any], int]:
+def _compared(fit: Fit, name: str, given: Any) -> tuple[list[Any], int]:
     """The values of a variable in the table, and the place of its reference among them."""
+    variable = variable_named(fit, name)
     if given is None and variable.levels:
         order = listed_levels(variable)
         return [variable.levels[i] for i in order], order.index(variable.reference)
     if given is None:
+        for whole in (each for each in fit.variables.values() if each.levels and each.factors == variable.factors):
+            if whole.derived:
+                raise RiskFactorsError(f"'{name}' enters only through the levels of '{whole.name}'. Name that instead.")
         return landmarks(fit, variable)[::2], 0
-    chosen = list(given) if np.ndim(given) == 1 else []
+    chosen = [value_named(fit, name, value) for value in given] if np.ndim(given) == 1 else []
     if variable.levels:
         chosen = [variable.levels[position(value, variable.levels, variable.name)] for value in chosen]
     if len(chosen) < 2 or len(set(chosen)) < len(chosen):
-        raise RiskFactorsError(f"values= needs two or more different values of '{variable.name}', the unexposed first.")
+        kind = "levels" if variable.levels else "values"
+        raise RiskFactorsError(f"values= needs two or more different {kind} of '{variable.name}', the unexposed first.")
     return chosen, 0
 
 
+def _has_chosen_reference(fit: Fit, variable: Variable) -> bool:
+    """Whether `reference=`, `levels=` or the formula's `C()` says which level is the reference."""
+    declared = {*fit.options.reference, *fit.options.levels}
+    for factor in map(fit.encoding.factors.__getitem__, variable.factors):
+        if declared & {factor.name, factor.expression.bare_column}:
+            return True
+        columns = {name: fit.design.column(name) for name in factor.expression.columns}
+        asked = evaluate(factor.expression, columns, factor.state)
+        if not isinstance(asked, Categorised):
+            continue
+        if asked.levels is not None or (isinstance(asked.contrast, Treatment) and asked.contrast.reference is not None):
+            return True
+    return False
+
+
 def _counts(fit: Fit, pair: Sequence[Variable], values: Sequence[list[Any]], at: Mapping[str, Any]) -> pd.DataFrame:
-    """The people in each combination, at the chosen levels of any modifier. A point on a numeric scale has none."""
-    names = ["controls", "cases"] if fit.outcome.is_binary else ["people"]
-    if not all(each.levels for each in pair):
-        return pd.DataFrame(np.nan, range(len(values[0]) * len(values[1])), names[::-1])
+    """The people, or the events and time, in each combination, at the chosen levels of any modifier.
+
+    A numeric variable divides nobody, so each of its values has the counts of them all.
+    """
     modifiers = {name for each in pair for name in each.modifiers}
     fixed = [each for name, each in fit.variables.items() if name in at and name in modifiers and each.levels]
-    counts = level_counts(fit, [*fixed, *pair])[tuple(position(at[v.name], v.levels, v.name) for v in fixed)]
-    counts = counts[np.ix_(*([each.levels.index(x) for x in xs] for each, xs in zip(pair, values)))]
-    counts = counts if fit.outcome.is_binary else counts.sum(axis=-1)
-    return pd.DataFrame(counts.reshape(-1, len(names)).round().astype(int), columns=names)[names[::-1]]
+    crossed = [*fixed, *(each for each in pair if each.levels)]
+    if fit.scale.is_rate:
+        names, counts = ["events", "time"], level_rates(fit, crossed)
+    elif fit.outcome.is_binary:
+        names, counts = ["cases", "controls"], level_counts(fit, crossed)[..., ::-1]
+    else:
+        names, counts = ["people"], level_counts(fit, crossed).sum(axis=-1, keepdims=True)
+    counts = counts[tuple(position(at[each.name], each.levels, each.name) for each in fixed)]
+    places = (tuple(each.levels.index(x) for each, x in zip(pair, cell) if each.levels) for cell in product(*values))
+    table = pd.DataFrame([counts[place] for place in places], columns=names)
+    if fit.scale.is_rate or not all(each.levels for each in pair):
+        return table
+    return table.round().astype(int)
+
+
+def _lacking(fit: Fit, counts: pd.Series) -> str | None:
+    """Whom a combination has none of, if that leaves its risk at an extreme. A risk ratio needs no non-cases."""
+    words = {"people": "people", "events": "events", "cases": "cases"}
+    if fit.options.link_name != "log":
+        words["controls"] = f"{fit.scale.control}s"
+    return next((word for name, word in words.items() if counts.get(name) == 0), None)
 
 
 def _refusals(fit: Fit, pair: Sequence[Variable]) -> dict[str, str]:
     if not fit.scale.is_ratio:
         reason = f"This model gives a {fit.scale.name}, so its interaction is the interaction_contrast in .measures."
-        return dict.fromkeys(("multiplicative", *_ADDITIVE), reason)
+        return dict.fromkeys(("multiplicative", *ADDITIVE), reason)
     if fit.outcome.kind in ("nominal", "ordinal"):
         reason = (
             "Additive measures compare risks, which these odds ratios do not give. Cut the outcome in two for them."
         )
-        return dict.fromkeys(_ADDITIVE, reason)
+        return dict.fromkeys(ADDITIVE, reason)
     for variable in (each for each in pair if each.matching):
         reason = (
             f"'{variable.name}' never varies within a matched set, so its own effect is unknown, and with it the joint "
             "effects and the additive measures. Use the multiplicative scale and the effects within strata."
         )
-        return dict.fromkeys(_ADDITIVE, reason)
+        return dict.fromkeys(ADDITIVE, reason)
     return {}
-
-
-def _measures(fit: Fit, corners: Floats, additive: bool, alpha: float, interval: str | None) -> dict[str, Estimate]:
-    """From the contrasts with the joint reference of both exposures, of the first alone and of the second alone."""
-    both, first, second = corners
-    departure = Estimate._make(inference.estimates(fit, (both - first - second)[None], alpha, interval)[0].tolist())
-    found = {"multiplicative" if fit.scale.is_ratio else "interaction_contrast": departure}
-    if additive:
-        found["reri"] = _mover(fit, corners, alpha, interval)
-        found["attributable_proportion"] = _mover(fit, np.array([-both, first - both, second - both]), alpha, interval)
-        found["synergy_index"] = _synergy(fit, corners, alpha)
-    return found
-
-
-def _mover(fit: Fit, contrasts: Floats, alpha: float, interval: str | None) -> Estimate:
-    """One, plus the first ratio, less the other two. Its limits are recovered from those of the ratios (Zou 2008)."""
-    signs, internal = np.array([1, -1, -1]), contrasts @ fit.basis
-    errors = inference.standard_errors(fit, internal)
-    with np.errstate(all="ignore"):
-        correlation = np.nan_to_num(internal @ fit.covariance @ internal.T / np.outer(errors, errors))
-        parts = signs * np.exp(internal @ fit.theta)
-        ends = np.sort(signs[:, None] * np.exp(inference.limits(fit, contrasts, alpha, interval)), axis=1)
-        below, above = (np.sqrt(gap @ correlation @ gap) for gap in signs * np.abs(ends.T - parts))
-    value = 1 + parts.sum()
-    return Estimate(float(value), float(value - below), float(value + above), np.nan)
-
-
-def _synergy(fit: Fit, corners: Floats, alpha: float) -> Estimate:
-    """With limits by the delta method on its logarithm (Hosmer and Lemeshow 1992)."""
-    internal = corners @ fit.basis
-    ratios = np.exp(internal @ fit.theta)
-    joint, separate = ratios[0] - 1, ratios[1] + ratios[2] - 2
-    if min(joint, separate) <= 1e-9:
-        return _NONE
-    gradient = ratios / [joint, -separate, -separate] @ internal
-    return wald_estimate(np.log(joint / separate), inference.standard_errors(fit, gradient[None])[0], alpha)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from riskfactors.analysis.interactions import Interaction
 from riskfactors.tables import display, numbers
+from riskfactors.tables.effects import time_name
 from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
 from riskfactors.tables.wording import plural, unit
@@ -20,7 +21,10 @@ _MEASURES = {
 def interaction_table(result: Interaction, names: Names) -> Table:
     """The joint effects, the effects within strata, and the measures of interaction."""
     table, scale = result.table, result.fit.scale
-    counted = [name for name in ("cases", "controls", "people") if name in table and table[name].notna().any()]
+    words = {"cases": "Cases", "controls": f"{scale.control.capitalize()}s", "people": unit(result.fit)[1].capitalize()}
+    if scale.is_rate:
+        words = {"events": "Events", "time": time_name(result.fit, names)}
+    counted = [name for name in words if name in table and table[name].notna().any()]
     rows = [*_joint(result, names, counted)]
     for row in (*_within(result, names), *_measures(result, names)):
         rows.append(Row((row.cells[0], *[""] * len(counted), *row.cells[1:]), row.kind, row.depth))
@@ -36,9 +40,8 @@ def interaction_table(result: Interaction, names: Names) -> Table:
             footnotes.append(
                 f"The additive measures assume a rare outcome, so that {plural(scale.name)} are near risk ratios."
             )
-    words = {"cases": "cases", "controls": f"{scale.control}s", "people": unit(result.fit)[1]}
     headers = (
-        *(words[name].capitalize() for name in counted),
+        *(words[name] for name in counted),
         f"Estimate ({numbers.confidence(result.alpha)} CI)",
         "p",
     )
