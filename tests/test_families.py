@@ -30,8 +30,8 @@ def study(seed, rows=1500):
         ("rare", {"link": "identity"}, sm.families.Binomial(LINKS.Identity()), "risk_difference"),
         ("y", {"link": "probit"}, sm.families.Binomial(LINKS.Probit()), "probit_difference"),
         ("y", {"link": "cloglog"}, sm.families.Binomial(LINKS.CLogLog()), "hazard_ratio"),
-        ("k", {"family": "poisson"}, sm.families.Poisson(), "rate_ratio"),
-        ("y", {"family": "poisson"}, sm.families.Poisson(), "risk_ratio"),
+        ("k", {"family": "poisson", "robust": False}, sm.families.Poisson(), "rate_ratio"),
+        ("y", {"family": "poisson", "robust": False}, sm.families.Poisson(), "risk_ratio"),
     ],
 )
 @few

@@ -93,7 +93,7 @@ def test_saved_model_does_not_grow_with_the_rows(tmp_path):
     "edit, cause",
     [
         (lambda text: text.replace("np.log(v)", "open(v)"), "listed functions"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "Upgrade"),
         (lambda text: text[:300], "Cannot read"),
         (lambda text: json.dumps(json.loads(text) | {"theta": [1]}), "damaged"),
     ],

@@ -133,7 +133,8 @@ def test_robust_and_clustered_errors():
     clustered = plain.model.fit(cov_type="cluster", cov_kwds={"groups": data.set, "use_correction": False}, tol=1e-13)
     close(rf.fit("y ~ u + a", data, robust=True).bse, robust.bse * np.sqrt(240 / 239))
     groups = data.set.nunique()
-    close(rf.fit("y ~ u + a", data, cluster="set").bse, clustered.bse * np.sqrt(groups / (groups - 1)))
+    surveyed = rf.fit("y ~ u + a", data.assign(w=1), cluster="set", sampling_weights="w")
+    close(surveyed.bse, clustered.bse * np.sqrt(groups / (groups - 1)))
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,11 @@ from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.columns import Column
 from riskfactors.design.factors import Values
+from riskfactors.design.groups import Groups
 from riskfactors.design.levels import position
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.model import degrees_of_freedom
 from riskfactors.model.contrasts import as_column, find_variable, matching_error
 from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable
@@ -86,8 +88,10 @@ def attributable_fraction(
         remaining[rows] = np.exp(-excess @ coefficients)
         slope -= share[rows] * remaining[rows] @ excess
     left = float(share @ remaining / total)
-    error = _standard_error(fit, sample.y * (remaining / left - 1) / total, slope / (total * left) @ fit.basis)
-    _, least, most, p_value = wald_estimate(np.log(left), error, alpha)
+    gradient = slope / (total * left) @ fit.basis
+    error = _standard_error(fit, sample.y * (remaining / left - 1) / total, gradient)
+    df = degrees_of_freedom.of_each(fit, gradient[None])[0]
+    _, least, most, p_value = wald_estimate(np.log(left), error, alpha, df=df)
     notes = []
     if left > 1:
         what = "events" if fit.scale.is_rate else "cases"
@@ -149,12 +153,12 @@ def _standard_error(fit: Fit, direct: Floats, gradient: Floats) -> float:
         # Events are the independent units, so it makes no difference how the time at risk is split into rows.
         each = direct / np.maximum(sample.y, 1) + 2 * fit.design.matrix.times(direction)
         return float(np.sqrt(max((counts * direct) @ each + gradient @ fit.covariance @ gradient, 0)))
-    units = sample.units
+    units = Groups.of(np.asarray(sample.rows)) if fit.sandwich and fit.sandwich.unit == "row" else sample.units
     alone = np.full(len(sample), units is None)
     if units and fit.has_likelihood:
         # A few large strata are too few units to give a variance. Their members are nearly independent, once each
         # one's score is measured from the stratum's centre.
-        alone = (units.sums(counts) >= _LARGE_SET)[units.codes]
+        alone = (units.sums(sample.counts_within_set) >= _LARGE_SET)[units.codes]
         residuals = scores.residuals[0]
         spread = counts * np.abs(residuals) * (1 - np.abs(residuals))
         centres = units.sums(spread * scores.matrix.times(direction)) / np.maximum(units.sums(spread), 1e-300)
@@ -163,11 +167,12 @@ def _standard_error(fit: Fit, direct: Floats, gradient: Floats) -> float:
     moments = parts * (counts * alone) @ parts.T
     if units:
         sums = np.array([units.sums(part * counts * ~alone) for part in parts])
-        moments += sums @ sums.T
-    if not fit.has_likelihood:
-        return float(np.sqrt(moments.sum() * fit.units / (fit.units - 1)))
-    # The parameters keep the model's own variance, as in every other interval: residuals understate it when data are
-    # sparse or separated. The influences then supply only the correlation.
+        repeats = 1 if sample.set_counts is None or sample.clusters else sample.set_counts[units.first]
+        moments += sums / repeats @ sums.T
+    if fit.sandwich:
+        moments *= fit.units / (fit.units - 1)
+    # The parameters keep the fit's own variance, as in every other interval: residuals understate it when data are
+    # sparse or separated, or clusters few. The influences then supply only the correlation.
     modelled = gradient @ fit.covariance @ gradient
     covariance = moments[0, 1] * np.sqrt(modelled / moments[1, 1]) if moments[1, 1] > 0 else 0
     return float(np.sqrt(max(moments[0, 0] + 2 * covariance + modelled, 0)))

@@ -71,7 +71,7 @@ def crude_effects(
                 model, terms, rows, subject, alpha, interval, units, crude_rows == "all"
             )
             notes += said
-            counts = crude[["people", "cases", "controls"]].add_prefix("crude_")
+            counts = crude[["people", "cases", "controls", "interval"]].add_prefix("crude_")
             part = pd.concat([rows, crude[list(_CRUDE)].rename(columns=_CRUDE), counts], axis=1)
             parts.append(part.assign(binary=variable.kind == "binary"))
     if not parts:

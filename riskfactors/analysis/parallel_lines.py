@@ -12,11 +12,12 @@ import pandas as pd
 from riskfactors.errors import RiskFactorsError, SeparationError
 from riskfactors.likelihood.families import Logit
 from riskfactors.likelihood.scores import RowScores
+from riskfactors.model import degrees_of_freedom
 from riskfactors.model.fitted import Fit
 from riskfactors.model.from_design import fit_design
 from riskfactors.model.results import Test
 from riskfactors.model.sandwich import meat
-from riskfactors.model.tails import chi_square
+from riskfactors.model.tails import chi_square, hotelling
 
 
 def proportional_odds(fit: Fit) -> pd.DataFrame:
@@ -38,8 +39,9 @@ def proportional_odds(fit: Fit) -> pd.DataFrame:
             ) from None
     risks = [Logit().mean(matrix.times(cut.theta) + (0 if design.offset is None else design.offset)) for cut in cuts]
     order, mass = range(len(cuts)), 1 if sample.mass is None else sample.mass
-    if fit.options.sandwich:
-        filling = meat(RowScores(matrix, [(sample.y > k) - risks[k] for k in order]), sample)
+    if fit.sandwich:
+        scores = RowScores(matrix, [(sample.y > k) - risks[k] for k in order])
+        filling = meat(scores, sample, fit.sandwich.unit) * fit.units / (fit.units - 1)
     else:
         filling = np.block(
             [[matrix.gram(mass * risks[max(j, k)] * (1 - risks[min(j, k)])) for j in order] for k in order]
@@ -51,7 +53,10 @@ def proportional_odds(fit: Fit) -> pd.DataFrame:
         slopes = np.linalg.qr(design.basis[columns].T).Q.T
         gap = np.kron(steps, slopes) @ theta
         reach = np.hstack([np.kron(steps[:, [k]], slopes @ breads[k]) for k in order])
-        return chi_square(gap @ np.linalg.pinv(reach @ filling @ reach.T, hermitian=True) @ gap, len(gap))
+        statistic = gap @ np.linalg.pinv(reach @ filling @ reach.T, hermitian=True) @ gap
+        if fit.sandwich and fit.sandwich.reference != "normal":
+            return hotelling(statistic, len(gap), degrees_of_freedom.jointly(fit, fit.basis[columns]))
+        return chi_square(statistic, len(gap))
 
     terms = {"overall": fit.encoding.columns_of(fit.encoding.terms)} | {t.name: t.columns for t in fit.encoding.terms}
     return pd.DataFrame(map(test, terms.values()), pd.Index(list(terms), name="term"), Test._fields)

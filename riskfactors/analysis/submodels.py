@@ -81,7 +81,7 @@ def effects_with(
         variables = rows.groupby("variable", sort=False)
         found = pd.concat([_effects_like(fit, own, other, alpha, interval, per) for _, own in variables])
     except RiskFactorsError as error:
-        missing = pd.DataFrame(np.nan, rows.index, ["people", "cases", "controls", *NUMBERS])
+        missing = pd.DataFrame(np.nan, rows.index, ["people", "cases", "controls", *NUMBERS, "interval"])
         return missing, [f"{subject} gives no estimate. {error}"]
     if other.method == "firth" and fit.options.method != "firth":
         return found, [f"{subject} is separated, so it was fitted by Firth's penalised likelihood."]

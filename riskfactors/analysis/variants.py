@@ -18,6 +18,7 @@ from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import refit
+from riskfactors.model.options import Options
 
 
 def require_fit(fit: Any, analysis: str, rows: bool = True) -> None:
@@ -61,7 +62,14 @@ def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = 
         source = with_columns(source, added)
     if all_rows:
         source = replace(source, complete_on=(), eligible=None)
-    return refit(fit, formula.with_terms(terms), source=source)
+    return refit(fit, formula.with_terms(terms), same_variance(fit), source)
+
+
+def same_variance(fit: Fit) -> Options:
+    """A smaller model of counts always looks overdispersed, so it takes the whole model's kind of variance."""
+    if fit.options.robust is None and fit.outcome.kind == "count" and not fit.options.sandwich and fit.inflation == 1:
+        return replace(fit.options, robust=fit.sandwich is not None)
+    return fit.options
 
 
 def derived_values(fit: Fit, variable: Variable, rows: Integers | slice) -> Values:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskfactors.arrays import Floats
+from riskfactors.arrays import Floats, Integers
 from riskfactors.design.groups import Groups
 from riskfactors.design.matrix import Matrix
 
@@ -17,6 +17,17 @@ class RowScores:
     """For each linear predictor, the derivative in it of each person's log-likelihood."""
     extras: Sequence[Floats] = ()
     """The same for each parameter that is not a coefficient."""
+
+    def take(self, rows: Integers) -> "RowScores":
+        return RowScores(self.matrix.take(rows), [r[rows] for r in self.residuals], [e[rows] for e in self.extras])
+
+    def scaled(self, by: Floats) -> "RowScores":
+        return RowScores(self.matrix, [each * by for each in self.residuals], [each * by for each in self.extras])
+
+    def to_array(self) -> Floats:
+        """A row for each person's score."""
+        rows = self.matrix.to_array()
+        return np.column_stack([*(rows * each[:, None] for each in self.residuals), *self.extras])
 
     def along(self, direction: Floats) -> Floats:
         """Each person's score times a vector."""

@@ -21,16 +21,23 @@ def compare(*fits: Fit) -> pd.DataFrame:
     """A row for each model, with a likelihood-ratio test against the row above where one is nested in the other.
 
     Models fitted to different rows are refitted on the rows they share. If one needed Firth's method, all get it.
+    Where the larger of two took robust standard errors unasked, the test is Wald's.
     """
     if len(fits) < 2 or not all(isinstance(fit, Fit) for fit in fits):
         raise RiskFactorsError("compare takes two or more fits: rf.compare(smaller, larger).")
     for fit in fits:
-        fit.require_likelihood("Comparisons of models")
+        if not (fit.sandwich and fit.sandwich.is_automatic):
+            fit.require_likelihood("Comparisons of models")
     models = on_shared_rows(fits)
     notes = [] if all(a is b for a, b in zip(models, fits)) else ["The models were refitted on the rows they share."]
     if any(fit.method == "firth" for fit in models) and all(fit.model.has_firth for fit in models):
         notes.append("Every model was fitted by Firth's method, and the tests are penalised.")
         models = [fit if fit.method == "firth" else _by_firth(fit) for fit in models]
+    if any(fit.sandwich for fit in models):
+        notes.append(
+            "Where the larger model's own variance is wrong for these data, the test is Wald's, with robust standard "
+            "errors. The log-likelihoods, AIC and BIC still assume that variance, and are no guide."
+        )
     tests = [_NO_TEST, *(nested_test(a, b) or _NO_TEST for a, b in zip(models, models[1:]))]  # noqa: RUF007
     table = pd.DataFrame(
         [(fit.nobs, fit.llf, fit.aic, fit.bic, *test) for fit, test in zip(models, tests)],
@@ -109,7 +116,7 @@ def _require_same_people(first: Fit, second: Fit) -> None:
 
 
 def nested_test(first: Fit, second: Fit) -> Test | None:
-    """The likelihood-ratio test of the smaller model within the larger; None if it does not lie within it."""
+    """The test of the smaller model within the larger; None if it does not lie within it."""
     small, large = sorted((first, second), key=lambda fit: len(fit.theta))
     if len(small.theta) == len(large.theta) or small.model is not large.model:
         return None
@@ -127,12 +134,11 @@ def nested_test(first: Fit, second: Fit) -> Test | None:
     left = mix - outer.matrix.times(regress(mix))
     if np.abs(left - outer.matrix.times(regress(left))).max() > 1e-6:
         return None
-    if large.method != "firth":
+    if large.method != "firth" and large.has_likelihood:
         return hypotheses.between(small, large)
     if small.options.offset != large.options.offset:
         return None
     images = [outer.matrix.transpose_times(inner.matrix.times(unit)[order]) for unit in np.eye(inner.matrix.width)]
     spanned = np.linalg.qr(np.linalg.solve(gram, np.reshape(images, (-1, len(gram))).T), mode="complete")[0]
-    return hypotheses.likelihood_ratio(
-        large, np.kron(np.eye(large.outcome.equations), spanned[:, inner.matrix.width :].T)
-    )
+    beyond = np.kron(np.eye(large.outcome.equations), spanned[:, inner.matrix.width :].T)
+    return hypotheses.joint_test(large, beyond)

@@ -1,13 +1,53 @@
 """How far outcomes scatter about their fitted means, where the model estimates that or assumes it."""
 
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 
-from riskfactors.design.notes import Note
+from riskfactors.arrays import Floats
+from riskfactors.design.groups import Groups
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
+from riskfactors.model.models import Model
 from riskfactors.model.tails import chi_square
 
 _EXCESS = 1.25
+"""Under this ratio of variances, the model's own 5% test rejects under 8% of the time."""
+_ROWS_TO_TELL = 10
+"""With fewer degrees of freedom, scatter cannot be told from a term that the model lacks, nor measured well."""
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Pearson's statistic over its degrees of freedom, where that is clearly more than the model allows."""
+
+    ratio: float
+    df: int
+
+    @property
+    def is_measurable(self) -> bool:
+        return self.df >= _ROWS_TO_TELL
+
+
+def overdispersion(pearson: float, df: int) -> Scatter | None:
+    if df < 1 or pearson < _EXCESS * df or chi_square(pearson, df).p_value > 0.05:
+        return None
+    return Scatter(pearson / df, df)
+
+
+def between_rows(design: Design, model: Model, theta: Floats) -> Scatter | None:
+    """The overdispersion of grouped counts: each row's cases, against a binomial share of its people."""
+    pearson = sum(design.each(partial(_grouped_pearson, model, theta)))
+    return overdispersion(pearson, design.sample.flow.analysed.rows - len(theta))
+
+
+def _grouped_pearson(model: Model, theta: Floats, part: Design) -> float:
+    sample, rows = part.sample, Groups.of(np.asarray(part.sample.rows))
+    assert model.mean is not None and sample.counts is not None
+    risks = model.mean(part.matrix.times(theta) + (0 if part.offset is None else part.offset))
+    variances = np.maximum(rows.sums(sample.counts * risks * (1 - risks)), np.finfo(float).tiny)
+    return float((rows.sums(sample.counts * (sample.y - risks)) ** 2 / variances).sum())
 
 
 def linear_scale(design: Design, loglik: float, parameters: float) -> tuple[float, float]:
@@ -20,18 +60,3 @@ def linear_scale(design: Design, loglik: float, parameters: float) -> tuple[floa
             "Leave out any term that is computed from the outcome."
         )
     return squares / (people - parameters), -people / 2 * (float(np.log(2 * np.pi * squares / people)) + 1)
-
-
-def poisson_note(design: Design, pearson: float, parameters: int) -> tuple[Note, ...]:
-    """Says when the Poisson variance, on which the intervals rest, is wrong."""
-    if design.sample.outcome.is_binary and design.encoding.offset is None:
-        text = "A Poisson model overstates the variance of a 0/1 outcome, so the intervals are too wide."
-        return (Note("dispersion", f"{text} Use robust=True."),)
-    df = design.sample.flow.analysed.people - parameters
-    if design.sample.outcome.is_binary or df < 1 or pearson < _EXCESS * df or chi_square(pearson, df).p_value > 0.05:
-        return ()
-    text = (
-        f"There is overdispersion: the counts vary {pearson / df:.3g} times as much as a Poisson model allows, so the "
-        'intervals are too narrow. Use family="negative_binomial" or robust=True.'
-    )
-    return (Note("dispersion", text),)

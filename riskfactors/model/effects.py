@@ -14,7 +14,7 @@ from riskfactors.design.study import Design
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.contrasts import contrast_rows, find_variable
-from riskfactors.model.inference import estimates
+from riskfactors.model.inference import estimates, interval_kinds
 from riskfactors.model.results import Estimate
 
 if TYPE_CHECKING:
@@ -53,7 +53,9 @@ def tidy_effects(fit: "Fit", alpha: float, interval: str | None, per: Mapping[st
         table.insert(0, "outcome", [setting[0][1] for setting in table.setting])
         table["given"] = [_given(setting[1:]) for setting in table.setting]
     unwanted = ["kind", "people"] if fit.outcome.is_binary else ["kind", "cases", "controls"]
-    return table.drop(columns=[*unwanted, "events", "time", "setting"]).rename(columns={"estimate": fit.scale.column})
+    return table.drop(columns=[*unwanted, "events", "time", "setting", "interval"]).rename(
+        columns={"estimate": fit.scale.column}
+    )
 
 
 def effect_table(
@@ -67,7 +69,8 @@ def effect_table(
 
     `kind` is `reference`, `level`, `slope` (per so many units), or `contrast` (two points on a curve).
     `setting` holds what `given` says, as pairs of a modifier's name and its value. In a multinomial model the first
-    pair is the outcome's level, `cases` have that level, and `controls` have the reference.
+    pair is the outcome's level, `cases` have that level, and `controls` have the reference. `interval` is the
+    kind of the row's limits: `wald`, `profile` or `penalised profile`.
     """
     units = check_units(fit, per)
     labels: list[tuple[Any, ...]] = []
@@ -79,9 +82,12 @@ def effect_table(
                 labels += rows
                 contrasts.append(contrast)
     table = pd.DataFrame(labels, columns=_LABELS).astype(dict.fromkeys(_LABELS[:4], "str"))
-    found = estimates(fit, np.vstack(contrasts), alpha, interval)
+    stacked = np.vstack(contrasts)
+    found = estimates(fit, stacked, alpha, interval)
     found[(table.kind == "reference").to_numpy(), 1:] = np.nan
     table[["estimate", "ci_low", "ci_high", "p_value"]] = found
+    profiled = "penalised profile" if fit.method == "firth" else "profile"
+    table["interval"] = [kind if kind == "wald" else profiled for kind in interval_kinds(fit, stacked, interval)]
     return table
 
 

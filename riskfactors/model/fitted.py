@@ -13,7 +13,7 @@ import pandas as pd
 
 from riskfactors.algebra import product
 from riskfactors.arrays import Floats
-from riskfactors.design.encoding import Encoding
+from riskfactors.design.encoding import Encoding, Term
 from riskfactors.design.flow import Flow
 from riskfactors.design.notes import Note
 from riskfactors.design.outcome import Outcome
@@ -21,14 +21,14 @@ from riskfactors.design.study import Design
 from riskfactors.design.variables import Variable, find_variables
 from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.likelihood.base import Likelihood, Objective
-from riskfactors.model import effects, hypotheses, inference, prediction
+from riskfactors.model import degrees_of_freedom, effects, hypotheses, inference, prediction
 from riskfactors.model.choices import Choice
-from riskfactors.model.dispersion import poisson_note
 from riskfactors.model.models import MODELS, ODDS_RATIO, Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.model.printing import Printable
 from riskfactors.model.results import Estimate, Scale, Summary, Test
-from riskfactors.model.sparseness import sparse_note
+from riskfactors.model.sandwich import Sandwich, Support
+from riskfactors.model.sparseness import sparse_note, sparse_terms
 from riskfactors.solvers.newton import Optimum
 
 T = TypeVar("T")
@@ -45,6 +45,7 @@ class Workings:
     optimum: Optimum
     choices: tuple[Choice, ...] = ()
     """The searches, in order, that chose the terms or the penalty on these rows."""
+    support: Support | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +61,8 @@ class Fit(Printable):
     theta: Floats
     """The parameters on the solver's scale. The coefficients are `basis @ theta`."""
     covariance: Floats
+    sandwich: Sandwich | None
+    """None where the covariance is the model's own."""
     basis: Floats
     llf: float
     """The log-likelihood at the estimates, without any penalty. NaN under sampling weights."""
@@ -68,7 +71,8 @@ class Fit(Printable):
     parameters: float
     """How many were estimated, as AIC counts them; under a penalty, the effective number."""
     dispersion: float | None
-    """α in Var = μ + αμ² for a negative binomial model, and the residual variance for a linear one."""
+    """α in Var = μ + αμ² for a negative binomial model; the residual variance for a linear one; and φ in Var = φμ for
+    overdispersed Poisson counts fitted by Firth's method."""
     raised: tuple[Note, ...]
     labels: dict[str, str]
     kept: Workings | None = None
@@ -111,7 +115,12 @@ class Fit(Printable):
     @property
     def has_likelihood(self) -> bool:
         """Whether likelihood-ratio tests and profile limits are valid."""
-        return not self.options.sandwich and not self.options.is_penalised
+        return self.sandwich is None and not self.options.is_penalised
+
+    @property
+    def inflation(self) -> float:
+        """What likelihood-ratio statistics are divided by: 1, but for a quasi-likelihood."""
+        return (self.dispersion or 1.0) if self.options.family == "poisson" else 1.0
 
     def require_errors(self, wanted: str) -> None:
         if self.options.is_penalised:
@@ -119,15 +128,20 @@ class Fit(Printable):
 
     def require_likelihood(self, wanted: str) -> None:
         self.require_errors(wanted)
-        if not self.has_likelihood:
+        if self.sandwich and self.sandwich.is_automatic:
             raise RiskFactorsError(
-                f"{wanted} need a true likelihood, which a fit with {self.options.sandwich}= does not have. "
+                f"{wanted} need a true likelihood, and this model's own variance is wrong for these data. "
+                "Use Wald intervals and tests, or insist on that variance with robust=False."
+            )
+        if self.sandwich:
+            raise RiskFactorsError(
+                f"{wanted} need a true likelihood, which a fit with {self.sandwich.cause}= does not have. "
                 "Use Wald intervals and wald_tests()."
             )
 
     @property
     def df_resid(self) -> int | None:
-        """The degrees of freedom of a linear model's t and F tests; None where tests are normal and chi-square."""
+        """The degrees of freedom of a linear model's t and F tests; None for any other model."""
         if self.options.family != "gaussian":
             return None
         return self.units - 1 if self.options.cluster else self.nobs - round(self.parameters)
@@ -139,20 +153,19 @@ class Fit(Printable):
 
     @property
     def interval(self) -> str:
-        """The kind of interval given by default."""
+        """The kind of interval that coefficients get by default, and effects too unless they are sparse."""
         return "profile" if self.method == "firth" else "wald"
+
+    @property
+    def sparse_terms(self) -> list[Term]:
+        return sparse_terms(self)
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
         if not self.has_data:
             return self.raised
-        notes = self.raised + self.design.code_notes()
-        if self.method == "ml" and self.outcome.kind in ("binary", "nominal"):
-            notes += sparse_note(self.design, self.variables, self.has_likelihood, self.scale.control)
-        if self.options.family == "poisson" and self.has_likelihood:
-            notes += poisson_note(self.design, self.workings.likelihood.pearson(self.theta), len(self.theta))
-        return notes
+        return self.raised + self.design.code_notes() + sparse_note(self) + degrees_of_freedom.lone_note(self)
 
     @property
     def caveat(self) -> str | None:
@@ -214,7 +227,7 @@ class Fit(Printable):
     @property
     def pvalues(self) -> Any:
         """Wald p-values; for Firth's method, those of penalised likelihood-ratio tests."""
-        return self._by_coefficient(inference.p_values(self, self._each_coefficient))
+        return self._by_coefficient(inference.p_values(self, self._each_coefficient, "wald"))
 
     @property
     def thresholds(self) -> pd.Series:
@@ -226,10 +239,16 @@ class Fit(Printable):
 
     def cov_params(self) -> pd.DataFrame:
         basis = self.basis[self._shown]
-        return pd.DataFrame(product(basis, product(basis, self.covariance).T), self._index.view(), self._index.view())
+        covariance = product(basis, product(basis, self.covariance).T)
+        if self.sandwich:
+            unknown = degrees_of_freedom.of_each(self, basis) == 0
+            covariance[unknown] = covariance[:, unknown] = np.nan
+        return pd.DataFrame(covariance, self._index.view(), self._index.view())
 
     def conf_int(self, alpha: float = 0.05, interval: str | None = None) -> pd.DataFrame:
         """Confidence limits of the coefficients. `interval` is "wald" or "profile"."""
+        if interval is None and self.method != "firth":
+            interval = "wald"
         limits = inference.limits(self, self._each_coefficient, alpha, interval)
         return pd.DataFrame(limits, self._index.view(), ["ci_low", "ci_high"])
 
@@ -295,7 +314,14 @@ class Fit(Printable):
         return hypotheses.term_tests(self, hypotheses.wald)
 
     def lr_tests(self) -> pd.DataFrame:
-        """A likelihood-ratio test of each term, together with the terms that contain it."""
+        """A likelihood-ratio test of each term, together with the terms that contain it.
+
+        Where the fit took robust standard errors unasked, the tests are Wald's, and `attrs["notes"]` says so.
+        """
+        if self.sandwich and self.sandwich.is_automatic:
+            tests = self.wald_tests()
+            tests.attrs["notes"] = [hypotheses.FELL_TO_WALD]
+            return tests
         return hypotheses.term_tests(self, hypotheses.likelihood_ratio)
 
     def wald_test(self, constraint: str) -> Test:

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from riskfactors.design.notes import Note
 from riskfactors.design.study import Design
-from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.dispersion import linear_scale
 from riskfactors.model.estimation import estimate
@@ -12,9 +10,8 @@ from riskfactors.model.fitted import Fit, Workings
 from riskfactors.model.guards import check_design
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
-from riskfactors.model.sandwich import meat, sandwich
-
-_FEW_UNITS = 30
+from riskfactors.model.sandwich import count_units, sandwich_covariance
+from riskfactors.model.variance import choose_variance
 
 
 def likelihood_of(design: Design, model: Model) -> Likelihood:
@@ -31,17 +28,18 @@ def fit_design(design: Design, options: Options) -> Fit:
     by_row = likelihood_of(design, model)
     likelihood = by_row if options.solver == "sgd" else by_row.compact()
     found = estimate(design, options, model, likelihood)
-    theta, covariance, notes = found.optimum.theta, found.covariance, [*design.notes, *doubts, *found.notes]
+    theta, covariance, support = found.optimum.theta, found.covariance, None
     is_linear, dispersion = options.family == "gaussian", None
     llf = found.optimum.loglik if found.method == "ml" and not is_linear else likelihood.evaluate(theta, False).loglik
     if options.family == "negative_binomial":
         dispersion = float(np.exp(theta[-1]))
     if is_linear:
         dispersion, llf = linear_scale(design, llf, found.parameters)
-    if options.sandwich and not options.is_penalised:
-        notes.append(_sandwich_note(options, sample.unit_count))
-        fillings = design.each(lambda part: meat(model.likelihood(part).row_scores(theta), part.sample))
-        covariance = sandwich(covariance, np.sum(fillings, axis=0), sample.unit_count)
+    variance = choose_variance(design, options, model, likelihood, found)
+    if sandwich := variance.sandwich:
+        covariance, support = sandwich_covariance(design, model, theta, covariance, sandwich)
+    elif variance.inflation:
+        covariance, dispersion = covariance * variance.inflation, variance.inflation
     elif dispersion and is_linear:
         covariance = covariance * (dispersion / sample.outcome.variance)
     return Fit(
@@ -53,22 +51,13 @@ def fit_design(design: Design, options: Options) -> Fit:
         method=found.method,
         theta=theta,
         covariance=covariance,
+        sandwich=sandwich,
         basis=design.basis_for(len(theta)),
         llf=np.nan if options.sampling_weights else float(llf),
-        units=sample.unit_count,
+        units=count_units(design, sandwich.unit) if sandwich else sample.unit_count,
         parameters=found.parameters,
         dispersion=dispersion,
-        raised=tuple(notes),
+        raised=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
         labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
-        kept=Workings(design, by_row, found.objective, found.optimum),
+        kept=Workings(design, by_row, found.objective, found.optimum, support=support),
     )
-
-
-def _sandwich_note(options: Options, units: int) -> Note:
-    kind = f"clusters of '{options.cluster}'" if options.cluster else "matched sets" if options.strata else "people"
-    if units < 2:
-        raise RiskFactorsError(f"Robust standard errors need two or more {kind}, and there is one.")
-    weighted = f"Estimates are weighted by '{options.sampling_weights}'. " if options.sampling_weights else ""
-    few = " With so few, the intervals may be too narrow." if units < _FEW_UNITS else ""
-    text = f"Standard errors are robust (sandwich), over {units:,} {kind}, so all tests and intervals are Wald's."
-    return Note("sandwich", weighted + text + few)

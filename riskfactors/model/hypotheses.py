@@ -13,13 +13,16 @@ from patsy.constraint import linear_constraint
 from riskfactors.arrays import Floats
 from riskfactors.design.encoding import Term
 from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.model import degrees_of_freedom
 from riskfactors.model.results import Test
-from riskfactors.model.tails import chi_square
+from riskfactors.model.tails import chi_square, hotelling
 from riskfactors.progress import counted
 from riskfactors.solvers import profile
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
+
+FELL_TO_WALD = "The model's own variance is wrong for these data, so the tests are Wald's, with robust standard errors."
 
 
 def restriction(fit: "Fit", terms: Iterable[Term]) -> Floats:
@@ -37,11 +40,16 @@ def restriction(fit: "Fit", terms: Iterable[Term]) -> Floats:
 def wald(fit: "Fit", contrasts: Floats, values: Floats | None = None) -> Test:
     """Test that `contrasts @ theta` equals `values`, or zero."""
     fit.require_errors("Tests")
-    if fit.options.sandwich and len(contrasts) >= fit.units:
-        return Test(np.nan, len(contrasts), np.nan)  # the sandwich has too low a rank to test so many
+    count, df = len(contrasts), degrees_of_freedom.jointly(fit, contrasts)
     orthogonal, triangle = np.linalg.qr(contrasts.T)
     gap = orthogonal.T @ fit.theta - (0 if values is None else np.linalg.solve(triangle.T, values))
-    return chi_square(gap @ np.linalg.solve(orthogonal.T @ fit.covariance @ orthogonal, gap), len(gap), fit.df_resid)
+    covariance = orthogonal.T @ fit.covariance @ orthogonal
+    if fit.sandwich and (not df or count >= fit.units or np.linalg.matrix_rank(covariance, hermitian=True) < count):
+        return Test(np.nan, count, np.nan)  # too few units vary to test so many contrasts
+    statistic = gap @ np.linalg.solve(covariance, gap)
+    if fit.sandwich and fit.sandwich.reference != "normal":
+        return hotelling(statistic, count, df)
+    return chi_square(statistic, count, fit.df_resid)
 
 
 def likelihood_ratio(fit: "Fit", contrasts: Floats) -> Test:
@@ -49,8 +57,8 @@ def likelihood_ratio(fit: "Fit", contrasts: Floats) -> Test:
     fit.require_likelihood("Likelihood-ratio tests")
     if fit.df_resid:
         return wald(fit, contrasts)  # in a linear model, the two are one F test
-    workings = fit.workings
-    return chi_square(profile.likelihood_ratio(workings.objective, workings.optimum, contrasts), len(contrasts))
+    statistic = profile.likelihood_ratio(fit.workings.objective, fit.workings.optimum, contrasts)
+    return chi_square(statistic / fit.inflation, len(contrasts))
 
 
 def between(small: "Fit", large: "Fit") -> Test:

@@ -20,16 +20,19 @@ from riskfactors.design.flow import Count, Flow
 from riskfactors.design.notes import Note
 from riskfactors.design.outcome import Outcome
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model import soundness
+from riskfactors.model import degrees_of_freedom, hypotheses, soundness
 from riskfactors.model.effects import effect_table
 from riskfactors.model.fitted import Fit
 from riskfactors.model.options import Options
 from riskfactors.model.prediction import case_odds
+from riskfactors.model.sandwich import Sandwich
+from riskfactors.model.sparseness import sparse_terms
+from riskfactors.model.upgrades import upgraded
 from riskfactors.output import write_whole
 from riskfactors.version import __version__
 
 FORMAT = "riskfactors model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 1_000_000_000
 
 
@@ -38,11 +41,17 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     factors = [_factor_record(factor) for factor in encoding.factors.values()]
     # Working out the default tables puts their counts and profile limits in the memo.
     fit.summary()
+    sparse_terms(fit)
+    if fit.sandwich:
+        degrees_of_freedom.of_each(fit, fit.basis)
+        fit.wald_tests()
     if fit.caveat:
         case_odds(fit)
     for name in fit.variables:
         with contextlib.suppress(RiskFactorsError):  # a table that cannot be made now is refused after loading too
             effect_table(fit, variables=[name])
+        if fit.sandwich and not fit.variables[name].matching:
+            hypotheses.wald(fit, hypotheses.restriction(fit, fit.variables[name].terms))
     rows, columns = np.nonzero(fit.basis)
     record = {
         "format": FORMAT,
@@ -70,6 +79,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "theta": fit.theta.tolist(),
         "basis": [rows.tolist(), columns.tolist(), fit.basis[rows, columns].tolist()],
         "covariance": None if fit.options.is_penalised else fit.covariance[np.tril_indices(len(fit.theta))].tolist(),
+        "sandwich": fit.sandwich and asdict(fit.sandwich),
         "memo": fit.memo,
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in record.items())
@@ -101,13 +111,13 @@ def load(path: str | os.PathLike[str]) -> Fit:
         raise RiskFactorsError(f"Cannot read '{path}' as a saved model ({error}). {remedy}") from None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise RiskFactorsError(f"'{path}' is not a saved model. {remedy}")
-    if record.get("version") != VERSION:
+    if record.get("version") not in range(1, VERSION + 1):
         raise RiskFactorsError(
-            f"'{path}' has format version {record.get('version')!r}, and this release reads version {VERSION}. "
+            f"'{path}' has format version {record.get('version')!r}, and this release reads up to {VERSION}. "
             "Upgrade riskfactors."
         )
     try:
-        fit = _revive(record)
+        fit = _revive(upgraded(record))
         soundness.check(fit)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, SyntaxError, TypeError, ValueError) as error:
         raise RiskFactorsError(
@@ -142,6 +152,7 @@ def _revive(record: dict[str, Any]) -> Fit:
         method=record["method"],
         theta=theta,
         covariance=covariance,
+        sandwich=None if record["sandwich"] is None else Sandwich(**record["sandwich"]),
         basis=basis,
         llf=np.nan if record["llf"] is None else float(record["llf"]),
         units=int(record["units"]),

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import fields, is_dataclass
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from riskfactors.design.flow import Flow
 from riskfactors.design.notes import Note
 from riskfactors.design.outcome import Outcome
 from riskfactors.model.fitted import Fit
+from riskfactors.model.sandwich import Sandwich
 
 LARGEST = 1e100
 """No estimate is near this, and products of smaller numbers do not overflow."""
@@ -29,6 +30,8 @@ def _is(value: Any, kind: Any) -> bool:
     origin, inner = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return any(_is(value, each) for each in inner)
+    if origin is Literal:
+        return value in inner
     if origin is dict:
         return isinstance(value, dict) and all(_is(each, inner[1]) for each in value.values())
     if origin in (list, tuple):
@@ -53,6 +56,7 @@ def check(fit: Fit) -> None:
     require(_is(fit.formula, str) and _is(fit.labels, dict[str, str]) and _is(fit.raised, tuple[Note, ...]), "its text")
     require(fit.method in (["penalized"] if fit.options.is_penalised else ["ml", "firth"]), "its method")
     require(_is(fit.encoding, Encoding), "its formula")
+    require(fit.sandwich is None or (_is(fit.sandwich, Sandwich) and fit.units > 1), "its sandwich")
     _check_outcome(fit)
     require(_is(fit.flow, Flow) and fit.nobs > 0 and 0 < fit.units < 2**63, "its counts")
     for count in (fit.flow.read, fit.flow.analysed, *(count for _, count in fit.flow.excluded)):
@@ -60,7 +64,9 @@ def check(fit: Fit) -> None:
     require((fit.flow.sets_read is None) == (fit.flow.sets_analysed is None) == (not fit.options.strata), "its sets")
     for values in (fit.theta, fit.basis, [fit.parameters, fit.dispersion or 0]):
         _numbers(values)
-    require((fit.dispersion is not None) == (fit.options.family in ("gaussian", "negative_binomial")), "its dispersion")
+    if (fit.options.family, fit.method) != ("poisson", "firth"):
+        is_estimated = fit.options.family in ("gaussian", "negative_binomial")
+        require((fit.dispersion is not None) == is_estimated, "its dispersion")
     require((fit.dispersion or 0) >= 0, "its dispersion")
     require(np.abs(fit.basis).sum(axis=1).all(), "its basis")
     if not fit.options.is_penalised:
@@ -79,7 +85,7 @@ def check(fit: Fit) -> None:
     for key, value in fit.memo.items():
         require(np.shape(value) == _shape_of(fit, key) and np.array(value).dtype.kind in "fi", "a stored table")
         if not key.startswith(("profile", "root")):
-            require((_numbers(value) >= 0).all() or key.startswith("landmarks"), "a stored table")
+            require((_numbers(value) >= 0).all() or key.startswith(("landmarks", "intercept")), "a stored table")
 
 
 def _check_outcome(fit: Fit) -> None:
@@ -118,6 +124,7 @@ def _shape_of(fit: Fit, key: str) -> tuple[int, ...]:
     """The shape of what a Fit remembers under a key."""
     kind, _, rest = key.partition(" ")
     if kind not in ("counts", "rates"):
-        return {"landmarks": (3,), "profile": (2,)}.get(kind, ())
+        shapes = {"landmarks": 3, "profile": 2, "sparse": len(fit.terms), "intercept": fit.outcome.equations}
+        return (shapes[kind],) if kind in shapes else ()
     sizes = [len(fit.variables[name].levels) for name in ast.literal_eval(rest)]
     return (*sizes, 2 if kind == "rates" else len(fit.outcome.levels) or 1)

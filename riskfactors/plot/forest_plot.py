@@ -47,7 +47,7 @@ def forest(
     if not effects.rows:
         reason = " ".join(effects.left_out) or "The model has no variable."
         raise RiskFactorsError(f"There is no effect to plot. {reason} Name what to show with variables=.")
-    layout = Forest.of(effects)
+    layout = replace(Forest.of(effects), key=effects.key(effects.rows))
     if ax is None:
         import matplotlib.pyplot as plt
 
@@ -68,6 +68,8 @@ class Forest:
     counts: list[tuple[list[str], float]]  # each column's header and cells, and its width
     estimates: tuple[list[str], float]
     axis_width: float
+    key: Sequence[str] = ()
+    """What the marks on estimates mean, if no caption says."""
 
     @classmethod
     def of(cls, effects: Effects, narrow: bool = False) -> Forest:
@@ -78,7 +80,7 @@ class Forest:
             _width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name
         )
         counts = [] if narrow else zip(effects.count_columns.values(), *map(effects.counts, lines))
-        estimates = _column([effects.header, *(effects.estimate(line.effect) for line in lines)])
+        estimates = _column([effects.header, *(effects.marked(line.effect) for line in lines)])
         return cls(effects, lines, names, name_width, list(map(_column, counts)), estimates, 120 if narrow else 220)
 
     def part(self, places: Sequence[int]) -> Forest:
@@ -106,10 +108,11 @@ class Forest:
 
     def fill(self, figure: Figure) -> Axes:
         """Give an empty figure the size that the plot needs, and draw in it."""
-        width, height = self._left + self.axis_width + self._right + 2 * _EDGE, self._edges[-1] + _ABOVE + _BELOW
+        below = _BELOW + _LEADING * len(self.key)
+        width, height = self._left + self.axis_width + self._right + 2 * _EDGE, self._edges[-1] + _ABOVE + below
         figure.set_layout_engine("none")
         figure.set_size_inches(width / 72, height / 72)
-        box = ((self._left + _EDGE) / width, _BELOW / height, self.axis_width / width, self._edges[-1] / height)
+        box = ((self._left + _EDGE) / width, below / height, self.axis_width / width, self._edges[-1] / height)
         ax = figure.add_axes(box)
         self.draw(ax)
         return ax
@@ -156,7 +159,7 @@ class Forest:
         ax.set_axisbelow(True)
         ax.axvline(float(is_ratio), color="0.35", linewidth=0.8, zorder=1)
         title = with_interval(capitalised(self.effects.name), self.effects.fit, self.effects.alpha)
-        ax.set_xlabel(title, fontsize=FONT, usetex=False)
+        ax.set_xlabel("\n".join([title, *self.key]), fontsize=FONT, usetex=False)
 
 
 def _draw_effect(ax: Axes, effect: Any, y: float) -> None:

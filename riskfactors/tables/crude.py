@@ -37,7 +37,9 @@ def crude_table(fit: Fit, frame: pd.DataFrame, labels: Labels = None, tests: Tes
 
 def crude_of(effect: Any) -> Any:
     """A row of `crude_effects` with its crude numbers in the place of the adjusted ones."""
-    return effect and effect._replace(estimate=effect.crude, ci_low=effect.crude_low, ci_high=effect.crude_high)
+    return effect and effect._replace(
+        estimate=effect.crude, ci_low=effect.crude_low, ci_high=effect.crude_high, interval=effect.crude_interval
+    )
 
 
 def main_table(effects: Effects, tests: Tests, footnotes: Sequence[str] = (), crude: bool = False) -> Table:
@@ -46,7 +48,7 @@ def main_table(effects: Effects, tests: Tests, footnotes: Sequence[str] = (), cr
     for line in effects.lines():
         estimates = [crude_of(line.effect), line.effect] if crude else [line.effect]
         p_values = (numbers.p_value(found.get(line.opens, math.nan)) for found in tests.values())
-        cells = (line.label, *effects.counts(line), *map(effects.estimate, estimates), *p_values)
+        cells = (line.label, *effects.counts(line), *map(effects.marked, estimates), *p_values)
         rows.append(Row(cells, line.kind, line.depth))
     kinds = ["Crude ", "Adjusted "] if crude else ["Adjusted " * bool(effects.adjusted_for)]
     headers = (*effects.count_columns.values(), *(kind + effects.header for kind in kinds), *tests)
@@ -54,4 +56,5 @@ def main_table(effects: Effects, tests: Tests, footnotes: Sequence[str] = (), cr
     outcome = effects.fit.outcome.name
     caption = f"{subject} for {effects.names.prose(outcome)}" if outcome in effects.names.labels else subject
     columns = (Column("Variable", "left"), *map(Column, headers))
-    return Table(caption, columns, tuple(rows), (effects.footnote, *footnotes))
+    key = effects.key([*effects.rows, *map(crude_of, effects.rows if crude else ())])
+    return Table(caption, columns, tuple(rows), (effects.footnote, *key, *footnotes))

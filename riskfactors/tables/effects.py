@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
 
 MOST_LEVELS = 50
+# For each kind of interval: the mark of an estimate that has it when its table has another, and what the mark means.
+_MARKS = {
+    "profile": ("†", "Profile-likelihood limits", ", because the data are sparse"),
+    "wald": ("‡", "Wald limits", ""),
+    "penalised profile": ("§", "Penalised profile-likelihood limits", ", by Firth's method"),
+}
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,26 @@ class Effects:
         if effect.kind == "reference":
             return "1.00 (reference)" if self.fit.scale.is_ratio else "0 (reference)"
         return numbers.estimate(effect.estimate, effect.ci_low, effect.ci_high, self.fit.scale.is_ratio, prefix)
+
+    def _departs(self, effect: Any) -> bool:
+        """Whether an estimate's limits are of another kind than the footnote names."""
+        if effect is None or math.isnan(effect.ci_low) or self.fit.df_resid:
+            return False
+        usual = "penalised profile" if self.interval == "profile" and self.fit.method == "firth" else self.interval
+        return bool(effect.interval != usual)
+
+    def marked(self, effect: Any) -> str:
+        """The estimate, with a mark that `key` explains if its limits are of another kind."""
+        return self.estimate(effect) + (_MARKS[effect.interval][0] if self._departs(effect) else "")
+
+    def key(self, effects: Iterable[Any], with_p: bool = False) -> list[str]:
+        """What the marks on some estimates mean."""
+        kinds, key = {effect.interval for effect in effects if self._departs(effect)}, []
+        for kind, (mark, limits, cause) in _MARKS.items():
+            if kind in kinds:
+                test = f" and {'Wald' if kind == 'wald' else 'likelihood-ratio'} p-value" if with_p else ""
+                key.append(f"{mark} {limits}{test}{cause}.")
+        return key
 
     @property
     def meaning(self) -> list[str]:
@@ -188,7 +214,7 @@ def effects_table(effects: Effects) -> Table:
             (
                 line.label,
                 *effects.counts(line),
-                effects.estimate(line.effect),
+                effects.marked(line.effect),
                 *[numbers.p_value(getattr(line.effect, "p_value", math.nan))] * tested,
             ),
             line.kind,
@@ -197,7 +223,8 @@ def effects_table(effects: Effects) -> Table:
         for line in effects.lines()
     )
     columns = (Column("Variable", "left"), *map(Column, headers))
-    return Table(capitalised(plural(effects.name)), columns, rows, (effects.footnote, *effects.left_out))
+    footnotes = (effects.footnote, *effects.key(effects.rows, with_p=True), *effects.left_out)
+    return Table(capitalised(plural(effects.name)), columns, rows, footnotes)
 
 
 def _too_long(fit: Fit, names: Names) -> dict[str, str]:

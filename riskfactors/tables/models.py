@@ -26,7 +26,7 @@ def models_table(models: Mapping[str, Effects]) -> Table:
     every = sorted(merged.values(), key=lambda row: (order.index(row.variable), bool(row.given)))
     rows = []
     for line in replace(main, rows=tuple(every)).lines():
-        estimates = (effects.estimate(own.get(_key(line.effect))) for effects, own in zip(models.values(), found))
+        estimates = (effects.marked(own.get(_key(line.effect))) for effects, own in zip(models.values(), found))
         rows.append(Row((line.label, *main.counts(line), *estimates), line.kind, line.depth))
     columns = (
         Column("Variable", "left"),
@@ -49,6 +49,7 @@ def models_table(models: Mapping[str, Effects]) -> Table:
         limits = f" ({interval_name(effects.fit, effects.interval)} intervals)" * (len(kinds) > 1)
         limits = f", with {penalty(effects.fit)}" if effects.fit.options.is_penalised else limits
         footnotes.append(f"{name}: {terms}{limits}.")
+    footnotes += dict.fromkeys(text for effects in models.values() for text in effects.key(effects.rows))
     footnotes += dict.fromkeys(text for effects in models.values() for text in effects.left_out)
     return Table(f"{capitalised(plural(scale.name))} from each model", columns, tuple(rows), tuple(footnotes))
 

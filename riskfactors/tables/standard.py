@@ -29,7 +29,10 @@ def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
     names = names_of(fit, labels)
     if tests is None:
         kind, tests = "Wald", fit.wald_tests()
-    kind = "F" if fit.df_resid else kind
+    if fit.sandwich and fit.sandwich.reference != "normal":
+        kind = "Wald F"
+    elif fit.df_resid:
+        kind = "F"
     rows = tuple(
         Row((names[term], numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
         for term, statistic, df, p in tests[["statistic", "df", "p_value"]].itertuples()
@@ -81,13 +84,17 @@ def _coefficient_row(row: Any) -> Row:
 def coefficients_table(summary: Summary) -> Table:
     """The model's own parameters."""
     fit, rows = summary.fit, tuple(map(_coefficient_row, summary.coefficients.itertuples()))
-    kind = "t" if fit.df_resid else "Wald" if summary.interval == "wald" else "profile"
+    kind = "Wald" if summary.interval == "wald" else "profile"
+    if fit.df_resid or (fit.sandwich and fit.sandwich.reference != "normal"):
+        kind = "t"
     span = f"{numbers.confidence(summary.alpha)} {kind} CI"
     limits = (Column(side, span=span) for side in ("Low", "High"))
     columns = (Column("Coefficient", "left"), *map(Column, ("Estimate", "SE", "Statistic", "p")), *limits)
     footnotes = []
     if fit.method == "firth":
         footnotes.append("The statistic is Wald's; p comes from the penalised likelihood-ratio test.")
+    elif kind == "profile":
+        footnotes.append("The statistic and p are Wald's.")
     if fit.outcome.kind == "ordinal":
         cuts = "; ".join(f"{name} {numbers.significant(cut, 4)}" for name, cut in fit.thresholds.items())
         footnotes.append(f"Thresholds: {cuts}. The log odds of a level or lower is its threshold minus the predictor.")

@@ -50,6 +50,8 @@ def dispersion(fit: Fit) -> str:
         return ""
     if fit.options.family == "gaussian":
         return f"Residual standard deviation: {significant(fit.dispersion**0.5)}"
+    if fit.options.family == "poisson":
+        return f"Dispersion: φ = {significant(fit.dispersion)}, where the variance is φμ"
     return f"Dispersion: α = {significant(fit.dispersion)}, where the variance is μ + αμ²"
 
 
@@ -96,6 +98,8 @@ def effect_header(fit: Fit, alpha: float) -> str:
 
 def interval_name(fit: Fit, interval: str) -> str:
     """`Wald`, the kind of profile, or a linear model's `t`."""
+    if fit.sandwich:
+        return "robust t" if fit.df_resid or fit.sandwich.reference != "normal" else "robust Wald"
     if fit.df_resid:
         return "t"
     return "Wald" if interval == "wald" else f"{'penalised ' * (fit.method == 'firth')}profile-likelihood"

@@ -52,6 +52,8 @@ def confounding(study: Study) -> Parts:
         }
         rows += _changes(study, effect, others)
     footnotes = [f"Every model is of the same {unit(fit)[1]}. Change is from the fully adjusted estimate."]
+    shown = [row for each in (frame, *without.values()) for row in each.itertuples()]
+    footnotes += study.effects.key([*shown, *map(crude_of, frame.itertuples())])
     if max(map(len, covariates.values())) > _MOST_COVARIATES:
         footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
     if len(separated := [note for note in notes if "is separated" in note]) > 1:
@@ -70,10 +72,10 @@ def _changes(study: Study, effect: Any, without: dict[str, Any]) -> Iterator[Row
 
     def row(label: str, other: Any) -> Row:
         size = change(other)
-        return Row((label, study.effects.estimate(other), "+" * (size >= 0.5) + numbers.fixed(size, 0)), depth=1)
+        return Row((label, study.effects.marked(other), "+" * (size >= 0.5) + numbers.fixed(size, 0)), depth=1)
 
     yield Row((comparison(study, effect), "", ""), "heading")
-    yield Row(("Fully adjusted", study.effects.estimate(effect), ""), depth=1)
+    yield Row(("Fully adjusted", study.effects.marked(effect), ""), depth=1)
     largest = sorted(without, key=lambda name: -abs(change(without[name])))[:_MOST_COVARIATES]
     yield from (row(f"Without {study.names.prose(name)}", without[name]) for name in without if name in largest)
     if len(without) > 1:

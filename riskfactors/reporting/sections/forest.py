@@ -25,6 +25,7 @@ def forest(study: Study) -> Parts:
         subject, key = f"shrunken {wording.plural(effects.name)}", f"{key.partition('.')[0]}."
     if any(row.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
+    key = " ".join([key, *effects.key(effects.rows)])
 
     def figure(places: list[int], part: str) -> Figure:
         own = [lines[at] for at in places]

@@ -6,7 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from riskfactors.design.factors import Factor
+from riskfactors.design.study import Design
+from riskfactors.model import degrees_of_freedom
 from riskfactors.model.effects import shown
+from riskfactors.model.sandwich import Sandwich
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
 from riskfactors.reporting.study import Study
@@ -55,7 +58,10 @@ def _family(study: Study) -> Iterator[str]:
         yield f"Each level of the outcome was compared with {names.value(fit.outcome.name, fit.outcome.levels[0])}."
     if fit.options.family == "negative_binomial" and fit.dispersion:
         yield f"The variance was μ + αμ² for a mean of μ, with α estimated as {numbers.significant(fit.dispersion)}."
-    if fit.options.family == "poisson" and fit.scale.name == "risk ratio" and fit.options.robust:
+    if fit.inflation != 1:
+        ratio = numbers.significant(fit.inflation)
+        yield f"Because the counts were overdispersed, their variance was taken to be {ratio} times their mean."
+    if fit.options.family == "poisson" and fit.scale.name == "risk ratio" and fit.sandwich:
         yield "This is the modified Poisson method for a binary outcome (Zou 2004)."
     if fit.options.is_penalised:
         free = joined(list(map(names.prose, fit.options.unpenalized)))
@@ -65,13 +71,24 @@ def _family(study: Study) -> Iterator[str]:
         )
 
 
+def _shapes_of_sets(part: Design) -> Counter[tuple[int, int]]:
+    """How many sets have each number of cases and of controls."""
+    sample, sets = part.sample, part.sample.sets
+    assert sets is not None
+    people = 1 if sample.counts_within_set is None else sample.counts_within_set
+    cases, controls = (np.rint(sets.sums(side * people)).astype(int).tolist() for side in (sample.y, 1 - sample.y))
+    repeats = np.ones(sets.count) if sample.set_counts is None else sample.set_counts[sets.first]
+    shapes = Counter[tuple[int, int]]()
+    for shape, count in zip(zip(cases, controls), repeats.tolist()):
+        shapes[shape] += round(count)
+    return shapes
+
+
 def _ratios(study: Study) -> str:
-    if not study.fit.has_data or not (sets := study.fit.design.sample.sets):
+    if not study.fit.has_data:
         return ""
-    sample = study.fit.design.sample
-    sizes = np.rint(sets.sums(sample.counts)).astype(int)
-    cases = np.rint(sets.sums(sample.y if sample.counts is None else sample.y * sample.counts)).astype(int)
-    ratios = Counter(zip(cases.tolist(), (sizes - cases).tolist())).most_common()
+    ratios = sum(study.fit.design.each(_shapes_of_sets), Counter[tuple[int, int]]()).most_common()
+    cases, controls = np.array([shape for shape, _ in ratios]).T
     if len(ratios) == 1:
         (ill, well), _ = ratios[0]
         return f", each of {numbers.counted(ill, 'case')} and {numbers.counted(well, 'control')}"
@@ -82,7 +99,7 @@ def _ratios(study: Study) -> str:
     def span(counts: np.ndarray, noun: str) -> str:
         return f"{counts.min():,} to " * int(counts.min() < counts.max()) + numbers.counted(counts.max(), noun)
 
-    return f", each of {span(cases, 'case')} and {span(sizes - cases, 'control')}"
+    return f", each of {span(cases, 'case')} and {span(controls, 'control')}"
 
 
 def _terms(study: Study) -> Iterator[str]:
@@ -160,11 +177,25 @@ def _design(study: Study) -> Iterator[str]:
         yield "The data were counts, and each row was weighted by the number of people that it stood for."
     if options.sampling_weights:
         yield f"Estimates were weighted by the sampling weights ({study.names.prose(options.sampling_weights)})."
-    if options.cluster:
-        clusters = f"{study.names.prose(options.cluster)} ({numbers.counted(fit.units, 'cluster')})"
-        yield f"Standard errors were robust (sandwich) estimates that allowed for clustering by {clusters}."
-    elif options.sandwich:
-        yield "Standard errors were robust (sandwich) estimates."
+    if fit.sandwich:
+        yield _sandwich(study, fit.sandwich)
+
+
+def _sandwich(study: Study, sandwich: Sandwich) -> str:
+    fit = study.fit
+    opening = {
+        "binary outcome": "Because the outcome was binary, standard errors",
+        "overdispersion": "Because the counts were overdispersed, standard errors",
+    }.get(sandwich.cause, "Standard errors")
+    text = f"{opening} were robust (sandwich) estimates"
+    if fit.options.cluster:
+        clusters = f"{study.names.prose(fit.options.cluster)} ({numbers.counted(fit.units, 'cluster')})"
+        text += f" that allowed for clustering by {clusters}"
+    elif sandwich.unit == "row":
+        text += f" that took each of the {fit.units:,} rows of counts as a cluster"
+    if sandwich.reference == "satterthwaite":
+        text += ", with the small-sample correction of Bell and McCaffrey (2002)"
+    return f"{text}."
 
 
 def _missing(study: Study) -> str:
@@ -190,10 +221,16 @@ def _missing(study: Study) -> str:
 
 def _inference(study: Study) -> Iterator[str]:
     fit = study.fit
-    kind = f"by the {interval_name(fit, study.effects.interval)} method"
-    if fit.df_resid:
-        kind = f"from the t distribution on {fit.df_resid:,} degrees of freedom"
     if fit.options.is_penalised:
         yield "Shrunken estimates have no valid confidence intervals or p-values, so none is given."
-    else:
-        yield f"Confidence intervals were {kind}, and p-values were two-sided."
+        return
+    kind = f"by the {interval_name(fit, study.effects.interval).removeprefix('robust ')} method"
+    if fit.sandwich and fit.sandwich.reference == "satterthwaite":
+        kind = "from the t distribution with Satterthwaite's degrees of freedom"
+    elif (df := degrees_of_freedom.most(fit)) < np.inf:
+        kind = f"from the t distribution on {df:,} degrees of freedom"
+    yield f"Confidence intervals were {kind}, and p-values were two-sided."
+    profiled = dict.fromkeys(row.variable for row in study.effects.rows if row.interval == "profile")
+    if profiled and study.interval is None:
+        names = joined(list(map(study.names.prose, profiled)))
+        yield f"Because some categories were sparse, the intervals for {names} were by profile likelihood instead."

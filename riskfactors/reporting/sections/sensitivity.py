@@ -93,7 +93,7 @@ def all_rows(study: Study) -> Parts:
     for row in _estimated(list(everyone.itertuples())):
         if (more := people[row.Index]) > (fewer := analysed[row.Index]):
             estimates = [
-                study.effects.estimate(crude_of(each)) for each in (own[row.variable, row.given, row.level], row)
+                study.effects.marked(crude_of(each)) for each in (own[row.variable, row.given, row.level], row)
             ]
             rows.append(
                 Row((comparison(study, row), numbers.count(fewer), estimates[0], numbers.count(more), estimates[1]))
@@ -107,7 +107,8 @@ def all_rows(study: Study) -> Parts:
         footnote = "A large difference suggests that the people who were excluded differ from those who were analysed."
         caption = f"Crude {plural(fit.scale.name)} in the people analysed, and in all who have the variable"
         notes = study.further_notes(everyone.attrs["notes"][:-1])
-        yield Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), (footnote, *notes))
+        key = study.effects.key(map(crude_of, [*own.values(), *everyone.itertuples()]))
+        yield Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), (footnote, *key, *notes))
 
 
 def e_values(study: Study) -> Parts:
@@ -123,7 +124,7 @@ def e_values(study: Study) -> Parts:
     rows = []
     for row in effects:
         values = (value for rare in spans.values() for value in e_value((row.estimate, row.ci_low, row.ci_high), rare))
-        rows.append(Row((comparison(study, row), study.effects.estimate(row), *map(numbers.ratio, values))))
+        rows.append(Row((comparison(study, row), study.effects.marked(row), *map(numbers.ratio, values))))
     columns = [Column(header, span=span) for span in spans for header in ("Estimate", "Limit")]
     footnote = (
         "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
@@ -131,5 +132,6 @@ def e_values(study: Study) -> Parts:
     )
     footnote += " An outcome is common if over about 15% of the source population have it." * (len(spans) > 1)
     first = (Column("Comparison", "left"), Column(study.effects.header))
-    yield Table("E-values for unmeasured confounding", (*first, *columns), tuple(rows), (footnote,))
+    footnotes = (footnote, *study.effects.key(effects))
+    yield Table("E-values for unmeasured confounding", (*first, *columns), tuple(rows), footnotes)
     yield Method("E-values were calculated to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017).")
