@@ -154,7 +154,7 @@ def test_untrusted_formula_runs_only_listed_functions(term):
         ["under 50", "50-59", "60 and over"],
         ["≤5", "5.1-10", ">10"],
         ["None", "1-9", "10+"],
-        ["Never smoked", "Current", "Former"],
+        ["Never smoked", "Former", "Current"],
         ["stage 1", "stage 2", "stage 10"],
         ["<1,000", "1,000-9,999", "10,000+"],
         ["AA", "Aa", "aa"],

@@ -14,6 +14,7 @@ from riskfactors.design.columns import as_levels, read_groups, refuse_stray_word
 from riskfactors.design.expressions import bind
 from riskfactors.design.factors import Values
 from riskfactors.design.levels import Levels, positions
+from riskfactors.design.ordering import unknown_last
 from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.design.syntax import quote
 from riskfactors.design.transforms import Distribution
@@ -48,8 +49,10 @@ def describe(
         groups = {"cases": np.flatnonzero(sample.y == 1), f"{fit.scale.control}s": np.flatnonzero(sample.y == 0)}
     elif 0 < len(sample.outcome.levels) <= _FEW_GROUPS:
         groups = {shown(level): np.flatnonzero(sample.y == i) for i, level in enumerate(sample.outcome.levels)}
-    counts, mass = sample.counts, None if sample.weights is None else sample.mass
-    weights = {group: [None if each is None else each[at] for each in (counts, mass)] for group, at in groups.items()}
+    weights = {
+        group: [None if each is None else each[at] for each in (sample.counts, sample.weights)]
+        for group, at in groups.items()
+    }
     sizes = {group: _people(np.ones(len(sample), bool)[at], weights[group][0]) for group, at in groups.items()}
     names = _default_names(fit) if variables is None else [variables] if isinstance(variables, str) else variables
     notes, records, tests = _notes(fit, sample), [], {}
@@ -138,15 +141,16 @@ def _values(fit: Fit, name: str, sample: Sample, notes: list[str]) -> Values | N
     if not levels.labels:
         return np.full(len(sample), np.nan)
     first = [at for at in positions(order, levels.labels) if at >= 0]
-    return levels.keep(list(dict.fromkeys([*first, *range(len(levels.labels))])))
+    return unknown_last(levels.keep(list(dict.fromkeys([*first, *range(len(levels.labels))]))))
 
 
 def _people(among: Mask, counts: Floats | None) -> int:
     return int(among.sum() if counts is None else counts @ among)
 
 
-def _summaries(values: Values, counts: Floats | None, mass: Floats | None) -> list[dict[str, Any]]:
-    """One group's row for each level, or its one row. `mass` is given only under sampling weights."""
+def _summaries(values: Values, counts: Floats | None, sampling: Floats | None) -> list[dict[str, Any]]:
+    """One group's row for each level, or its one row."""
+    mass = sampling if sampling is None or counts is None else sampling * counts
     if isinstance(values, Levels):
         codes, size = values.codes.astype(np.intp) + 1, len(values.labels) + 1
         people = np.bincount(codes, counts, size)
@@ -160,22 +164,12 @@ def _summaries(values: Values, counts: Floats | None, mass: Floats | None) -> li
     row: dict[str, Any] = {"level": "", "n": _people(known, counts), "missing": _people(~known, counts)}
     if not row["n"]:
         return [row]
-    if mass is None:
-        spread = Distribution(values, counts).where(known)
-        quartiles = spread.quantiles(_QUARTILES)
-    else:
+    spread = Distribution(values, counts, sampling).where(known)
+    quartiles = spread.quantiles(_QUARTILES)
+    if mass is not None:
         spread = Distribution(values[known], mass[known] * row["n"] / mass[known].sum())
-        quartiles = _weighted_quartiles(values[known], mass[known])
     deviation = spread.deviation(1) if row["n"] > 1 else np.nan
     return [row | {"mean": spread.mean(), "sd": deviation} | dict(zip(("median", "q1", "q3"), quartiles))]
-
-
-def _weighted_quartiles(values: Floats, mass: Floats) -> Floats:
-    """The inverse of the weighted distribution function, averaged where it is flat."""
-    order = np.argsort(values)
-    reached = np.cumsum(mass[order]) / mass.sum()
-    low, high = (values[order[np.searchsorted(reached, _QUARTILES + slack)]] for slack in (-1e-10, 1e-10))
-    return (low + high) / 2
 
 
 def _crude_p(fit: Fit, name: str, categorical: bool, all_rows: bool) -> float:

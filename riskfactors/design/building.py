@@ -67,7 +67,9 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     columns = {name: in_use(sample.take(source.column(name))) for name in bound.needed}
     factors, values = {}, {}
     for code, expression in bound.factors.items():
-        factors[code], values[code] = learn_factor(expression, columns, sample.counts, plan.reference, plan.levels)
+        factors[code], values[code] = learn_factor(
+            expression, columns, sample.counts, plan.reference, plan.levels, sample.weights
+        )
     offset, offsets = learn_factor(bound.offset, columns, sample.counts, {}, {}) if bound.offset else (None, None)
     candidates = [*columns.items(), *((factors[code].name, each) for code, each in values.items())]
     matching = [name for name, each in candidates if sample.sets and sample.sets.is_constant(each)]
@@ -154,7 +156,11 @@ def _matching_notes(
 
 
 def in_use(column: Column) -> Column:
-    return column.used() if isinstance(column, Levels) else column
+    """A column without the levels that its rows lack. It remembers them, as one may be a stray word among numbers."""
+    if not isinstance(column, Levels) or (used := column.used()) is column:
+        return column
+    kept = set(used.labels)
+    return replace(used, left_out=tuple(label for label in column.labels if label not in kept))
 
 
 def for_refits(source: SourceT, bound: Bound) -> SourceT:

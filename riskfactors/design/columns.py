@@ -11,7 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from riskfactors.arrays import Floats, Integers, Mask
-from riskfactors.design.levels import Label, Levels, in_natural_order, is_banded, plain, says_unexposed, spelling_key
+from riskfactors.design.label_meanings import says_unexposed, says_unknown
+from riskfactors.design.levels import Label, Levels, plain, spelling_key
+from riskfactors.design.ordering import in_natural_order, in_own_order, unknown_last
 from riskfactors.errors import RiskFactorsError, listing
 
 Column = NDArray[Any] | Levels
@@ -41,16 +43,10 @@ def read_column(values: Any, name: str, plain_text: bool = False, merged: list[s
         stored = getattr(values, "values", values)
         column = _merge_spellings(stored.codes, dtype.categories.array.tolist(), name, merged)
         if plain_text:
-            return _untyped(column)
+            return _untyped(column.used())
         if dtype.ordered:
-            return replace(column, ordered=True)
-        if not column.is_text:
-            return replace(column, ordered=list(column.labels) == sorted(column.labels))
-        # Bands in dictionary order (0-39, 120+, 40-79) are what astype("category") leaves, and nobody's choice.
-        banded = is_banded(column.labels)
-        if banded and stored.categories.is_monotonic_increasing:
-            return in_natural_order(column)
-        return replace(column, ordered=banded and in_natural_order(column).labels == column.labels)
+            return replace(unknown_last(column), ordered=True)
+        return in_own_order(column.used(), dtype.categories.is_monotonic_increasing) if column.is_text else column
     return _read_other(pd.Series(values, copy=False), name, merged)
 
 
@@ -147,7 +143,7 @@ def as_levels(column: Column) -> Levels:
         return column
     codes, uniques = pd.factorize(column, sort=True)
     values = np.datetime_as_string(uniques, unit="auto") if column.dtype.kind == "M" else uniques
-    return Levels(codes, tuple(plain(value) for value in values.tolist()), ordered=True)
+    return Levels(codes, tuple(plain(value) for value in values.tolist()), ordered=column.dtype.kind == "M")
 
 
 def read_groups(series: pd.Series, name: str) -> Integers:
@@ -173,15 +169,17 @@ def missing_in(column: Column) -> Mask | None:
 
 
 def refuse_stray_words(column: Levels, name: str) -> None:
-    """Refuse text that is a column of numbers but for a few of its values."""
-    texts = [label for label in column.labels if isinstance(label, str)]
+    """Refuse text that is a column of numbers but for a few of its values, on whichever rows those stand."""
+    texts = [label for label in (*column.labels, *column.left_out) if isinstance(label, str)]
     if not any(map(_NUMBER_LIKE.fullmatch, texts)):
         return
     others = [text for text in texts if not _NUMBER.fullmatch(text)]
     numeric = sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in texts)
     words = [text for text in others if not re.search(r"\d", text) and not says_unexposed(text)]
     measured = numeric > _FEW_VALUES and 2 * numeric >= len(texts)
-    if others and (measured or (words and numeric > len(others))):
+    # Among few numbers, a band or a declared order shows that categories were meant.
+    outnumbered = numeric > len(others) or (numeric > 1 and all(map(says_unknown, others)))
+    if others and (measured or (words and outnumbered and not column.ordered)):
         raise RiskFactorsError(
             f"'{name}' holds numbers, but also {listing(others, most=5)}. Correct those values or make them missing "
             f"(rf.read takes missing=[{others[0]!r}]); or write C({name}) if every value is a category."

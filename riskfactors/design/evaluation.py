@@ -18,7 +18,7 @@ from patsy import PatsyError
 
 from riskfactors.arrays import Floats
 from riskfactors.design import limits
-from riskfactors.design.columns import Column, is_number
+from riskfactors.design.columns import Column, is_number, refuse_stray_words
 from riskfactors.design.expressions import Expression
 from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
 from riskfactors.design.levels import Levels, position
@@ -44,6 +44,7 @@ _COMPARISONS = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_QUANTILES = ("median", "quantile", "percentile")
 
 
 def evaluate(
@@ -53,20 +54,24 @@ def evaluate(
     *,
     learning: bool = False,
     weights: Floats | None = None,
+    sampling: Floats | None = None,
 ) -> Any:
     """The expression's value: a column as it stands, `Categorised`, or something array-like."""
     if (column := expression.column_at(expression.tree)) is not None:
         return columns[column]
-    with _working_out(expression):
-        return _Walk(expression, columns, state, learning, weights).value(expression.tree)
+    with _working_out(expression, columns):
+        return _Walk(expression, columns, state, learning, weights, sampling).value(expression.tree)
 
 
 @contextmanager
-def _working_out(expression: Expression) -> Iterator[None]:
+def _working_out(expression: Expression, columns: Mapping[str, Column]) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
     except (ArithmeticError, AttributeError, LookupError, PatsyError, TypeError, ValueError) as error:
+        for name in expression.columns:
+            if isinstance(column := columns.get(name), Levels):
+                refuse_stray_words(column, name)
         cause = str(error) if isinstance(error, RiskFactorsError) else f"{error}. Check its arguments."
         raise RiskFactorsError(f"Cannot work out '{expression.code}': {cause}") from error
 
@@ -85,13 +90,13 @@ def transform_calls(expression: Expression) -> list[int]:
 
 def transform_input(expression: Expression, columns: Mapping[str, Column], state: State, call: int) -> Floats:
     """The values that a transform is given."""
-    with _working_out(expression):
+    with _working_out(expression, columns):
         return _Walk(expression, columns, state, False, None).transformed(_calls(expression)[call])
 
 
 def learn_transform(expression: Expression, state: State, call: int, distribution: Distribution) -> None:
     """Learn a transform's state from a distribution gathered elsewhere."""
-    with _working_out(expression):
+    with _working_out(expression, {}):
         _Walk(expression, {}, state, True, None).learn(_calls(expression)[call], distribution)
 
 
@@ -103,9 +108,10 @@ class _Walk:
         state: State,
         learning: bool,
         weights: Floats | None,
+        sampling: Floats | None = None,
     ) -> None:
         self.expression, self.columns, self.state = expression, columns, state
-        self.learning, self.weights = learning, weights
+        self.learning, self.weights, self.sampling = learning, weights, sampling
         self.rows = len(columns[expression.columns[0]]) if columns else 0
         self.keys = {call: str(i) for i, call in enumerate(_calls(expression))}
 
@@ -233,7 +239,7 @@ class _Walk:
         if isinstance(function, Transform):
             x = self.transformed(node)
             if self.learning and key not in self.state:
-                self.learn(node, Distribution(x, self.weights))
+                self.learn(node, Distribution(x, self.weights, self.sampling))
             result = function.apply(x, self.state[key])
             result = result[:, 0] if result.shape[1:] == (1,) else result  # a lone column would broadcast to a square
             return pd.Series(result) if result.ndim == 1 else result
@@ -260,11 +266,22 @@ class _Walk:
         inputs = [owner, *arguments, *keywords.values()]
         if not self.learning or self.by_row(result) or not any(map(self.by_row, inputs)):
             return result
-        if self.weights is not None:
+        if self.sampling is not None and (kind := getattr(function, "__name__", "")) in _QUANTILES:
+            result = self.weighted_quantile(kind, [owner, *arguments] if self.by_row(owner) else arguments, keywords)
+        elif self.weights is not None:
             function = getattr(self.expand(owner), function.__name__) if self.by_row(owner) else function
             result = function(*map(self.expand, arguments), **{k: self.expand(v) for k, v in keywords.items()})
         self.state[key] = np.asarray(result, dtype=float).tolist()
         return self.state[key]
+
+    def weighted_quantile(self, kind: str, arguments: list[Any], keywords: Mapping[str, Any]) -> Floats:
+        """What median, quantile or percentile gives under sampling weights."""
+        values, *given = arguments
+        if keywords.keys() - {"q"}:
+            raise RiskFactorsError(f"Under sampling weights, {kind} has one definition. Leave out its options.")
+        shares = np.divide(given[0] if given else keywords.get("q", 0.5), 100 if kind == "percentile" else 1)
+        spread = Distribution(np.asarray(values, dtype=float), self.weights, self.sampling)
+        return spread.quantiles(shares.ravel()).reshape(shares.shape)
 
     def by_row(self, value: Any) -> bool:
         return isinstance(value, Categorised) or getattr(value, "shape", ())[:1] == (self.rows,)

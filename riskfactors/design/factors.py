@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from patsy import PatsyError, Treatment
+from patsy import PatsyError, Poly, Treatment
 from patsy.contrasts import code_contrast_matrix
 
 from riskfactors.arrays import Floats
@@ -15,7 +15,9 @@ from riskfactors.design.columns import Column, as_levels, missing_in, read_colum
 from riskfactors.design.evaluation import evaluate
 from riskfactors.design.expressions import Expression
 from riskfactors.design.functions import Categorised
-from riskfactors.design.levels import Label, Levels, in_given_order, position, positions
+from riskfactors.design.label_meanings import says_unknown
+from riskfactors.design.levels import Label, Levels, position, positions
+from riskfactors.design.ordering import default_reference, in_given_order, in_order_of_meaning
 from riskfactors.design.plan import Coded
 from riskfactors.design.syntax import quote
 from riskfactors.design.transforms import State
@@ -41,6 +43,7 @@ class Factor:
     """Empty for a numeric factor."""
     reference: int = 0
     ordered: bool = False
+    """The known levels stand in an order of size."""
     contrasts: tuple[Contrast, ...] = ()
     """The reduced and the full coding, if the formula chose one."""
     width: int = 1
@@ -133,17 +136,21 @@ def learn_factor(
     weights: Floats | None,
     reference: Mapping[str, Any],
     levels: Mapping[str, Any],
+    sampling: Floats | None = None,
 ) -> tuple[Factor, Values]:
-    """Evaluate a factor on the analysed rows. `reference` and `levels` may name its column or the factor itself."""
-    factor, asked, values = evaluate_factor(Factor(expression), columns, weights)
+    """Evaluate a factor on the analysed rows. `reference` and `levels` may name its column or the factor itself.
+
+    `weights` counts the people in each row, and `sampling` holds their sampling weights.
+    """
+    factor, asked, values = evaluate_factor(Factor(expression), columns, weights, sampling)
     return settle_factor(factor, asked, values, reference, levels, len(values))
 
 
 def evaluate_factor(
-    factor: Factor, columns: Mapping[str, Column], weights: Floats | None
+    factor: Factor, columns: Mapping[str, Column], weights: Floats | None, sampling: Floats | None = None
 ) -> tuple[Factor, Categorised | None, Values]:
     """A factor with its state learnt, what C() asked of it if anything, and its values."""
-    result = evaluate(factor.expression, columns, factor.state, learning=True, weights=weights)
+    result = evaluate(factor.expression, columns, factor.state, learning=True, weights=weights, sampling=sampling)
     asked = result if isinstance(result, Categorised) else None
     values = _typed(asked.values if asked else result, factor.expression, columns)
     if not factor.expression.listed:
@@ -211,6 +218,8 @@ def _categorical(
         order = [label(value) for value in order] if isinstance(order, list | tuple) else order
         values = in_given_order(values, order, name)
     values = values.used()
+    if isinstance(values, Coded) and not values.ordered:  # a file's 1 for yes and 2 for no choose no reference
+        values = in_order_of_meaning(values, numbered=True)
     count = len(values.labels)
     if count > limits.COEFFICIENTS or (count > 50 and count > 0.9 * rows):
         raise RiskFactorsError(
@@ -238,7 +247,7 @@ def _categorical(
         factor,
         levels=values.labels,
         ordered=values.ordered,
-        reference=0 if chosen is None else position(label(chosen), values.labels, name),
+        reference=default_reference(values.labels) if chosen is None else position(label(chosen), values.labels, name),
         contrasts=() if contrast is None or isinstance(contrast, Treatment) else _code(contrast, values.labels, name),
     )
     return factor, values
@@ -247,6 +256,11 @@ def _categorical(
 def _code(contrast: Any, labels: tuple[Label, ...], name: str) -> tuple[Contrast, ...]:
     if len(labels) > limits.CONTRAST_LEVELS:
         raise RiskFactorsError(f"'{name}' has over {limits.CONTRAST_LEVELS} levels. Write plain C({quote(name)}).")
+    if isinstance(contrast, Poly) and (unknown := [label for label in labels if says_unknown(label)]):
+        raise RiskFactorsError(
+            f"Poly would score {listing(unknown)} as the highest level of '{name}'. "
+            f"Use rf.trend, or leave those rows out with missing={{{name!r}: {unknown}}}."
+        )
     try:
         coded = [code_contrast_matrix(full, list(labels), contrast) for full in (False, True)]
         if any(len(c.matrix) != len(labels) or not np.isfinite(c.matrix).all() or not c.matrix.size for c in coded):

@@ -39,6 +39,8 @@ def _widened(value: Any) -> Any:
     """Integers would overflow, and NumPy takes the logarithm of a boolean to three digits."""
     if isinstance(value, int):
         return float(value)
+    if isinstance(value, pd.Series) and value.dtype.kind == "O":
+        raise TypeError("text has no size")  # NumPy would call "9" greater than "10"
     return value.astype(float) if getattr(value, "dtype", np.dtype(float)).kind in "biu" else value
 
 

@@ -8,24 +8,16 @@ import numpy as np
 from riskfactors.arrays import Floats
 from riskfactors.design.columns import as_levels, refuse_stray_words
 from riskfactors.design.factors import Values, is_binary
-from riskfactors.design.levels import Label, Levels, in_given_order, plain, position, positions
+from riskfactors.design.label_meanings import is_negation, is_yes_and_no, numbered_name, says_unknown, words_of
+from riskfactors.design.levels import Label, Levels, plain, position, positions
+from riskfactors.design.ordering import codes_apart, default_reference, in_given_order, rise_by_number
 from riskfactors.design.plan import Coded, Plan
 from riskfactors.errors import RiskFactorsError, listing
 
-# Each pair is (case, control).
+# Each pair is (case, control). The words for yes and no count as well.
 _PLAIN_PAIRS = [
-    ("1", "0"),
-    ("true", "false"),
-    ("t", "f"),
-    ("yes", "no"),
-    ("y", "n"),
     ("case", "control"),
     ("cases", "controls"),
-    ("case", "non-case"),
-    ("case", "noncase"),
-    ("positive", "negative"),
-    ("pos", "neg"),
-    ("present", "absent"),
     ("malignant", "benign"),
 ]
 _WELL = ("control", "controls", "healthy")
@@ -75,6 +67,8 @@ def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) ->
         return _code_levels(as_levels(values), name, plan)
     if kind == "binary" or plan.case is not None or _is_two_valued(values):
         return code_binary(values, name, plan.case, counted)
+    if isinstance(values, Coded):
+        _refuse_unknown(values.used(), name)
     if kind == "count":
         return Outcome(name, kind), check_amounts(values, name, "counts", whole=True).copy()
     if isinstance(values, Levels) and not isinstance(values, Coded) and values.is_text:
@@ -115,19 +109,47 @@ def _code_levels(column: Levels, name: str, plan: Plan) -> tuple[Outcome, Floats
             'Group them with bands(), or use family="gaussian".'
         )
     if plan.outcome_kind == "ordinal":
-        if name in plan.reference:
-            raise RiskFactorsError(f"An ordinal outcome has no reference. Give the order of '{name}' with levels=.")
-        if not column.ordered and not isinstance(column, Coded):
-            raise RiskFactorsError(
-                f"An ordinal outcome needs an order, and the levels of '{name}' ({listing(column.labels)}) have none. "
-                f"List them from lowest to highest with levels={{{name!r}: [...]}}."
-            )
+        column = _ranked(column, name, plan)
     elif name in plan.reference:
         first = position(label(plan.reference[name]), column.labels, name)
         column = column.keep(sorted(range(count), key=lambda i: i != first))
     elif name not in plan.levels and not column.ordered:
-        column = column.keep(sorted(range(count), key=lambda i: str(column.labels[i]).casefold() not in _WELL))
+        well = (at for at, level in enumerate(column.labels) if str(level).casefold() in _WELL)
+        first = next(well, default_reference(column.labels))
+        column = column.keep(sorted(range(count), key=lambda i: i != first))
     return Outcome(name, plan.outcome_kind, column.labels), column.codes.astype(float)
+
+
+def _ranked(column: Levels, name: str, plan: Plan) -> Levels:
+    """An ordinal outcome's levels, from lowest to highest."""
+    if name in plan.reference:
+        raise RiskFactorsError(f"An ordinal outcome has no reference. Give the order of '{name}' with levels=.")
+    _refuse_unknown(column, name)
+    if name not in plan.levels and (apart := codes_apart(column.labels)):
+        raise RiskFactorsError(
+            f"In the outcome '{name}', {listing(apart, last='or')} stands apart from the other codes, as a code for "
+            f"no answer does. If it is one, give missing={{{name!r}: {apart}}}. If it is a grade, list the grades "
+            f"from lowest to highest with levels={{{name!r}: [...]}}."
+        )
+    if column.ordered:
+        return column
+    if isinstance(column, Coded):
+        codes: list[Any] = [column.coding[label] for label in column.labels]
+        return column.keep(sorted(range(len(codes)), key=codes.__getitem__))
+    if not rise_by_number(column.labels):
+        raise RiskFactorsError(
+            f"An ordinal outcome needs an order, and the levels of '{name}' ({listing(column.labels)}) have none. "
+            f"List them from lowest to highest with levels={{{name!r}: [...]}}."
+        )
+    return column
+
+
+def _refuse_unknown(column: Levels, name: str) -> None:
+    if unknown := [label for label in column.labels if says_unknown(label)]:
+        raise RiskFactorsError(
+            f"The outcome '{name}' holds {listing(unknown)}, which is neither more nor less than its other values. "
+            f"Leave those rows out with missing={{{name!r}: {unknown}}}."
+        )
 
 
 def on_analysed_rows(outcome: Outcome, y: Floats, plan: Plan) -> tuple[Outcome, Floats]:
@@ -160,8 +182,8 @@ def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> t
             f"The outcome '{name}' is {listing(labels)} on every row. A study needs both cases and controls."
         )
     if isinstance(column, Coded):
-        case = _coded_case(column) if case is None else column.label(case)
-    at = _plain_case(labels, name) if case is None else position(case, labels, name)
+        case = column.label(case)
+    at = _plain_case(column, name) if case is None else position(case, labels, name)
     return Outcome(name, levels=(labels[1 - at], labels[at])), (column.codes == at).astype(float)
 
 
@@ -175,22 +197,30 @@ def _remedy(column: Levels, counted: bool) -> str:
     return f"Correct {', '.join(rare)} or make it missing, or choose another family=."
 
 
-def _coded_case(column: Coded) -> Label | None:
-    """The label of code 1 in a 0/1 outcome, unless a label says otherwise, as 0 "Case" or 1 "Control" does."""
-    by_code = {column.coding[label]: label for label in column.labels}
-    if by_code.keys() != {0, 1}:
-        return None
-    zero, one = (str(by_code[code]).casefold() for code in (0, 1))
-    return None if any(zero == case or one == control for case, control in _PLAIN_PAIRS) else by_code[1]
-
-
-def _plain_case(labels: tuple[Label, ...], name: str) -> int:
-    words = tuple(str(label).casefold() for label in labels)
+def _plain_case(column: Levels, name: str) -> int:
+    """Which of two levels is the case: the one whose words say so, or else a file's code 1 beside 0."""
+    labels = [str(label) for label in column.labels]
+    codes = [_code_of(column, label) for label in column.labels]
     for at in (0, 1):
-        if (words[at], words[1 - at]) in _PLAIN_PAIRS:
+        case, control = labels[at], labels[1 - at]
+        named = (words_of(case), words_of(control)) in _PLAIN_PAIRS
+        if named or (case, control) == ("1", "0") or is_yes_and_no(case, control):
             return at
-    options = " or ".join(f"case={listing([label])}" for label in labels)
-    raise RiskFactorsError(f"'{name}' holds {listing(labels)}. Say which means a case: {options}.")
+    stated = next((at for at in (0, 1) if is_negation(labels[at], labels[1 - at])), None)
+    if stated is None and isinstance(column, Coded) and set(codes) == {0, 1}:
+        return codes.index(1)
+    # With 0 for "Insured" and 1 for "Uninsured", the words and the codes disagree.
+    if stated is not None and codes[stated] != 0:
+        return stated
+    options = " or ".join(f"case={listing([label])}" for label in column.labels)
+    raise RiskFactorsError(f"'{name}' holds {listing(column.labels)}. Say which means a case: {options}.")
+
+
+def _code_of(column: Levels, label: Label) -> Label | None:
+    if isinstance(column, Coded):
+        return column.coding[label]
+    numbered = numbered_name(str(label))
+    return numbered[0] if numbered else None
 
 
 def check_amounts(values: Values, name: str, role: str, whole: bool) -> Floats:

@@ -7,6 +7,7 @@ so a saved model treats new rows as it treated its own.
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -22,6 +23,8 @@ State = dict[str, Any]
 
 # The outermost quantile for 3 to 7 knots; the others are evenly spaced between (Harrell 2015, section 2.4.6).
 _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
+_ROUNDING = 1e-10
+"""Weights, or shares of their sum, that are this close differ only by rounding."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Distribution:
 
     values: Floats
     weights: Floats | None = None
+    sampling: Floats | None = None
+    """Each person's sampling weight, on any scale. Only the quantiles heed it."""
 
     def people(self) -> float:
         return len(self.values) if self.weights is None else float(self.weights.sum())
@@ -48,25 +53,62 @@ class Distribution:
         return float(self.values.min()), float(self.values.max())
 
     def quantiles(self, shares: Sequence[float] | Floats) -> Floats:
-        """Interpolated as R's default does, on the rows that the weights stand for."""
-        return np.quantile(self.values, shares) if self.weights is None else self.interpolated(shares)
+        """Interpolated as R's default does, on the rows that the weights stand for.
+
+        Under unequal sampling weights there are no such rows. A quantile is then the inverse of the weighted
+        distribution function, averaged where that is flat (Hyndman and Fan 1996, definition 2).
+        """
+        least, most = self.sampling_range()
+        if most - least <= _ROUNDING * most:
+            return self.interpolated(shares)
+        return self.reaching(np.add.outer([-_ROUNDING, _ROUNDING], shares).ravel()).reshape(2, -1).mean(axis=0)
 
     def interpolated(self, shares: Sequence[float] | Floats) -> Floats:
+        return np.quantile(self.values, shares) if self.weights is None else self.between_ranks(shares)
+
+    def between_ranks(self, shares: Sequence[float] | Floats) -> Floats:
         at = np.asarray(shares) * (self.people() - 1)
         low, high = self.ranked(np.concatenate([np.floor(at), np.ceil(at)])).reshape(2, -1)
         return low + (high - low) * (at - np.floor(at))
 
+    def reaching(self, shares: Floats) -> Floats:
+        """The least value that has more than each share of the population at or below it."""
+        population = self.population()
+        return population.ranked(shares.clip(0, 1 - _ROUNDING) * population.people())
+
     def ranked(self, ranks: Floats) -> Floats:
         """The values of the people at some ranks, counted from 0."""
-        assert self.weights is not None
         order = np.argsort(self.values)
-        return self.values[order][np.searchsorted(np.cumsum(self.weights[order]), ranks, side="right")]
+        reached = np.arange(1, len(order) + 1) if self.weights is None else np.cumsum(self.weights[order])
+        return self.values[order[np.searchsorted(reached, ranks, side="right")]]
+
+    def sampling_range(self) -> tuple[float, float]:
+        return (1, 1) if self.sampling is None else (float(self.sampling.min()), float(self.sampling.max()))
+
+    def population(self) -> "Distribution":
+        """The people whom the sample stands for."""
+        if self.sampling is None:
+            return self
+        return Distribution(self.values, self.sampling if self.weights is None else self.sampling * self.weights)
 
     def where(self, keep: Any) -> "Distribution":
-        return Distribution(self.values[keep], None if self.weights is None else self.weights[keep])
+        weights, sampling = (None if each is None else each[keep] for each in (self.weights, self.sampling))
+        return Distribution(self.values[keep], weights, sampling)
+
+    def only(self, keep: Callable[[Floats], Any]) -> "Distribution":
+        """The people whose value passes a test."""
+        return self.where(keep(self.values))
 
     def above(self, floor: float) -> "Distribution":
-        return self.where(self.values > floor)
+        return self.only(lambda values: values > floor)
+
+    def distinct(self) -> "Distribution":
+        """Each value once, with the mean sampling weight of those who have it."""
+        values, places = np.unique(self.values, return_inverse=True)
+        if self.sampling is None:
+            return Distribution(values)
+        mass = np.bincount(places, self.population().weights)
+        return Distribution(values, None, mass / np.bincount(places, self.weights))
 
 
 @dataclass(frozen=True)
@@ -113,15 +155,34 @@ def _learn_rcs(x: Distribution, k: Any = None, knots: Any = None) -> State:
     count = _count(4 if k is None else k, "The number of knots", 3, 7)
     shares = np.linspace(_OUTER_QUANTILE[count], 1 - _OUTER_QUANTILE[count], count)
     placed = x.quantiles(shares)
-    if len(set(placed)) < count and placed[0] == placed[1] == x.bounds()[0] < x.bounds()[1]:
+    if len(set(placed)) == count:
+        return {"knots": placed.tolist()}
+    if placed[0] == placed[1] == x.bounds()[0] < x.bounds()[1]:
         # A spike at the lowest value, such as the never-smokers' zero: place the knots among the exposed.
-        placed = x.above(placed[0]).quantiles(shares)
-    if len(set(placed)) < count:
+        exposed = x.above(placed[0])
+        placed = exposed.quantiles(shares)
+        knots = placed.tolist() if len(set(placed)) == count else _knots_among_ties(exposed, shares)
+        if len(knots) == count:
+            return {"knots": knots}
+    knots = _knots_among_ties(x, shares)
+    if len(knots) < count:
+        fewer = f"Ask for {len(knots)} knots" if len(knots) in _OUTER_QUANTILE else "Enter it as it is"
         raise RiskFactorsError(
-            f"Too many values are tied to place {count} knots. Ask for fewer, place them with knots=[...], "
-            "or treat the variable as categorical with C()."
+            f"A spline with {count} knots needs {count} different values, and the variable has {len(knots)}. "
+            f"{fewer}, or treat it as categorical with C()."
         )
-    return {"knots": placed.tolist()}
+    return {"knots": knots}
+
+
+def _knots_among_ties(x: Distribution, shares: Floats) -> list[float]:
+    """A different value for each share, while there are any. A tied knot moves to the median of those left."""
+    knots = set(x.reaching(shares + _ROUNDING).tolist())
+    while len(knots) < len(shares):
+        free = x.only(partial(np.isin, test_elements=list(knots), invert=True))
+        if not free.people():
+            break
+        knots.add(float(free.reaching(np.array([0.5 + _ROUNDING]))[0]))
+    return sorted(knots)
 
 
 def _rcs(x: Floats, state: State) -> Floats:
@@ -193,7 +254,7 @@ def _cubic(cyclic: bool) -> Transform:
         low, high = _bounds(x, lower_bound, upper_bound)
         if knots is None:
             shares = np.linspace(0, 1, _count(df, "df", 2) + 1 + cyclic)[1:-1]
-            knots = np.quantile(np.unique(x.values[(x.values >= low) & (x.values <= high)]), shares)
+            knots = x.where((x.values >= low) & (x.values <= high)).distinct().quantiles(shares)
         state: State = {"knots": _points(knots, "knots", 1), "bounds": [low, high], "centring": None}
         return state | {"centring": np.average(basis(x.values, state), axis=0, weights=x.weights).tolist()}
 
@@ -204,9 +265,22 @@ def _learn_bands(x: Distribution, cuts: Any = 4) -> State:
     if isinstance(cuts, list):
         return {"cuts": _points(cuts, "cut points", 1)}
     placed = x.quantiles(np.linspace(0, 1, _count(cuts, "The number of bands", 2) + 1)[1:-1])
-    if len(set(placed)) < len(placed) or placed[0] == x.bounds()[0]:
-        raise RiskFactorsError(f"Too many values are tied to make {cuts} equal bands. List the cut points instead.")
+    if tied := [low for low, high in pairwise([x.bounds()[0], *placed.tolist()]) if low == high]:
+        raise _tied_bands(x, placed, tied[0])
     return {"cuts": placed.tolist()}
+
+
+def _tied_bands(x: Distribution, placed: Floats, tied: float) -> RiskFactorsError:
+    """Name the value that leaves a band empty, and cut points that give that value a band of its own."""
+    least, most = x.bounds()
+    if least == most:
+        return RiskFactorsError(f"The variable is {least:g} on every analysed row. Leave it out of the formula.")
+    share = x.only(lambda values: values == tied).population().people() / x.population().people()
+    cuts = {*placed.tolist(), x.above(tied).bounds()[0] if tied < most else most} - {least}
+    return RiskFactorsError(
+        f"{share:.0%} of people have the value {tied:g}, so one of {len(placed) + 1} bands cut at quantiles would be "
+        f"empty. List the cut points instead, such as [{', '.join(f'{cut:.12g}' for cut in sorted(cuts))}]."
+    )
 
 
 def _bands(x: Floats, state: State) -> pd.Categorical:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from riskfactors.design.encoding import Encoding, Term
 from riskfactors.design.factors import Factor
 from riskfactors.design.levels import Label
+from riskfactors.design.ordering import rise_by_number
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,13 @@ class Variable:
     levels: tuple[Label, ...] = ()
     reference: int = 0
     ordered: bool = False
+    """Its levels have an order of their own, by size or merely by their codes."""
     modifiers: tuple[str, ...] = ()
     """The variables on which its effect depends."""
     matching: bool = False
     """It never varies within a matched set, so it has no effect of its own."""
+    graded: bool = False
+    """That order is known to be one of size, so a trend may be given unasked."""
 
 
 def find_variables(encoding: Encoding, as_columns: bool = False) -> dict[str, Variable]:
@@ -68,9 +72,8 @@ def _with_kind(variable: Variable, encoding: Encoding) -> Variable:
     factors = [encoding.factors[code] for code in variable.factors]
     whole = [factor for factor in factors if variable.derived or factor.expression.bare_column]
     if coded := next((factor for factor in whole if factor.levels), None):
-        return replace(
-            variable, kind="categorical", levels=coded.levels, reference=coded.reference, ordered=coded.ordered
-        )
+        variable = replace(variable, kind="categorical", levels=coded.levels, reference=coded.reference)
+        return replace(variable, ordered=coded.ordered or rise_by_number(coded.levels), graded=coded.ordered)
     if levels := encoding.column_levels.get(variable.name):
         return replace(variable, kind="categorical", levels=levels)
     if any(factor.binary for factor in whole):

@@ -36,7 +36,7 @@ def pooled(parts: Sequence[tuple[Any, Any, Any]]) -> tuple[float, Any, Any]:
 class Spread(Distribution):
     """Each of `parts` is a Distribution."""
 
-    values = weights = property(refuse_rows)
+    values = weights = sampling = property(refuse_rows)
 
     def __init__(self, parts: Tasks) -> None:
         object.__setattr__(self, "parts", parts)
@@ -44,10 +44,15 @@ class Spread(Distribution):
     parts: Tasks
 
     @cached_property
-    def _summary(self) -> tuple[float, float, float, float, float]:
-        found = self.parts.each(
-            lambda d: (d.people(), d.mean(), d.deviation() ** 2, *d.bounds()) if d.people() else None
+    def _found(self) -> list[Any]:
+        return self.parts.each(
+            lambda d: (d.people(), d.mean(), d.variance(), *d.bounds(), d.sampling_range()) if d.people() else None
         )
+
+    @cached_property
+    def _summary(self) -> tuple[float, float, float, float, float]:
+        if not (found := self._found):
+            return 0.0, np.nan, np.nan, np.nan, np.nan
         return *pooled([each[:3] for each in found]), min(each[3] for each in found), max(each[4] for each in found)
 
     def people(self) -> float:
@@ -62,11 +67,18 @@ class Spread(Distribution):
     def bounds(self) -> tuple[float, float]:
         return self._summary[3:]
 
-    def above(self, floor: float) -> "Spread":
-        return Spread(self.parts.then(lambda part: part.above(floor)))
+    def sampling_range(self) -> tuple[float, float]:
+        ends = [each for *_, each in self._found]
+        return min(least for least, _ in ends), max(most for _, most in ends)
 
-    def quantiles(self, shares: Sequence[float] | Floats) -> Floats:
-        return self.interpolated(shares)
+    def population(self) -> "Spread":
+        return Spread(self.parts.then(Distribution.population))
+
+    def only(self, keep: Callable[[Floats], Any]) -> "Spread":
+        return Spread(self.parts.then(lambda part: part.only(keep)))
+
+    def interpolated(self, shares: Sequence[float] | Floats) -> Floats:
+        return self.between_ranks(shares)
 
     def ranked(self, ranks: Floats) -> Floats:
         """Narrow the range that holds each rank, by histograms, until one value is left in it."""

@@ -91,7 +91,7 @@ class Recipe:
         if (part := self.analysed(frame)) is None:
             return None
         values = evaluation.transform_input(expression, part[2], self.states[expression.code], call)
-        return Distribution(values, part[1].counts)
+        return Distribution(values, part[1].counts, part[1].weights)
 
     def factors_seen(self, frame: pd.DataFrame) -> Any:
         """A few rows that stand for each factor and column, and the names of those that no set varies in."""

@@ -51,7 +51,8 @@ def _census(names: Sequence[str], even_numbers: bool, frame: pd.DataFrame) -> An
         _refuse_too_many(name, uniques)
         own_order = isinstance(series.dtype, pd.CategoricalDtype) and name not in frame.attrs.get("plain_text", ())
         counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(uniques) + 1)[1:]
-        found[name] = Counter(dict(zip(uniques, counts.tolist()))), series.dtype if own_order else None
+        seen = Counter({value: count for value, count in zip(uniques, counts.tolist()) if count})
+        found[name] = seen, series.dtype if own_order else None
     return (found, frame.attrs.get("notes", [])) if len(frame) else None
 
 

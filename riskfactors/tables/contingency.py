@@ -7,6 +7,9 @@ from typing import Any
 import pandas as pd
 
 from riskfactors.analysis.contingency import Contingency
+from riskfactors.analysis.trends import level_scores
+from riskfactors.design.ordering import known_levels
+from riskfactors.errors import RiskFactorsError
 from riskfactors.model.effects import shown
 from riskfactors.model.results import Test
 from riskfactors.tables import display, numbers
@@ -31,8 +34,17 @@ def contingency_blocks(result: Contingency, labels: Mapping[str, str] | None = N
         _odds_ratios(result, levels, joined([labels.get(each, each) for each in result.strata])),
     ]
     tests: list[tuple[str, Any]] = []
-    if len(levels) > 2 and (result.exposure.ordered or result.scores is not None):
-        tests.append((f"Trend ({'Mantel' if result.strata else 'Cochran-Armitage'})", result.trend))
+    notes, footnotes = list(result.notes), []
+    graded = result.exposure.ordered and len(known_levels(result.exposure.levels)) > 2
+    if graded or (result.scores is not None and len(levels) > 2):
+        try:
+            scores = level_scores(result.name, result.exposure, None) if result.scores is None else result.scores
+        except RiskFactorsError as error:
+            notes.append(f"There is no test of trend. {error}")
+        else:
+            tests.append((f"Trend ({'Mantel' if result.strata else 'Cochran-Armitage'})", result.trend))
+            if unscored := [f"‘{level}’" for level, score in zip(levels, scores) if math.isnan(score)]:
+                footnotes.append(f"The test of trend leaves out {joined(unscored)}.")
     for i, test in zip(result.compared, _each(result.homogeneity) if result.strata else ()):
         tests.append((f"Homogeneity (Breslow-Day-Tarone){f', {levels[i]}' * (len(levels) > 2)}", Test._make(test)))
     rows = tuple(
@@ -41,8 +53,9 @@ def contingency_blocks(result: Contingency, labels: Mapping[str, str] | None = N
         if not math.isnan(test.statistic)
     )
     if rows:
-        blocks.append(Table("Tests", (Column("Test", "left"), *map(Column, ("Chi-square", "df", "p"))), rows))
-    return [*blocks, Bullets(result.notes, "Notes")] if result.notes else blocks
+        columns = (Column("Test", "left"), *map(Column, ("Chi-square", "df", "p")))
+        blocks.append(Table("Tests", columns, rows, tuple(footnotes)))
+    return [*blocks, Bullets(tuple(notes), "Notes")] if notes else blocks
 
 
 def count_and_percent(people: float, percent: float) -> str:

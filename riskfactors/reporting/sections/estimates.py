@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from riskfactors.analysis.phrases import a_test, name_of_test
 from riskfactors.analysis.trends import trend
+from riskfactors.design.label_meanings import says_unknown
+from riskfactors.design.ordering import known_levels
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model import hypotheses
 from riskfactors.reporting.sections.parts import Method, Part, Parts, too_large
 from riskfactors.reporting.study import Study
 from riskfactors.tables.crude import crude_table, main_table
 from riskfactors.tables.models import models_table
-from riskfactors.tables.wording import plural, unit
+from riskfactors.tables.wording import joined, plural, unit
 
 Found = Generator[Part, None, dict[str, float]]
 
@@ -73,7 +75,9 @@ def _overall(study: Study, footnotes: list[str]) -> Found:
 def _trends(study: Study, footnotes: list[str]) -> Found:
     fit, found = study.fit, {}
     variables = map(fit.variables.__getitem__, study.listed)
-    ordered = [each.name for each in variables if each.ordered and len(each.levels) > 2 and not each.modifiers]
+    ordered = [
+        each.name for each in variables if each.graded and len(known_levels(each.levels)) > 2 and not each.modifiers
+    ]
     if not ordered or not fit.has_data or fit.outcome.equations > 1:
         return {}
     if not study.affords(len(ordered)):
@@ -87,6 +91,9 @@ def _trends(study: Study, footnotes: list[str]) -> Found:
     if found:
         kind = "penalised likelihood-ratio" if fit.method == "firth" else "t" if fit.df_resid else "Wald"
         footnotes.append(f"p for trend, {kind} test with the levels scored 0, 1, 2 and so on.")
+        unknown = (study.names.level(name, x) for name in found for x in fit.variables[name].levels if says_unknown(x))
+        if unscored := [f"‘{level}’" for level in dict.fromkeys(unknown)]:
+            footnotes.append(f"A trend gives no score to {joined(unscored)}, but a separate term.")
         yield Method(
             f"Trends over categories were tested by entering equally spaced scores as a linear term ({kind} test)."
         )
