@@ -68,3 +68,8 @@ def test_weighted_clusters_agree_with_the_jackknife():
 def test_refusals(names, baseline, message):
     with pytest.raises(rf.RiskFactorsError, match=message):
         rf.attributable_fraction(rf.fit("y ~ u + d", simulated(4)), names, baseline)
+
+
+def test_an_unknown_level_is_no_exposure():
+    data = {"x": ["No", "Yes", "Unknown"], "ill": [20, 40, 30], "well": [60, 30, 10]}
+    close(rf.attributable_fraction(rf.fit("ill + well ~ x", data), "x").value, 40 / 60 * (1 - 1 / 4))

@@ -8,11 +8,13 @@ import numpy as np
 
 from riskfactors.analysis.phrases import settings_text
 from riskfactors.analysis.variants import require_fit
-from riskfactors.arrays import Floats, Integers
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.columns import Column
 from riskfactors.design.factors import Values
 from riskfactors.design.groups import Groups
+from riskfactors.design.label_meanings import says_unknown
 from riskfactors.design.levels import position
+from riskfactors.design.matrix import codes_of
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model import degrees_of_freedom
@@ -79,8 +81,11 @@ def attributable_fraction(
     bases = {each.name: _baseline(fit, each, baseline.get(name)) for name, each in zip(names, exposures)}
 
     sample = fit.design.sample
-    cases = np.flatnonzero(sample.y)
-    share = sample.y if sample.mass is None else sample.y * sample.mass
+    y = sample.y * _is_known(fit, exposures)
+    cases = np.flatnonzero(y)
+    if not len(cases):
+        raise RiskFactorsError(f"No case has a known level of {listing(names)}, so there is no fraction to give.")
+    share = y if sample.mass is None else y * sample.mass
     total = share.sum()
     remaining, slope = np.zeros(len(sample)), np.zeros(fit.encoding.width)
     coefficients = fit.basis @ fit.theta
@@ -89,10 +94,12 @@ def attributable_fraction(
         slope -= share[rows] * remaining[rows] @ excess
     left = float(share @ remaining / total)
     gradient = slope / (total * left) @ fit.basis
-    error = _standard_error(fit, sample.y * (remaining / left - 1) / total, gradient)
+    error = _standard_error(fit, y * (remaining / left - 1) / total, gradient)
     df = degrees_of_freedom.of_each(fit, gradient[None])[0]
     _, least, most, p_value = wald_estimate(np.log(left), error, alpha, df=df)
     notes = []
+    if (y != sample.y).any():
+        notes.append("The fraction is of the cases whose exposure is known.")
     if left > 1:
         what = "events" if fit.scale.is_rate else "cases"
         notes.append(f"The fraction is negative: there would be more {what} if everyone had {settings_text(bases)}.")
@@ -100,6 +107,15 @@ def attributable_fraction(
     return AttributableFraction(
         1 - left, 1 - most, 1 - least, p_value, bases, fit.labels, alpha, tuple(notes), fit.scale
     )
+
+
+def _is_known(fit: Fit, exposures: Sequence[Variable]) -> Mask:
+    """A level that says "unknown" is no exposure that could be removed."""
+    known = np.ones(len(fit.design.sample), bool)
+    for each in exposures:
+        if each.levels:
+            known &= ~np.array(list(map(says_unknown, each.levels)))[codes_of(fit.design.values(each))]
+    return known
 
 
 def _baseline(fit: Fit, variable: Variable, given: Any) -> Any:

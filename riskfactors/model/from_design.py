@@ -11,6 +11,7 @@ from riskfactors.model.guards import check_design
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.model.sandwich import count_units, sandwich_covariance
+from riskfactors.model.sparse_risks import unseen_meat
 from riskfactors.model.variance import choose_variance
 
 
@@ -37,7 +38,10 @@ def fit_design(design: Design, options: Options) -> Fit:
         dispersion, llf = linear_scale(design, llf, found.parameters)
     variance = choose_variance(design, options, model, likelihood, found)
     if sandwich := variance.sandwich:
-        covariance, support = sandwich_covariance(design, model, theta, covariance, sandwich)
+        bread = found.covariance
+        covariance, support = sandwich_covariance(design, model, theta, bread, sandwich)
+        if variance.sparse_cells:
+            covariance += bread @ unseen_meat(design, variance.sparse_cells) @ bread
     elif variance.inflation:
         covariance, dispersion = covariance * variance.inflation, variance.inflation
     elif dispersion and is_linear:

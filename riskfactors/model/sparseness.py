@@ -22,7 +22,7 @@ _NAMED = 3
 
 
 @dataclass(frozen=True)
-class _Cell:
+class Cell:
     variables: tuple[Variable, ...]
     places: tuple[int, ...]
     counts: Floats
@@ -50,8 +50,8 @@ def _counts(design: Design, group: list[Variable]) -> Floats:
     return counts
 
 
-def _sparse(design: Design, variables: dict[str, Variable]) -> list[_Cell]:
-    """The sparsest come first."""
+def find_sparse(design: Design, variables: dict[str, Variable]) -> list[Cell]:
+    """The levels, and combinations of levels in products, that have too few. The sparsest come first."""
     if design.sample.outcome.kind == "continuous":
         return []
     crossed: dict[str, list[Variable]] = {term.name: [] for term in design.encoding.terms}
@@ -63,13 +63,13 @@ def _sparse(design: Design, variables: dict[str, Variable]) -> list[_Cell]:
         if not all(variable.matching for variable in group):
             counts = _counts(design, group)
             places = map(tuple, np.argwhere(counts.min(axis=-1) < FEW).tolist())
-            cells += [_Cell(tuple(group), at, counts[at].round().astype(int)) for at in places]
+            cells += [Cell(tuple(group), at, counts[at].round().astype(int)) for at in places]
     return sorted(cells, key=lambda cell: cell.counts.min())
 
 
 def sparse_cells(design: Design, variables: dict[str, Variable]) -> pd.DataFrame:
     """Each level, or pair of levels in a product, with fewer than 5 events or people of some outcome."""
-    rows = [(str(cell), *cell.counts) for cell in _sparse(design, variables)]
+    rows = [(str(cell), *cell.counts) for cell in find_sparse(design, variables)]
     table = pd.DataFrame(rows, columns=["cell", *_tallies(design)])
     return table[["cell", "cases", "controls"]] if design.sample.outcome.is_binary else table
 
@@ -78,7 +78,7 @@ def sparse_terms(fit: "Fit") -> list[Term]:
     """The terms whose effects get profile limits unasked: those of sparse variables, and of what they modify."""
 
     def find() -> list[int]:
-        names = {each.name for cell in _sparse(fit.design, fit.variables) for each in cell.variables}
+        names = {each.name for cell in find_sparse(fit.design, fit.variables) for each in cell.variables}
         names |= {other for name in names for other in fit.variables[name].modifiers}
         terms = {term for name in names for term in fit.variables[name].terms}
         return [int(term in terms) for term in fit.encoding.terms]
@@ -98,7 +98,7 @@ def profiled_variables(fit: "Fit") -> list[str]:
     ]
 
 
-def _shortage(fit: "Fit", cell: _Cell) -> str:
+def _shortage(fit: "Fit", cell: Cell) -> str:
     count, name = min(zip(cell.counts.tolist(), _tallies(fit.design)))
     plural = "" if count == 1 else "s"
     who = {
@@ -111,7 +111,7 @@ def _shortage(fit: "Fit", cell: _Cell) -> str:
 
 
 def sparse_note(fit: "Fit") -> tuple[Note, ...]:
-    cells = _sparse(fit.design, fit.variables) if fit.method == "ml" else []
+    cells = find_sparse(fit.design, fit.variables) if fit.method == "ml" else []
     if not cells:
         return ()
     named = "; ".join(_shortage(fit, cell) for cell in cells[:_NAMED])
@@ -129,5 +129,5 @@ def sparse_note(fit: "Fit") -> tuple[Note, ...]:
     if others and fit.has_likelihood:
         sentences.append(f'The many levels of {listing(others)} have Wald limits, unless interval="profile" is given.')
     elif others:
-        sentences.append("Robust intervals for those levels may be too narrow, and have no remedy but to merge levels.")
+        sentences.append("Robust intervals for those levels are only approximate. Consider merging levels.")
     return (Note("sparse", " ".join(sentences)),)

@@ -1,9 +1,10 @@
 """Which variance a fit gets: the model's own, or a sandwich where that is asked for or the model's is wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from riskfactors.design.notes import Note
 from riskfactors.design.study import Design
+from riskfactors.design.variables import find_variables
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.dispersion import Scatter, between_rows, overdispersion
@@ -11,10 +12,13 @@ from riskfactors.model.estimation import Estimation
 from riskfactors.model.models import Model
 from riskfactors.model.options import Options
 from riskfactors.model.sandwich import Cause, Sandwich, Unit, count_units
+from riskfactors.model.sparseness import Cell, find_sparse
 
 _FEW_COUNTS = 100
 """With fewer counts, the plain sandwich's 5% test rejects over 6.5% of the time, so it is corrected as for clusters."""
 _FEW_UNITS = 30
+_FEW_AT_A_LEVEL = 15
+"""The same for all people, and for those at a sparse level of a risk model."""
 _WRONG_FOR_RISKS = ("gaussian", "poisson")
 
 
@@ -26,6 +30,8 @@ class Variance:
     inflation: float | None = None
     """The ratio by which a quasi-likelihood multiplies the model's variance."""
     note: Note | None = None
+    sparse_cells: tuple[Cell, ...] = ()
+    """Those in which a risk model's residuals show too little of the variance."""
 
 
 def choose_variance(
@@ -34,14 +40,16 @@ def choose_variance(
     outcome, theta = design.sample.outcome, found.optimum.theta
     if options.is_penalised:
         return Variance()
-    if options.sampling_weights or options.cluster:
-        return _sandwich(design, options, "sampling_weights" if options.sampling_weights else "cluster")
+    if options.sampling_weights:
+        return _sandwich(design, options, "sampling_weights")
+    if outcome.is_binary and options.family in _WRONG_FOR_RISKS and not model.scale.is_rate:
+        return _for_risks(design, options, found.method)
+    if options.cluster:
+        return _sandwich(design, options, "cluster")
     if outcome.grouped and options.family == "binomial" and not options.strata:
         return _for_grouped_counts(design, options, between_rows(design, model, theta))
     if options.robust:
         return _sandwich(design, options, "robust")
-    if outcome.is_binary and options.family in _WRONG_FOR_RISKS and not model.scale.is_rate:
-        return _for_risks(design, options, found.method)
     if outcome.kind == "count" and options.family == "poisson":
         scatter = overdispersion(likelihood.pearson(theta), design.sample.flow.analysed.people - len(theta))
         return _for_counts(design, options, found.method, scatter) if scatter else Variance()
@@ -53,9 +61,18 @@ def _own(text: str) -> Variance:
 
 
 def _for_risks(design: Design, options: Options, method: str) -> Variance:
-    if options.robust is None and method != "firth":
-        name = "Poisson" if options.family == "poisson" else "linear"
-        return _sandwich(design, options, "binary outcome", f"A {name} model's variance is wrong for a 0/1 outcome.")
+    if options.sandwich or (options.robust is None and method != "firth"):
+        cells = find_sparse(design, find_variables(design.encoding))
+        if options.sandwich:
+            found = _sandwich(design, options, "cluster" if options.cluster else "robust")
+        else:
+            name = "Poisson" if options.family == "poisson" else "linear"
+            reason = f"A {name} model's variance is wrong for a 0/1 outcome."
+            is_few = any(cell.counts.sum() < _FEW_AT_A_LEVEL for cell in cells)
+            found = _sandwich(design, options, "binary outcome", reason, is_few=is_few)
+        if options.sandwich or options.family == "poisson":  # the textbook sandwich stands wherever it is not zero
+            cells = [cell for cell in cells if not cell.counts.all()]
+        return replace(found, sparse_cells=tuple(cells))
     if options.family == "poisson":
         return _own("A Poisson model overstates the variance of a 0/1 outcome, so the intervals are too wide.")
     return _own("A linear model's variance is wrong for a 0/1 outcome, and so are the intervals. Leave out robust=.")
@@ -82,14 +99,16 @@ def _for_grouped_counts(design: Design, options: Options, scatter: Scatter | Non
         return _sandwich(design, options, "robust") if options.robust else Variance()
     finding = f"The rows' shares of cases vary {scatter.ratio:.3g} times as much as a binomial model allows."
     if options.robust:
-        return _sandwich(design, options, "robust", finding, "row")
+        return _sandwich(design, options, "robust", finding, unit="row")
     return _own(
         f"{finding} That is harmless if the rows are cells of a table, divided by variables that the model leaves "
         "out. If each is a group whose members resemble one another, such as a village, use robust=True."
     )
 
 
-def _sandwich(design: Design, options: Options, cause: Cause, reason: str = "", unit: Unit | None = None) -> Variance:
+def _sandwich(
+    design: Design, options: Options, cause: Cause, reason: str = "", *, unit: Unit | None = None, is_few: bool = False
+) -> Variance:
     unit = unit or ("cluster" if options.cluster else "set" if options.strata else "person")
     count, is_count = count_units(design, unit), design.sample.outcome.kind == "count"
     nouns = {"cluster": f"clusters of '{options.cluster}'", "set": "matched sets", "row": "rows"}
@@ -101,11 +120,11 @@ def _sandwich(design: Design, options: Options, cause: Cause, reason: str = "", 
         kind = Sandwich(cause, unit, "design")
         sentences[0] = f"Estimates are weighted by '{options.sampling_weights}'."
         sentences.append(f"Intervals use t on the design's {count - 1:,} degrees of freedom.")
-    elif unit in ("cluster", "row") or (is_count and count < _FEW_COUNTS):
+        if count < _FEW_UNITS:
+            sentences.append(f"With so few {units}, they may still be too narrow.")
+    elif unit in ("cluster", "row") or is_few or count < (_FEW_COUNTS if is_count else _FEW_UNITS):
         kind = Sandwich(cause, unit, "satterthwaite")
         sentences.append("They have Bell and McCaffrey's correction, with t on each effect's own degrees of freedom.")
     else:
         kind = Sandwich(cause, unit, "normal")
-    if count < _FEW_UNITS and kind.reference != "satterthwaite":
-        sentences.append(f"With so few {units}, the intervals may be too narrow.")
     return Variance(kind, note=Note("sandwich", " ".join(filter(None, sentences))))
