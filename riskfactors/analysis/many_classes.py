@@ -24,7 +24,7 @@ from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import callers_scope
 from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
-from riskfactors.model.prediction import rows_of
+from riskfactors.model.prediction import linear_predictors, rows_of
 from riskfactors.model.printing import Printable
 from riskfactors.progress import counted
 
@@ -189,6 +189,5 @@ def _log_odds(fit: Fit, source: Source) -> Floats:
             column = as_levels(source.column(name))
             seen &= np.array([*positions(column.labels, levels), -1])[column.codes] >= 0
     if seen.any():
-        rows = rows_of(fit, source.frame[seen])
-        log_odds[seen] = rows.matrix.times(rows.basis @ fit.theta)
+        log_odds[seen] = linear_predictors(fit, rows_of(fit, source.frame[seen]))[0]
     return log_odds

@@ -8,6 +8,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.conditioning import pilot_rows
+from riskfactors.design.matrix import Matrix
 from riskfactors.likelihood.scores import RowScores
 
 
@@ -56,6 +57,14 @@ class Objective(ABC):
     def start(self) -> Floats:
         """Parameters inside the domain, with no effects."""
 
+    def with_barrier(self, share: float) -> "Objective":
+        """The function with a slight barrier at the edge of its domain; itself, if there is no edge."""
+        return self
+
+    def boundary(self, theta: Floats) -> str | None:
+        """How the parameters touch the edge of their domain, and the remedy, if they do."""
+        return None
+
 
 class Likelihood(Objective):
     """The likelihood of a study's rows."""
@@ -70,9 +79,18 @@ class Likelihood(Objective):
     def row_scores(self, theta: Floats) -> RowScores:
         """Unweighted: the score of one of the people that each row stands for."""
 
-    def people(self) -> float:
-        """About how many people the rows stand for."""
-        return self.rows
+    def least_certain(self, covariance: Floats, most: int) -> Floats:
+        """The linear predictors with the greatest variance, as contrasts: up to `most` for each equation."""
+        matrix: Matrix | None = getattr(self, "matrix", None)
+        if matrix is None:  # with no rows at hand, the most extreme that standardised columns could hold
+            return np.sqrt(self.rows) * np.eye(self.size)
+        equations, found = np.eye(self.size // matrix.width), []
+        for k, equation in enumerate(equations):
+            own = slice(k * matrix.width, (k + 1) * matrix.width)
+            variances = matrix.quadratic(covariance[own, own])
+            rows = np.argpartition(-variances, min(most, self.rows) - 1)[:most]
+            found.append(np.kron(equation, matrix.to_array(rows)))
+        return np.vstack(found)
 
     def compact(self) -> "Likelihood":
         """The same function of the parameters, over fewer rows if some are alike."""
@@ -86,10 +104,6 @@ class Likelihood(Objective):
         """The likelihood of a tenth of a large study, whose maximum is a good start."""
         rows = pilot_rows(self.rows, self.size)
         return None if rows is None else self.take(rows)
-
-    def boundary(self, theta: Floats) -> str | None:
-        """How the parameters touch the edge of their domain, and the remedy, if they do."""
-        return None
 
     def escapes(self) -> tuple[bool, ...]:
         """For each outcome level, whether a group of people with none of it sends a parameter to infinity."""

@@ -8,8 +8,10 @@ import numpy as np
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.factors import is_binary
 from riskfactors.design.matrix import Matrix
+from riskfactors.likelihood.barrier import Barrier
 from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
 from riskfactors.likelihood.families import Family, total
+from riskfactors.likelihood.links import BinomialLink
 from riskfactors.likelihood.scores import RowScores
 
 
@@ -73,6 +75,11 @@ class GLM(Likelihood):
     def boundary(self, theta: Floats) -> str | None:
         return self.family.boundary(self.predictor(theta)) if self.family.bounded else None
 
+    def with_barrier(self, share: float) -> "GLM":
+        if isinstance(self.family, BinomialLink) and self.family.bounded:
+            return replace(self, family=Barrier(self.family, share))
+        return self
+
     def pearson(self, theta: Floats) -> float:
         _, slope, information = self.family.rows(self.y, self.predictor(theta), None)
         return total(slope**2 / np.maximum(information, 1e-300), self.weights)
@@ -80,9 +87,6 @@ class GLM(Likelihood):
     def escapes(self) -> tuple[bool, ...]:
         escape = self.family.escape(np.array([1.0, 0.0]))
         return () if escape is None else tuple(escape != 0)
-
-    def people(self) -> float:
-        return self.rows if self.weights is None else float(self.weights.sum())
 
     def row_scores(self, theta: Floats) -> RowScores:
         return RowScores(self.matrix, [self.family.rows(self.y, self.predictor(theta), None)[1]])

@@ -18,6 +18,7 @@ from riskfactors.model.models import Model
 from riskfactors.model.options import Options
 from riskfactors.model.penalized import penalty_weights
 from riskfactors.solvers.newton import ConvergenceError, NewtonStep, Optimum, maximise, warm_start
+from riskfactors.solvers.profile import highest_maximum
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _maximum_likelihood(design: Design, options: Options, likelihood: Likelihood
 
 def _firth(design: Design, options: Options, likelihood: Likelihood, notes: list[Note]) -> Estimation:
     objective = Firth(likelihood)
-    optimum = _solve(design, options, likelihood, objective)
+    optimum = highest_maximum(objective, _solve(design, options, likelihood, objective))
     for name in _wide_terms(design)[:1]:
         text = f"The many levels of '{name}' have Wald limits and p-values, unless profile limits are asked for."
         notes = [*notes, Note("interval", text)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.request import Request
 from riskfactors.design.expressions import Scope
@@ -15,6 +16,7 @@ from riskfactors.design.new_rows import encode_rows
 from riskfactors.design.plan import open_source
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.tails import critical_value
+from riskfactors.solvers.subspace import best_along
 
 if TYPE_CHECKING:
     from riskfactors.model.fitted import Fit
@@ -84,6 +86,57 @@ def case_odds(fit: "Fit") -> float:
     return fit.remember("case odds", odds)
 
 
+def intercept_shift(fit: "Fit") -> list[float]:
+    """For each equation, what prediction adds to the linear predictor.
+
+    Firth's method draws risks towards a half, so the intercept is estimated again by maximum likelihood, with the
+    other coefficients held (FLIC: Puhr and others 2017). A saved model that records no shift has none.
+    """
+    if fit.method != "firth" or fit.options.strata or not (fit.has_data or "intercept shift" in fit.memo):
+        return [0.0] * fit.outcome.equations
+    return fit.remember("intercept shift", lambda: _refitted_constant(fit))
+
+
+def _refitted_constant(fit: "Fit") -> list[float]:
+    constant, equations = _constant(fit), fit.outcome.equations
+    if constant is None:
+        return [0.0] * equations
+    return best_along(fit.workings.likelihood, fit.theta, np.kron(np.eye(equations), constant)).tolist()
+
+
+def _constant(fit: "Fit") -> Floats | None:
+    """The change in one equation's parameters that adds 1 to every linear predictor; None if there is no constant."""
+    encoding, coefficients = fit.encoding, np.zeros(fit.encoding.width)
+    if encoding.intercept:
+        return np.eye(1, encoding.width)[0]
+    for block in encoding.blocks:
+        if all(block.full) and all(encoding.factors[code].levels for code in block.factors):
+            coefficients[block.start : block.stop] = 1
+            return np.linalg.solve(fit.basis[: encoding.width, : encoding.width], coefficients)
+    return None
+
+
+def _further_variance(fit: "Fit", prevalence: float | None) -> float:
+    """What the treatment of the intercept adds to the variance of each linear predictor, or takes from it."""
+    count = fit.flow.analysed
+    if not fit.caveat:
+        return 0.0
+    assert count.cases and count.controls
+    of_share, further = 1 / count.cases + 1 / count.controls, 0.0
+    if any(intercept_shift(fit)) and (constant := _constant(fit)) is not None:
+        # Firth's covariance counts the cases that its risks add up to. The new intercept has only those seen.
+        further = max(of_share - 1 / (constant @ Symmetric(fit.covariance).solve(constant)), 0.0)
+    if prevalence is not None and fit.has_likelihood:
+        # With the numbers of cases and controls fixed by design, the intercept varies less (Prentice and Pyke 1979).
+        further -= of_share
+    return further
+
+
+def linear_predictors(fit: "Fit", rows: Rows) -> Floats:
+    """Those that predictions rest on, with a row for each equation."""
+    return rows.predictors(fit.theta) + np.array(intercept_shift(fit))[:, None]
+
+
 def _require_risks(fit: "Fit") -> None:
     if fit.options.strata:
         raise RiskFactorsError(
@@ -107,7 +160,7 @@ def _name(fit: "Fit") -> str:
 def predict(fit: "Fit", data: Any, prevalence: float | None) -> Any:
     _require_risks(fit)
     shift, rows = prevalence_shift(fit, prevalence), rows_of(fit, data)
-    predictors = rows.predictors(fit.theta) + shift
+    predictors = linear_predictors(fit, rows) + shift
     if fit.model.chances:
         chances = fit.model.chances(predictors, fit.theta[len(fit.basis) :])
         return pd.DataFrame(rows.spread(chances.T), rows.index, fit.outcome.levels)
@@ -123,19 +176,15 @@ def predict_interval(fit: "Fit", data: Any, prevalence: float | None, alpha: flo
     if fit.model.chances:
         raise RiskFactorsError("An outcome with several levels has chances without intervals. Use predict().")
     shift, rows, z = prevalence_shift(fit, prevalence), rows_of(fit, data), critical_value(alpha, fit.df_resid)
-    eta, matrix = rows.predictors(fit.theta)[0] + shift, rows.matrix
+    eta, matrix = linear_predictors(fit, rows)[0] + shift, rows.matrix
     # In the data's own units the covariance may have lost its digits, where its square root has not.
     values, vectors = np.linalg.eigh(fit.covariance)
     root = rows.basis @ (vectors * np.sqrt(np.maximum(values, 0)))
     variances = sum((matrix.times(column) ** 2 for column in root.T), np.zeros(len(eta)))
-    if prevalence is not None and fit.has_likelihood:
-        # With the numbers of cases and controls fixed by design, the intercept varies less (Prentice and Pyke 1979).
-        count = fit.flow.analysed
-        assert count.cases and count.controls
-        variances = np.maximum(variances - 1 / count.cases - 1 / count.controls, 0)
+    variances = np.maximum(variances + _further_variance(fit, prevalence), 0)
     found = np.column_stack([_means(fit, eta + side * np.sqrt(variances)) for side in (0, -z, z)])
     table = pd.DataFrame(rows.spread(found), rows.index, [_name(fit), "ci_low", "ci_high"])
-    table.attrs["notes"] = [fit.caveat] * (prevalence is None and fit.caveat is not None)
+    table.attrs["notes"] = [fit.caveat] if prevalence is None and fit.caveat else []
     return table
 
 

@@ -37,6 +37,10 @@ class Optimum(NamedTuple):
     information: Floats
     history: tuple[float, ...]
     """The log-likelihood at each iteration."""
+    loose: tuple[Floats, ...] = ()
+    """Under Firth's penalty, the rows of the model matrix that could make other maxima."""
+    rivals: tuple[Floats, ...] = ()
+    """The lower maxima that were found."""
 
 
 class NewtonStep:

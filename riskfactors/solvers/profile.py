@@ -8,12 +8,17 @@ from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
 from riskfactors.likelihood.base import Objective
 from riskfactors.likelihood.penalties import Firth
+from riskfactors.solvers.boundary import ratio_within_bounds
+from riskfactors.solvers.maxima import HEIGHT_TOLERANCE, HIGHER, highest, maxima_from, may_have_others, other_starts
 from riskfactors.solvers.newton import ConvergenceError, Optimum, PinnedStep, maximise
 
 _SEARCHES = 100
-_PEOPLE_A_PARAMETER = 10
-"""With fewer, Firth's penalty can leave a restricted likelihood several maxima."""
-_MOST_PARAMETERS = 20
+_MOST_BRANCHES = 10
+_MOST_PROFILED = 20
+"""Parameters. More are too costly to profile unasked."""
+_USUAL_Z = 1.96
+_MISSED = 0.01
+"""A search that ends this far from the wanted root of the likelihood ratio has not found the limit."""
 
 
 def likelihood_ratio(objective: Objective, top: Optimum, contrasts: Floats) -> float:
@@ -24,43 +29,70 @@ def likelihood_ratio(objective: Objective, top: Optimum, contrasts: Floats) -> f
         """The nearest point that meets the restriction, in the metric of the information."""
         return rule.propose(theta, top.information @ theta, top.information)[0]
 
-    try:
-        restricted = maximise(objective, projected(top.theta), rule, curvature=top.information, tolerance=1e-9)
-    except ConvergenceError:
-        restricted = maximise(objective, projected(objective.start()), rule, tolerance=1e-9)
-    if len(contrasts) == 1:
-        restricted = _higher(objective, restricted, top, contrasts[0]) or restricted
-    return max(2 * (top.loglik - restricted.loglik), 0.0)
-
-
-def _higher(objective: Objective, found: Optimum, top: Optimum, contrast: Floats) -> Optimum | None:
-    """A higher maximum with the same value of the contrast, if a small Firth fit has one."""
-    size = objective.size
-    if (
-        not isinstance(objective, Firth)
-        or not objective.likelihood.people() / _PEOPLE_A_PARAMETER < size <= _MOST_PARAMETERS
-    ):
-        return None
-    best, rule = found, PinnedStep(contrast[None])
-    scattered = found.theta + 3 * np.random.default_rng(0).normal(size=(3, size))
-    for start in (top.theta, objective.start(), found.theta / 2, 2 * found.theta, 2 * top.theta, *scattered):
+    for start, curvature in ((top.theta, top.information), (objective.start(), None)):
         with contextlib.suppress(ConvergenceError):
-            start = start + contrast * (contrast @ (found.theta - start)) / (contrast @ contrast)
-            other = maximise(objective, start, rule, tolerance=1e-9)
-            best = other if other.loglik > best.loglik + 1e-6 else best
-    return None if best is found else best
+            found = maximise(objective, projected(start), rule, curvature=curvature, tolerance=HEIGHT_TOLERANCE)
+            if not objective.boundary(found.theta):
+                return max(2 * (top.loglik - _highest(objective, found, rule, top).loglik), 0.0)
+    return ratio_within_bounds(objective, top, contrasts, 0.0)
+
+
+def highest_maximum(objective: Firth, found: Optimum) -> Optimum:
+    """The top of Firth's penalised likelihood, given one maximum.
+
+    Where there prove to be several, each parameter's profile is followed too, and a climb starts from each limit.
+    """
+    top = highest(objective, found)
+    while top.rivals and objective.size <= _MOST_PROFILED:
+        axes = np.eye(objective.size)
+        limits = [_search(objective, top, axis, z, top)[1].theta for axis in axes for z in (-_USUAL_Z, _USUAL_Z)]
+        before, top = top, highest(objective, top, limits)
+        if top.loglik < before.loglik + HIGHER:
+            break
+    return top
+
+
+def _highest(objective: Objective, found: Optimum, rule: PinnedStep, top: Optimum) -> Optimum:
+    """The highest maximum under the pins of `found`. Only Firth's penalty makes more than one."""
+    if not isinstance(objective, Firth) or not may_have_others(found, rule, top):
+        return found
+    return maxima_from(objective, other_starts(objective, found, rule, top), rule, found)[0]
 
 
 def profile_limit(objective: Objective, top: Optimum, contrast: Floats, z: float) -> float:
-    """The value of `contrast @ theta` at which the signed root of the likelihood ratio is z."""
+    """The farthest value of `contrast @ theta` at which the signed root of the likelihood ratio is z."""
+    rule, edge = PinnedStep(contrast[None]), top.loglik - z**2 / 2
     limit, found = _search(objective, top, contrast, z, top)
-    with contextlib.suppress(ConvergenceError):  # the limit in hand then stands
-        for _ in range(3):
-            if not (other := _higher(objective, found, top, contrast)):
-                break
-            farther, found = _search(objective, top, contrast, z, other)
-            limit = max(limit, farther) if z > 0 else min(limit, farther)
+    for theta in top.rivals:  # a lower maximum may have its own piece of the confidence region
+        if z * (contrast @ theta - limit) > 0 and (there := objective.evaluate(theta)).loglik > edge:
+            limit, found = _search(objective, top, contrast, z, Optimum(theta, *there, ()))
+    for _ in range(_MOST_BRANCHES):
+        other = _highest(objective, found, rule, top)
+        if other is found or other.loglik < edge + HIGHER:
+            break
+        limit, found = _search(objective, top, contrast, z, other)
+    is_missed = abs(np.sqrt(2 * max(top.loglik - found.loglik, 0)) - abs(z)) > _MISSED
+    if not isinstance(objective, Firth) and (is_missed or objective.boundary(found.theta)):
+        return _limit_within_bounds(objective, top, contrast, z)
     return limit
+
+
+def _limit_within_bounds(objective: Objective, top: Optimum, contrast: Floats, z: float) -> float:
+    """Slower than `_search`, and sure where the restricted fits touch the edge of the model."""
+    from scipy.optimize import brentq
+
+    centre, reach = float(contrast @ top.theta), z * np.sqrt(contrast @ Symmetric(top.information).solve(contrast))
+
+    def excess(share: float) -> float:
+        ratio = ratio_within_bounds(objective, top, contrast[None], centre + share * reach) if share else 0.0
+        return min(np.sqrt(ratio) - abs(z), abs(z))
+
+    inside = 0.0
+    for outside in 2.0 ** np.arange(30):
+        if excess(outside) > 0:
+            return float(centre + reach * brentq(excess, inside, outside, xtol=1e-6))
+        inside = outside
+    return float(np.copysign(np.inf, z))
 
 
 def _search(objective: Objective, top: Optimum, contrast: Floats, z: float, last: Optimum) -> tuple[float, Optimum]:
@@ -75,18 +107,21 @@ def _search(objective: Objective, top: Optimum, contrast: Floats, z: float, last
     unit = np.sign(z) * spread
     inside, outside, distance = 0.0, np.inf, abs(z)  # in standard errors from the estimate
     if last is not top:
-        distance = (float(contrast @ last.theta) - centre) / unit
+        inside = distance = (float(contrast @ last.theta) - centre) / unit
+        along = Symmetric(last.information).solve(contrast)
     for _ in range(_SEARCHES):
         start = last.theta + along / (contrast @ along) * (centre + distance * unit - contrast @ last.theta)
         try:
-            found = maximise(objective, start, rule, tolerance=1e-9)
+            found = maximise(objective, start, rule, tolerance=HEIGHT_TOLERANCE)
         except ConvergenceError:
             # Too long a stride, or past the edge of the parameters' domain: come back towards the last good fit.
             reached = (float(contrast @ last.theta) - centre) / unit
-            if abs(distance - reached) < 1e-9:
+            if abs(distance - reached) < 1e-4:
                 return centre + reached * unit, last
             distance = (distance + reached) / 2
             continue
+        if objective.boundary(found.theta):
+            return float(contrast @ found.theta), found
         last = found
         with contextlib.suppress(np.linalg.LinAlgError):  # far out, the last direction must serve
             along = Symmetric(found.information).solve(contrast)
@@ -99,4 +134,4 @@ def _search(objective: Objective, top: Optimum, contrast: Floats, z: float, last
         distance = min(distance + move, 3 * distance)
         if not inside < distance < outside:
             distance = (inside + outside) / 2
-    raise ConvergenceError()
+    return float(contrast @ last.theta), last
