@@ -12,6 +12,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support import close, oracle, simulated, two_by_two
 
 import riskfactors as rf
+from riskfactors.analysis.folds import held_out
 from riskfactors.analysis.scored import Scored
 
 
@@ -133,3 +134,53 @@ def test_leaving_one_cluster_out_relearns_the_knots():
     risks = pd.concat(rf.fit(formula, data[data.g != g]).predict(held) for g, held in data.groupby("g"))
     found = rf.evaluate(rf.fit(formula, data, cluster="g"), optimism="cv", folds=6)
     close(found.brier, ((data.y - risks) ** 2).mean())
+
+
+def test_new_data_test_the_prevalence_and_reweighted_people_cannot():
+    rng, case = np.random.default_rng(1), np.repeat([1, 0], [50, 1950])
+    study, later = (pd.DataFrame({"case": case, "marker": rng.normal(1.5 * case)}) for _ in range(2))
+    fit = rf.fit("case ~ marker", study.head(300))
+    risks, found = fit.predict(later, 0.3), rf.evaluate(fit, later, prevalence=0.3)
+    close(found.calibration_intercept, oracle("case ~ 1", later, offset=logit(risks)).params.Intercept)
+    close([found.brier, found.ppv], [((case - risks) ** 2).mean(), case[risks >= 0.5].mean()])
+    for weighted in (rf.evaluate(fit, prevalence=0.3), rf.evaluate(fit, later, prevalence=0.3, case_control=True)):
+        assert np.isnan(weighted.calibration_intercept) and "Calibration intercept" not in repr(weighted)
+        true, false = 0.3 * weighted.sensitivity, 0.7 * (1 - weighted.specificity)
+        close(weighted.ppv, true / (true + false))
+
+
+def noise(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(150, 12))).add_prefix("x")
+    return "y ~ " + " + ".join(data), data.assign(y=rng.integers(2, size=150), g=np.arange(150) % 5)
+
+
+@pytest.mark.parametrize("options, criterion", [({}, "aic"), ({"method": "firth"}, "lr")])
+def test_each_fold_chooses_its_own_terms(options, criterion):
+    formula, data = noise(0)
+    data = data.assign(y=data.y | (data.x0 > 1))
+    chosen = rf.select(rf.fit(formula, data, **options), criterion, "forward", "x1")
+    folds = held_out(chosen.design.sample, 3, 0)
+    risks = pd.concat(
+        rf.select(rf.fit(formula, data[held == 0], **options), criterion, "forward", "x1").predict(data[held > 0])
+        for held in folds
+    )
+    close(rf.evaluate(chosen, optimism="cv", folds=3).brier, ((data.y - risks) ** 2).mean())
+
+
+@pytest.mark.parametrize("which", ["best", "sparsest"])
+def test_each_fold_chooses_its_own_penalty(which):
+    formula, data = noise(1)
+    data = data.assign(y=data.y | (data.x0 > 0.5))
+
+    def chosen(rows):  # with a fold for each cluster, nothing is left to chance
+        return getattr(rf.penalty_path(formula, rows, folds=4, penalties=[0.2, 0.06, 0.02], cluster="g"), which)
+
+    risks = pd.concat(chosen(data[data.g != g]).predict(held) for g, held in data.groupby("g"))
+    close(rf.evaluate(chosen(data), optimism="cv", folds=5).brier, ((data.y - risks) ** 2).mean(), 1e-5)
+
+
+def test_terms_chosen_from_noise_do_not_seem_to_predict():
+    chosen = [rf.select(rf.fit(*noise(seed))) for seed in range(6)]
+    found = pd.DataFrame(rf.evaluate(fit, optimism="bootstrap", resamples=10).measures.loc["auc"] for fit in chosen)
+    assert found.apparent.mean() > 0.6 and found.value.mean() < 0.56

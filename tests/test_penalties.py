@@ -151,3 +151,15 @@ def test_the_figure_draws_the_path():
     assert {text.get_text() for text in ax.get_legend().get_texts()} == {"u", "v", "d"}
     ax = rf.plot.path(found, ax=Figure().add_subplot(), show="deviance")
     close(ax.lines[0].get_ydata(), found.cross_validation.deviance)
+
+
+def test_counted_sets_are_dealt_into_folds_one_by_one():
+    types = pd.DataFrame(
+        {"pair": [1, 1, 2, 2], "case": [1, 0, 1, 0], "x": [1, 0, 0, 1], "n": [14, 14, 6, 6]},
+    )
+    pairs = pd.concat(types[types.pair == 1 + (i >= 14)].assign(pair=i) for i in range(20))
+    options = {"strata": "pair", "folds": 20, "penalties": [0.05, 0.01]}  # a fold for each pair
+    counted = rf.penalty_path("case ~ x", types, set_counts="n", **options)
+    whole = rf.penalty_path("case ~ x", pairs, **options)
+    close(counted.cross_validation, whole.cross_validation, 1e-4)
+    close(counted.best.params, whole.best.params)

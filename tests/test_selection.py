@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from support import close, oracle, said, simulated
 
 import riskfactors as rf
@@ -84,3 +86,17 @@ def test_counts_are_the_expanded_rows():
 def test_refusals(options, arguments, message):
     with pytest.raises(rf.RiskFactorsError, match=message):
         rf.select(rf.fit("y ~ u + v", simulated(0), **options), **arguments)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.parametrize("criterion, price", [("aic", 2), ("bic", np.log(600)), ("lr", 3.841459)])
+def test_an_automatic_sandwich_is_searched_by_wald_tests(family, criterion, price):
+    data, terms = simulated(5), ["u", "v", "d", "n"]
+    chosen = rf.select(rf.fit("y ~ u + v + d + n", data, family=family), criterion)
+    kind = {"gaussian": sm.families.Gaussian, "poisson": sm.families.Poisson}[family]()
+    while terms:
+        z = smf.glm("y ~ " + "+".join(terms), data, family=kind).fit(cov_type="HC0").tvalues[terms] ** 2
+        if z.min() >= price:
+            break
+        terms.remove(z.idxmin())
+    assert chosen.terms == terms and "robust Wald tests" in said(chosen)

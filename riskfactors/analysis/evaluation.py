@@ -10,7 +10,7 @@ import pandas as pd
 
 from riskfactors.analysis.folds import check_seed
 from riskfactors.analysis.judged_rows import new_rows, own_rows
-from riskfactors.analysis.optimism import Resampler, Rule
+from riskfactors.analysis.optimism import Resampler, Rule, repeated_choices
 from riskfactors.analysis.scored import Scored
 from riskfactors.design.flow import Count
 from riskfactors.errors import RiskFactorsError, require_choice
@@ -82,6 +82,11 @@ class Evaluation(Printable):
         return self._scored.calibration(min(max(self.people.people // 20, 2), 10), self.alpha)
 
     @property
+    def is_reweighted(self) -> bool:
+        """Whether people were weighted to the prevalence, so that the level of the risks goes untested."""
+        return self._scored.prevalence is not None
+
+    @property
     def notes(self) -> tuple[str, ...]:
         no_slope = "There is no calibration slope: the risks are all equal, or part cases from controls exactly."
         return (*self._notes, no_slope) if np.isnan(self.calibration_slope) else self._notes
@@ -103,6 +108,7 @@ def evaluate(
     *,
     costs: tuple[float, float] | None = None,
     prevalence: float | None = None,
+    case_control: bool = False,
     optimism: str | None = None,
     resamples: int | None = None,
     folds: int | None = None,
@@ -113,22 +119,29 @@ def evaluate(
 
     threshold: the risk from which someone is classed as a case (0.5 by default), or "youden".
     costs: those of (a false positive, a false negative). They set the threshold with the least expected cost.
-    prevalence: the population's share of cases. Risks are moved to it, and people weighted to it.
-    optimism: "bootstrap" (200 `resamples`) or "cv" (10 `folds`), to correct the measures for overfitting.
+    prevalence: the population's share of cases. Risks are moved to it. New data are taken as they are, so they test
+        it. The model's own rows are weighted to it, so they cannot, and have no calibration intercept.
+    case_control: the new data's cases and controls were sampled separately, so weight them to the prevalence too.
+    optimism: "bootstrap" (200 `resamples`) or "cv" (10 `folds`), to correct the measures for overfitting. Terms
+        from `rf.select` and a penalty from `rf.penalty_path` are chosen again in each.
     """
     require_risks(fit)
     rule, chosen_by = _threshold_rule(threshold, costs)
     refits = _refits(optimism, resamples, folds, seed, data)
+    _check_sampling(case_control, prevalence)
     sample, risk, notes = own_rows(fit, prevalence) if data is None else new_rows(fit, data, prevalence)
-    scored = Scored.of(sample, risk, prevalence)
+    scored = Scored.of(sample, risk, prevalence if data is None or case_control else None)
     critical_value(alpha)
     cut, corrected, correction = rule(scored), None, None
     if optimism:
+        _refuse_lost_choice(fit)
         resampler, apparent = Resampler(fit, scored, rule, seed), scored.measures(scored.risk >= cut, alpha)
         if optimism == "bootstrap":
             corrected, correction = resampler.bootstrap(refits, apparent), f"{refits:,} bootstrap resamples"
         else:
             corrected, correction = resampler.cross_validate(refits, alpha), f"{refits:,}-fold cross-validation"
+        if chosen := repeated_choices(fit):
+            correction += f", choosing {chosen} afresh each time"
         corrected = corrected.assign(apparent=apparent.value, optimism=apparent.value - corrected.value)
         notes += _correction_notes(resampler.failures, refits)
     elif data is None:
@@ -143,6 +156,12 @@ def evaluate(
             "If cases and controls were sampled separately, the risks, threshold, predictive values, precision and "
             "Brier score hold only at this study's share of cases. Give the population's prevalence to correct them."
         )
+    if prevalence is not None and scored.prevalence is None:
+        share = np.average(scored.y, weights=scored.mass)
+        notes.append(
+            f"The new data, of whom {100 * share:.3g}% are cases, are taken as a sample of the population. "
+            "If their cases and controls were sampled separately, add case_control=True."
+        )
     return Evaluation(
         fit=fit,
         threshold=cut,
@@ -156,6 +175,21 @@ def evaluate(
         _corrected=corrected,
         _notes=tuple(notes),
     )
+
+
+def _check_sampling(case_control: Any, prevalence: float | None) -> None:
+    if not isinstance(case_control, bool):
+        raise RiskFactorsError(f"case_control={case_control!r} must be True or False.")
+    if case_control and prevalence is None:
+        raise RiskFactorsError("case_control=True weights people to the population's prevalence. Give prevalence=.")
+
+
+def _refuse_lost_choice(fit: Fit) -> None:
+    if not fit.workings.choices and any(note.topic == "selection" for note in fit.raised):
+        raise RiskFactorsError(
+            "This model was chosen from its data and then changed, so a resample cannot repeat the choice. "
+            "Make the change before rf.select or rf.penalty_path, or judge the model on new data."
+        )
 
 
 def require_risks(fit: Any) -> None:
@@ -212,8 +246,8 @@ def _refits(optimism: str | None, resamples: Any, folds: Any, seed: Any, data: A
 
 def _correction_notes(failures: list[str], refits: int) -> list[str]:
     notes = [
-        "The correction refits this formula with the same options. It does not allow for any choice of terms or of "
-        "penalty that was made on these data. The curves and the calibration table are apparent."
+        "The correction cannot allow for choices that were made by hand on these data. "
+        "The curves and the calibration table are apparent."
     ]
     if failures:
         notes.append(

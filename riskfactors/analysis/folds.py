@@ -31,12 +31,18 @@ def require_units(sample: Sample, folds: int) -> None:
 def held_out(sample: Sample, folds: int, seed: int) -> Iterator[Floats]:
     """For each fold, how many of each row's people it holds.
 
-    Clusters and matched sets stay whole, and each fold has its share of each level of the outcome.
+    Clusters and matched sets stay whole, and each fold has its share of each level of the outcome. Sets that are
+    counted together are dealt one by one.
     """
     random = np.random.default_rng(seed)
     levels = sample.y if sample.outcome.levels else np.zeros(len(sample))
     if sample.units is None and sample.counts is not None:
         yield from _split_counts(sample.counts, levels, folds, random)
+        return
+    if sample.clusters is None and sample.sets is not None and sample.set_counts is not None:
+        sets, within = sample.sets, sample.counts_within_set
+        for drawn in _split_counts(sample.set_counts[sets.first], np.zeros(sets.count), folds, random):
+            yield drawn[sets.codes] if within is None else drawn[sets.codes] * within
         return
     units = sample.units or Groups(np.arange(len(sample)), len(sample))
     people = np.ones(len(sample)) if sample.counts is None else sample.counts
@@ -67,6 +73,8 @@ def part_of(design: Design, people: Floats) -> Design:
     """So many of each row's people, with the whole study's columns. It serves only to make a likelihood."""
     sample, rows = design.sample, np.flatnonzero(people)
     sets, clusters = (None if each is None else Groups.of(each.codes[rows]) for each in (sample.sets, sample.clusters))
+    within = sample.counts_within_set
+    sets_alike = people if within is None else people / within
     part = replace(
         sample,
         y=sample.y[rows],
@@ -74,6 +82,7 @@ def part_of(design: Design, people: Floats) -> Design:
         weights=None if sample.weights is None else sample.weights[rows],
         sets=sets,
         clusters=clusters,
+        set_counts=None if sample.set_counts is None else sets_alike[rows],
     )
     offset = None if design.offset is None else design.offset[rows]
     return replace(design, sample=part, matrix=design.matrix.take(rows), offset=offset)

@@ -8,11 +8,15 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from riskfactors.analysis.folds import held_out, require_units
+from riskfactors.analysis.paths import path_design, penalise_again
 from riskfactors.analysis.recoding import spare_name, subset, with_columns, with_outcome
 from riskfactors.analysis.scored import Scored
+from riskfactors.analysis.selection import select_again
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.groups import Groups
+from riskfactors.design.plan import Source
 from riskfactors.errors import RiskFactorsError
+from riskfactors.model.choices import PenaltySearch, Stepwise
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import refit
 from riskfactors.progress import counted
@@ -24,16 +28,38 @@ _UNBOUNDED = ["calibration_slope", "calibration_intercept"]
 _ALPHA = 0.05  # the limits of a resample's measures are not used
 
 
+def repeated_choices(fit: Fit) -> str:
+    """What each resample chooses for itself, in words; empty if nothing."""
+    kinds = ("the terms" if isinstance(each, Stepwise) else "the penalty" for each in fit.workings.choices)
+    return " and ".join(dict.fromkeys(kinds))
+
+
+def fits_a_resample(fit: Fit) -> int:
+    """About how many plain fits one resample is worth, with the choices that it repeats."""
+    return 1 + sum(
+        len(each.candidates.terms) ** 2 // 4 if isinstance(each, Stepwise) else 5 * each.folds
+        for each in fit.workings.choices
+    )
+
+
 class Resampler:
-    """Refits a model with other counts on its rows, so that a resample learns its own knots, levels and scales."""
+    """Refits a model with other counts on its rows, so that a resample learns its own knots, levels and scales.
+
+    Where the terms or the penalty were chosen from the data, each resample chooses its own.
+    """
 
     def __init__(self, fit: Fit, scored: Scored, rule: Rule, seed: int) -> None:
         self.fit, self.scored, self.rule = fit, scored, rule
         self.seed, self.random = seed, np.random.default_rng(seed)
         source = subset(fit.design.source, fit.design.sample.rows)
-        outcome, self.count = (spare_name(name, source.all_names) for name in ("outcome", "count"))
-        self.source = with_columns(source, {outcome: scored.y})
-        self.formula = with_outcome(fit.design.formula, outcome)
+        outcome, self.count, unit = (spare_name(name, source.all_names) for name in ("outcome", "count", "unit"))
+        units = scored.clusters.codes if scored.clusters else np.arange(len(scored.y))
+        self.source = with_columns(source, {outcome: scored.y, unit: units})
+        self.unit = unit if scored.clusters or (scored.counts == 1).all() else None
+        """Keeps the copies of a resampled person in one fold. People who share a row cannot be told apart."""
+        self.steps = [each for each in fit.workings.choices if isinstance(each, Stepwise)]
+        self.search = next((each for each in fit.workings.choices if isinstance(each, PenaltySearch)), None)
+        self.formula = with_outcome(self.steps[0].candidates if self.steps else fit.design.formula, outcome)
         # Clusters and robust errors change no estimate.
         self.options = replace(fit.options, case=None, freq_weights=self.count, cluster=None, robust=False)
         self.failures: list[str] = []
@@ -75,11 +101,22 @@ class Resampler:
     def _risks(self, counts: Floats) -> Floats | None:
         """Every row's risk under the model fitted to these counts; None if it cannot give them."""
         try:
-            model = refit(self.fit, self.formula, self.options, with_columns(self.source, {self.count: counts}))
+            model = self._model(with_columns(self.source, {self.count: counts}))
             return np.clip(model.predict(self.source.frame, self.scored.prevalence).to_numpy(), 0, 1)
         except RiskFactorsError as error:
             self.failures.append(str(error))
             return None
+
+    def _model(self, source: Source) -> Fit:
+        formula = self.formula
+        for rule in self.steps:
+            unpenalised = replace(self.options, l1=0.0, l2=0.0, unpenalized=(), method="auto")
+            options = replace(unpenalised, method=rule.options.method, robust=rule.options.robust)
+            formula = select_again(refit(self.fit, formula, options, source), rule).design.formula
+        if self.search is None:
+            return refit(self.fit, formula, self.options, source)
+        design = path_design(formula, source, self.options, self.unit, is_refit=True)
+        return penalise_again(design, self.options, self.search, int(self.random.integers(2**32)))
 
     def _part(self, risk: Floats, counts: Floats) -> Scored:
         rows = np.flatnonzero(counts)
@@ -112,4 +149,6 @@ def _lowered(measures: pd.DataFrame, excess: pd.Series) -> pd.DataFrame:
         other = expit(logit(measures.loc[bounded]).add(shift.where(np.isfinite(shift), 0), axis=0))
     moved.loc[bounded, "ci_low"] = np.minimum(moved.ci_low[bounded], other.ci_low)
     moved.loc[bounded, "ci_high"] = np.maximum(moved.ci_high[bounded], other.ci_high)
+    # A model with no terms has an apparent value without error, but its correction is not so.
+    moved.loc[(measures.ci_high - measures.ci_low < 1e-12) & (excess != 0), ["ci_low", "ci_high"]] = np.nan
     return moved

@@ -1,10 +1,10 @@
 """The lasso, ridge and elastic net along a range of penalties, with the choice among them by cross-validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from riskfactors.design.plan import Plan, Source, open_source
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
+from riskfactors.model.choices import PenaltySearch
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import callers_scope
 from riskfactors.model.from_design import fit_design
@@ -31,6 +32,7 @@ from riskfactors.solvers.path import follow, null_model
 
 _OWN_ARGUMENTS = ("formula", "data", "l1_ratio", "folds", "seed", "penalties", "cluster")
 _PENALTIES = 100
+_PAST_THE_BEST = 5
 _PATH_TOLERANCE = 1e-6
 """On the squared length of a search's last step, in standard errors. The step is taken, so far less is left."""
 _FOLD_TOLERANCE = 1e-2
@@ -76,6 +78,7 @@ def penalty_path(
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
     strata: str | Sequence[str] | None = None,
+    set_counts: str | Literal[False] | None = None,
     offset: str | None = None,
     freq_weights: str | None = None,
     sampling_weights: str | None = None,
@@ -91,20 +94,39 @@ def penalty_path(
     """
     given = {name: value for name, value in locals().items() if name not in _OWN_ARGUMENTS}
     _check(l1_ratio, folds, seed)
-    grid = None if penalties is None else _given_grid(penalties)
+    tried = None if penalties is None else _given_grid(penalties)
     options = Options(l1=float(l1_ratio), l2=1 - float(l1_ratio), **given)
     source = open_source(data, callers_scope())
     with progress("following the penalty path", folds + 1) as task:
-        study = _Study(_design(formulas.parse(formula), source, options, cluster), options, folds)
-        grid, thetas, is_cut = study.whole_path(grid)
+        study = _Study(path_design(formulas.parse(formula), source, options, cluster), options, folds)
+        grid, thetas, is_cut = study.whole_path(tried)
         losses, sizes = [], []
         for people in held_out(study.design.sample, folds, seed):
             task.done += 1
-            losses.append(study.held_out_losses(people, grid))
+            losses.append(list(study.held_out_losses(people, grid)))
             sizes.append(study.mass(people))
         reached = min(map(len, losses))
         curve = _curve(grid[:reached], np.array([each[:reached] for each in losses]), np.array(sizes), l1_ratio)
-        return _result(study, curve, thetas[:reached], folds, is_cut or reached < len(grid))
+        search = PenaltySearch(options.l1, None if tried is None else tuple(tried.tolist()), folds, False)
+        return _result(study, curve, thetas[:reached], search, is_cut or reached < len(grid))
+
+
+def penalise_again(design: Design, options: Options, search: PenaltySearch, seed: int) -> Fit:
+    """The fit that the same cross-validation chooses in another study, such as a resample.
+
+    To be quick it tries every third of the default penalties, and stops once the deviance is well past its lowest.
+    """
+    study = _Study(design, replace(options, l1=search.l1_ratio, l2=1 - search.l1_ratio), search.folds)
+    grid = study.default_grid()[::3] if search.penalties is None else np.array(search.penalties)
+    folds = list(held_out(design.sample, search.folds, seed))
+    losses = []
+    for row in zip(*(study.held_out_losses(people, grid) for people in folds)):
+        losses.append(row)
+        if search.penalties is None and len(losses) - np.sum(losses, axis=1).argmin() > _PAST_THE_BEST:
+            break
+    sizes = np.array([study.mass(people) for people in folds])
+    curve = _curve(grid[: len(losses)], np.reshape(losses, (-1, len(folds))).T, sizes, search.l1_ratio)
+    return study.fit_at(curve, _chosen(curve)[search.is_sparsest])
 
 
 def _check(l1_ratio: float, folds: int, seed: int) -> None:
@@ -131,12 +153,15 @@ class _Clustered(Plan):
     is_penalised: bool = True
 
 
-def _design(formula: formulas.Formula, source: Source, options: Options, cluster: str | None) -> Design:
+def path_design(
+    formula: formulas.Formula, source: Source, options: Options, cluster: str | None, is_refit: bool = False
+) -> Design:
+    """The design of a penalised fit, with any clusters that cross-validation must keep whole."""
     if Options(cluster=cluster).cluster is None:
-        return build_design(formula, source, options)
+        return build_design(formula, source, options, is_refit=is_refit)
     plan: dict[str, Any] = {each.name: getattr(options, each.name) for each in fields(Plan)} | {"cluster": cluster}
     source = replace(source, complete_on=(str(cluster),))
-    return build_design(formula, source, _Clustered(**plan, outcome_kind=options.outcome_kind))
+    return build_design(formula, source, _Clustered(**plan, outcome_kind=options.outcome_kind), is_refit=is_refit)
 
 
 class _Study:
@@ -196,9 +221,9 @@ class _Study:
             return grid[: len(thetas)], np.array(thetas), True
         return grid[: len(thetas)], np.array(thetas), False
 
-    def held_out_losses(self, people: Floats, grid: Floats) -> list[float]:
+    def held_out_losses(self, people: Floats, grid: Floats) -> Iterator[float]:
         """The deviance of a fold under the fits to everyone else, as far along the path as they converge."""
-        rest, losses = part_of(self.design, self.people - people), []
+        rest = part_of(self.design, self.people - people)
         if len(np.unique(rest.sample.y)) < len(rest.sample.outcome.levels):
             raise RiskFactorsError(
                 "One fold holds everyone with some level of the outcome, so it cannot be predicted from the others. "
@@ -209,8 +234,10 @@ class _Study:
         tolerance = min(_FOLD_TOLERANCE, _PATH_TOLERANCE * self.total)
         with suppress(ConvergenceError):
             for theta, _ in follow(training, self.null.theta, grid, l1, l2, tolerance):
-                losses.append(-2 * fold.evaluate(theta, False).loglik * rest.sample.outcome.variance)
-        return losses
+                yield -2 * fold.evaluate(theta, False).loglik * rest.sample.outcome.variance
+
+    def fit_at(self, curve: pd.DataFrame, at: int) -> Fit:
+        return fit_design(self.design, replace(self.options, l1=float(curve.l1[at]), l2=float(curve.l2[at])))
 
 
 def _unfit(cause: str) -> RiskFactorsError:
@@ -246,19 +273,26 @@ def _tidy(study: _Study, fit: Fit, curve: pd.DataFrame, thetas: Floats) -> pd.Da
     return table
 
 
-def _result(study: _Study, curve: pd.DataFrame, thetas: Floats, folds: int, is_cut: bool) -> PenaltyPath:
-    curve.insert(3, "nonzero", np.count_nonzero(thetas[:, study.l1 > 0], axis=1))
+def _chosen(curve: pd.DataFrame) -> tuple[int, int]:
+    """Where the best penalty is, and the largest within one standard error of it."""
     deviance = curve.deviance.to_numpy()
     best_at = int(deviance.argmin())
-    sparsest_at = int(np.argmax(deviance <= deviance[best_at] + curve.std_error[best_at]))
+    return best_at, int(np.argmax(deviance <= deviance[best_at] + curve.std_error[best_at]))
 
-    def fit_at(at: int, rule: str) -> Fit:
-        fit = fit_design(study.design, replace(study.options, l1=float(curve.l1[at]), l2=float(curve.l2[at])))
-        note = Note("selection", f"The penalty was chosen by {folds}-fold cross-validation, as {rule}.")
-        return replace(fit, raised=(*fit.raised, note))
 
-    best = fit_at(best_at, "the one with the lowest deviance")
-    sparsest = fit_at(sparsest_at, "the largest within one standard error of the lowest deviance")
+def _result(study: _Study, curve: pd.DataFrame, thetas: Floats, search: PenaltySearch, is_cut: bool) -> PenaltyPath:
+    curve.insert(3, "nonzero", np.count_nonzero(thetas[:, study.l1 > 0], axis=1))
+    best_at, sparsest_at = _chosen(curve)
+
+    def fit_at(at: int, choice: PenaltySearch, rule: str) -> Fit:
+        fit = study.fit_at(curve, at)
+        note = Note("selection", f"The penalty was chosen by {search.folds}-fold cross-validation, as {rule}.")
+        return replace(fit, raised=(*fit.raised, note), kept=replace(fit.workings, choices=(choice,)))
+
+    best = fit_at(best_at, search, "the one with the lowest deviance")
+    sparsest = fit_at(
+        sparsest_at, replace(search, is_sparsest=True), "the largest within one standard error of the lowest deviance"
+    )
     notes = [str(note) for note in (*study.design.notes, *study.design.code_notes())]
     if is_cut:
         notes.append("The path ends early, because a fit with a smaller penalty did not converge.")
@@ -273,6 +307,6 @@ def _result(study: _Study, curve: pd.DataFrame, thetas: Floats, folds: int, is_c
         best_at,
         sparsest_at,
         study.options.l1,
-        folds,
+        search.folds,
         tuple(notes),
     )

@@ -33,6 +33,7 @@ class Scored:
     weights: Floats | None = None
     clusters: Groups | None = None
     prevalence: float | None = None
+    """The share of cases that people are weighted to, where cases and controls were sampled separately."""
 
     @classmethod
     def of(cls, sample: Sample, risk: Floats, prevalence: float | None) -> "Scored":
@@ -47,6 +48,11 @@ class Scored:
             return mass
         share = mass @ self.y / mass.sum()
         return mass * np.where(self.y == 1, self.prevalence / share, (1 - self.prevalence) / (1 - share))
+
+    @property
+    def _df(self) -> int | None:
+        """A variance taken over clusters calls for t limits."""
+        return max(self.clusters.count - 1, 1) if self.clusters else None
 
     @cached_property
     def steps(self) -> tuple[Floats, Integers]:
@@ -99,7 +105,7 @@ class Scored:
                 people = np.where(is_case, self.counts @ self.y, self.counts @ (1 - self.y))
                 parts = parts * np.sqrt(people / (people - 1))
             error = np.sqrt(self._variance(parts))
-            margin, p = critical_value(alpha) * error, float(two_sided((area - 0.5) / error))
+            margin, p = critical_value(alpha, self._df) * error, float(two_sided((area - 0.5) / error, self._df))
         low, high = np.clip([area - margin, area + margin], 0, 1).tolist()
         return Estimate(area, low, high, p)
 
@@ -121,7 +127,7 @@ class Scored:
         p = min(float(mass @ hits / total), 1.0)
         variance = self._variance(mass * (hits - p) / total) if hits[among].any() and not hits[among].all() else 0
         size = total**2 / (mass @ (mass / self.counts)) if variance < 1e-30 else p * (1 - p) / variance
-        k = critical_value(alpha) ** 2 / size
+        k = critical_value(alpha, self._df) ** 2 / size
         margin = np.sqrt(k * p * (1 - p) + k**2 / 4)
         return (
             p,
@@ -133,11 +139,14 @@ class Scored:
         """The mean squared error of the risks (Brier 1950)."""
         errors, mass = (self.y - self.risk) ** 2, self.mass / self.mass.sum()
         score = float(mass @ errors)
-        margin = critical_value(alpha) * np.sqrt(self._variance(mass * (errors - score)))
+        margin = critical_value(alpha, self._df) * np.sqrt(self._variance(mass * (errors - score)))
         return score, max(score - margin, 0), score + margin
 
     def recalibration(self, alpha: float) -> tuple[Limits, Limits]:
-        """The slope of the outcome's log odds on the predicted, and the intercept at slope 1 (Cox 1958)."""
+        """The slope of the outcome's log odds on the predicted, and the intercept at slope 1 (Cox 1958).
+
+        People weighted to a prevalence have no intercept: it would be near 0 whether or not that prevalence is true.
+        """
         risk = np.clip(self.risk, 1e-300, 1 - 1e-16)
         columns = {"y": self.y, "x": np.log(risk) - np.log1p(-risk), "n": self.counts, "w": self.mass / self.counts}
         frame = pd.DataFrame(columns | ({"g": self.clusters.codes} if self.clusters else {}))
@@ -153,7 +162,8 @@ class Scored:
             low, high = line.conf_int(alpha).iloc[-1]
             return float(line.params.iloc[-1]), low, high
 
-        return last_coefficient("y ~ x", None) if len(self.steps[0]) > 1 else _UNKNOWN, last_coefficient("y ~ 1", "x")
+        slope = last_coefficient("y ~ x", None) if len(self.steps[0]) > 1 else _UNKNOWN
+        return slope, last_coefficient("y ~ 1", "x") if self.prevalence is None else _UNKNOWN
 
     def measures(self, positive: Mask, alpha: float) -> pd.DataFrame:
         """Every measure with its limits. `positive` marks those who are classed as cases."""

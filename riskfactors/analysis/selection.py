@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 
+import numpy as np
+
 from riskfactors.analysis.hierarchy import underlying_terms
 from riskfactors.analysis.variants import require_fit, variant
 from riskfactors.design.notes import Note
 from riskfactors.errors import RiskFactorsError, listing, naming, require_choice
 from riskfactors.model import hypotheses
+from riskfactors.model.choices import Stepwise
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import refit
 from riskfactors.model.results import Test
@@ -37,10 +40,31 @@ def select(
     direction: "backward" drops terms from the whole model, "forward" adds them to those in `keep`, and "both" starts
         from the whole model and may take a dropped term back.
     keep: terms or variables that stay in, such as the exposure and known confounders. A variable keeps its powers too.
+
+    A fit that was given sandwich errors because its model's variance is wrong is compared by Wald tests.
     """
     _check(fit, criterion, direction, alpha)
-    search, below = _Search(fit, criterion, alpha), underlying_terms(fit.encoding)
-    kept, everything = _kept(fit, keep), frozenset(range(len(fit.terms)))
+    names = (str(keep),) if isinstance(keep, str) or not hasattr(keep, "__iter__") else tuple(keep)
+    rule = Stepwise(fit.design.formula, fit.options, criterion, direction, names, alpha)
+    kept = _kept(fit, names)
+    now, chosen = _walk(fit, rule, kept)
+    earlier = [note for note in fit.raised if note.topic in ("separation", "selection") and note not in chosen.raised]
+    return replace(
+        chosen,
+        raised=(*chosen.raised, *earlier, _note(fit, now, kept, rule)),
+        memo=dict(chosen.memo),
+        kept=replace(chosen.workings, choices=(*fit.workings.choices, rule)),
+    )
+
+
+def select_again(fit: Fit, rule: Stepwise) -> Fit:
+    """The model that the same search chooses from another fit, such as that of a resample."""
+    return _walk(fit, rule, _kept(fit, rule.keep, may_lack=True))[1]
+
+
+def _walk(fit: Fit, rule: Stepwise, kept: Chosen) -> tuple[Chosen, Fit]:
+    search, below = _Search(fit, rule.criterion, rule.alpha), underlying_terms(fit.encoding)
+    direction, everything = rule.direction, frozenset(range(len(fit.terms)))
     forced = kept.union(*(below[i] for i in kept))
     now = forced if direction == "forward" else everything
     if not search.is_model(now):
@@ -55,10 +79,7 @@ def select(
         if not moves or max(merits)[0] <= 0:
             break
         seen.add(now := moves[merits.index(max(merits))])
-    chosen = search.fit(now)
-    earlier = [note for note in fit.raised if note.topic in ("separation", "selection") and note not in chosen.raised]
-    note = _note(fit, now, kept, criterion, direction, alpha)
-    return replace(chosen, raised=(*chosen.raised, *earlier, note), memo=dict(chosen.memo))
+    return now, search.fit(now)
 
 
 def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
@@ -75,9 +96,9 @@ def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
         raise RiskFactorsError(
             "A penalised fit has no AIC, BIC or tests to choose terms by. Leave out l1= and l2=, or use penalty_path."
         )
-    if not fit.has_likelihood:
+    if fit.sandwich and not fit.sandwich.is_automatic:
         raise RiskFactorsError(
-            f"Choosing terms needs a true likelihood, which a fit with {fit.options.sandwich}= does not have. "
+            f"Choosing terms needs a true likelihood, which a fit with {fit.sandwich.cause}= does not have. "
             "Use penalty_path, which chooses by cross-validation."
         )
     if fit.method == "firth" and criterion != "lr":
@@ -87,9 +108,18 @@ def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
         )
 
 
-def _kept(fit: Fit, keep: str | Sequence[str]) -> Chosen:
-    names = [keep] if isinstance(keep, str) or not hasattr(keep, "__iter__") else keep
-    return frozenset(map(fit.encoding.terms.index, terms_named(fit.encoding, "keep", names)))
+def _kept(fit: Fit, names: Sequence[str], may_lack: bool = False) -> Chosen:
+    return frozenset(map(fit.encoding.terms.index, terms_named(fit.encoding, "keep", names, may_lack)))
+
+
+def _is_nested(whole: Fit) -> bool:
+    """Whether each smaller model is the whole one with some coefficients at zero, and so needs no design of its own.
+
+    A term is coded anew when another goes only if the formula lacks its constant or one of its margins.
+    """
+    terms = {frozenset(term.factors) for term in whole.encoding.terms}
+    has_margins = all(len(term) == 1 or term - {code} in terms for term in terms for code in term)
+    return whole.options.family == "binomial" and whole.encoding.intercept and has_margins
 
 
 class _Search:
@@ -99,6 +129,10 @@ class _Search:
         if whole.method == "firth" != whole.options.method:  # a smaller model may not be separated
             whole = refit(whole, whole.design.formula, replace(whole.options, method="firth"))
         self.whole, self.criterion, self.alpha = whole, criterion, alpha
+        self.has_deviance = whole.method == "ml" and whole.has_likelihood
+        self.price = {"aic": 2.0, "bic": float(np.log(whole.nobs)), "lr": 0.0}[criterion]
+        """What a parameter costs, in deviance."""
+        self.is_nested = _is_nested(whole)
         self.measures: dict[Chosen, tuple[float, int]] = {}
         self.larger: tuple[Chosen, Fit] | None = None
 
@@ -115,26 +149,43 @@ class _Search:
             return variant(self.whole, terms)
 
     def measure(self, chosen: Chosen) -> tuple[float, int]:
-        """The criterion (the deviance, for tests) and the number of parameters."""
+        """The deviance and the number of parameters."""
         if chosen not in self.measures:
-            fit = self.fit(chosen)
-            self.measures[chosen] = {"aic": fit.aic, "bic": fit.bic, "lr": -2 * fit.llf}[self.criterion], len(fit.theta)
+            whole = self.whole
+            gone = [term for i, term in enumerate(whole.encoding.terms) if i not in chosen]
+            if gone and self.is_nested:
+                test = hypotheses.likelihood_ratio(whole, hypotheses.restriction(whole, gone))
+                self.measures[chosen] = test.statistic - 2 * whole.llf, len(whole.theta) - test.df
+            else:
+                fit = self.fit(chosen)
+                self.measures[chosen] = -2 * fit.llf, len(fit.theta)
         return self.measures[chosen]
 
     def test(self, smaller: Chosen, larger: Chosen) -> Test:
-        if self.whole.method != "firth":
+        if self.has_deviance:
             (worse, fewer), (better, more) = self.measure(smaller), self.measure(larger)
             return chi_square(max(worse - better, 0.0), more - fewer)
         if self.larger is None or self.larger[0] != larger:
-            self.larger = larger, self.fit(larger)
+            fit = self.fit(larger)
+            if self.whole.sandwich and not fit.sandwich:
+                fit = refit(fit, fit.design.formula, replace(fit.options, robust=True))
+            self.larger = larger, fit
         fit, names = self.larger[1], {self.whole.terms[i] for i in larger - smaller}
         tested = [term for term in fit.encoding.terms if term.name in names]
-        return hypotheses.likelihood_ratio(fit, hypotheses.restriction(fit, tested))
+        return hypotheses.joint_test(fit, hypotheses.restriction(fit, tested))
+
+    def worth(self, smaller: Chosen, larger: Chosen) -> float:
+        """How much lower the larger model's criterion is. Without deviances, a test stands for their difference."""
+        from scipy.special import chdtri
+
+        test = self.test(smaller, larger)
+        gain = test.statistic if self.has_deviance else chdtri(test.df, test.p_value)
+        return float(np.nan_to_num(gain)) - self.price * test.df
 
     def merit(self, now: Chosen, move: Chosen) -> tuple[float, ...]:
         """Positive in its first place if the move should be made, and larger for a better one."""
         if self.criterion != "lr":
-            return (self.measure(now)[0] - self.measure(move)[0],)
+            return (-self.worth(move, now) if move < now else self.worth(now, move),)
         if move < now:
             test = self.test(move, now)
             return 2 * (test.p_value > self.alpha), test.p_value
@@ -142,14 +193,17 @@ class _Search:
         return test.p_value <= self.alpha, -test.p_value, test.statistic
 
 
-def _note(fit: Fit, chosen: Chosen, kept: Chosen, criterion: str, direction: str, alpha: float) -> Note:
-    tests = f"{'penalised ' if fit.method == 'firth' else ''}likelihood-ratio tests at the {100 * alpha:g}% level"
-    rule = tests if criterion == "lr" else criterion.upper()
+def _note(fit: Fit, chosen: Chosen, kept: Chosen, rule: Stepwise) -> Note:
+    kind = "penalised likelihood-ratio" if fit.method == "firth" else "likelihood-ratio"
+    if rule.criterion == "lr":
+        judge = f"{'robust Wald' if fit.sandwich else kind} tests at the {100 * rule.alpha:g}% level"
+    else:
+        judge = f"{rule.criterion.upper()}{', from robust Wald tests' if fit.sandwich else ''}"
     forced = f", always keeping {listing(fit.terms[i] for i in sorted(kept))}" if kept else ""
     gone = [name for i, name in enumerate(fit.terms) if i not in chosen]
     result = f"{listing(gone, 20)} {'was' if len(gone) == 1 else 'were'} left out" if gone else "no term was left out"
     return Note(
         "selection",
-        f"Terms were chosen by {_DIRECTIONS[direction]} with {rule}{forced}; {result}. "
+        f"Terms were chosen by {_DIRECTIONS[rule.direction]} with {judge}{forced}; {result}. "
         "The intervals and p-values ignore this selection, so they overstate the evidence.",
     )

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from riskfactors.design.formula import Formula
+from riskfactors.model.options import Options
 
 
 @dataclass(frozen=True)
 class Stepwise:
-    """The arguments of `rf.select`."""
+    """The arguments of `rf.select`, with the formula and options of the whole model."""
 
     candidates: Formula
+    options: Options
     criterion: str
     direction: str
     keep: tuple[str, ...]
@@ -21,10 +23,14 @@ class PenaltySearch:
     """The arguments of `rf.penalty_path`, and which of its two fits was taken."""
 
     l1_ratio: float
-    penalties: tuple[float, ...]
+    penalties: tuple[float, ...] | None
     folds: int
-    cluster: str | None
     is_sparsest: bool
 
 
 Choice = Stepwise | PenaltySearch
+
+
+def still_made(choices: tuple[Choice, ...], same_terms: bool, same_penalty: bool) -> tuple[Choice, ...]:
+    """Those of a model's choices that a refit of it rests on, and that can be repeated for it."""
+    return tuple(each for each in choices if (same_terms if isinstance(each, Stepwise) else same_penalty))

@@ -27,5 +27,6 @@ def calibration(
     ax.plot(table.predicted, table.observed, "o", color=COLOUR, markersize=5)
     kind = "Corrected slope" if result.correction else "Slope" if result.new_data else "Apparent slope"
     slope, intercept = numbers.fixed(result.calibration_slope), numbers.fixed(result.calibration_intercept)
-    ax.set_title(f"{kind} {slope}, intercept {intercept}", loc="left", fontsize=FONT)
+    level = "level set by the prevalence" if result.is_reweighted else f"intercept {intercept}"
+    ax.set_title(f"{kind} {slope}, {level}", loc="left", fontsize=FONT)
     return ax

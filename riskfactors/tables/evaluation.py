@@ -30,7 +30,8 @@ def _estimate(value: float, low: float, high: float, decimals: int) -> str:
 
 def measures_table(result: Evaluation) -> Table:
     rows = []
-    for name, row in result.measures.iterrows():
+    untested = ["calibration_intercept"] if result.is_reweighted else []
+    for name, row in result.measures.drop(untested).iterrows():
         decimals = 2 if name.startswith("calibration") else _decimals(row.value, 3)
         apparent = [numbers.fixed(row.apparent, decimals)] if result.correction else []
         rows.append(Row((_MEASURES[name], *apparent, _estimate(row.value, row.ci_low, row.ci_high, decimals))))
@@ -43,8 +44,16 @@ def measures_table(result: Evaluation) -> Table:
     ]
     if result.correction:
         footnotes.append(f"Corrected for optimism by {result.correction}.")
+    elif not result.new_data and not result.fit.options.is_penalised:
+        footnotes.append(
+            "Fitting brings the apparent slope and intercept to or near those values, so they are no evidence."
+        )
     if result.prevalence is not None:
-        footnotes.append(f"For a population with a prevalence of {numbers.significant(100 * result.prevalence)}%.")
+        footnotes.append(f"Risks are for a prevalence of {numbers.significant(100 * result.prevalence)}%.")
+    if result.is_reweighted:
+        footnotes.append(
+            "People are weighted to that prevalence, so these data cannot test it and give no calibration intercept."
+        )
     cases, controls = result.people.cases or 0, result.people.controls or 0
     caption = (
         f"Prediction in {numbers.counted(cases, 'case')} and {numbers.counted(controls, result.fit.scale.control)}"
@@ -60,12 +69,16 @@ def calibration_table(result: Evaluation) -> Table:
         counts = (str(number), numbers.count(people), numbers.count(cases))
         rows.append(Row((*counts, *shown)))
     headers = ("People", "Cases", "Predicted, %", f"Observed, % ({numbers.confidence(result.alpha)} CI)")
-    weighted = result.prevalence is not None or result.fit.options.sampling_weights
+    footnotes = []
+    if result.is_reweighted or result.fit.options.sampling_weights:
+        footnotes.append("Risks are weighted to the population; counts are not.")
+    if result.is_reweighted:
+        footnotes.append("Predicted and observed risks agree on average by construction. Only their trend is evidence.")
     return Table(
         f"{'Calibration' if result.new_data else 'Apparent calibration'} by group of predicted risk",
         (Column("Group", "left"), *map(Column, headers)),
         tuple(rows),
-        ("Risks are weighted to the population; counts are not.",) if weighted else (),
+        tuple(footnotes),
     )
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from riskfactors import plot
 from riskfactors.analysis.evaluation import Evaluation, evaluate
+from riskfactors.analysis.optimism import fits_a_resample
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.fitted import Fit
 from riskfactors.reporting.document import Figure
@@ -63,7 +64,7 @@ def prediction(study: Study) -> Parts:
 def _evaluation(study: Study) -> tuple[Evaluation, list[str]]:
     """Cross-validated where that is quick and possible."""
     notes = []
-    if study.affords(3 * _FOLDS):
+    if study.affords((2 + fits_a_resample(study.fit)) * _FOLDS):
         try:
             return evaluate(study.fit, threshold="youden", optimism="cv", folds=_FOLDS, alpha=study.alpha), []
         except RiskFactorsError as error:
