@@ -29,10 +29,15 @@ def same_as_fit(formula, data, names, **options):
         except rf.RiskFactorsError as error:
             assert rows.reason.tolist() == [str(error)]
             continue
-        expected = fit.effects().query("variable == @name").dropna(subset="ci_low")
+        expected = fit.effects().query("variable == @name")
+        expected = expected[expected.level != fit.variables[name].levels[0]] if fit.variables[name].levels else expected
         assert rows.level.tolist() == expected.level.tolist()
         assert set(rows.nobs) == {fit.nobs} and set(rows.method) == {fit.method}
-        close(rows[[effect, *LIMITS]], expected[[effect, *LIMITS]], rtol=2e-5)
+        close(rows[effect], expected[effect], rtol=2e-5)
+        # Only a row whose own p-value is in the tail may be given another, which is then larger and says so.
+        replaced = (rows.interval != "wald").to_numpy() & (expected.p_value < 0.05).to_numpy()
+        replaced &= rows.p_value.to_numpy() > 1.2 * expected.p_value.to_numpy()
+        close(rows[LIMITS][~replaced], expected[LIMITS][~replaced], rtol=2e-5)
     return found
 
 
@@ -43,7 +48,7 @@ def same_as_fit(formula, data, names, **options):
 def test_batches_agree_with_statsmodels(outcome, family, theirs, monkeypatch):
     monkeypatch.setattr(screening, "fit_alone", None)
     data = with_outcomes(simulated(1, missing=0.1))
-    found = rf.screen(f"{outcome} ~ v + b", data, ["u", "d", "a", "g"], family=family, alpha=0.1)
+    found = rf.screen(f"{outcome} ~ v + b", data, ["u", "d", "a", "g"], family=family, robust=False, alpha=0.1)
     for name, rows in found.groupby("exposure"):
         expected = oracle(f"{outcome} ~ v + b + {name}", data, theirs)
         own = expected.params.index.str.startswith(name)
@@ -60,7 +65,7 @@ def test_batches_agree_with_statsmodels(outcome, family, theirs, monkeypatch):
     st.sampled_from([0, 0.15]),
     st.sampled_from(["1", "v + g", "v * b", "rcs(v, 3)", "0 + b"]),
     st.sampled_from(["logistic", "poisson", "gaussian"]),
-    st.sampled_from([{}, {"freq_weights": "n"}, {"offset": "np.log(n)"}]),
+    st.sampled_from([{}, {"robust": False}, {"freq_weights": "n"}, {"offset": "np.log(n)"}]),
 )
 def test_batches_agree_with_single_fits(seed, rows, missing, terms, model, design):
     data = with_outcomes(simulated(seed, rows, missing))

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskfactors.arrays import Floats, Mask
+from riskfactors.analysis.screen_tails import TAIL, Interval, overstatement, tail_estimates
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.building import build_design, in_use
 from riskfactors.design.columns import missing_in
 from riskfactors.design.expressions import bind
@@ -19,10 +20,10 @@ from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.model.contrasts import contrast_rows
+from riskfactors.model.dispersion import overdispersion
 from riskfactors.model.effects import shown
 from riskfactors.model.fitted import Fit
 from riskfactors.model.from_design import fit_design
-from riskfactors.model.inference import estimates
 from riskfactors.model.options import Options
 from riskfactors.model.sparseness import FEW
 from riskfactors.model.tails import critical_value, two_sided
@@ -40,16 +41,18 @@ class Finding(NamedTuple):
 
     levels: list[str]
     estimates: Floats
+    intervals: list[Interval]
     nobs: int | None = None
     method: str = ""
     reason: str = ""
-    sparse: bool = False
+    is_unfitted_test: bool = False
+    """The outcome kept the model from being fitted. Leaving it out of the count would make every q-value too small."""
     outcomes: list[Any] | None = None
     """For a multinomial model, the outcome level of each row."""
 
 
 def failure(reason: str) -> Finding:
-    return Finding([""], np.full((1, 4), np.nan), reason=reason)
+    return Finding([""], np.full((1, 4), np.nan), [""], reason=reason)
 
 
 def _comparisons(factor: Factor) -> tuple[list[str], list[Any], Any]:
@@ -66,18 +69,22 @@ def fit_alone(name: str, formula: Formula, source: Source, options: Options, alp
     design = build_design(formula.with_terms([*formula.terms, (code,)]), source, options, is_refit=True)
     if name in design.encoding.matching:
         raise RiskFactorsError(f"'{name}' does not vary within any matched set, so it has no effect to estimate.")
-    fit = fit_design(design, options)
+    try:
+        return _read_off(fit_design(design, options), code, alpha)
+    except RiskFactorsError as error:
+        return failure(str(error))._replace(is_unfitted_test=True)
+
+
+def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
     variable = next(each for each in fit.variables.values() if code in each.factors)
     labels, values, baseline = _comparisons(fit.encoding.factors[code])
     outcomes = list(fit.outcome.levels[1:]) if fit.outcome.kind == "nominal" else [None]
     contrasts = [contrast_rows(fit, variable, values, [baseline] * len(values), {}, each) for each in outcomes]
-    counted = variable.levels and fit.method == "ml" and fit.outcome.kind in ("binary", "nominal")
     return Finding(
         labels * len(outcomes),
-        estimates(fit, np.vstack(contrasts), alpha),
+        *tail_estimates(fit, variable, np.vstack(contrasts), alpha),
         fit.nobs,
         fit.method,
-        sparse=bool(counted and design.cross_tabulate([variable], discordant=True).min() < FEW),
         outcomes=[each for each in outcomes for _ in labels],
     )
 
@@ -91,7 +98,6 @@ class _Member:
     scales: Floats
     known: Mask | None
     nobs: int
-    sparse: bool
 
 
 class Batches:
@@ -143,6 +149,8 @@ class Batches:
         )
         if len(factor.levels) > _MOST_ADDED + 1:
             return None
+        if (factor.levels or factor.binary) and self._is_sparse(codes_of(values), sample.y[rows], counts):
+            return None
         if isinstance(values, Levels):
             raw = (values.codes == np.delete(np.arange(len(factor.levels)), factor.reference)[:, None]).astype(float)
         else:
@@ -157,14 +165,13 @@ class Batches:
         if missing is not None:
             columns, some = np.zeros((len(columns), len(sample))), columns
             columns[:, rows] = some
-        sparse = False
-        if sample.outcome.is_binary and (factor.levels or factor.binary):
-            cells = 2 * codes_of(values) + sample.y[rows].astype(np.intp)
-            sparse = bool(np.bincount(cells, counts, 2 * (len(columns) + 1)).min() < FEW)
         nobs = len(values) if counts is None else round(counts.sum())
-        return _Member(
-            name, _comparisons(factor)[0], columns, scales, None if missing is None else ~missing, nobs, sparse
-        )
+        return _Member(name, _comparisons(factor)[0], columns, scales, None if missing is None else ~missing, nobs)
+
+    def _is_sparse(self, codes: Integers, y: Floats, counts: Floats | None) -> bool:
+        """Whether a level has so few cases, controls or events that `rf.fit` would profile its limits."""
+        tallies = {"binary": (y, 1 - y), "count": (y,)}.get(self.base.outcome.kind, ())
+        return any(np.bincount(codes, each if counts is None else each * counts).min() < FEW for each in tallies)
 
     def _fit(self, batch: list[_Member]) -> dict[str, Finding | None]:
         known, shared = None, len(self.shared.x)
@@ -187,11 +194,33 @@ class Batches:
             with np.errstate(over="ignore"):
                 found = np.exp(found) if self.base.scale.is_ratio else found
             found = np.column_stack([found, two_sided(slopes / errors, own_df)])
-            findings[member.name] = Finding(member.labels, found, member.nobs, "ml", sparse=member.sparse)
+            in_tail = (shared + np.flatnonzero(found[:, 3] < TAIL)).tolist()
+            doubtful = df is None and any(_overstates(stack, i, theta[i], covariance[i], at) for at in in_tail)
+            if doubtful or self._is_overdispersed(stack, i, theta[i], member.nobs):
+                findings[member.name] = None
+            else:
+                findings[member.name] = Finding(member.labels, found, ["wald"] * len(found), member.nobs, "ml")
         return findings
+
+    def _is_overdispersed(self, stack: Stacked, member: int, theta: Floats, nobs: int) -> bool:
+        """Counts that pass for Poisson's in the adjustment model may not on an exposure's own rows."""
+        if self.base.outcome.kind != "count" or self.base.options.robust is False:
+            return False
+        return overdispersion(stack.pearson(member, theta), nobs - stack.width) is not None
 
     def _relative_dispersions(self, stack: Stacked, theta: Floats, df: Floats) -> Floats:
         """Each linear model's residual variance over the one that set the solver's scale; NaN if the fit is exact."""
         squares, weights = (self.shared.y - stack.predictor(theta)) ** 2, stack.weights()
         sums = (squares if weights is None else squares * weights).sum(axis=1) / self.base.outcome.variance
         return np.where((df > 0) & (sums > 1e-10 * df), sums / np.maximum(df, 1), np.nan)
+
+
+def _overstates(stack: Stacked, member: int, theta: Floats, covariance: Floats, at: int) -> bool:
+    """Whether Wald's statistic for one coefficient may overstate the likelihood ratio, judged without a refit.
+
+    Both the adjustment model and the point that the covariance leads to have the coefficient at zero. The higher of
+    them is a little below the restricted maximum, so half of the usual excess is allowed.
+    """
+    pinned = theta - covariance[at] * theta[at] / covariance[at, at]
+    top, *nulls = (stack.loglik(member, each) for each in (theta, pinned, np.zeros(len(theta))))
+    return overstatement(theta[at] ** 2 / covariance[at, at], 2 * (top - max(nulls))) > 0.5

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -24,12 +24,13 @@ from riskfactors.model.fitting import callers_scope
 from riskfactors.model.from_design import fit_design
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
-from riskfactors.model.sparseness import FEW
 from riskfactors.model.studies import columns_needed
 from riskfactors.model.tails import critical_value
 from riskfactors.progress import progress
 
 _MOST_REMARKS = 10
+_MOST_EXPOSED = 200
+"""Exposures with more people than this seldom share a table."""
 
 
 def screen(
@@ -43,6 +44,7 @@ def screen(
     strata: str | Sequence[str] | None = None,
     offset: str | None = None,
     freq_weights: str | None = None,
+    set_counts: str | Literal[False] | None = None,
     sampling_weights: str | None = None,
     cluster: str | None = None,
     robust: bool | None = None,
@@ -58,7 +60,9 @@ def screen(
 
     There is a row for each numeric exposure, and for each level of a categorical one against its reference. Each row
     is one test, and `q_value` is the least false discovery rate at which it would be declared (Benjamini and Hochberg
-    1995). An exposure that cannot be fitted has a row with a `reason`, and is no test.
+    1995). Where the fit's own p-value overstates the evidence, as it can for a rare exposure, the row's limits and
+    p-value come from the likelihood instead; `interval` says which it has. An exposure that cannot be fitted has a row
+    with a `reason`.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
     return screen_data(formula, data, exposures, Options(**given), alpha, callers_scope(), Request())
@@ -124,12 +128,22 @@ def _findings(
     roles |= dict.fromkeys(bound.outcome_columns, "the outcome")
     findings: dict[str, Finding] = {}
     remarks: list[str] = []
+    by_table: dict[bytes, Finding] = {}
+
+    def alone(name: str, source: Source) -> Finding:
+        table = None if formula.terms else _crude_table(name, source, sample, options)
+        if table in by_table:
+            return by_table[table]
+        found = fit_alone(name, formula, source, options, alpha)
+        if table is not None and not found.reason:
+            by_table[table] = found
+        return found
 
     def settle(finished: Mapping[str, Finding | None]) -> None:
         for name, found in finished.items():
             try:
                 with reader.holding(name) as source:
-                    findings[name] = found or fit_alone(name, formula, source, options, alpha)
+                    findings[name] = found or alone(name, source)
             except RiskFactorsError as error:
                 findings[name] = failure(str(error))
             task.done += 1
@@ -149,6 +163,22 @@ def _findings(
     if len(remarks) > _MOST_REMARKS:
         remarks[_MOST_REMARKS:] = ["More exposures have such codes or spellings. Check their values too."]
     return findings, remarks
+
+
+def _crude_table(name: str, source: Source, sample: Sample, options: Options) -> bytes | None:
+    """All that an unadjusted fit can depend on, for a rare numeric exposure: its values among cases and controls.
+
+    Rare exposures are the slowest to fit, and many of them have the same table.
+    """
+    values = sample.take(source.column(name))
+    is_plain = not (options.design_columns or options.offset or name in {*options.reference, *options.levels})
+    if not (is_plain and sample.outcome.is_binary and sample.counts is None):
+        return None
+    if not isinstance(values, np.ndarray) or values.dtype.kind != "f" or np.count_nonzero(values) > _MOST_EXPOSED:
+        return None
+    exposed = np.flatnonzero(values)
+    pairs = np.column_stack([sample.y[exposed], values[exposed]])
+    return pairs[np.lexsort(pairs.T)].tobytes()
 
 
 def _remarks(name: str, source: Source, sample: Sample, options: Options) -> list[str]:
@@ -177,25 +207,34 @@ def q_values(p_values: Floats) -> Floats:
 
 def _table(findings: dict[str, Finding], effect: str, by_outcome: bool) -> pd.DataFrame:
     rows = [
-        (name, level, each.nobs, each.method, each.reason) for name, each in findings.items() for level in each.levels
+        (name, level, each.nobs, each.method, interval, each.reason, each.is_unfitted_test)
+        for name, each in findings.items()
+        for level, interval in zip(each.levels, each.intervals)
     ]
-    exposure, level, nobs, method, reason = zip(*rows)
+    exposure, level, nobs, method, interval, reason, unfitted = zip(*rows)
     numbers = np.vstack([each.estimates for each in findings.values()])
     table = pd.DataFrame({"exposure": exposure, "level": level, "nobs": pd.array(nobs, "Int64")})
     table[[effect, "ci_low", "ci_high", "p_value"]] = numbers
     if by_outcome:
         table.insert(2, "outcome", [outcome for each in findings.values() for outcome in each.outcomes or [""]])
-    return table.assign(q_value=q_values(numbers[:, 3]), method=method, reason=reason)
+    adjusted = np.where(unfitted, np.nan, q_values(np.where(unfitted, 1, numbers[:, 3])))
+    return table.assign(q_value=adjusted, method=method, interval=interval, reason=reason)
 
 
 def _notes(findings: dict[str, Finding], options: Options) -> list[str]:
     texts = {
         "No estimate could be made for {}.": [name for name, each in findings.items() if each.reason],
-        "The data are separated in the model with {}, so Firth's method was used, with profile limits.": [
+        "The data are separated in the model with {}, so Firth's method was used.": [
             name for name, each in findings.items() if each.method == "firth" and options.method != "firth"
         ],
-        f"Sparse data: a level of {{}} has fewer than {FEW} people with some outcome. Wald intervals may mislead.": [
-            name for name, each in findings.items() if each.sparse
+        "There is no interval or test for an effect of {} that rests on one cluster or one row.": [
+            name for name, each in findings.items() if not each.reason and np.isnan(each.estimates[:, 3]).any()
+        ],
+        "The q-values count {} as tested, with no finding.": [
+            name for name, each in findings.items() if each.is_unfitted_test
+        ],
+        "Wald's p-value cannot be trusted for {}, so the limits and p-value come from the likelihood.": [
+            name for name, each in findings.items() if each.method == "ml" and set(each.intervals) != {"wald"}
         ],
     }
     return [text.format(listing(names)) for text, names in texts.items() if names]

@@ -11,7 +11,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Mask
 from riskfactors.likelihood.base import Evaluation, Objective
-from riskfactors.likelihood.families import Family
+from riskfactors.likelihood.families import Family, total
 from riskfactors.likelihood.glm import GLM
 
 _BYTES_IN_CACHE = 524_288
@@ -82,6 +82,23 @@ class Stacked(Objective):
         if self.known is None:
             return mass
         return self.known[:, rows].astype(self.added.dtype) if mass is None else self.known[:, rows] * mass
+
+    def loglik(self, member: int, theta: Floats) -> float:
+        """Of one member, at its own parameters."""
+        return self.shared.family.rows(self.shared.y, *self._one(member, theta))[0]
+
+    def pearson(self, member: int, theta: Floats) -> float:
+        """The sum of one member's squared Pearson residuals."""
+        eta, weights = self._one(member, theta)
+        _, slope, curvature = self.shared.family.rows(self.shared.y, eta, None)
+        return total(slope**2 / np.maximum(curvature, 1e-300), weights)
+
+    def _one(self, member: int, theta: Floats) -> tuple[Floats, Floats | None]:
+        """One member's linear predictor and weights."""
+        own = slice(member, member + 1)
+        alone = Stacked(self.shared, self.added[:, own], None if self.known is None else self.known[own])
+        weights = alone.weights()
+        return alone.predictor(theta)[0], None if weights is None else weights.ravel()
 
     def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
         first, at_start, theta = len(self.shared.x), not theta.any(), theta.astype(self.added.dtype)
