@@ -179,3 +179,19 @@ def test_a_banded_modifier_has_its_own_counts(where):
     data = simulated(7)
     found = rf.interaction(rf.fit("y ~ bands(u, [55]) * b * d", data), "b", "d", at={"u": where})
     pd.testing.assert_frame_equal(found.table, rf.interaction(rf.fit("y ~ b * d", data[data.u >= 55]), "b", "d").table)
+
+
+def test_a_sparse_cell_gives_profile_limits():
+    cases = [20, 3, 30, 40]
+    both = of_counts(cases)
+    held = oracle("cases + controls ~ a + a:b", grouped(cases), offset=np.log(both.table.ci_low[1]) * grouped(cases).b)
+    close(held.deviance, 1.959964**2, 1e-3)  # the model with the product is saturated
+    assert "profile-likelihood limits" in repr(both)
+    assert of_counts(cases, interval="wald").interval == "wald"
+
+
+def test_unknown_is_never_made_the_reference():
+    data = pd.DataFrame({"a": ["no", "yes", "unknown"] * 2, "b": [0] * 3 + [1] * 3, "cases": [50, 80, 5, 60, 90, 9]})
+    fit = rf.fit("cases + controls ~ a * b", data.assign(controls=100))
+    assert rf.interaction(fit, "a", "b", recode=True).reference == ("no", "0")
+    assert not any("recode=True" in note for note in rf.interaction(fit, "a", "b").notes)

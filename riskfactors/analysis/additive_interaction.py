@@ -6,7 +6,6 @@ from riskfactors.arrays import Floats
 from riskfactors.model import inference
 from riskfactors.model.fitted import Fit
 from riskfactors.model.results import Estimate
-from riskfactors.model.tails import wald_estimate
 
 ADDITIVE = ("reri", "attributable_proportion", "synergy_index")
 
@@ -42,4 +41,4 @@ def _synergy(fit: Fit, corners: Floats, alpha: float) -> Estimate:
     if min(joint, separate) <= 1e-9:
         return Estimate(np.nan, np.nan, np.nan, np.nan)
     gradient = ratios / [joint, -separate, -separate] @ internal
-    return wald_estimate(np.log(joint / separate), inference.standard_errors(fit, gradient[None])[0], alpha)
+    return inference.delta(fit, np.log(joint / separate), gradient, alpha, is_ratio=True)

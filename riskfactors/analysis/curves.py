@@ -19,7 +19,7 @@ from riskfactors.arrays import Floats
 from riskfactors.design.matrix import codes_of
 from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
-from riskfactors.errors import RiskFactorsError, require_choice
+from riskfactors.errors import RiskFactorsError
 from riskfactors.model import hypotheses, inference
 from riskfactors.model.contrasts import contrast_rows, find_variable, matching_error
 from riskfactors.model.effects import landmarks, shown
@@ -49,6 +49,8 @@ class DoseResponse(Printable):
     """The `people` from `low` to `high`, in bins along the curve. A spike is a first bin of no width."""
     spike: bool
     """The model gives zero an effect of its own, apart from the curve."""
+    interval: str
+    """The kind of limits, "wald" or "profile"."""
     overall: Test
     nonlinearity: Test
     """NaN where the model allows no such test; a note says why."""
@@ -83,8 +85,6 @@ def dose_response(
         raise RiskFactorsError(f"A multinomial model has a curve for each level of its outcome. Choose: at={example}.")
     if baseline is not None and not (isinstance(baseline, Real) and np.isfinite(float(baseline))):
         raise RiskFactorsError(f"baseline={baseline!r} must be a number, on the scale of '{dose.name}'.")
-    interval = fit.interval if interval is None else interval
-    require_choice("interval", interval, ("wald", "profile"))
     everyone = fit.design.distribution(dose)
     spike = _has_spike(fit, dose, everyone.values)
     exposed = everyone.where(everyone.values > 0) if spike else everyone
@@ -108,7 +108,9 @@ def dose_response(
         marked = _one_in_each_level(fit, dose, steps, marked)
         low, high = min(low, marked[len(zero)]), max(high, marked[-1])
     grid = np.union1d(np.linspace(low, high, _POINTS), marked)
-    curve = _curve(fit, grid, contrasts(grid, base), base, marked, spike, alpha, interval)
+    along = contrasts(grid, base)
+    interval = "profile" if "profile" in inference.interval_kinds(fit, along, interval) else "wald"
+    curve = _curve(fit, grid, along, base, marked, spike, alpha, interval)
 
     probes = distinct
     if len(distinct) > 2 * _PROBES:
@@ -142,6 +144,7 @@ def dose_response(
         points=curve[curve.value.isin(marked)].reset_index(drop=True),
         spread=spread,
         spike=spike,
+        interval=interval,
         overall=overall,
         nonlinearity=nonlinearity,
         test_name=name_of_test(fit),
@@ -201,6 +204,8 @@ def _curve(
             if len(side):
                 spaced = side[np.linspace(0, len(side) - 1, _PROFILED_A_SIDE).astype(int)]
                 anchors = np.union1d(spaced, side[np.isin(grid[side], marked)])
+                if np.count_nonzero(jumps := np.diff(centre[side])) < _PROFILED_A_SIDE:  # steps, not a curve
+                    anchors = np.union1d(anchors, [side[:-1][jumps != 0], side[1:][jumps != 0]])
                 exact = inference.limits(fit, contrasts[anchors], alpha, "profile") - centre[anchors, None]
                 stretch = [np.interp(grid[side], grid[anchors], ratio) for ratio in (exact / reach[anchors]).T]
                 reach[side] *= np.transpose(stretch)

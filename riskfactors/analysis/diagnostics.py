@@ -25,7 +25,7 @@ class Diagnostics(Printable):
 
     @cached_property
     def sparse_cells(self) -> pd.DataFrame:
-        """Levels, and pairs of levels in products, with fewer than 5 cases or controls."""
+        """Levels, and pairs of levels in products, with fewer than 5 cases, controls or events."""
         return sparse_cells(self.fit.design, self.fit.variables)
 
     @cached_property

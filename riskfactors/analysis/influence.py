@@ -111,7 +111,7 @@ def _in_standard_errors(fit: Fit) -> Floats:
 def _metric(fit: Fit, bread: Floats) -> Floats:
     """Gives, from a score, the squared length in standard errors of the step that it causes."""
     if fit.has_likelihood:
-        return bread / _scale(fit)
+        return bread / (_scale(fit) * fit.inflation)
     return bread @ np.linalg.pinv(fit.covariance, 1e-12, hermitian=True) @ bread
 
 

@@ -17,6 +17,7 @@ from riskfactors.arrays import Floats
 from riskfactors.design.evaluation import evaluate
 from riskfactors.design.formula import Product
 from riskfactors.design.functions import Categorised
+from riskfactors.design.label_meanings import says_unknown
 from riskfactors.design.levels import position
 from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
@@ -46,6 +47,8 @@ class Interaction(Printable):
     """The effect of each variable within each level of the other."""
     measures: pd.DataFrame
     """Each measure of interaction, for each pair of levels outside the reference."""
+    interval: str
+    """The kind of limits, "wald" or "profile". If either variable is sparse, all the effects are profiled."""
     test: Test
     test_name: str
     alpha: float
@@ -129,10 +132,11 @@ def interaction(
         return f"{first.name} = {x_labels[i]} and {second.name} = {y_labels[j]}"
 
     refusals = _refusals(model, pair)
+    known = [(i, j) for i, j in cells if (i, j) == (i0, j0) or not (says_unknown(xs[i]) or says_unknown(ys[j]))]
     if recode and "reri" not in refusals:
         risks = rows @ model.basis @ model.theta
         keep_a, keep_b = (name in values or _has_chosen_reference(model, each) for name, each in zip((a, b), pair))
-        allowed = [(i, j) for i, j in cells if (i == i0 or not keep_a) and (j == j0 or not keep_b)]
+        allowed = [(i, j) for i, j in known if (i == i0 or not keep_a) and (j == j0 or not keep_b)]
         lowest = min(allowed, key=lambda cell: risks[cell])
         if risks[lowest] < risks[i0, j0] - 1e-9:
             i0, j0 = lowest
@@ -140,7 +144,7 @@ def interaction(
                 f"The joint reference was recoded to {cell_text(i0, j0)}, for its lower risk. "
                 "The limits do not allow for choosing it from the outcome."
             )
-        if risks.min() < risks[i0, j0] - 1e-9:
+        if min(risks[cell] for cell in known) < risks[i0, j0] - 1e-9:
             notes.append("Another combination has a lower risk, but recoding does not move a reference that you chose.")
     counts = _counts(model, pair, (xs, ys), at)
     if not refusals and (lacking := _lacking(model, counts.iloc[cells.index((i0, j0))])):
@@ -187,9 +191,10 @@ def interaction(
     shared = [term for term in first.terms if term in second.terms]
     test = hypotheses.joint_test(model, hypotheses.restriction(model, shared))
     notes += dict.fromkeys(refusals.values())
-    if not recode and not refusals and (table.ci_high < 1).any():
+    lower = [cell for cell, high in zip(cells, table.ci_high) if high < 1 and cell in known]
+    if lower and not recode and not refusals:
         notes.append(
-            f"Risk is clearly lower where {cell_text(*cells[table.ci_high.argmin()])} than in the joint reference, and "
+            f"Risk is clearly lower where {cell_text(*lower[0])} than in the joint reference, and "
             "additive measures mislead when a factor is protective. Recode it, so that its level with the lower risk "
             "is the reference: use reference=, values= or recode=True."
         )
@@ -198,10 +203,21 @@ def interaction(
     if measures.value.isna().any():
         notes.append("The synergy index is undefined unless both the joint and the summed separate effects raise risk.")
     notes += [str(note) for note in model.notes]
-    reference = x_labels[i0], y_labels[j0]
-    name = name_of_test(model)
+    kinds = inference.interval_kinds(model, (rows - rows[i0, j0]).reshape(len(cells), -1), interval)
     return Interaction(
-        model, first.name, second.name, reference, table, within, measures, test, name, alpha, refusals, tuple(notes)
+        fit=model,
+        a=first.name,
+        b=second.name,
+        reference=(x_labels[i0], y_labels[j0]),
+        table=table,
+        within=within,
+        measures=measures,
+        interval="profile" if "profile" in kinds else "wald",
+        test=test,
+        test_name=name_of_test(model),
+        alpha=alpha,
+        refusals=refusals,
+        notes=tuple(notes),
     )
 
 

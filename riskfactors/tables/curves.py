@@ -7,7 +7,7 @@ from riskfactors.model.effects import shown
 from riskfactors.tables import display, numbers
 from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
-from riskfactors.tables.wording import effect_header
+from riskfactors.tables.wording import effect_header, interval_name
 
 
 def dose_response_table(results: Sequence[DoseResponse], names: Names) -> Table:
@@ -29,6 +29,8 @@ def dose_response_table(results: Sequence[DoseResponse], names: Names) -> Table:
         for what, test in (("any association", result.overall), ("non-linearity", result.nonlinearity)):
             if test.df:
                 footnotes.append(f"{result.test_name} of {what}{where}: {numbers.stated_test(test)}.")
+    if first.interval == "profile":
+        footnotes.append(f"The effects have {interval_name(first.fit, first.interval)} limits.")
     caption = f"Dose-response for {names.prose(name)}, compared with {names.value(name, first.baseline)}"
     return Table(caption, tuple(columns), tuple(rows), tuple(footnotes))
 

@@ -20,10 +20,15 @@ _INFLATED = 5
 
 
 def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
-    if checks.fit.outcome.kind not in ("binary", "nominal"):
+    if checks.fit.outcome.kind == "continuous":
         return None
     cells = checks.sparse_cells
-    who = f"cases or {checks.fit.scale.control}s" if checks.fit.outcome.is_binary else "people of some outcome"
+    who = {
+        "binary": f"cases or {checks.fit.scale.control}s",
+        "count": "events",
+        "nominal": "people of some outcome",
+        "ordinal": "people outside the commonest outcome",
+    }[checks.fit.outcome.kind]
     where = " in discordant sets" if checks.fit.options.strata else ""
     if cells.empty:
         return "None", f"No level has fewer than {FEW} {who}{where}."

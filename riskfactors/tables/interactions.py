@@ -7,7 +7,7 @@ from riskfactors.tables import display, numbers
 from riskfactors.tables.effects import time_name
 from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
-from riskfactors.tables.wording import plural, unit
+from riskfactors.tables.wording import interval_name, plural, unit
 
 _MEASURES = {
     "interaction_contrast": ("Interaction contrast", False),
@@ -31,6 +31,10 @@ def interaction_table(result: Interaction, names: Names) -> Table:
     footnotes = [
         f"The effects are {plural(scale.name)}. {result.test_name} of the product: {numbers.stated_test(result.test)}."
     ]
+    if result.interval == "profile":
+        footnotes.append(
+            f"The effects have {interval_name(result.fit, result.interval)} limits and likelihood-ratio p-values."
+        )
     if "reri" not in result.refusals:
         footnotes.append(
             "RERI, relative excess risk due to interaction. If the effects multiply, the multiplicative interaction "
