@@ -184,3 +184,12 @@ def test_terms_chosen_from_noise_do_not_seem_to_predict():
     chosen = [rf.select(rf.fit(*noise(seed))) for seed in range(6)]
     found = pd.DataFrame(rf.evaluate(fit, optimism="bootstrap", resamples=10).measures.loc["auc"] for fit in chosen)
     assert found.apparent.mean() > 0.6 and found.value.mean() < 0.56
+
+
+def test_predictions_over_few_clusters_have_the_limits_of_their_coefficients():
+    data = simulated(0)
+    fit = rf.fit("y ~ 0 + b", data, cluster="g")
+    for rows in (None, data):
+        close(logit(fit.predict_interval(rows).iloc[:, 1:]), fit.conf_int().iloc[(data.b == "t") * 1])
+    alone = rf.fit("y ~ 0 + g", data, cluster="g").predict_interval()
+    assert alone.ci_low.isna().all() and alone.risk.notna().all()

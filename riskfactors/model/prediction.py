@@ -15,6 +15,7 @@ from riskfactors.design.matrix import Matrix
 from riskfactors.design.new_rows import encode_rows
 from riskfactors.design.plan import open_source
 from riskfactors.errors import RiskFactorsError
+from riskfactors.model import degrees_of_freedom
 from riskfactors.model.tails import critical_value
 from riskfactors.solvers.subspace import best_along
 
@@ -170,12 +171,26 @@ def predict(fit: "Fit", data: Any, prevalence: float | None) -> Any:
     return found
 
 
+def _degrees_of_freedom(fit: "Fit", rows: Rows) -> Any:
+    """For each row, the fewest among the coefficients that it involves. A row with none gets no interval."""
+    most, each = degrees_of_freedom.most(fit), degrees_of_freedom.of_each(fit, fit.basis)
+    if (each >= most).all():
+        return most
+    found, size = np.full(len(rows.matrix), float(most)), len(fit.basis)
+    to_data_units = rows.basis[:, :size] @ np.linalg.inv(fit.basis[:, :size])
+    for df, column in zip(each, to_data_units.T):
+        is_involved = np.abs(rows.matrix.times(column)) > 1e-9 * np.abs(column).max()
+        found[is_involved] = np.minimum(found[is_involved], df)
+    return found
+
+
 def predict_interval(fit: "Fit", data: Any, prevalence: float | None, alpha: float) -> pd.DataFrame:
     _require_risks(fit)
     fit.require_errors("Intervals")
     if fit.model.chances:
         raise RiskFactorsError("An outcome with several levels has chances without intervals. Use predict().")
-    shift, rows, z = prevalence_shift(fit, prevalence), rows_of(fit, data), critical_value(alpha, fit.df_resid)
+    shift, rows = prevalence_shift(fit, prevalence), rows_of(fit, data)
+    z = critical_value(alpha, _degrees_of_freedom(fit, rows))
     eta, matrix = linear_predictors(fit, rows)[0] + shift, rows.matrix
     # In the data's own units the covariance may have lost its digits, where its square root has not.
     values, vectors = np.linalg.eigh(fit.covariance)
