@@ -27,7 +27,8 @@ def rates(data, offset):
 def test_person_time_without_its_logarithm():
     with pytest.raises(rf.RiskFactorsError, match=r'offset="log\(years\)"'):
         rates(COHORT, "years")
-    assert 'offset="log(years)"' in str(rates(COHORT.assign(years=[1.0, 2.0]), "years").notes[0])
+    with pytest.raises(rf.RiskFactorsError, match=r'offset="log\(years\)"'):
+        rates(COHORT.assign(years=[1.0, 2.0]), "years")
 
 
 @pytest.mark.parametrize("offset", ["log(years)", "log_years"])

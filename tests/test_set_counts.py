@@ -75,7 +75,7 @@ def test_counts_that_may_be_of_sets_are_asked_about(analyse):
     [
         ({"n": PAIR_TYPES.n * PAIR_TYPES.case}, {"strata": "pair"}, "varies within a matched set"),
         ({"n": 1.5}, {"strata": "pair"}, "not a whole number"),
-        ({}, {}, "strata="),
+        ({}, {}, "Name them in strata="),
         ({}, {"strata": "pair", "freq_weights": "n"}, "one or the other"),
     ],
 )

@@ -73,7 +73,8 @@ def test_a_mistake_names_its_key_or_line(plan, old, new, cause):
 
 @pytest.mark.parametrize("group, function", [("design", "fit"), ("report", "report"), ("reading", "read")])
 def test_every_argument_is_a_key(group, function):
-    assert set(KEYS[group]) == set(inspect.signature(getattr(rf, function)).parameters) - {
+    shared = {"missing"} if group == "reading" else set()  # it is among the design's keys
+    assert set(KEYS[group]) | shared == set(inspect.signature(getattr(rf, function)).parameters) - {
         "formula",
         "data",
         "fit",

@@ -12,16 +12,21 @@ from riskfactors.analysis import stratified
 from riskfactors.analysis.exact import exact_estimate
 from riskfactors.analysis.trends import Scores, level_scores
 from riskfactors.arrays import Floats, Integers
+from riskfactors.data.missing_codes import Missing
+from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import data_notes, refuse_outcome_as_predictor, refuse_unused_options
 from riskfactors.design.columns import as_levels, read_groups
+from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Expression, bind
 from riskfactors.design.factors import Factor, learn_factor
 from riskfactors.design.flow import Flow
 from riskfactors.design.levels import Levels
+from riskfactors.design.measurements import check_codes
 from riskfactors.design.outcome import Outcome
-from riskfactors.design.plan import Plan, Source, open_source
+from riskfactors.design.plan import Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
+from riskfactors.design.set_counts import require_sets
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.effects import shown
 from riskfactors.model.fitting import callers_scope
@@ -181,6 +186,7 @@ def tabulate(
     case: Any = None,
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    missing: Missing | None = None,
     scores: Scores | None = None,
     alpha: float = 0.05,
 ) -> Contingency:
@@ -188,8 +194,9 @@ def tabulate(
 
     `scores` spaces the levels for the test of trend. The other arguments are those of `rf.fit`.
     """
-    given: dict[str, Any] = {"reference": reference, "levels": levels, "strata": strata}
+    given: dict[str, Any] = {"reference": reference, "levels": levels, "strata": strata, "missing": missing}
     plan = Options(case=case, freq_weights=freq_weights, set_counts=set_counts, **given)
+    require_sets(plan)
     critical_value(alpha)
     parsed = formulas.parse(formula)
     if len(parsed.factors) != 1:
@@ -197,19 +204,21 @@ def tabulate(
             f"A table takes one exposure, as in 'case ~ smoking', and '{parsed.text}' has {len(parsed.factors)}. "
             "Pass the variables to adjust for as strata=, or use rf.fit."
         )
-    source = open_source(data, callers_scope())
+    source = open_source(data, callers_scope(), with_codes(Request(), plan, [parsed]))
     *outcomes, expression = (bind(code, source.names, source.scope) for code in (*parsed.outcome, *parsed.factors))
     refuse_outcome_as_predictor(outcomes, [expression])
     refuse_unused_options(plan, [expression])
     # A stratum with no case or no control stays in the crude table; a person with no stratum does not.
     gaps = [name for name in plan.set_columns if (read_groups(source.series(name), name) < 0).any()]
-    unmatched = Plan(case=plan.case, freq_weights=freq_weights, set_counts=set_counts)
-    sample = draw_sample(source, unmatched, outcomes, [*gaps, *expression.columns])
+    sample = draw_sample(source, replace(plan, strata=None), outcomes, [*gaps, *expression.columns])
     if sample.flow.analysed.people > MOST_PEOPLE:
         raise RiskFactorsError(f"The counts add up to over {MOST_PEOPLE:,} people. Check the column that holds them.")
     factor, values = _exposure(expression, source, sample, plan)
     read = [name for each in (*outcomes, expression) for name in each.columns]
     notes, within = [str(note) for note in data_notes(source, sample, read)], None
+    # A column that stands alone has each of its values as a level.
+    computed = [each for each in (*outcomes, expression) if not each.bare_column]
+    notes += [str(note) for each in computed for note in check_codes(each, source, sample)]
     if plan.strata:
         matched = draw_sample(source, plan, outcomes, expression.columns)
         codes = np.zeros(len(source.frame), np.intp)

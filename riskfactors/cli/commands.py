@@ -16,6 +16,7 @@ from riskfactors.cli.streams import show, tell
 from riskfactors.output import write_whole
 
 if TYPE_CHECKING:
+    from riskfactors.data.missing_codes import Missing
     from riskfactors.design.plan import Source
     from riskfactors.model.fitted import Fit
     from riskfactors.model.studies import Study
@@ -59,7 +60,9 @@ def report(arguments: Namespace) -> None:
 def screen(arguments: Namespace) -> None:
     from riskfactors.analysis.screening import screen_data
     from riskfactors.data.request import Request
+    from riskfactors.design.declared_codes import with_codes
     from riskfactors.design.expressions import Scope
+    from riskfactors.design.formula import parse
     from riskfactors.model.options import Options
     from riskfactors.tables.screens import screen_blocks
     from riskfactors.tables.text import to_text
@@ -76,7 +79,8 @@ def screen(arguments: Namespace) -> None:
             f"A screen is not written as {suffix}. Name a .csv, .json or .txt file, or give --format."
         )
     design = Options(**options.chosen(arguments, options.SCREENED_MODEL))
-    request, alpha = Request(**options.chosen(arguments, options.READING)), chosen.get("alpha", 0.05)
+    request = with_codes(Request(**options.chosen(arguments, options.READING)), design, [parse(arguments.formula)])
+    alpha = chosen.get("alpha", 0.05)
     table = screen_data(arguments.formula, arguments.data, chosen["exposures"], design, alpha, Scope(), request)
     if form == "text":
         result = to_text(screen_blocks(table)) + "\n"
@@ -99,7 +103,7 @@ def predict(arguments: Namespace) -> None:
     _refuse_overwriting({"the data": arguments.data, "the model": arguments.model}, {"--output": arguments.output})
     chosen = options.chosen(arguments, options.PREDICTION)
     model = rf.load(arguments.model)
-    data = _opened(arguments, model.encoding.column_levels.__contains__).frame
+    data = _new_rows(arguments, model)
     result = to_csv(_predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
     caveats = [model.caveat] if model.caveat and "prevalence" not in chosen else []
     _tell_notes([*data.attrs.get("notes", ()), *model.notes, *caveats])
@@ -107,6 +111,19 @@ def predict(arguments: Namespace) -> None:
         show(result, for_programs=True)
     else:
         write_whole(arguments.output, result.encode())
+
+
+def _new_rows(arguments: Namespace, model: Fit) -> Any:
+    """The columns that a model reads, without its own codes for missing or those of the command."""
+    from riskfactors.data.missing_codes import by_column, codes_of
+
+    names, remembered = model.encoding.column_levels, by_column(model.options.missing)
+    codes = by_column(options.chosen(arguments, [options.MISSING]).get("missing"))
+    for name in names:
+        if own := codes_of(name, remembered, model.options.design_columns):
+            codes[name] = [*own, *codes.get(name, ())]
+    source = _opened(arguments, names.__contains__, codes)
+    return source.frame.assign(**{name: source.series(name) for name in source.names if name in source.blanks})
 
 
 def _predictions(model: Fit, data: Any, chosen: dict[str, Any]) -> Any:
@@ -131,7 +148,8 @@ def columns(arguments: Namespace) -> None:
     from riskfactors.tables.columns import columns_blocks
     from riskfactors.tables.text import to_text
 
-    show(to_text(columns_blocks(_opened(arguments, lambda name: True))) + "\n")
+    missing = options.chosen(arguments, [options.MISSING]).get("missing")
+    show(to_text(columns_blocks(_opened(arguments, lambda name: True, missing))) + "\n")
 
 
 def datasets(arguments: Namespace) -> None:
@@ -158,16 +176,18 @@ def cluster(arguments: Namespace) -> AbstractContextManager[None]:
     return scheduler(arguments.scheduler)
 
 
-def _opened(arguments: Namespace, wanted: Callable[[str], bool]) -> Source:
+def _opened(arguments: Namespace, wanted: Callable[[str], bool], missing: Missing | None) -> Source:
     from riskfactors.data.request import Request
     from riskfactors.design.expressions import Scope
     from riskfactors.design.plan import open_source
 
-    return open_source(arguments.data, Scope(), Request(**options.chosen(arguments, options.READING), wanted=wanted))
+    request = Request(**options.chosen(arguments, options.READING), missing=missing, wanted=wanted)
+    return open_source(arguments.data, Scope(), request)
 
 
 def _study(arguments: Namespace) -> Study:
     """The study on the command line, or in a study file whose keys the options override."""
+    from riskfactors.data.missing_codes import by_column
     from riskfactors.model.studies import Study
 
     if arguments.data.lower().endswith(".toml") != (arguments.formula is None):
@@ -180,6 +200,7 @@ def _study(arguments: Namespace) -> Study:
         study = Study(arguments.data, {"": arguments.formula})
     groups = {"design": options.MODEL, "reading": options.READING, "report": (*options.EFFECTS, *options.WORDING)}
     merged: dict[str, Any] = {name: dict(getattr(study, name)) for name in groups}
+    merged["design"]["missing"] = by_column(study.design.get("missing"))
     for name, group in groups.items():
         for key, value in options.chosen(arguments, group).items():
             before = merged[name].get(key)

@@ -38,10 +38,18 @@ def _comma_separated(text: str) -> list[str]:
     return next(csv.reader([text.replace("\r", " ").replace("\n", " ")], skipinitialspace=True))
 
 
+MISSING = Option(
+    "missing",
+    "[COLUMN=]A,B",
+    "the study's own codes for missing, in one column or in all but sets, clusters and weights; "
+    "COLUMN= with no code says that its values are all real; repeatable",
+    _comma_separated,
+)
 MODEL = (
     Option("case", "VALUE", "the outcome value that means a case; not needed for 0/1, yes/no or case/control"),
     Option("reference", "COLUMN=LEVEL", "the level that the others are compared with; repeat for more columns"),
     Option("levels", "COLUMN=A,B,C", "a column's levels in order, reference first; repeatable", _comma_separated),
+    MISSING,
     Option("strata", "COLUMN[,COLUMN]", "the matched sets, for conditional logistic regression", _comma_separated),
     Option("offset", "EXPRESSION", "a term whose coefficient is fixed at 1; for person-time, 'log(years)'"),
     Option("freq_weights", "COLUMN", "the number of people that each row stands for"),
@@ -66,12 +74,6 @@ SCREENED_MODEL = tuple(option for option in MODEL if option.name not in ("solver
 READING = (
     Option("sheet", "NAME", "a workbook's sheet, by name or by position from 1"),
     Option("encoding", "NAME", "a text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252"),
-    Option(
-        "missing",
-        "[COLUMN=]A,B",
-        "the study's own codes for missing, in all columns or in one; repeatable",
-        _comma_separated,
-    ),
 )
 EFFECTS = (
     Option("per", "COLUMN=UNITS", "give a numeric variable's effect per so many units; repeatable", float),
@@ -136,8 +138,8 @@ def _value(option: Option, typed: list[Any]) -> Any:
         if any(typed):
             raise RiskFactorsError(f"{option.typed} and {option.denied} are both given. Use one or the other.")
         return False
-    if option.form.startswith("[") and not any("=" in each for each in typed):
-        return [value for each in typed for value in _converted(option, each)]
+    if option is MISSING:
+        return _missing_codes(typed)
     if "=" not in option.form:
         if len(typed) > 1:
             raise RiskFactorsError(f"{option.typed} is given {len(typed)} times. Give it once.")
@@ -151,6 +153,14 @@ def _value(option: Option, typed: list[Any]) -> Any:
             raise RiskFactorsError(f"{option.typed} names {name!r} twice. Give it once for each column.")
         values[name] = _converted(option, value)
     return values
+
+
+def _missing_codes(typed: list[str]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for each in typed:
+        name, _, listed = each.partition("=") if "=" in each else ("*", "", each)
+        codes.setdefault(name.strip(), []).extend(_comma_separated(listed.strip()))
+    return codes
 
 
 def _converted(option: Option, text: str) -> Any:

@@ -90,11 +90,11 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("data", metavar="DATA", help=_DATA)
     predict.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
     options.declare(predict, "the predictions", options.PREDICTION)
-    options.declare(predict, "the data file", options.READING)
+    options.declare(predict, "the data file", (*options.READING, options.MISSING))
 
     columns = command("columns", "show each column's type, levels or range, and missing count")
     columns.add_argument("data", metavar="DATA", help=_DATA)
-    options.declare(columns, "the data file", options.READING)
+    options.declare(columns, "the data file", (*options.READING, options.MISSING))
 
     datasets = command("datasets", "list the bundled datasets, or show one's codebook")
     datasets.add_argument("name", metavar="NAME", nargs="?", help="the dataset to describe")

@@ -12,6 +12,7 @@ _ARGUMENT = re.compile(
     rf"(?<![\w=])'[^'\n]*'|\n    .*|(?<!\S)(?P<name>{'|'.join(_OPTIONS)})=(?![={{\[])"
     r"(?P<value>True\b|False\b|(?=[\w'\"-]))?"
 )
+_MISSING = re.compile(r"""missing=\{(['"])(?P<column>.*?)\1: (?P<codes>\[[^]]*\]|[^}]*)\}""")
 _ELSEWHERE = {
     "group": "Matched sets are --strata, and correlated rows are --cluster.",
     "weights": "Counts of people are --freq-weights, and inverse sampling probabilities are --sampling-weights.",
@@ -30,7 +31,13 @@ def as_typed(message: str) -> str:
             return named.denied
         return f"{named.typed} " if found["value"] == "" else named.typed
 
-    return _ARGUMENT.sub(option, message)
+    return _ARGUMENT.sub(option, _MISSING.sub(_missing_as_typed, message))
+
+
+def _missing_as_typed(found: re.Match[str]) -> str:
+    codes = found["codes"].strip("[]").replace(", ", ",").replace("'", "")
+    value = f"{found['column']}={codes}"
+    return f"--missing {value}" if re.fullmatch(r"[\w.,=-]+", value) else f'--missing "{value}"'
 
 
 def advice(words: Sequence[str], flags: Collection[str]) -> str:

@@ -1,13 +1,11 @@
 """A Parquet file as a DataFrame."""
 
-from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from riskfactors.data.assembly import assemble
-from riskfactors.data.cells import stored_numbers
+from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.request import Request, require_distinct
 from riskfactors.errors import RiskFactorsError
 
@@ -50,15 +48,5 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
             column = pd.Series(pd.Categorical(table[name].to_pandas(), ordered=ordered[name]))
         else:
             column = as_frame(table.select([name]))[name]
-        columns[name] = _without(column, missing[name]) if missing[name] else column
+        columns[name] = without_codes(column, missing[name]) if missing[name] else column
     return assemble(columns, len(table) if chosen else rows, names, [], request, factors=chosen)
-
-
-def _without(column: pd.Series, codes: Collection[str]) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = column.cat.categories
-        return column.cat.remove_categories(levels[_without(pd.Series(levels), codes).isna().to_numpy()])
-    if column.dtype.kind in "iuf":
-        numbers = column.astype("str") if column.dtype == np.float32 else column  # as written: 99.9, not 99.90000153
-        return column.mask(stored_numbers(numbers.astype(float).to_numpy(), codes).isna())
-    return column.mask(column.astype("str").str.strip().isin(codes))

@@ -8,8 +8,9 @@ import pandas as pd
 
 from riskfactors.data.delimited import read_delimited
 from riskfactors.data.labelled import FORMATS, read_labelled
+from riskfactors.data.missing_codes import Missing, by_column
 from riskfactors.data.parquet import read_parquet
-from riskfactors.data.request import Missing, Request
+from riskfactors.data.request import Request
 from riskfactors.data.workbook import read_workbook
 from riskfactors.errors import RiskFactorsError, listing
 
@@ -33,11 +34,12 @@ def read(
 
     `sheet` is a workbook's sheet, by name or by position from 1. `encoding` is for text that is not UTF-8, UTF-16 or
     Windows-1252, and for a Stata, SPSS or SAS file that misstates its own. `missing` adds the study's own missing-value
-    codes, for all columns (`[999, "refused"]`) or by column (`{"age": 999}`).
+    codes, for all columns (`[999, "refused"]`) or by column (`{"age": 999}`). In a matched, clustered or weighted
+    study, give a code for all columns to `rf.fit`, which knows the columns to spare.
     """
     if not isinstance(path, str | os.PathLike):
         raise RiskFactorsError(f"read() takes the path of a file, not {type(path).__name__}.")
-    return read_file(os.fsdecode(path), Request(sheet, encoding, missing))
+    return read_file(os.fsdecode(path), Request(sheet, encoding, by_column(missing)))
 
 
 def namesakes(name: str) -> list[str]:
@@ -65,6 +67,9 @@ def read_file(name: str, request: Request) -> pd.DataFrame:
     try:
         if path.is_file() and not path.stat().st_size:
             raise RiskFactorsError(f"'{path.name}' is empty. Save or copy it again, with its column names and rows.")
-        return reader(path, request)
+        frame = reader(path, request)
     except OSError as error:
         raise RiskFactorsError(f"'{name}' cannot be read: {error.strerror or error}. Check the file.") from None
+    if declared := by_column(request.missing):
+        frame.attrs.update(missing=declared, spared=sorted(request.spared))
+    return frame

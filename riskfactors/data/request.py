@@ -1,15 +1,13 @@
 """What is asked of a file's reader, and the rules that every reader shares."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from numbers import Real
 
+from riskfactors.data.missing_codes import ALL_COLUMNS, Missing, as_typed, by_column, codes_of
 from riskfactors.errors import RiskFactorsError, listing, suggestion
 
 Wanted = Callable[[str], bool]
-Code = str | float
-Missing = Code | Iterable[Code] | Mapping[str, Code | Iterable[Code]]
 
 
 @dataclass(frozen=True)
@@ -22,15 +20,20 @@ class Request:
     wanted: Wanted | None = None
     row_groups: tuple[int, ...] | None = None
     """The part of a Parquet file to load, when it is one of many pieces."""
+    spared: frozenset[str] = frozenset()
+    """The columns to which a code for all columns does not apply."""
+    for_new_rows: bool = False
+    """`missing` is a fitted model's, so it may name columns that these data lack."""
 
     def missing_codes(self, columns: Collection[str]) -> dict[str, frozenset[str]]:
         """The study's own missing-value codes for each column, as they would be typed."""
-        if not isinstance(self.missing, Mapping):
-            return dict.fromkeys(columns, _codes(self.missing))
-        for name in self.missing:
-            if name not in columns:
+        declared = by_column(self.missing)
+        if not declared:
+            return dict.fromkeys(columns, frozenset())
+        for name in () if self.for_new_rows else declared:
+            if name != ALL_COLUMNS and name not in columns:
                 raise RiskFactorsError(f"missing= names {name!r}, which is not a column. {suggestion(name, columns)}")
-        return {name: _codes(self.missing.get(name)) for name in columns}
+        return {name: as_typed(codes_of(name, declared, self.spared)) for name in columns}
 
 
 def require_distinct(names: Iterable[str], source: str) -> None:
@@ -39,14 +42,3 @@ def require_distinct(names: Iterable[str], source: str) -> None:
         raise RiskFactorsError(
             f"More than one column of {source} is called {listing(repeated)}. Give each its own name."
         )
-
-
-def _codes(given: object) -> frozenset[str]:
-    if given is None:
-        return frozenset()
-    codes = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
-    if not all(isinstance(code, str | Real) for code in codes):
-        raise RiskFactorsError(
-            f"missing= takes numbers or words, as in [999, 'refused'] or {{'age': 999}}, not {given!r}."
-        )
-    return frozenset(str(code).strip().removesuffix("" if isinstance(code, str) else ".0") for code in codes)

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.frames import as_frame
+from riskfactors.data.missing_codes import Code, Missing, by_column, without_codes
 from riskfactors.data.request import Request
 from riskfactors.design.columns import Column, read_column
 from riskfactors.design.expressions import Scope, find_column, no_such_column
@@ -30,6 +31,7 @@ class Plan:
     cluster: str | None = None
     set_counts: str | Literal[False] | None = None
     """False says that each set stands for itself alone, whatever the frequency weights look like."""
+    missing: Missing | None = None
 
     @property
     def outcome_kind(self) -> str:
@@ -91,6 +93,13 @@ class Source:
     """Columns already typed, with the spellings merged in each. Refits share it."""
     declared: frozenset[str] | None = None
     """What an earlier model's `reference` and `levels` named, which a refit may leave out of its formula."""
+    declared_codes: Mapping[str, list[Code]] = field(default_factory=dict)
+    """The study's codes for missing, as it gave them. An empty list says that a column's values are all real."""
+    blanks: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The values that are missing in each column, for being such codes or their labels."""
+    vetted: frozenset[str] = frozenset()
+    """The columns that an earlier model took as numbers. A refit does not doubt them again."""
+    vetted_offset: str | None = None
 
     @cached_property
     def names(self) -> Collection[str]:
@@ -110,6 +119,17 @@ class Source:
         """The table without its attributes, which pandas would copy for every column taken."""
         return pd.DataFrame(self.frame, copy=False) if self.frame.attrs else self.frame
 
+    def with_missing(self, request: Request) -> Self:
+        """The same table with a request's codes for missing. Columns are blanked as they are used."""
+        declared = {**self.frame.attrs.get("missing", {}), **by_column(request.missing)}
+        if not declared:
+            return self
+        blanks = {name: codes for name, codes in request.missing_codes(self.all_names).items() if codes}
+        for name, coding in self.frame.attrs.get("codes", {}).items():
+            if name in blanks:
+                blanks[name] |= {label for label, code in coding.items() if str(code) in blanks[name]}
+        return replace(self, declared_codes=declared, blanks=blanks, typed={})
+
     def builder(self) -> Callable[..., Any] | None:
         """What makes a Design from these data, if they are not in memory."""
         return None
@@ -121,7 +141,7 @@ class Source:
         series = self._bare[found]
         if series.ndim > 1:
             raise RiskFactorsError(f"The data have more than one column called '{name}'. Rename all but one.")
-        return series
+        return without_codes(series, self.blanks[found]) if found in self.blanks else series
 
     def column(self, name: str) -> Column:
         if name not in self.typed:
@@ -141,4 +161,4 @@ def open_source(data: Any, scope: Scope, request: Request | None = None) -> Sour
     frame = as_frame(data, request)
     if frame.columns.inferred_type != "string":
         frame.columns = [str(name) for name in frame.columns]
-    return Source(frame, scope)
+    return Source(frame, scope).with_missing(request or Request())

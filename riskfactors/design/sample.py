@@ -10,6 +10,7 @@ import pandas as pd
 
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.columns import Column, missing_in, read_groups
+from riskfactors.design.declared_codes import refuse_blanked_design
 from riskfactors.design.expressions import Expression
 from riskfactors.design.factors import Values, plain_values
 from riskfactors.design.flow import Flow, Selection
@@ -83,6 +84,7 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
     """Keep the rows that have an outcome and every needed column."""
     if not source.size:
         raise RiskFactorsError("The data have no rows. Check the file, or the filter that made them.")
+    refuse_blanked_design(source, plan)
     sample = select_rows(source, plan, outcomes, needed)
     flow = sample.flow.without_empty_reasons()
     refuse_empty(flow, sample.outcome)

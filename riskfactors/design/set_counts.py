@@ -26,6 +26,13 @@ def count_sets(codes: Integers, set_counts: Floats | None, plan: Plan) -> int:
     return round(set_counts[sets.first].sum())
 
 
+def require_sets(plan: Plan) -> None:
+    if plan.set_counts and not plan.strata:
+        raise RiskFactorsError(
+            "set_counts= counts matched sets, and there are none. Name them in strata=, or use freq_weights=."
+        )
+
+
 def may_count_sets(plan: Plan) -> bool:
     """Whether the analyst has yet to say what any counts in matched data stand for."""
     return bool(plan.strata) and plan.set_counts is None

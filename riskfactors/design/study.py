@@ -11,14 +11,16 @@ import pandas as pd
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.columns import Column
 from riskfactors.design.encoding import Encoding
+from riskfactors.design.expressions import Expression, bind
 from riskfactors.design.factors import Values
 from riskfactors.design.formula import Formula
 from riskfactors.design.levels import Levels, positions
 from riskfactors.design.matrix import Matrix
+from riskfactors.design.measurements import find_suspicions
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Source
 from riskfactors.design.sample import Sample
-from riskfactors.design.suspect_codes import code_note
+from riskfactors.design.suspect_codes import Suspicion
 from riskfactors.design.transforms import Distribution
 from riskfactors.design.variables import Variable
 
@@ -77,20 +79,25 @@ class Design:
         basis = self.basis if equations == 1 else np.kron(np.eye(equations), self.basis)
         return basis if len(basis) == size else np.pad(basis, ((0, 0), (0, size - len(basis))))
 
-    def code_notes(self) -> tuple[Note, ...]:
-        """A note for each measurement that seems to hold an undeclared code for missing."""
-        return tuple(note for name, each in self.measurements().items() for note in code_note(name, *each))
+    @cached_property
+    def measured(self) -> list[Expression]:
+        """The expressions that take their columns as numbers: terms, the offset and the outcome."""
+        factors = filter(None, [*self.encoding.factors.values(), self.encoding.offset])
+        found = [factor.expression for factor in factors if not (factor.levels and factor.expression.bare_column)]
+        outcome = self.sample.outcome
+        if outcome.grouped or (outcome.levels and outcome.name in self.source.names):
+            return found
+        return [*found, bind(self.formula.outcome[0], self.source.all_names, self.source.scope)]
 
-    def measurements(self) -> dict[str, tuple[Floats, Floats | None]]:
-        """The values of each column that is analysed as a number, and their counts if they are not a row each."""
-        factors = self.encoding.factors.values()
-        names = dict.fromkeys(
-            name for f in factors if not (f.levels and f.expression.bare_column) for name in f.expression.columns
+    @cached_property
+    def suspicions(self) -> list[Suspicion]:
+        """The measurements that seem to hold an undeclared code for missing."""
+        return find_suspicions(
+            self.measured, self.source, lambda function: self.each(lambda part: function((part.source, part.sample)))
         )
-        columns = {name: self.column(name) for name in names if name not in self.encoding.dates}
-        if not self.sample.outcome.levels:
-            columns[self.sample.outcome.name] = self.sample.y
-        return {name: (values, None) for name, values in columns.items() if isinstance(values, np.ndarray)}
+
+    def code_notes(self) -> tuple[Note, ...]:
+        return tuple(each.note() for each in self.suspicions)
 
     def cross_tabulate(
         self, variables: Sequence[Variable], discordant: bool = False, of: Floats | None = None

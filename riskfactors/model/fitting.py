@@ -10,13 +10,15 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from riskfactors.data.missing_codes import Missing, by_column
 from riskfactors.data.pieces import as_pieces
 from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
+from riskfactors.design.declared_codes import joined_codes, with_codes
 from riskfactors.design.expressions import Scope
 from riskfactors.design.plan import Source, open_source
-from riskfactors.errors import RiskFactorsError
+from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.fitted import Fit
 from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
@@ -30,6 +32,7 @@ def fit(
     case: Any = None,
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    missing: Missing | None = None,
     strata: str | Sequence[str] | None = None,
     offset: str | None = None,
     freq_weights: str | None = None,
@@ -52,6 +55,8 @@ def fit(
     case: the outcome value that means a case. 0/1, yes/no, case/control and the like need none.
     reference: the level that each variable's others are compared with, such as {"smoking": "never"}.
     levels: each variable's levels in order. Naming a numeric column here or in `reference` makes it categorical.
+    missing: the study's own codes for missing, by column ({"age": 999}) or for all but sets, clusters and weights
+        ([999, "refused"]). {"age": []} says that a column's odd-looking values are real. New rows are read alike.
     strata: the column or columns that identify matched sets, which are fitted by exact conditional likelihood.
     offset: an expression whose coefficient is fixed at 1, such as "log(person_years)".
     freq_weights: the column that says how many people a row stands for.
@@ -83,7 +88,7 @@ def open_data(data: Any, scope: Scope, request: Request | None = None) -> Source
         return open_source(data, scope, request)
     from riskfactors.partitions.learning import PartitionedSource
 
-    return PartitionedSource(pieces.header, scope, pieces=pieces)
+    return PartitionedSource(pieces.header, scope, pieces=pieces).with_missing(request or Request())
 
 
 def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
@@ -91,7 +96,8 @@ def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
         raise RiskFactorsError(f"The formula comes first, and then the data: rf.fit({data!r}, {str(formula)!r}).")
     parsed = formulas.parse(formula)
     with progress("fitting"):
-        return fit_design(build_design(parsed, open_data(data, scope), options), options)
+        source = open_data(data, scope, with_codes(Request(), options, [parsed]))
+        return fit_design(build_design(parsed, source, options), options)
 
 
 def updated(old: formulas.Formula, text: str) -> formulas.Formula:
@@ -106,6 +112,17 @@ def updated(old: formulas.Formula, text: str) -> formulas.Formula:
 
 def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> Fit:
     """Another model with a fit's design, on its rows or on those of another source."""
-    options = options or fit.options
-    design = build_design(formula, source or fit.design.source, options, is_refit=True)
+    options, source = options or fit.options, source or fit.design.source
+    if options.missing != fit.options.missing:
+        options = replace(options, missing=joined_codes(fit.options, options))
+        source = source.with_missing(with_codes(Request(), options, [formula]))
+    elif unspared := (source.blanks.keys() & options.design_columns) - set(by_column(options.missing)):
+        if fit.design.is_partitioned:
+            raise RiskFactorsError(f"{listing(sorted(unspared))} was read with missing=. Fit the data again.")
+        blanks = {name: codes for name, codes in source.blanks.items() if name not in unspared}
+        source = replace(source, blanks=blanks, typed={k: v for k, v in source.typed.items() if k not in unspared})
+    vetted = source.vetted.union(*(each.columns for each in fit.design.measured))
+    same_scale = (options.family, options.link_name) == (fit.options.family, fit.options.link_name)
+    source = replace(source, vetted=vetted, vetted_offset=fit.options.offset if same_scale else None)
+    design = build_design(formula, source, options, is_refit=True)
     return replace(fit_design(design, options), labels=fit.labels)

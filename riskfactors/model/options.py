@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
+from riskfactors.data.missing_codes import ALL_COLUMNS, by_column
 from riskfactors.design.levels import plain
 from riskfactors.design.plan import Plan
 from riskfactors.errors import RiskFactorsError, require_choice
@@ -90,6 +91,8 @@ class Options(Plan):
         self._set("levels", {str(k): [plain(level) for level in order] for k, order in (self.levels or {}).items()})
         self._set("reference", {str(k): plain(level) for k, level in (self.reference or {}).items()})
         self._set("case", None if self.case is None else plain(self.case))
+        codes = by_column(self.missing)
+        self._set("missing", codes[ALL_COLUMNS] or None if list(codes) == [ALL_COLUMNS] else codes or None)
         self._check_model()
         self._check_combinations()
 
@@ -134,10 +137,6 @@ class Options(Plan):
         for clash, cause in clashes:
             if clash:
                 raise RiskFactorsError(f"{cause}. Use one or the other.")
-        if self.set_counts and not self.strata:
-            raise RiskFactorsError(
-                "set_counts= counts matched sets, and there are none. Name them in strata=, or use freq_weights=."
-            )
         if self.set_counts and self.set_counts == self.freq_weights:
             raise RiskFactorsError(f"'{self.set_counts}' is both set_counts= and freq_weights=. Use one or the other.")
         if self.unpenalized and not penalty:

@@ -7,6 +7,7 @@ from typing import Any
 from riskfactors.data.request import Request, Wanted
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design, refuse_unused_options
+from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Scope, bind, mentioned
 from riskfactors.design.levels import plain
 from riskfactors.errors import RiskFactorsError, naming, suggestion
@@ -26,7 +27,7 @@ class Study:
     design: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of `rf.fit`."""
     reading: Mapping[str, Any] = field(default_factory=dict)
-    """Arguments of `rf.read`."""
+    """Arguments of `rf.read` that `rf.fit` lacks."""
     report: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of `rf.report`."""
 
@@ -39,7 +40,8 @@ class Study:
         others = [*self.report.get("exposures", ()), *self.report.get("labels", ())]
         wanted = columns_needed(parsed.values(), options, others)
         with progress("reading the data"):
-            source = open_data(self.data, Scope(), Request(**self.reading, wanted=wanted))
+            request = with_codes(Request(**self.reading, wanted=wanted), options, parsed.values())
+            source = open_data(self.data, Scope(), request)
         expressions = []
         for name, formula in parsed.items():
             with naming(name):

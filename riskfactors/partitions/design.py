@@ -11,7 +11,6 @@ from riskfactors.design.flow import Flow
 from riskfactors.design.outcome import Outcome
 from riskfactors.design.sample import Sample
 from riskfactors.design.study import Design
-from riskfactors.design.suspect_codes import extremes
 from riskfactors.design.transforms import Distribution
 from riskfactors.design.variables import Variable, find_variables
 from riskfactors.partitions.distribution import Spread, refuse_rows
@@ -54,7 +53,7 @@ class PartitionedDesign(Design):
 
     @cached_property
     def _digest(self) -> list[Any]:
-        """The tables and extremes that printing a fit asks for, gathered in one pass."""
+        """The tables that printing a fit asks for, gathered in one pass."""
         return self.each(partial(_digest, [each for each in find_variables(self.encoding).values() if each.levels]))
 
     def cross_tabulate(
@@ -63,19 +62,15 @@ class PartitionedDesign(Design):
         if of is not None:
             refuse_rows()
         key = (*(variable.name for variable in variables), discordant)
-        if key in self._digest[0][0]:
-            return np.sum([tables[key] for tables, _ in self._digest], axis=0)
+        if key in self._digest[0]:
+            return np.sum([tables[key] for tables in self._digest], axis=0)
         return np.sum(self.each(lambda part: part.cross_tabulate(variables, discordant)), axis=0)
 
-    def measurements(self) -> dict[str, tuple[Floats, Floats | None]]:
-        found = [ends for _, ends in self._digest]
-        return {name: tuple(np.concatenate([each[name] for each in found], axis=1)) for name in found[0]}
 
-
-def _digest(variables: list[Variable], part: Design) -> tuple[dict[Any, Floats], dict[str, Floats]]:
+def _digest(variables: list[Variable], part: Design) -> dict[Any, Floats]:
     tables: dict[Any, Floats] = {}
     for group in ([], *([variable] for variable in variables)):
         names = [variable.name for variable in group]
         tables[*names, False] = part.cross_tabulate(group)
         tables[*names, True] = part.cross_tabulate(group, True) if part.sample.sets else tables[*names, False]
-    return tables, {name: extremes(values) for name, (values, _) in part.measurements().items()}
+    return tables

@@ -1,6 +1,6 @@
 """The passes that learn a design over all partitions: types, outcome, rows, knots, levels, scale and rank."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats
+from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.pieces import Pieces
 from riskfactors.design import building, conditioning, evaluation
 from riskfactors.design.encoding import Encoding
@@ -56,6 +57,8 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
     groups = plan.set_columns or ([plan.cluster] if plan.cluster else [])
     typed = list(dict.fromkeys([*bound.outcome_columns, *plan.weight_columns, *source.complete_on, *bound.needed]))
     frames = Tasks(source.pieces.load(list(dict.fromkeys([*typed, *groups]))))
+    if source.blanks:
+        frames = frames.then(partial(_blanked, source.blanks))
     meanings, file_notes = learn_meanings(frames, typed)
     frames = frames.regrouped(groups) if groups else frames
     kept = building.for_refits(source, bound)
@@ -88,6 +91,14 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
     return PartitionedDesign(
         parts.held() if len(sample) * (len(typed) + encoding.width) <= HELD_VALUES else parts, known
     )
+
+
+def _blanked(blanks: Mapping[str, frozenset[str]], frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        if str(name) in blanks:
+            frame[name] = without_codes(frame[name], blanks[str(name)])
+    return frame
 
 
 def _learn_outcome(frames: Tasks, recipe: Recipe) -> Outcome:

@@ -39,11 +39,12 @@ _CODES = _either(_VALUE, _list_of(_VALUE))
 
 KEYS: dict[str, dict[str, Kind]] = {
     "study": {"data": _TEXT, "formula": _TEXT, "models": _table_of(_TEXT)},
-    "reading": {"sheet": _VALUE, "encoding": _TEXT, "missing": _either(_CODES, _table_of(_CODES))},
+    "reading": {"sheet": _VALUE, "encoding": _TEXT},
     "design": {
         "case": _VALUE,
         "reference": _table_of(_VALUE),
         "levels": _table_of(_list_of(_VALUE)),
+        "missing": _either(_CODES, _table_of(_CODES)),
         "strata": _NAMES,
         "offset": _TEXT,
         "freq_weights": _TEXT,

@@ -1,0 +1,69 @@
+"""A study's own codes for missing: how they are declared, and the values of a table that they match."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.data.cells import stored_numbers
+from riskfactors.errors import RiskFactorsError
+
+Code = str | float
+Missing = Code | Iterable[Code] | Mapping[str, Code | Iterable[Code]]
+
+ALL_COLUMNS = "*"
+
+
+def by_column(missing: Missing | None) -> dict[str, list[Code]]:
+    """A declaration as plain data, with the codes for all columns under `ALL_COLUMNS`."""
+    if isinstance(missing, Mapping):
+        return {str(name): _listed(codes) for name, codes in missing.items() if codes is not None}
+    codes = [] if missing is None else _listed(missing)
+    return {ALL_COLUMNS: codes} if codes else {}
+
+
+def _listed(given: object) -> list[Code]:
+    codes = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    if not all(isinstance(code, str | Real) for code in codes):
+        raise RiskFactorsError(
+            f"missing= takes numbers or words, as in [999, 'refused'] or {{'age': 999}}, not {given!r}."
+        )
+    return [_plain(code) for code in codes]
+
+
+def _plain(code: object) -> Code:
+    if isinstance(code, str | bool):
+        return str(code).strip()
+    return int(code) if isinstance(code, Integral) else float(str(code))
+
+
+def codes_of(name: str, declared: Mapping[str, list[Code]], spared: Collection[str] = ()) -> list[Code]:
+    """A column's own codes, and those for all columns unless it is spared or is declared to have none."""
+    if declared.get(name) == [] or name in spared:
+        return declared.get(name, [])
+    return list(dict.fromkeys([*declared.get(name, []), *declared.get(ALL_COLUMNS, [])]))
+
+
+def as_typed(codes: Iterable[Code]) -> frozenset[str]:
+    return frozenset(code if isinstance(code, str) else str(code).removesuffix(".0") for code in codes)
+
+
+def without_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
+    """A stored column with the codes blanked."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = column.cat.categories
+        return column.cat.remove_categories(levels[_matches(pd.Series(levels), codes)])
+    coded = _matches(column, codes)
+    return column.mask(coded) if coded.any() else column
+
+
+def _matches(column: pd.Series, codes: Collection[str]) -> np.ndarray:
+    if column.dtype.kind in "iuf" and (column.dtype.kind != "f" or column.dtype.itemsize >= 8):
+        return stored_numbers(column.to_numpy(dtype=float, na_value=np.nan), codes).isna().to_numpy()
+    # Single precision is matched as it is written: 99.9, not 99.90000153.
+    places, distinct = pd.factorize(column.astype("str"))
+    cells = [cell.strip() for cell in distinct]
+    found = [cell in codes or re.sub(r"(?<=\d)\.0+$", "", cell) in codes for cell in cells]
+    return np.array([*found, False])[places]
