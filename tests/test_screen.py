@@ -135,9 +135,13 @@ def test_names_and_patterns():
         rf.screen("y ~ v", data, "u", reference={"n": 1})
 
 
-def test_a_code_for_missing_is_noted():
+def test_a_code_for_missing_is_refused_until_it_is_declared():
     data = simulated(7).assign(snp=lambda t: t.n.where(t.index > 20, -9))
-    assert "'snp' is -9" in " ".join(rf.screen("y ~ v", data, "snp").attrs["notes"])
+    found = rf.screen("y ~ v", data, ["snp", "u"])
+    assert "'snp' is -9" in found.reason[0] and found.q_value[1] == found.p_value[1]
+    for missing, rows in ((-9, data[21:]), ({"snp": -9}, data[21:]), ({"snp": []}, data)):
+        found = rf.screen("y ~ v", data, "snp", missing=missing)
+        close(np.log(found.odds_ratio), oracle("y ~ v + snp", rows).params.snp)
 
 
 def test_memory_does_not_grow_with_the_exposures():

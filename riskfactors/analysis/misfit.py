@@ -11,7 +11,7 @@ from riskfactors.design.transforms import TRANSFORMS, Distribution
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model import hypotheses
 from riskfactors.model.fitted import Fit
-from riskfactors.model.prediction import rows_of
+from riskfactors.model.prediction import linear_predictors, rows_of
 from riskfactors.model.results import Test
 from riskfactors.model.tails import chi_square
 
@@ -80,7 +80,7 @@ def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
     """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
     design = fit.design
     fit.require_errors("Tests of fit")
-    etas = rows_of(fit, None).predictors(fit.theta)
+    etas = linear_predictors(fit, rows_of(fit, None))
     eta = etas[0]
     distinct, patterns = np.unique(eta.round(10), return_inverse=True)
     if len(distinct) <= design.matrix.width and design.offset is None and design.sample.sets is None:

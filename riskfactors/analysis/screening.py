@@ -10,13 +10,15 @@ import pandas as pd
 from riskfactors.analysis.screen_exposures import Reader, as_names, asked_for, choose
 from riskfactors.analysis.screen_fits import Batches, Finding, failure, fit_alone
 from riskfactors.arrays import Floats
+from riskfactors.data.missing_codes import Missing
 from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import Bound, bind_formula, build_design, data_notes, refuse_unused_options
+from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Scope, bind, find_column
+from riskfactors.design.measurements import check_codes
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
-from riskfactors.design.suspect_codes import code_note
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.fitted import Fit
@@ -41,6 +43,7 @@ def screen(
     case: Any = None,
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    missing: Missing | None = None,
     strata: str | Sequence[str] | None = None,
     offset: str | None = None,
     freq_weights: str | None = None,
@@ -65,7 +68,9 @@ def screen(
     with a `reason`.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
-    return screen_data(formula, data, exposures, Options(**given), alpha, callers_scope(), Request())
+    options = Options(**given)
+    request = with_codes(Request(), options, [formulas.parse(formula)])
+    return screen_data(formula, data, exposures, options, alpha, callers_scope(), request)
 
 
 def screen_data(
@@ -155,7 +160,7 @@ def _findings(
                 continue
             try:
                 with reader.holding(name) as source:
-                    remarks += _remarks(name, source, sample, options) if len(remarks) <= _MOST_REMARKS else []
+                    remarks += _check_values(name, source, sample, options)
                     settle(batches.add(name, source) if batches else {name: None})
             except RiskFactorsError as error:
                 settle({name: failure(str(error))})
@@ -181,19 +186,13 @@ def _crude_table(name: str, source: Source, sample: Sample, options: Options) ->
     return pairs[np.lexsort(pairs.T)].tobytes()
 
 
-def _remarks(name: str, source: Source, sample: Sample, options: Options) -> list[str]:
-    """Spellings that were merged, and numbers that look like a code for missing."""
-    values = sample.take(source.column(name))
-    if (
-        isinstance(values, np.ndarray)
-        and values.dtype.kind == "f"
-        and name not in {*options.reference, *options.levels}
-    ):
-        ends = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-        # Only a round number can be a code, which spares most exposures the search.
-        if np.isfinite(ends).all() and any(round(end, 6) == end and not 0 <= end <= 2 for end in ends):
-            return [str(note) for note in code_note(name, values[~np.isnan(values)])]
-    return source.typed[name][1][:1]
+def _check_values(name: str, source: Source, sample: Sample, options: Options) -> list[str]:
+    """Refuse a blatant code for missing, as `rf.fit` does. Remark on a doubtful one, and on merged spellings."""
+    source.column(name)
+    merged = source.typed[name][1][:1]
+    if name in {*options.reference, *options.levels}:
+        return merged
+    return [*map(str, check_codes(bind(quote(name), (name,), source.scope), source, sample)), *merged]
 
 
 def q_values(p_values: Floats) -> Floats:
