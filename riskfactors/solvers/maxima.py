@@ -93,12 +93,12 @@ def other_starts(objective: Firth, found: Optimum, rule: NewtonStep, top: Optimu
             yield maximise(objective.likelihood, near, rule, tolerance=HEIGHT_TOLERANCE).theta
     yield from map(pinned, top.rivals)
     if found is not top:
-        yield pinned(2 * theta)
+        yield theta + 2 * rule.propose(theta, theta, np.eye(len(theta)))[0]  # every free effect three times as strong
     for row in top.loose:
         step, variance = rule.propose(theta, row, metric)
         if variance > _LOOSE:
             yield theta - step * (row @ theta) / variance
-            yield theta + np.copysign(_PUSH, row @ theta) * step / np.sqrt(variance)
+            yield from (theta + side * step / np.sqrt(variance) for side in (-_PUSH, _PUSH))
 
 
 def highest(objective: Firth, found: Optimum, starts: Iterable[Floats] = ()) -> Optimum:

@@ -66,13 +66,16 @@ def profile_limit(objective: Objective, top: Optimum, contrast: Floats, z: float
     for theta in top.rivals:  # a lower maximum may have its own piece of the confidence region
         if z * (contrast @ theta - limit) > 0 and (there := objective.evaluate(theta)).loglik > edge:
             limit, found = _search(objective, top, contrast, z, Optimum(theta, *there, ()))
-    for _ in range(_MOST_BRANCHES):
+
+    def shortfall(restricted: Optimum) -> float:
+        return abs(z) - np.sqrt(2 * max(top.loglik - restricted.loglik, 0))
+
+    for _ in range(_MOST_BRANCHES if isinstance(objective, Firth) else 0):
         other = _highest(objective, found, rule, top)
-        if other is found or other.loglik < edge + HIGHER:
+        if shortfall(other) < (_MISSED if other is found else HIGHER):
             break
         limit, found = _search(objective, top, contrast, z, other)
-    is_missed = abs(np.sqrt(2 * max(top.loglik - found.loglik, 0)) - abs(z)) > _MISSED
-    if not isinstance(objective, Firth) and (is_missed or objective.boundary(found.theta)):
+    if not isinstance(objective, Firth) and (abs(shortfall(found)) > _MISSED or objective.boundary(found.theta)):
         return _limit_within_bounds(objective, top, contrast, z)
     return limit
 
