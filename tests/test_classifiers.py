@@ -86,3 +86,18 @@ def test_the_classifier_in_searches():
     close(ours, cross_val_score(PLAIN, X[["u", "v"]], data.y, scoring="roc_auc"))
     search = GridSearchCV(RiskFactorsClassifier(), {"l1": [0.001, 10]}, scoring="neg_log_loss", error_score="raise")
     assert search.fit(X, data.y).best_params_ == {"l1": 0.001}
+
+
+@pytest.mark.parametrize("missing", [{"u": 999}, [999]])
+def test_codes_for_missing_are_gaps_in_old_rows_and_new(missing):
+    gaps = simulated(0, 200).assign(u=lambda d: d.u.mask(d.index < 20), g=lambda d: 990 + d.index % 12)
+    coded, path = gaps.fillna({"u": 999}), {"folds": 3, "penalties": [0.02], "cluster": "g"}
+    found, expected = (
+        rf.penalty_path("y ~ u + d", coded, missing=missing, **path),
+        rf.penalty_path("y ~ u + d", gaps, **path),
+    )
+    close(found.cross_validation, expected.cross_validation)
+    close(found.best.predict(coded), expected.best.predict(gaps))
+    close(rf.evaluate(found.best, coded).measures, rf.evaluate(expected.best, gaps).measures)
+    close(*(rf.evaluate(each.best, optimism="cv", folds=2).brier for each in (found, expected)))
+    close(rf.multiclass("a ~ u", coded, missing=missing).scores(coded), rf.multiclass("a ~ u", gaps).scores(gaps))

@@ -9,10 +9,11 @@ from riskfactors.design.building import data_notes
 from riskfactors.design.expressions import Expression, Scope, bind
 from riskfactors.design.factors import learn_factor
 from riskfactors.design.levels import positions
-from riskfactors.design.plan import Source, open_source
+from riskfactors.design.plan import Source
 from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.fitted import Fit
+from riskfactors.model.prediction import open_new_rows
 
 _WITHOUT_COLUMN = {
     "freq_weights": "each row counts as one person",
@@ -30,7 +31,7 @@ def own_rows(fit: Fit, prevalence: float | None) -> tuple[Sample, Floats, list[s
 
 def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Floats, list[str]]:
     """The complete rows of new data, under the fit's coding of the outcome and with its weights and clusters."""
-    source, known = open_source(data, fit.design.source.scope if fit.has_data else Scope()), fit.outcome
+    source, known = open_new_rows(fit, data, fit.design.source.scope if fit.has_data else Scope()), fit.outcome
     outcomes = [bind(code, source.all_names, source.scope) for code in formulas.parse(fit.formula).outcome]
     named = {option: getattr(fit.options, option) for option in _WITHOUT_COLUMN}
     absent: dict[str, Any] = {option: None for option, name in named.items() if name and name not in source.names}

@@ -10,9 +10,12 @@ import pandas as pd
 
 from riskfactors.analysis.recoding import spare_name, subset, with_columns, with_outcome
 from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.data.missing_codes import Missing
+from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design, refuse_outcome_as_predictor
 from riskfactors.design.columns import as_levels, missing_in
+from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Expression, Scope, bind
 from riskfactors.design.factors import plain_values
 from riskfactors.design.levels import Label, Levels, positions
@@ -24,7 +27,7 @@ from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import callers_scope
 from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
-from riskfactors.model.prediction import linear_predictors, rows_of
+from riskfactors.model.prediction import linear_predictors, open_new_rows, rows_of
 from riskfactors.model.printing import Printable
 from riskfactors.progress import counted
 
@@ -58,7 +61,7 @@ class Multiclass(Printable):
         They are the log odds (ovr); votes, with the summed log odds to part equal votes (ovo); or the log odds summed
         along each class's code, which ranks the codes by their likelihood (ecoc).
         """
-        source = self.design.source if data is None else open_source(data, Scope())
+        source = self.design.source if data is None else open_new_rows(next(iter(self.fits.values())), data, Scope())
         if data is None:
             rows: Integers = np.arange(len(source.frame))[self.design.sample.rows]
         else:
@@ -88,6 +91,7 @@ def multiclass(
     *,
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    missing: Missing | None = None,
     freq_weights: str | None = None,
     sampling_weights: str | None = None,
     cluster: str | None = None,
@@ -105,7 +109,8 @@ def multiclass(
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "strategy")}
     require_choice("strategy", strategy, STRATEGIES)
-    options, parsed, source = Options(**given), formulas.parse(formula), open_source(data, callers_scope())
+    options, parsed = Options(**given), formulas.parse(formula)
+    source = open_source(data, callers_scope(), with_codes(Request(), options, [parsed]))
     if len(parsed.outcome) > 1:
         raise RiskFactorsError("Put one column of classes left of ~, and give any counts as freq_weights=.")
     outcome, *inputs = (bind(code, source.all_names, source.scope) for code in (*parsed.outcome, *parsed.factors))

@@ -11,8 +11,11 @@ import pandas as pd
 
 from riskfactors.analysis.folds import check_seed, held_out, part_of, require_units
 from riskfactors.arrays import Floats
+from riskfactors.data.missing_codes import Missing
+from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
+from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Plan, Source, open_source
 from riskfactors.design.study import Design
@@ -77,6 +80,7 @@ def penalty_path(
     case: Any = None,
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    missing: Missing | None = None,
     strata: str | Sequence[str] | None = None,
     set_counts: str | Literal[False] | None = None,
     offset: str | None = None,
@@ -96,9 +100,13 @@ def penalty_path(
     _check(l1_ratio, folds, seed)
     tried = None if penalties is None else _given_grid(penalties)
     options = Options(l1=float(l1_ratio), l2=1 - float(l1_ratio), **given)
-    source = open_source(data, callers_scope())
+    parsed = formulas.parse(formula)
+    request = with_codes(Request(), options, [parsed])
+    if isinstance(cluster, str):
+        request = replace(request, spared=request.spared | {cluster})
+    source = open_source(data, callers_scope(), request)
     with progress("following the penalty path", folds + 1) as task:
-        study = _Study(path_design(formulas.parse(formula), source, options, cluster), options, folds)
+        study = _Study(path_design(parsed, source, options, cluster), options, folds)
         grid, thetas, is_cut = study.whole_path(tried)
         losses, sizes = [], []
         for people in held_out(study.design.sample, folds, seed):

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.design.building import build_design
 from riskfactors.design.expressions import Scope
+from riskfactors.design.formula import parse
 from riskfactors.design.groups import Groups
+from riskfactors.design.plan import Source
 from riskfactors.design.sample import Sample
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.fitting import fit_data
+from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.results import Estimate
 from riskfactors.model.tails import critical_value, two_sided
@@ -150,13 +153,14 @@ class Scored:
         risk = np.clip(self.risk, 1e-300, 1 - 1e-16)
         columns = {"y": self.y, "x": np.log(risk) - np.log1p(-risk), "n": self.counts, "w": self.mass / self.counts}
         frame = pd.DataFrame(columns | ({"g": self.clusters.codes} if self.clusters else {}))
+        source = Source(frame, Scope(), vetted=frozenset({"x"}), vetted_offset="x")  # log odds, whatever they look like
         weights = None if self.weights is None and self.prevalence is None else "w"
         cluster = "g" if self.clusters and self.clusters.count > 1 else None
 
         def last_coefficient(formula: str, offset: str | None) -> Limits:
             options = Options(offset=offset, freq_weights="n", sampling_weights=weights, cluster=cluster, method="ml")
             try:
-                line = fit_data(formula, frame, options, Scope())
+                line = fit_design(build_design(parse(formula), source, options), options)
             except RiskFactorsError:  # the risks are all equal, or part cases from controls without error
                 return _UNKNOWN
             low, high = line.conf_int(alpha).iloc[-1]

@@ -9,11 +9,13 @@ import pandas as pd
 
 from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats, Integers
-from riskfactors.data.request import Request
+from riskfactors.data.request import Request, Wanted
+from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Scope
+from riskfactors.design.formula import parse
 from riskfactors.design.matrix import Matrix
 from riskfactors.design.new_rows import encode_rows
-from riskfactors.design.plan import open_source
+from riskfactors.design.plan import Source, open_source
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model import degrees_of_freedom
 from riskfactors.model.tails import critical_value
@@ -51,6 +53,14 @@ class Rows:
         return out
 
 
+def open_new_rows(fit: "Fit", data: Any, scope: Scope, wanted: Wanted | None = None) -> Source:
+    """New data, read with the codes for missing that the fit was given."""
+    request = Request(wanted=wanted, for_new_rows=True)
+    if fit.options.missing is not None:
+        request = with_codes(request, fit.options, [parse(fit.formula)])
+    return open_source(data, scope, request)
+
+
 def rows_of(fit: "Fit", data: Any) -> Rows:
     """The analysed rows, or the complete rows of new data."""
     if data is None:
@@ -60,7 +70,7 @@ def rows_of(fit: "Fit", data: Any) -> Rows:
             design.source.frame.index, design.sample.rows, design.matrix, np.eye(len(fit.basis), len(fit.theta)), offset
         )
     encoding = fit.encoding
-    source = open_source(data, Scope(), Request(wanted=encoding.column_levels.__contains__))
+    source = open_new_rows(fit, data, Scope(), encoding.column_levels.__contains__)
     at, matrix, offset = encode_rows(encoding, source)
     return Rows(source.frame.index, at, matrix, fit.basis, offset)
 
