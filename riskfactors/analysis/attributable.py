@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from riskfactors.analysis.derived_levels import value_named, variable_named
 from riskfactors.analysis.phrases import settings_text
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats, Integers, Mask
@@ -18,7 +19,7 @@ from riskfactors.design.matrix import codes_of
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model import degrees_of_freedom
-from riskfactors.model.contrasts import as_column, find_variable, matching_error
+from riskfactors.model.contrasts import as_column, matching_error
 from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable
 from riskfactors.model.results import Scale
@@ -71,13 +72,14 @@ def attributable_fraction(
     names: list[Any] = list(variable) if isinstance(variable, list | tuple) else [variable]
     if not names:
         raise RiskFactorsError("Name at least one exposure: rf.attributable_fraction(fit, 'smoking').")
-    exposures = [find_variable(fit, name) for name in names]
+    exposures = [variable_named(fit, name) for name in names]
     if not isinstance(baseline, Mapping):
         if baseline is not None and len(names) > 1:
             raise RiskFactorsError(f"With several exposures, baseline= takes a dict, such as {{{names[0]!r}: ...}}.")
         baseline = {names[0]: baseline}
     if stray := [name for name in baseline if name not in names]:
         raise RiskFactorsError(f"baseline= names {listing(stray)}, but the exposures are {listing(names)}.")
+    baseline = {name: value_named(fit, name, value) for name, value in baseline.items() if value is not None}
     bases = {each.name: _baseline(fit, each, baseline.get(name)) for name, each in zip(names, exposures)}
 
     sample = fit.design.sample
