@@ -28,11 +28,14 @@ class RiskFactorsClassifier(ClassifierMixin, BaseEstimator):
 
     formula: the terms, such as "rcs(age, 4) + smoking"; by default every column. An array's are called x0, x1, ...
         The outcome is always `y`: anything left of a ~ only names it.
-    `l1`, `l2` and `method` are those of `rf.fit`.
+    `l1`, `l2`, `method` and `missing` are those of `rf.fit`.
     """
 
-    def __init__(self, formula: str | None = None, *, l1: float = 0.0, l2: float = 0.0, method: str = "auto") -> None:
+    def __init__(
+        self, formula: str | None = None, *, l1: float = 0.0, l2: float = 0.0, method: str = "auto", missing: Any = None
+    ) -> None:
         self.formula, self.l1, self.l2, self.method = formula, l1, l2, method
+        self.missing = missing
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "RiskFactorsClassifier":
         """Whole `sample_weight`s are counts of people, and any others are sampling weights."""
@@ -52,7 +55,7 @@ class RiskFactorsClassifier(ClassifierMixin, BaseEstimator):
         if sample_weight is not None:
             frame[weight] = weights = np.asarray(sample_weight, dtype=float)
             design["sampling_weights" if (weights % 1).any() else "freq_weights"] = weight
-        options = Options(l1=self.l1, l2=self.l2, method=self.method, **design)
+        options = Options(l1=self.l1, l2=self.l2, method=self.method, missing=self.missing, **design)
         self.fit_ = fit_data(f"{quote(outcome)} ~ {terms}", frame, options, Scope(trusted=True))
         return self
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import close, oracle, said, simulated
+from support import close, oracle, simulated
 
 import riskfactors as rf
 from riskfactors.cli import main
@@ -38,16 +38,17 @@ def test_no_false_alarm_in_published_data(name):
     assert not [column for column in numeric if suspect_codes(numeric[column].dropna().to_numpy(dtype=float))]
 
 
-def test_code_gets_a_note_until_it_is_declared(tmp_path, capsys):
+def test_code_is_refused_until_it_is_declared(tmp_path, capsys):
     data = simulated(0).round(1)
     coded = data.assign(u=data.u.where(data.index % 50 > 0, 999))
-    assert "'u' is 999 on 12 row(s)" in said(rf.fit("y ~ np.log(u)", coded))
+    with pytest.raises(rf.RiskFactorsError, match="'u' is 999 for 12 people"):
+        rf.fit("y ~ np.log(u)", coded)
     coded.to_csv(tmp_path / "study.csv", index=False)
     for declared in (["--missing", "999,-9"], ["--missing", "u=999", "--missing", "v=-1"], ["--missing", "-9,999"]):
         assert main(["fit", str(tmp_path / "study.csv"), "y ~ u", "--format", "csv", *declared]) == 0
         out, err = capsys.readouterr()
         close(float(out.splitlines()[1].split(",")[5]), np.exp(oracle("y ~ u", coded[coded.u < 999]).params["u"]))
-        assert "analysed as a number" not in err
+        assert "taken as a number" not in err
 
 
 def test_columns_shows_what_a_formula_needs(tmp_path, capsys):

@@ -193,3 +193,11 @@ def test_predictions_over_few_clusters_have_the_limits_of_their_coefficients():
         close(logit(fit.predict_interval(rows).iloc[:, 1:]), fit.conf_int().iloc[(data.b == "t") * 1])
     alone = rf.fit("y ~ 0 + g", data, cluster="g").predict_interval()
     assert alone.ci_low.isna().all() and alone.risk.notna().all()
+
+
+def test_a_refit_keeps_the_choice_or_refuses_a_correction():
+    chosen = rf.select(rf.fit(*noise(0)))
+    expected = rf.evaluate(chosen, optimism="cv", folds=3).brier
+    close(rf.evaluate(chosen.refit(robust=True), optimism="cv", folds=3).brier, expected)
+    with pytest.raises(rf.RiskFactorsError, match="cannot repeat the choice"):
+        rf.evaluate(chosen.refit(". ~ . + g"), optimism="cv")

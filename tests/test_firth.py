@@ -137,3 +137,10 @@ def test_multinomial_chances_add_up_to_each_level():
     data = rare().head(60)
     found = rf.fit("kind ~ g + u", data, family="multinomial", method="firth").predict().sum()
     close(found, data.kind.value_counts()[found.index])
+
+
+def test_partitions_reach_the_same_maximum():
+    data = with_outlier(0, 1e3)
+    with dask.config.set(scheduler="synchronous"):
+        found = rf.fit("y ~ x", dd.from_pandas(data, npartitions=2), method="firth").params
+    close(found, rf.fit("y ~ x", data, method="firth").params)

@@ -63,7 +63,8 @@ def test_weights_are_repeated_rows(fit):
 def test_term_test_is_the_comparison_with_the_smaller_model(fit):
     smaller = fit.refit(fit.formula.replace(" + a", ""))
     close(fit.lr_tests().loc["a"], rf.compare(smaller, fit).iloc[1][["statistic", "df", "p_value"]], 1e-5)
-    limits, wald = fit.conf_int(interval="profile"), fit.conf_int()
+    own = fit.refit(robust=False)
+    limits, wald = own.conf_int(interval="profile"), own.conf_int()
     assert (np.abs(limits - wald).max(axis=1) < 0.1 * (wald.ci_high - wald.ci_low)).all()
 
 

@@ -165,3 +165,21 @@ def test_counts_and_partitions_give_the_verdict_of_the_rows(seed, code, times, s
     expected = judge("x", Tally.of(values))
     assert judge("x", Tally.joined([Tally.of(part) for part in np.array_split(values, 3)])) == expected
     assert judge("x", Tally.of(*np.unique(values, return_counts=True))) == expected
+
+
+def test_new_rows_have_the_codes_too(tmp_path):
+    fit = rf.fit("y ~ u", CODED, missing={"u": 999, "a": "r"})
+    fit.save(tmp_path / "model.json")
+    for model in (fit, rf.load(tmp_path / "model.json")):
+        close(model.predict(CODED[["u"]]), oracle("y ~ u", KNOWN).predict(KNOWN).reindex(CODED.index))
+        close(rf.evaluate(model, CODED).calibration_slope, 1)
+
+
+def test_other_entries_take_the_codes():
+    table = rf.screen("y ~ d", CODED, ["u", "v"])
+    assert "missing={'u': 999}" in table.reason[0] and not table.reason[1]
+    table = rf.screen("y ~ d", CODED, "u", missing=999)
+    close(np.log(table.odds_ratio), oracle("y ~ d + u", KNOWN).params["u"])
+    assert rf.screen("case ~ 1", MATCHED, "estrogen", strata="set", missing=9).nobs[0] == len(MATCHED)
+    assert rf.penalty_path("y ~ u + d", CODED, folds=2, missing=999).best.nobs == len(KNOWN)
+    assert rf.multiclass("a ~ u", CODED, missing=999).scores(CODED).isna().any(axis=1).tolist() == list(IS_CODED)

@@ -106,8 +106,7 @@ def test_a_contrast_that_rests_on_one_cluster_has_no_interval(options, tmp_path)
         assert np.isnan(each.effect("g", "B", "C")[1:]).all() and np.isfinite(each.effect("d", 1, 0)).all()
         assert each.wald_tests().p_value.isna().to_dict() == {"d": False, "g": True}
         assert each.bse.isna().sum() == 6 and "'g' rest on a single cluster" in said(each)
-        with pytest.raises(rf.RiskFactorsError, match="single"):
-            each.predict_interval(study(2))
+        assert each.predict_interval(study(2)).ci_low.isna().all()
 
 
 def test_a_level_of_one_person_has_no_robust_interval():

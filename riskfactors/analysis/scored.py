@@ -158,7 +158,14 @@ class Scored:
         cluster = "g" if self.clusters and self.clusters.count > 1 else None
 
         def last_coefficient(formula: str, offset: str | None) -> Limits:
-            options = Options(offset=offset, freq_weights="n", sampling_weights=weights, cluster=cluster, method="ml")
+            options = Options(
+                offset=offset,
+                freq_weights="n",
+                sampling_weights=weights,
+                cluster=cluster,
+                missing={"x": []},
+                method="ml",
+            )
             try:
                 line = fit_design(build_design(parse(formula), source, options), options)
             except RiskFactorsError:  # the risks are all equal, or part cases from controls without error
@@ -167,7 +174,7 @@ class Scored:
             return float(line.params.iloc[-1]), low, high
 
         slope = last_coefficient("y ~ x", None) if len(self.steps[0]) > 1 else _UNKNOWN
-        return slope, last_coefficient("y ~ 1", "x") if self.prevalence is None else _UNKNOWN
+        return slope, last_coefficient("y ~ 1", "I(x)") if self.prevalence is None else _UNKNOWN
 
     def measures(self, positive: Mask, alpha: float) -> pd.DataFrame:
         """Every measure with its limits. `positive` marks those who are classed as cases."""

@@ -4,7 +4,7 @@ import codecs
 import io
 import sys
 
-_PLAIN = {"–": "-", "−": "-", "≥": ">=", "≤": "<=", "×": "x"}
+_PLAIN = {"–": "-", "−": "-", "≥": ">=", "≤": "<=", "×": "x", "†": "*", "‡": "**", "§": "***"}
 
 
 class OutputError(Exception):

@@ -71,7 +71,9 @@ class Design:
 
     def distribution(self, variable: Variable) -> Distribution:
         values = self.values(variable)
-        return Distribution(values.numbers() if isinstance(values, Levels) else values, self.sample.counts)
+        return Distribution(
+            values.numbers() if isinstance(values, Levels) else values, self.sample.counts, self.sample.weights
+        )
 
     def basis_for(self, size: int) -> Floats:
         """From all of a likelihood's parameters to the coefficients of each equation in turn."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.conditioning import pilot_rows
-from riskfactors.design.matrix import Matrix
 from riskfactors.likelihood.scores import RowScores
 
 
@@ -81,9 +80,7 @@ class Likelihood(Objective):
 
     def least_certain(self, covariance: Floats, most: int) -> Floats:
         """The linear predictors with the greatest variance, as contrasts: up to `most` for each equation."""
-        matrix: Matrix | None = getattr(self, "matrix", None)
-        if matrix is None:  # with no rows at hand, the most extreme that standardised columns could hold
-            return np.sqrt(self.rows) * np.eye(self.size)
+        matrix = self.row_scores(self.start()).matrix
         equations, found = np.eye(self.size // matrix.width), []
         for k, equation in enumerate(equations):
             own = slice(k * matrix.width, (k + 1) * matrix.width)

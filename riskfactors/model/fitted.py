@@ -22,7 +22,7 @@ from riskfactors.design.variables import Variable, find_variables
 from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.model import degrees_of_freedom, effects, hypotheses, inference, prediction
-from riskfactors.model.choices import Choice
+from riskfactors.model.choices import Choice, still_made
 from riskfactors.model.models import MODELS, ODDS_RATIO, Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.model.printing import Printable
@@ -359,7 +359,14 @@ class Fit(Printable):
         names = {**stored, **caller.names} if is_new else {**caller.names, **stored}
         parsed = updated(self.design.formula, self.formula if formula is None else formula)
         options = replace(self.options, **changes)
-        return refit(self, parsed, options, replace(source, scope=replace(caller, names=names)))
+        new = refit(self, parsed, options, replace(source, scope=replace(caller, names=names)))
+        same_terms = set(new.terms) == set(self.terms)
+        same_penalty = (options.l1, options.l2) == (self.options.l1, self.options.l2)
+        choices = still_made(self.workings.choices, same_terms, same_penalty)
+        # Terms that were edited with a dot still owe something to the choice, though it cannot be repeated.
+        is_heir = choices or (not is_new and not self.options.is_penalised)
+        notes = [note for note in self.raised if note.topic == "selection"] if is_heir else []
+        return replace(new, raised=(*new.raised, *notes), kept=replace(new.workings, choices=choices))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that holds no subject's row. `rf.load` reads it."""

@@ -24,7 +24,7 @@ from riskfactors.model import degrees_of_freedom, hypotheses, soundness
 from riskfactors.model.effects import effect_table
 from riskfactors.model.fitted import Fit
 from riskfactors.model.options import Options
-from riskfactors.model.prediction import case_odds
+from riskfactors.model.prediction import case_odds, intercept_shift
 from riskfactors.model.sandwich import Sandwich
 from riskfactors.model.sparseness import sparse_terms
 from riskfactors.model.upgrades import upgraded
@@ -42,6 +42,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     # Working out the default tables puts their counts and profile limits in the memo.
     fit.summary()
     sparse_terms(fit)
+    intercept_shift(fit)
     if fit.sandwich:
         degrees_of_freedom.of_each(fit, fit.basis)
         fit.wald_tests()

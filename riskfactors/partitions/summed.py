@@ -64,6 +64,13 @@ class Summed(Likelihood):
     def jeffreys_score(self, theta: Floats, covariance: Floats) -> Floats:
         return np.sum(self.parts.each(lambda each: each.jeffreys_score(theta, covariance)), axis=0)
 
+    def least_certain(self, covariance: Floats, most: int) -> Floats:
+        found = np.vstack(self.parts.each(lambda each: each.least_certain(covariance, most)))
+        return found[np.argsort(-(found @ covariance * found).sum(axis=1))[:most]]
+
+    def with_barrier(self, share: float) -> "Summed":
+        return Summed(self.parts.then(lambda each: each.with_barrier(share)))
+
     def pearson(self, theta: Floats) -> float:
         return sum(self.parts.each(lambda each: each.pearson(theta)))
 
