@@ -209,6 +209,7 @@ def _study(arguments: Namespace) -> Study:
 
 
 def _json(model: Fit, shown: dict[str, Any]) -> str:
+    from riskfactors.model.sparseness import profiled_variables
     from riskfactors.tables.tidy import to_records
 
     result = {
@@ -217,6 +218,7 @@ def _json(model: Fit, shown: dict[str, Any]) -> str:
         "method": model.method,
         "nobs": int(model.nobs) if model.nobs % 1 == 0 else float(model.nobs),
         "interval": shown.get("interval", model.interval),
+        "profiled_as_sparse": [] if "interval" in shown else profiled_variables(model),
         "alpha": shown.get("alpha", 0.05),
         "effects": to_records(model.effects(**shown)),
         "notes": [str(note) for note in model.notes],

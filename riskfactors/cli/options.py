@@ -78,7 +78,7 @@ READING = (
 EFFECTS = (
     Option("per", "COLUMN=UNITS", "give a numeric variable's effect per so many units; repeatable", float),
     Option("alpha", "ALPHA", "1 minus the confidence level (default 0.05)", float),
-    Option("interval", "wald|profile", "the kind of interval (default wald, and profile for Firth's method)"),
+    Option("interval", "wald|profile", "the kind of interval (default wald; profile if sparse, or for Firth's method)"),
 )
 SCREEN = (
     Option("exposures", "A,B", "the columns to screen: names, or patterns in quotes such as 'snp_*'", _comma_separated),
