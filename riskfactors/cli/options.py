@@ -73,6 +73,7 @@ MODEL = (
 SCREENED_MODEL = tuple(option for option in MODEL if option.name not in ("solver", "l1", "l2", "unpenalized"))
 READING = (
     Option("sheet", "NAME", "a workbook's sheet, by name or by position from 1"),
+    Option("header", "ROW", "the row of a text file or sheet that holds the names, from 1", int),
     Option("encoding", "NAME", "a text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252"),
 )
 EFFECTS = (

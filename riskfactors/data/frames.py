@@ -54,8 +54,8 @@ def _from_path(path: str, request: Request) -> pd.DataFrame:
     place, wanted = os.path.expanduser(path), request.wanted
     # A folder that happens to share a dataset's name, as one for its results might, does not hide the dataset.
     if not os.path.isfile(place) and path in bundled.names():
-        if request.sheet is not None or request.encoding is not None:
-            raise RiskFactorsError(f"{path!r} is a bundled dataset, so sheet and encoding do not apply to it.")
+        if request.sheet is not None or request.encoding is not None or request.header is not None:
+            raise RiskFactorsError(f"{path!r} is a bundled dataset, so sheet, encoding and header do not apply to it.")
         frame = bundled.dataset(path)
         return _listing_all(frame[[name for name in frame if wanted is None or wanted(name)]], frame.columns, wanted)
     if path.isidentifier() and not os.path.exists(place):

@@ -29,6 +29,7 @@ def read(
     sheet: str | int | None = None,
     encoding: str | None = None,
     missing: Missing | None = None,
+    header: int | None = None,
 ) -> pd.DataFrame:
     """Read a study's data file. Whatever had to be inferred about it is listed in `attrs["notes"]`.
 

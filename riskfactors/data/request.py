@@ -17,6 +17,8 @@ class Request:
     sheet: str | int | None = None
     encoding: str | None = None
     missing: Missing | None = None
+    header: int | None = None
+    """The row that holds the names, from 1."""
     wanted: Wanted | None = None
     row_groups: tuple[int, ...] | None = None
     """The part of a Parquet file to load, when it is one of many pieces."""
@@ -24,6 +26,12 @@ class Request:
     """The columns to which a code for all columns does not apply."""
     for_new_rows: bool = False
     """`missing` is a fitted model's, so it may name columns that these data lack."""
+
+    def __post_init__(self) -> None:
+        if self.header is not None and (type(self.header) is not int or self.header < 1):
+            raise RiskFactorsError(
+                f"header={self.header!r} must be the number of the row that holds the names, from 1."
+            )
 
     def missing_codes(self, columns: Collection[str]) -> dict[str, frozenset[str]]:
         """The study's own missing-value codes for each column, as they would be typed."""
