@@ -40,7 +40,7 @@ def read(
     """
     if not isinstance(path, str | os.PathLike):
         raise RiskFactorsError(f"read() takes the path of a file, not {type(path).__name__}.")
-    return read_file(os.fsdecode(path), Request(sheet, encoding, by_column(missing)))
+    return read_file(os.fsdecode(path), Request(sheet, encoding, by_column(missing), header))
 
 
 def namesakes(name: str) -> list[str]:

@@ -39,7 +39,7 @@ _CODES = _either(_VALUE, _list_of(_VALUE))
 
 KEYS: dict[str, dict[str, Kind]] = {
     "study": {"data": _TEXT, "formula": _TEXT, "models": _table_of(_TEXT)},
-    "reading": {"sheet": _VALUE, "encoding": _TEXT},
+    "reading": {"sheet": _VALUE, "encoding": _TEXT, "header": _NUMBER},
     "design": {
         "case": _VALUE,
         "reference": _table_of(_VALUE),
