@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from riskfactors.data.cells import decimal_marks, is_missing
 from riskfactors.data.request import require_distinct
+from riskfactors.data.subheaders import is_surveymonkey_header
 from riskfactors.errors import RiskFactorsError
 
 if TYPE_CHECKING:
@@ -127,6 +128,8 @@ def header_place(rows: list[Row]) -> int:
     place = next((at for at, row in enumerate(rows) if row.filled), 0)
     if len(rows[0].cells) == 1 and 2 * _agreement(rows) <= len(rows) - place:
         return 0  # one column, with a separator in a few of its cells
+    if is_surveymonkey_header(rows[place].cells):
+        return place  # the row of choices under it is often the fuller
     # Where the data are all words too, only a much fuller row shows that the one above was a title.
     margin = 2 if rows[-1].wordy else 1
     usual_width = Counter(len(row.cells) for row in rows[place + 1 :]).most_common(1)

@@ -1,7 +1,7 @@
 """What is asked of a file's reader, and the rules that every reader shares."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from riskfactors.data.missing_codes import ALL_COLUMNS, Missing, as_typed, by_column, codes_of
@@ -50,3 +50,28 @@ def require_distinct(names: Iterable[str], source: str) -> None:
         raise RiskFactorsError(
             f"More than one column of {source} is called {listing(repeated)}. Give each its own name."
         )
+
+
+def distinct_names(names: Sequence[str], source: str) -> tuple[list[str], list[str]]:
+    """The names with each repeated one numbered, as `age (1)` and `age (2)`, and a note if any was.
+
+    No column keeps a repeated name, so a model that uses it is refused, and one that does not is fitted. "" stays "".
+    """
+    counts, seen, distinct = Counter(filter(None, names)), Counter[str](), []
+    for name in names:
+        if counts[name] > 1:
+            seen[name] += 1
+            while numbered(name, seen[name]) in counts:
+                seen[name] += 1
+            distinct.append(numbered(name, seen[name]))
+        else:
+            distinct.append(name)
+    if not seen:
+        return distinct, []
+    example = next(new for old, new in zip(names, distinct) if new != old)
+    return distinct, [f"More than one column of {source} is called {listing(seen)}. They were numbered: {example!r}."]
+
+
+def numbered(name: str, place: int) -> str:
+    """What one of several columns of the same name is called."""
+    return f"{name} ({place})"
