@@ -20,7 +20,7 @@ def as_frame(data: Any, request: Request | None = None) -> pd.DataFrame:
     all that there were. Those in `attrs["plain_text"]` are then Categorical only for speed, in no order of their own.
     """
     if isinstance(data, pd.DataFrame):
-        return data.copy(deep=False)
+        return data.copy(deep=not _copies_on_write())
     if isinstance(data, str | os.PathLike):
         return _from_path(os.fsdecode(data), request or Request())
     wanted = request.wanted if request else None
@@ -42,6 +42,11 @@ def as_frame(data: Any, request: Request | None = None) -> pd.DataFrame:
     require_distinct(names, "the table")
     columns = {name: convert(data[name]) for name in names if wanted is None or wanted(name)}
     return _listing_all(pd.DataFrame(columns, index=pd.RangeIndex(len(data))), names, wanted)
+
+
+def _copies_on_write() -> bool:
+    """Whether pandas itself keeps an edit from reaching a shallow copy."""
+    return int(pd.__version__.partition(".")[0]) >= 3 or pd.get_option("mode.copy_on_write") is True
 
 
 def _listing_all(frame: pd.DataFrame, names: Iterable[str], wanted: Wanted | None) -> pd.DataFrame:

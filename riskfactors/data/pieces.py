@@ -40,7 +40,7 @@ def as_pieces(data: Any, request: Request | None = None) -> Pieces | None:
     header = read_file(files[0], replace(request, wanted=lambda column: False))
     attrs = {key: header.attrs[key] for key in ("labels",) if key in header.attrs}
     header = pd.DataFrame(columns=header.attrs["columns"])
-    header.attrs = attrs
+    header.attrs = attrs | {"files": tuple(files)}
     return Pieces(header, partial(_file_tasks, files, replace(request, wanted=None)))
 
 

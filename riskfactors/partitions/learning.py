@@ -62,7 +62,9 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
     meanings, file_notes = learn_meanings(frames, typed)
     frames = frames.regrouped(groups) if groups else frames
     kept = building.for_refits(source, bound)
-    recipe = Recipe(formula, plan, bound, Source(source.frame, kept.scope, source.complete_on), meanings)
+    header = source.frame.copy()
+    header.attrs.pop("files", None)  # the recipe travels with every task
+    recipe = Recipe(formula, plan, bound, Source(header.copy(), kept.scope, source.complete_on), meanings)
     recipe, sample = _learn_rows(frames, replace(recipe, outcome=_learn_outcome(frames, recipe)))
     if len(sample) * len(typed) <= HELD_VALUES:
         frames = frames.held()
@@ -71,7 +73,6 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
     recipe = replace(recipe, encoding=encoding, typical_rows=len(sample) // len(frames.parts) + 1)
     recipe, spreads = _learn_basis(frames, recipe, len(sample))
     parts = frames.then(recipe.design)
-    header = source.frame.copy()
     header.attrs["notes"] = file_notes
     told = Source(
         header,
