@@ -136,7 +136,6 @@ def test_named_encoding(saved):
         ("a,b\n", "no rows"),
         ("a,b\n,\n", "no rows"),
         ("1,2\n3,4\n", "column names"),
-        ("a,b, b\n1,2,3\n", "called 'b'"),
         ("a,b\n1,2,3\n1,2\n1,2\n", "Line 2 .* 3 cells"),
         ("a,b,c\nu,v,w,z\n1,2,3\n1,2,3\n", "Line 2 .* 4 cells"),
         ("a,b\n1,2,5\n1,3,5\n", "Line 2 .* 3 cells"),

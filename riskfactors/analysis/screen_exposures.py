@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from glob import has_magic
 from typing import Any
 
-from riskfactors.data.request import Wanted
-from riskfactors.design.expressions import find_column, no_such_column
+from riskfactors.data.names import folded, match_column, no_such_column
+from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.design.plan import Source
 from riskfactors.errors import RiskFactorsError, listing
 
@@ -23,24 +23,33 @@ def as_names(exposures: Any) -> list[str]:
 
 def asked_for(given: list[str]) -> Wanted:
     """Tells whether a file's column could be among the exposures."""
-    names, patterns = set(given), [name for name in given if has_magic(name)]
-    return lambda column: column in names or not column.isascii() or any(fnmatchcase(column, p) for p in patterns)
+    is_named, patterns = any_spelling(given), [name for name in given if has_magic(name)]
+    return lambda column: is_named(column) or any(fnmatchcase(column, p) or _fits_any_case(column, p) for p in patterns)
+
+
+def _fits_any_case(column: str, pattern: str) -> bool:
+    return fnmatchcase(folded(column), folded(pattern))
 
 
 def choose(given: list[str], columns: Collection[str], taken: Collection[str]) -> list[str]:
     """Each exposure once, in the order asked for. A column's own name is never a pattern, and patterns skip `taken`."""
-    chosen = []
+    chosen, free = [], [column for column in columns if column not in taken]
+    spellings: dict[str, list[str]] = {}
+    for column in columns:
+        spellings.setdefault(folded(column), []).append(column)
     for name in given:
-        if (found := find_column(name, columns)) is not None:
+        if (found := match_column(name, spellings.get(folded(name), ()))) is not None:
             chosen.append(found)
         elif not has_magic(name):
             raise no_such_column(name, columns)
-        elif matches := [column for column in columns if fnmatchcase(column, name) and column not in taken]:
+        elif matches := [each for each in free if fnmatchcase(each, name)] or [
+            each for each in free if _fits_any_case(each, name)
+        ]:
             chosen += matches
         else:
             raise RiskFactorsError(
                 f"The pattern {name!r} matches no column outside the model and the design. "
-                f"Letter case counts. The data have {listing(columns)}."
+                f"The data have {listing(columns)}."
             )
     return list(dict.fromkeys(chosen))
 

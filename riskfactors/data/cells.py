@@ -8,6 +8,7 @@ from string import ascii_letters
 import numpy as np
 import pandas as pd
 
+from riskfactors.data.date_bands import restored_bands
 from riskfactors.errors import RiskFactorsError, listing
 
 # What R, pandas, SAS, Stata, SPSS, Excel and databases write for a missing value.
@@ -41,7 +42,9 @@ _TO_PLAIN = {
 }
 _DECIMAL_COMMAS = "Commas were read as decimal marks in {}."
 # A leading zero, or more digits than a float keeps.
-_IDENTIFIER = re.compile(r"0\d+|\d{16,}", re.A)
+_IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}", re.A)
+_LONG_WITH_POINT = re.compile(r"[-+]?\d{16,}\.0+", re.A)
+_CODE_LIST = re.compile(r"\d+(?:, ?\d+)+", re.A)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?", re.A)
 _OTHER_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d{4}|\d{4}/\d\d?/\d\d?|\d\d?([- ]?)[A-Za-z]{3}\2\d{4}", re.A)
 _DATE_FORMATS = [
@@ -79,8 +82,25 @@ def _without_codes(numbers: np.ndarray, codes: Iterable[str]) -> np.ndarray:
     return np.where(coded, np.nan, numbers) if coded.any() else numbers
 
 
+def is_too_long(numbers: np.ndarray) -> bool:
+    """Whether floats, which a gap would call for, could not tell these integers apart."""
+    return numbers.dtype.kind in "iu" and max(int(numbers.max(initial=0)), -int(numbers.min(initial=0))) >= 2**53
+
+
+def ticked_codes(cells: Collection[str]) -> list[str]:
+    """The cells such as `1,2`, if each of them joins whole numbers that also stand alone in the column."""
+    lists = [cell for cell in cells if "," in cell]
+    if not lists or not all(map(_CODE_LIST.fullmatch, lists)):
+        return []
+    alone = set(cells)
+    return lists if all(code.strip() in alone for cell in lists for code in cell.split(",")) else []
+
+
 def stored_numbers(numbers: np.ndarray, codes: Iterable[str]) -> pd.Series:
     """Numbers that a file holds as numbers, in the type that they would have had as text."""
+    if is_too_long(numbers):
+        coded = np.isin(numbers, [int(code) for code in codes if re.fullmatch(r"-?\d{1,18}", code)])
+        return pd.Series(pd.arrays.IntegerArray(numbers, coded) if coded.any() else numbers)
     numbers = _without_codes(numbers, codes)
     whole = numbers.dtype.kind == "f" and (abs(numbers) < 2**53).all() and is_whole(numbers)
     return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
@@ -111,6 +131,10 @@ class Typist:
     def column(self, name: str, cells: pd.Categorical, codes: Collection[str]) -> pd.Series:
         """The column in its own type. Text stays Categorical, trimmed but otherwise as it was spelt."""
         distinct = [cell.strip() for cell in cells.categories.tolist()]
+        if bands := restored_bands({cell for cell in distinct if not is_missing(cell)}):
+            examples = listing([f"{date} as {band}" for date, band in sorted(bands.items())], most=3).replace("'", "")
+            self.assume(f"In {{}}, bands that a spreadsheet had turned into dates were read back: {examples}.", name)
+            distinct = [bands.get(cell, cell) for cell in distinct]
         present = [not is_missing(cell) and cell not in codes for cell in distinct]
         values = self._values(name, [cell for cell, kept in zip(distinct, present) if kept], codes)
         if values is None:
@@ -135,6 +159,9 @@ class Typist:
     def _values(self, name: str, cells: Sequence[str], codes: Collection[str]) -> "np.ndarray | pd.Categorical | None":
         if not cells:
             return np.empty(0)
+        if self.separator == "," and ticked_codes(cells):
+            self.assume("Values with a comma were kept as text in {}, as they may be lists of ticked codes.", name)
+            return None
         if marks := decimal_marks(cells):
             numbers = self._numbers(name, cells, marks)
             return None if numbers is None else _without_codes(numbers, codes)
@@ -144,7 +171,8 @@ class Typist:
 
     def _numbers(self, name: str, cells: Sequence[str], marks: set[str]) -> np.ndarray | None:
         marked = next((cell for cell in cells if "," in cell or "." in cell), None)
-        if marked is None and (identifier := next(filter(_IDENTIFIER.fullmatch, cells), None)):
+        identifiers = _IDENTIFIER if marked is None else _LONG_WITH_POINT
+        if identifier := next(filter(identifiers.fullmatch, cells), None):
             kind = "leading zeros" if identifier.startswith("0") else "more than 15 digits"
             self.assume(f"Values with {kind} were kept as text in {{}}.", name)
             return None

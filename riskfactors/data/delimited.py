@@ -8,6 +8,7 @@ import csv
 import gzip
 import io
 import os
+import re
 import warnings
 import zlib
 from collections.abc import Collection
@@ -19,15 +20,19 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.data.assembly import assemble
-from riskfactors.data.cells import MISSING, SUMMARY, Typist, decimal_marks, is_missing, is_whole
+from riskfactors.data.cells import MISSING, SUMMARY, Typist, decimal_marks, is_missing, is_whole, ticked_codes
 from riskfactors.data.decoding import decode
 from riskfactors.data.layout import Layout, find_layout, records
-from riskfactors.data.request import Request, require_distinct
+from riskfactors.data.request import Request, distinct_names
 from riskfactors.errors import RiskFactorsError
 
 _SAMPLE_CELLS = 20_000
 _BLOCK = 1 << 18
 _PIECE = 1 << 22
+_FOOTER_LINES = 10
+# Tables of real data pack to between a third and a thirtieth of their size.
+UNPACKED_BYTES = 1_000_000_000
+UNPACKED_RATIO = 100
 
 
 def read_delimited(path: Path, request: Request) -> pd.DataFrame:
@@ -36,12 +41,11 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
     if request.sheet is not None:
         raise RiskFactorsError(f"{source} is a text file, which has no sheets. Leave out sheet=.")
     data, notes = _as_utf8(path, request.encoding, source)
-    layout = find_layout(data, source)
+    layout = find_layout(data, source, request.header)
     del data
     if not layout.body:
         raise RiskFactorsError(f"{source} has column names but no rows. Save it again with its data.")
-    names = [name or f"column_{at + 1}" for at, name in enumerate(layout.names)]
-    require_distinct(names, source)
+    names, repeats = distinct_names([name or f"column_{at + 1}" for at, name in enumerate(layout.names)], source)
     _refuse_totals(layout, source)
     codes = request.missing_codes(names)
     chosen = [at for at, name in enumerate(names) if request.wanted is None or request.wanted(name)]
@@ -52,7 +56,9 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
         parsed, plain = _parse_columns(layout, [at for at in chosen if shown[at]], chosen, typist)
     except csv.Error:
         raise RiskFactorsError(f"A cell of {source} has over {csv.field_size_limit():,} letters. Shorten it.") from None
-    except pd.errors.ParserError:
+    except pd.errors.ParserError as error:
+        if "out of memory" in str(error):
+            raise MemoryError from None
         raise RiskFactorsError(f"{source} ends inside a quotation mark. Close it, or save the file again.") from None
     columns = {}
     for at in chosen:
@@ -67,39 +73,69 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
                 typist.assume("Values with no name above them were read as {}.", name)
 
     listed = [name for name, given in zip(names, layout.names) if given or name in columns]
-    return assemble(columns, len(parsed), listed, notes + layout.notes + typist.notes(), request)
+    frame = assemble(columns, len(parsed), listed, notes + layout.notes + repeats + typist.notes(), request)
+    if any(layout.labels):
+        frame.attrs["labels"] = {name: label for name, label in zip(names, layout.labels) if label}
+    return frame
 
 
 def _refuse_totals(layout: Layout, source: str) -> None:
-    """A last row of totals would be counted again, above all among grouped counts."""
-    start = layout.body.rfind(b"\n", 0, -1) + 1
-    cells = layout.body[start:].decode().split(layout.separator)
-    word = next(filter(None, (cell.strip(' "\n') for cell in cells)), "")
-    if start and SUMMARY.fullmatch(word) and layout.body.find(word.encode(), 0, start) < 0:
-        raise RiskFactorsError(
-            f"The last row of {source} starts with {word!r}, so it may be a summary of the rows above. "
-            "Delete it, or if it is data, move it up."
-        )
+    """A row of totals would be counted again, above all among grouped counts. Lines of notes may follow it."""
+    body, end = layout.body, len(layout.body)
+    for from_end in range(_FOOTER_LINES):
+        if not (start := body.rfind(b"\n", 0, end - 1) + 1):
+            return
+        cells = [cell.strip(' "\n') for cell in body[start:end].decode().split(layout.separator)]
+        word, *others = list(filter(None, cells)) or [""]
+        # Higher up, ALL is more likely a leukaemia.
+        if SUMMARY.fullmatch(word) and not (from_end and word.lower() == "all"):
+            edge = f'[\n"{layout.separator}]'
+            if not re.search(f"(?:^|{edge}) *{re.escape(word)} *{edge}".encode(), memoryview(body)[:start]):
+                raise RiskFactorsError(
+                    f"{'A row near the end' if from_end else 'The last row'} of {source} starts with {word!r}, so it "
+                    "may be a summary of the rows above. Delete it and what follows, or if it is data, move it up."
+                )
+        if decimal_marks([word]) or (len(others) > 1 and any(decimal_marks([cell]) for cell in others)):
+            return
+        end = start
 
 
 def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list[str]]:
-    """The file in UTF-8 with line feeds, and a note if its encoding was a guess."""
-    raw = path.read_bytes()
-    if path.suffix.lower() == ".gz":
-        try:
-            raw = gzip.decompress(raw)
-        except (EOFError, OSError, zlib.error):
-            raise RiskFactorsError(f"{source} is truncated or is not a gzip file. Save or copy it again.") from None
+    """The file in UTF-8 with line feeds, and a note if its encoding was assumed."""
+    raw = _unpacked(path, source) if path.suffix.lower() == ".gz" else path.read_bytes()
     text, notes = decode(raw, source, encoding)
-    data = text.encode()
+    del raw
+    try:
+        data = text.encode()
+    except UnicodeError:
+        raise RiskFactorsError(f"{source} is not {encoding} text. Give another encoding=, or none.") from None
     return (data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data), notes
+
+
+def _unpacked(path: Path, source: str) -> bytes:
+    room, blocks = max(UNPACKED_BYTES, UNPACKED_RATIO * path.stat().st_size), []
+    try:
+        with gzip.open(path) as stream:
+            while room >= 0 and (block := stream.read(_PIECE)):
+                blocks.append(block)
+                room -= len(block)
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise RiskFactorsError(f"{source} is truncated or is not a gzip file. Save or copy it again.") from None
+    if room < 0:
+        blocks.clear()  # the error's traceback would keep them
+        raise RiskFactorsError(
+            f"{source} unpacks to over {UNPACKED_BYTES / 1e9:g} GB and over {UNPACKED_RATIO} times its own size, "
+            "which is the limit. If it is really so large, unpack it first."
+        )
+    return b"".join(blocks)
 
 
 def _decimal_marks_by_column(layout: Layout) -> list[set[str]]:
     """For every column, wanted or not, the decimal marks under which its first cells are numbers."""
     rows = islice(records(io.BytesIO(layout.body), layout.separator), max(20, _SAMPLE_CELLS // len(layout.names)))
     distinct = ({cell.strip() for cell in set(column)} for column in zip(*rows))
-    return [decimal_marks([cell for cell in cells if not is_missing(cell)]) for cells in distinct]
+    present = ([cell for cell in cells if not is_missing(cell)] for cells in distinct)
+    return [set() if layout.separator == "," and ticked_codes(cells) else decimal_marks(cells) for cells in present]
 
 
 def _parse_columns(
@@ -153,7 +189,11 @@ def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal:
         cuts = sorted({*cuts, *(layout.body.find(b"\n", at) + 1 for at in range(size, len(layout.body), size))})
     with warnings.catch_warnings(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is parsed again, as text
-        pieces = list(threads.map(parse, map(slice, cuts, cuts[1:])))
+        try:
+            started = (threads.map if len(cuts) > 2 else map)(parse, map(slice, cuts, cuts[1:]))
+        except RuntimeError:  # no room for a thread's stack
+            raise MemoryError from None
+        pieces = list(started)
     if len(pieces) == 1:
         return pieces[0].reset_index(drop=True)
     columns = {at: [piece.pop(at) for piece in pieces] for at in chosen}

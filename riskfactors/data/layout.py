@@ -14,8 +14,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from riskfactors.data.cells import decimal_marks, is_missing
-from riskfactors.data.request import require_distinct
-from riskfactors.data.subheaders import is_surveymonkey_header
+from riskfactors.data.subheaders import find_subheader, is_surveymonkey_header
 from riskfactors.errors import RiskFactorsError
 
 if TYPE_CHECKING:
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 # On a tie the earlier wins: commas turn up inside the cells of other files far more than the reverse.
 SEPARATORS = "\t;|,"
 TOP_ROWS = 60
+_OTHER_HEADER = "If the names are on another line, give its number as header=."
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Layout:
 
     separator: str
     names: list[str]
+    labels: list[str]
     body: bytes
     notes: list[str]
     line_a_row: bool
@@ -65,13 +66,19 @@ def records(lines: Iterable[bytes], separator: str) -> "Reader":
     return csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
 
 
-def find_layout(data: bytes, source: str) -> Layout:
-    """Lay out UTF-8 text whose lines end in a line feed."""
-    tops = {separator: list(islice(_rows(data, separator), TOP_ROWS)) for separator in SEPARATORS}
+def find_layout(data: bytes, source: str, header_line: int | None = None) -> Layout:
+    """Lay out UTF-8 text whose lines end in a line feed. `header_line` says where the names are, from 1."""
+    first = header_line or 1
+    tops = {separator: list(islice(_rows(data, separator, first), TOP_ROWS)) for separator in SEPARATORS}
     separator = max(SEPARATORS, key=lambda separator: _agreement(tops[separator]))
     if not _agreement(tops[separator]):
         separator = ","
     top = tops[separator]
+    if header_line and (not top or top[0].line != header_line):
+        raise RiskFactorsError(
+            f"header={header_line} names a line of {source} that is empty or past its end. "
+            "Count every line from 1, the empty ones too."
+        )
     if not top:
         raise RiskFactorsError(f"{source} is empty. It needs a line of column names and then a line for each row.")
     if len(top) > 1 and all(len(row.cells) == 1 for row in top):
@@ -80,15 +87,17 @@ def find_layout(data: bytes, source: str) -> Layout:
             raise RiskFactorsError(
                 f"The cells of {source} seem to be separated by spaces. Save it with commas or tabs."
             )
-    place = header_place(top)
+    place = 0 if header_line else header_place(top)
     header, below = top[place], top[place + 1 :]
     names = [" ".join(cell.split("\n")) for cell in header.cells]
-    if all(decimal_marks([name]) for name in names if name):
-        raise RiskFactorsError(f"Line {header.line} of {source} holds numbers. Put a line of column names above it.")
-    require_distinct(filter(None, names), source)
+    if not header_line and all(decimal_marks([name]) for name in names if name):
+        raise RiskFactorsError(
+            f"Line {header.line} of {source} holds numbers. Put a line of column names above it. {_OTHER_HEADER}"
+        )
     notes = []
     if place:
-        notes.append(f"The column names were taken from line {header.line} of {source}; the lines above were skipped.")
+        taken = f"The column names were taken from line {header.line} of {source}; the lines above were skipped."
+        notes.append(f"{taken} {_OTHER_HEADER}")
     named = len(names)
     if _has_row_names(data, header, below):
         names.insert(0, "")
@@ -98,21 +107,24 @@ def find_layout(data: bytes, source: str) -> Layout:
     elif below and all(not any(names[len(row.cells) :]) for row in below):
         named = max(len(below[0].cells), *(at + 1 for at, name in enumerate(names) if name))
         names = names[:named]
-    stream = io.BytesIO(data)
-    body = data[sum(map(len, islice(stream, header.last_line))) :]
+    subheader = find_subheader(names, [row.cells for row in below], source)
+    above = top[place + subheader.rows].last_line
+    body = data[sum(map(len, islice(io.BytesIO(data), above))) :]
     regular = named == len(names) and _is_regular(body, separator, len(names))
     if not regular:
-        body = _checked(body, separator, named, len(names), header.last_line, source)
-    return Layout(separator, names, body, notes, regular or b'"' not in body)
+        body = _checked(body, separator, named, len(names), above, source)
+    line_a_row = regular or b'"' not in body
+    return Layout(separator, subheader.names, subheader.labels, body, notes + subheader.notes, line_a_row)
 
 
-def _rows(data: bytes, separator: str) -> Iterator[Row]:
-    reader, line = records(io.BytesIO(data), separator), 1
+def _rows(data: bytes, separator: str, first: int) -> Iterator[Row]:
+    """The rows in use, from line `first` on."""
+    reader, line = records(islice(io.BytesIO(data), min(first - 1, len(data)), None), separator), first
     try:
         for cells in reader:
             if "".join(cells).strip():
-                yield Row(line, reader.line_num, [cell.strip() for cell in cells])
-            line = reader.line_num + 1
+                yield Row(line, first - 1 + reader.line_num, [cell.strip() for cell in cells])
+            line = first + reader.line_num
     except csv.Error:
         return  # the wrong separator, or an open quotation mark that the check of every row will name
 
@@ -196,7 +208,8 @@ def _checked(body: bytes, separator: str, named: int, width: int, above: int, so
                 if cells[-1].endswith("\n"):
                     raise csv.Error
                 last = end > body.count(b"\n")  # the file stops in the middle of this line
-                raise RiskFactorsError(_misfit(f"Line {above + start + 1:,} of {source}", len(cells), named, last))
+                fault = _misfit(f"Line {above + start + 1:,} of {source}", len(cells), named, last)
+                raise RiskFactorsError(f"{fault} {_OTHER_HEADER}" if start < TOP_ROWS else fault)
             start = end
     except csv.Error:
         raise RiskFactorsError(
@@ -213,7 +226,7 @@ def _swallows_rows(cells: list[str], separator: str, width: int) -> bool:
 
 
 def _misfit(where: str, found: int, expected: int, last: bool) -> str:
-    counts = f"{where} has {found:,} cell{'s' * (found != 1)}, but the header has {expected:,}."
+    counts = f"{where} has {found:,} {'cell' if found == 1 else 'cells'}, but the header has {expected:,}."
     if found > expected:
         return f"{counts} Remove the extra cell, or put quotation marks round a value that holds the separator."
     if last:

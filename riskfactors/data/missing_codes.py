@@ -7,7 +7,7 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
-from riskfactors.data.cells import stored_numbers
+from riskfactors.data.cells import is_too_long, stored_numbers
 from riskfactors.errors import RiskFactorsError
 
 Code = str | float
@@ -56,7 +56,11 @@ def without_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
         levels = column.cat.categories
         return column.cat.remove_categories(levels[_matches(pd.Series(levels), codes)])
     coded = _matches(column, codes)
-    return column.mask(coded) if coded.any() else column
+    if not coded.any():
+        return column
+    if column.dtype.kind in "iu" and is_too_long(column.dropna().to_numpy()):
+        column = column.convert_dtypes()
+    return column.mask(coded)
 
 
 def _matches(column: pd.Series, codes: Collection[str]) -> np.ndarray:

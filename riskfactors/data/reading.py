@@ -9,6 +9,7 @@ import pandas as pd
 from riskfactors.data.delimited import read_delimited
 from riskfactors.data.labelled import FORMATS, read_labelled
 from riskfactors.data.missing_codes import Missing, by_column
+from riskfactors.data.names import by_matching_column
 from riskfactors.data.parquet import read_parquet
 from riskfactors.data.request import Request
 from riskfactors.data.workbook import read_workbook
@@ -36,7 +37,8 @@ def read(
     `sheet` is a workbook's sheet, by name or by position from 1. `encoding` is for text that is not UTF-8, UTF-16 or
     Windows-1252, and for a Stata, SPSS or SAS file that misstates its own. `missing` adds the study's own missing-value
     codes, for all columns (`[999, "refused"]`) or by column (`{"age": 999}`). In a matched, clustered or weighted
-    study, give a code for all columns to `rf.fit`, which knows the columns to spare.
+    study, give a code for all columns to `rf.fit`, which knows the columns to spare. `header` is the row that holds
+    the names, from 1, for a text file or a sheet in which it is not found unaided.
     """
     if not isinstance(path, str | os.PathLike):
         raise RiskFactorsError(f"read() takes the path of a file, not {type(path).__name__}.")
@@ -71,6 +73,12 @@ def read_file(name: str, request: Request) -> pd.DataFrame:
         frame = reader(path, request)
     except OSError as error:
         raise RiskFactorsError(f"'{name}' cannot be read: {error.strerror or error}. Check the file.") from None
+    except MemoryError:
+        raise RiskFactorsError(
+            f"There is not enough memory to read '{name}'. Split it into a folder of files, or use a larger machine."
+        ) from None
     if declared := by_column(request.missing):
-        frame.attrs.update(missing=declared, spared=sorted(request.spared))
+        columns = dict.fromkeys(map(str, frame.attrs.get("columns", frame.columns)))
+        spared = by_matching_column(dict.fromkeys(request.spared), columns)
+        frame.attrs.update(missing=by_matching_column(declared, columns), spared=sorted(spared))
     return frame

@@ -5,9 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from riskfactors.data.missing_codes import ALL_COLUMNS, Missing, as_typed, by_column, codes_of
-from riskfactors.errors import RiskFactorsError, listing, suggestion
+from riskfactors.data.names import by_matching_column, folded, numbered, which_column
+from riskfactors.errors import RiskFactorsError, listing
 
 Wanted = Callable[[str], bool]
+
+
+def any_spelling(names: Iterable[str]) -> Wanted:
+    """Tells whether a file's column could be one of these, in whatever letter case."""
+    keys = set(map(folded, names))
+    return lambda column: folded(column) in keys
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,14 @@ class Request:
 
     def missing_codes(self, columns: Collection[str]) -> dict[str, frozenset[str]]:
         """The study's own missing-value codes for each column, as they would be typed."""
-        declared = by_column(self.missing)
+        declared = by_matching_column(by_column(self.missing), columns)
         if not declared:
             return dict.fromkeys(columns, frozenset())
         for name in () if self.for_new_rows else declared:
             if name != ALL_COLUMNS and name not in columns:
-                raise RiskFactorsError(f"missing= names {name!r}, which is not a column. {suggestion(name, columns)}")
-        return {name: as_typed(codes_of(name, declared, self.spared)) for name in columns}
+                raise RiskFactorsError(f"missing= names {name!r}, which is not a column. {which_column(name, columns)}")
+        spared = by_matching_column(dict.fromkeys(self.spared), columns)
+        return {name: as_typed(codes_of(name, declared, spared)) for name in columns}
 
 
 def require_distinct(names: Iterable[str], source: str) -> None:
@@ -70,8 +78,3 @@ def distinct_names(names: Sequence[str], source: str) -> tuple[list[str], list[s
         return distinct, []
     example = next(new for old, new in zip(names, distinct) if new != old)
     return distinct, [f"More than one column of {source} is called {listing(seen)}. They were numbered: {example!r}."]
-
-
-def numbered(name: str, place: int) -> str:
-    """What one of several columns of the same name is called."""
-    return f"{name} ({place})"

@@ -18,6 +18,7 @@ _MEASURE = (
 )
 _UNIT = re.compile(rf"[(\[]?{_MEASURE}(?:(?: ?/ ?| per )[\d. ]*{_MEASURE}){{0,3}}[)\]]?", re.I)
 _LONGEST_UNIT = 40
+_WORD = re.compile(r"[^\W\d]{2}")  # not <5, nor a letter for a reason why a value is missing
 # One person may have a word such as "refused" in two measurements, but hardly a different word in each of three.
 _MANY_MEASUREMENTS = 3
 
@@ -60,7 +61,7 @@ def find_subheader(names: Sequence[str], rows: Sequence[Sequence[str]], source: 
     A name is "" where the file has none. Whatever is skipped is told in `notes`.
     """
     nothing = Subheader(0, list(names), [""] * len(names))
-    if not rows:
+    if not rows or any(rows[0][len(names) :]):
         return nothing
     cells = zip_longest(names, *(row[: len(names)] for row in rows), fillvalue="")
     columns = [
@@ -123,6 +124,6 @@ def _is_questions(columns: list[_Column]) -> bool:
     if not all(any(map(str.isalpha, each.first)) and not is_missing(each.first) for each in named):
         return False
     spelt_out = [each for each in named if each.below and each.first.replace(" ", "").lower() == each.name.lower()]
-    measured = {each.first for each in named if each.is_measured and each.first[0].isalpha()}
+    measured = {each.first for each in named if each.is_measured and _WORD.match(each.first)}
     asked = [each for each in named if each.first.endswith("?") and each.first.count(" ") > 1]
     return len(spelt_out) > 1 or len(measured) >= _MANY_MEASUREMENTS or 2 * len(asked) > len(named) > 1

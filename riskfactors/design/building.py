@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
 from riskfactors.design import limits
+from riskfactors.design.check_boxes import refuse_check_box
 from riskfactors.design.columns import Column
 from riskfactors.design.conditioning import checked_spreads, column_moments, ensure_rank, standardise
 from riskfactors.design.encoding import Encoding, encode
@@ -19,10 +19,9 @@ from riskfactors.design.matrix import build_matrix
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Plan, Source
 from riskfactors.design.sample import Sample, draw_sample
+from riskfactors.design.spelling import SourceT, as_written
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError, listing, suggestion
-
-SourceT = TypeVar("SourceT", bound=Source)
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,13 @@ def bind_formula(formula: Formula, source: Source, plan: Plan, is_refit: bool) -
 
 
 def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = False) -> Design:
+    source, plan = as_written([formula], source, plan)
     if (elsewhere := source.builder()) is not None:
         return elsewhere(formula, source, plan, is_refit)
     bound = bind_formula(formula, source, plan, is_refit)
+    modelled = [*bound.factors.values(), *(bound.outcomes if len(bound.outcomes) == 1 else ())]
+    for name in filter(None, (each.bare_column for each in modelled)):
+        refuse_check_box(source.column(name), name)
     sample = draw_sample(source, plan, bound.outcomes, bound.needed)
     columns = {name: in_use(sample.take(source.column(name))) for name in bound.needed}
     factors, values = {}, {}

@@ -19,7 +19,7 @@ from patsy import PatsyError
 from riskfactors.arrays import Floats
 from riskfactors.design import limits
 from riskfactors.design.columns import Column, is_number, refuse_stray_words
-from riskfactors.design.expressions import Expression
+from riskfactors.design.expressions import Expression, source_key
 from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
 from riskfactors.design.levels import Levels, position
 from riskfactors.design.plan import Coded
@@ -151,6 +151,8 @@ class _Walk:
                 return operator.neg(number) if isinstance(op, ast.USub) else number  # type: ignore[arg-type]
             case ast.Compare(left, ops, rights):
                 return reduce(np.logical_and, map(self.compare, [left, *rights], ops, rights))
+            case ast.Call() if self.expression.column_at(node):
+                return self.named(source_key(node))
             case ast.Call():
                 return self.call(node)
             case ast.Attribute(owner, attribute):

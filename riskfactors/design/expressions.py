@@ -7,7 +7,6 @@ An untrusted formula may use only what `functions` lists.
 import ast
 import builtins
 import re
-import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.data.names import find_column, match_column, no_such_column
 from riskfactors.design import limits, syntax
+from riskfactors.design.check_boxes import TICKED, stored_name, ticked_name
 from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, METHODS, OPTIONS, REPLACED
 from riskfactors.errors import RiskFactorsError, suggestion
 
@@ -24,6 +25,8 @@ _SAFE_NODES = (ast.Constant, ast.List, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.Bo
 _TRUSTED_NODES = (ast.Attribute, ast.Subscript, ast.Dict, ast.Slice)
 _LIBRARIES = {"np": np, "pd": pd}
 _ABSENT = object()
+MOST_DOTS = 200
+"""In one name. R puts a dot for each space of a question, which may so have some dozens."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Expression:
 
     def column_at(self, node: ast.expr) -> str | None:
         """The column that a node names as it stands, if it does."""
-        column, attributes = self.sources.get(getattr(node, "id", ""), (None, ()))
+        column, attributes = self.sources.get(source_key(node), (None, ()))
         return None if attributes else column
 
     @cached_property
@@ -71,13 +74,24 @@ class Expression:
             tree = tree.args[0]
         return self.column_at(tree)
 
+    @property
+    def spellings(self) -> dict[str, str]:
+        """How the expression writes each column that it names."""
+        found = {}
+        for key, (column, attributes) in self.sources.items():
+            written = key.removesuffix("".join(f".{each}" for each in attributes))
+            if key.startswith(f"{TICKED}("):
+                column, written = stored_name(column), stored_name(written)
+            found[column] = written.removeprefix("`")
+        return found
+
     def is_linear_in(self, column: str) -> bool:
         """Whether a step in the column changes the expression by the same amount wherever it starts."""
 
         def degree(node: ast.expr) -> int:
             if self.column_at(node) == column:
                 return 1
-            if not any(self.sources.get(getattr(n, "id", ""), [None])[0] == column for n in ast.walk(node)):
+            if not any(self.sources.get(source_key(n), [None])[0] == column for n in ast.walk(node)):
                 return 0
             match node:
                 case ast.BinOp(left, ast.Add() | ast.Sub(), right):
@@ -97,35 +111,40 @@ class Expression:
         return degree(self.tree) == 1
 
 
+def source_key(node: ast.AST) -> str:
+    """Where `Expression.sources` has the column that a node reads, if it reads one."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Call(ast.Name(function), [ast.Name(box)], []) if function == TICKED:
+            return ticked_name(box)
+    return ""
+
+
 def mentioned(code: str) -> set[str]:
     """Every name in an expression that could be a column."""
     names = {node.id.removeprefix("`") for node in ast.walk(syntax.parse(code)) if isinstance(node, ast.Name)}
-    return {unicodedata.normalize("NFC", name[:end]) for name in names for end in _ends(name)}
+    return {name[:end] for name in names for end in _ends(name)}
 
 
 def _ends(name: str) -> list[int]:
     """Where a dotted name could stop being a column's, longest first."""
+    if name.count(".") > MOST_DOTS:
+        raise RiskFactorsError(f"The name '{name[:40]}...' has over {MOST_DOTS} dots, which is the limit. Shorten it.")
     return [len(name), *reversed([dot.start() for dot in re.finditer(r"\.", name)])]
 
 
-def find_column(name: str, columns: Collection[str]) -> str | None:
-    """The column of this name. An accent may be stored as one character or as two."""
-    if name in columns or name.isascii():
-        return name if name in columns else None
-    wanted = unicodedata.normalize("NFC", name)
-    return next((column for column in columns if unicodedata.normalize("NFC", column) == wanted), None)
-
-
-def no_such_column(name: str, columns: Collection[str]) -> RiskFactorsError:
-    if name[:2] in ("i.", "c.") and name[2:] in columns:
-        remedy = f"Stata's i.{name[2:]} is written C({name[2:]}), and c.{name[2:]} is plain {name[2:]}."
-    else:
-        remedy = suggestion(name, columns)
-    return RiskFactorsError(f"The data have no column '{name}'. {remedy}")
-
-
 def bind(code: str, columns: Collection[str], scope: Scope) -> Expression:
-    tree, binder = syntax.parse(code), _Binder(code, columns, scope)
+    """Names are taken as they are spelt if that works, so a caller's constant AGE may stand beside a column age."""
+    try:
+        return _bind(_Binder(code, columns, scope, any_case=False))
+    except RiskFactorsError:
+        pass
+    return _bind(_Binder(code, columns, scope, any_case=True))
+
+
+def _bind(binder: "_Binder") -> Expression:
+    code, columns, tree = binder.code, binder.columns, syntax.parse(binder.code)
     if isinstance(tree, ast.Name):
         binder.value(tree.id, may_borrow=False)
     else:
@@ -138,11 +157,14 @@ def bind(code: str, columns: Collection[str], scope: Scope) -> Expression:
 
 
 class _Binder:
-    def __init__(self, code: str, columns: Collection[str], scope: Scope) -> None:
-        self.code, self.columns, self.scope = code, columns, scope
+    def __init__(self, code: str, columns: Collection[str], scope: Scope, any_case: bool) -> None:
+        self.code, self.columns, self.scope, self.any_case = code, columns, scope, any_case
         self.sources: dict[str, tuple[str, tuple[str, ...]]] = {}
         self.borrowed: dict[str, Any] = {}
         self.listed = True
+
+    def column(self, name: str) -> str | None:
+        return match_column(name, self.columns) if self.any_case else find_column(name, self.columns)
 
     def unlisted(self, what: str) -> None:
         self.listed = False
@@ -156,6 +178,8 @@ class _Binder:
         children = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         if isinstance(node, ast.Name):
             self.value(node.id)
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == TICKED and not self.is_callers(TICKED):
+            return self.check_box(node)
         elif isinstance(node, ast.Call):
             if any(keyword.arg in (None, "out", "inplace", "overwrite_input") for keyword in node.keywords):
                 raise RiskFactorsError(f"'{self.code}' would change the data or unpack arguments. Name each plainly.")
@@ -171,6 +195,18 @@ class _Binder:
         for child in children:
             self.visit(child)
 
+    def is_callers(self, function: str) -> bool:
+        return self.scope.trusted and callable(self.look_up(function))
+
+    def check_box(self, node: ast.Call) -> None:
+        if not (key := source_key(node)):
+            raise RiskFactorsError(f"In '{self.code}', {TICKED}() takes one column's name, as in {TICKED}(salad).")
+        box = stored_name(key).removeprefix("`")
+        # A saved model lists the columns that were made, and not those that they were made from.
+        if (found := self.column(box)) is None and ticked_name(box) not in self.columns:
+            raise no_such_column(box, self.columns)
+        self.sources[key] = (ticked_name(found or box), ())
+
     def options(self, node: ast.Call) -> None:
         called = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
         if (name := called.rpartition(".")[2]) in OPTIONS:
@@ -181,7 +217,7 @@ class _Binder:
     def source(self, name: str, whole: bool) -> tuple[str, ...] | None:
         """Take a name for a column followed by attributes, and return those."""
         for end in _ends(name)[0 if whole else 1 :]:
-            if column := find_column(name[:end], self.columns):
+            if column := self.column(name[:end]):
                 attributes = tuple(name[end:].split(".")[1:])
                 self.sources[name] = (column, attributes)
                 return attributes
@@ -189,10 +225,11 @@ class _Binder:
 
     def value(self, name: str, may_borrow: bool = True) -> None:
         literal = name.removeprefix("`")
-        if (column := find_column(literal, self.columns)) is not None:
+        is_built_in = literal == name and may_borrow and (name in CONSTANTS or name in CONTRASTS)
+        if (column := find_column(literal, self.columns) if is_built_in else self.column(literal)) is not None:
             self.sources[name] = (column, ())
             return
-        if literal == name and may_borrow and (name in CONSTANTS or name in CONTRASTS):
+        if is_built_in:
             return
         if literal == name and re.search(r"\.(dt|cat|str|values)\b", name) and self.source(name, whole=False):
             return self.unlisted(f"the attribute {name}")
@@ -216,7 +253,8 @@ class _Binder:
         library = str(getattr(own, "__module__", "numpy")).partition(".")[0] in ("builtins", "math", "numpy", "patsy")
         if name in FUNCTIONS and (library or not callable(own) or name in ("C", "I")):
             return []
-        if name.partition(".")[0] != "np" and (attributes := self.source(name, whole=False)):
+        may_be_method = name.partition(".")[0] != "np" and not (self.any_case and name.startswith("pd."))
+        if may_be_method and (attributes := self.source(name, whole=False)):
             if len(attributes) > 1 or attributes[0] not in METHODS:
                 self.unlisted(f"the method {name}")
         elif callable(own):
@@ -225,7 +263,8 @@ class _Binder:
         else:
             if spaced := [column for column in self.columns if column.replace(" ", "") == self.code.replace(" ", "")]:
                 raise RiskFactorsError(f"Put the column's name in backticks: {syntax.quote(spaced[0])}.")
-            remedy = REPLACED.get(name) or suggestion(name, [known for known in FUNCTIONS if "." not in known])
+            short = [known for known in (*FUNCTIONS, TICKED) if "." not in known]
+            remedy = REPLACED.get(name) or suggestion(name, short)
             raise RiskFactorsError(f"'{self.code}' calls {name}(), which is not one of the listed functions. {remedy}")
         return []
 

@@ -10,7 +10,9 @@ from patsy import PatsyError, Poly, Treatment
 from patsy.contrasts import code_contrast_matrix
 
 from riskfactors.arrays import Floats
+from riskfactors.data.cells import ticked_codes
 from riskfactors.design import limits
+from riskfactors.design.check_boxes import check_box_remedy
 from riskfactors.design.columns import Column, as_levels, missing_in, read_column, refuse_stray_words
 from riskfactors.design.evaluation import evaluate
 from riskfactors.design.expressions import Expression
@@ -181,7 +183,7 @@ def settle_factor(
     expression = factor.expression
     declared = is_declared(expression, asked, reference, levels)
     if isinstance(values, Levels) and not declared:
-        refuse_stray_words(values, expression.code)
+        refuse_unclear_text(values, expression.code)
     if isinstance(values, Levels) or declared:
         if isinstance(values, np.ndarray) and values.ndim == 2:
             raise RiskFactorsError(f"'{expression.name}' has several columns, so it cannot be categorical.")
@@ -191,6 +193,23 @@ def settle_factor(
     if values.ndim == 2:
         return replace(factor, width=values.shape[1]), values
     return replace(factor, binary=True) if is_binary(values) else factor, values
+
+
+def refuse_unclear_text(column: Levels, name: str) -> None:
+    """Refuse text that may not be meant as the levels that it spells."""
+    texts = [label for label in (*column.labels, *column.left_out) if isinstance(label, str)]
+    if lists := ticked_codes(texts):
+        raise RiskFactorsError(
+            f"'{name}' reads two ways: the comma in {listing(lists, most=3)} may join ticked codes or mark a decimal. "
+            f"Write C({name}) to make each combination a level, or give each code a column of its own. "
+            "If they are decimals, save them with points."
+        )
+    if damaged := [text for text in texts if "\ufffd" in text]:
+        raise RiskFactorsError(
+            f"'{name}' has lost letters, as in {listing(damaged, most=3)}, so different levels may have become one. "
+            f"Export the data again in UTF-8, or write C({name}) if the levels are right."
+        )
+    refuse_stray_words(column, name)
 
 
 def _is_by_row(factor: Factor, columns: Mapping[str, Column], values: Values) -> bool:
@@ -228,9 +247,9 @@ def _categorical(
             f"A model may have {limits.COEFFICIENTS:,} coefficients."
         )
     if count == 1:
-        raise RiskFactorsError(
-            f"'{name}' is constant: it is {listing(values.labels)} on every analysed row. Leave it out of the formula."
-        )
+        cause = f"'{name}' is constant: it is {listing(values.labels)} on every analysed row."
+        box = f" {check_box_remedy(name)}." if factor.expression.bare_column and values.is_text else ""
+        raise RiskFactorsError(f"{cause} Leave it out of the formula.{box}")
     contrast = asked.contrast() if isinstance(asked.contrast, type) else asked.contrast
     if isinstance(contrast, Treatment) and contrast.reference is not None:
         if chosen is not None:

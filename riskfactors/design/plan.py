@@ -10,9 +10,11 @@ import pandas as pd
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.frames import as_frame
 from riskfactors.data.missing_codes import Code, Missing, by_column, without_codes
+from riskfactors.data.names import by_matching_column, match_column, no_such_column
 from riskfactors.data.request import Request
+from riskfactors.design.check_boxes import stored_name, ticks
 from riskfactors.design.columns import Column, read_column
-from riskfactors.design.expressions import Scope, find_column, no_such_column
+from riskfactors.design.expressions import Scope
 from riskfactors.design.levels import Label, Levels, plain, positions
 from riskfactors.errors import RiskFactorsError
 
@@ -55,6 +57,20 @@ class Plan:
         """The columns that the design names, apart from those in expressions."""
         names = (*self.set_columns, *self.weight_columns, self.cluster)
         return tuple(name for name in names if name is not None)
+
+    def spelt_as(self, columns: Collection[str]) -> Self:
+        """The same plan, naming each column in the letter case that it has among `columns`."""
+        if all(name in columns for name in (*self.design_columns, *self.reference, *self.levels)):
+            return self
+        changes: dict[str, Any] = {
+            option: match_column(name, columns) or name
+            for option in ("freq_weights", "sampling_weights", "cluster", "set_counts")
+            if (name := getattr(self, option))
+        }
+        if self.strata:
+            changes["strata"] = [match_column(name, columns) or name for name in self.set_columns]
+        reference, levels = (by_matching_column(given, columns) for given in (self.reference, self.levels))
+        return replace(self, reference=reference, levels=levels, **changes)
 
 
 @dataclass(frozen=True)
@@ -121,22 +137,37 @@ class Source:
 
     def with_missing(self, request: Request) -> Self:
         """The same table with a request's codes for missing. Columns are blanked as they are used."""
-        declared = {**self.frame.attrs.get("missing", {}), **by_column(request.missing)}
-        if not declared:
+        read_with, added = self.frame.attrs.get("missing", {}), by_column(request.missing)
+        if not read_with and not added:
             return self
+        declared = {**read_with, **by_matching_column(added, self.all_names)}
         blanks = {name: codes for name, codes in request.missing_codes(self.all_names).items() if codes}
         for name, coding in self.frame.attrs.get("codes", {}).items():
             if name in blanks:
                 blanks[name] |= {label for label, code in coding.items() if str(code) in blanks[name]}
         return replace(self, declared_codes=declared, blanks=blanks, typed={})
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The same table with some columns under other names."""
+        return replace(
+            self,
+            frame=with_names(self.frame, names),
+            complete_on=tuple(names.get(name, name) for name in self.complete_on),
+            typed=_rekeyed(self.typed, names),
+            declared_codes=_rekeyed(self.declared_codes, names),
+            blanks=_rekeyed(self.blanks, names),
+        )
+
     def builder(self) -> Callable[..., Any] | None:
         """What makes a Design from these data, if they are not in memory."""
         return None
 
     def series(self, name: str) -> pd.Series:
-        found = find_column(name, self.names)
-        if found is None:
+        if name not in self.names and (box := stored_name(name)) != name:
+            without = self.series(box)
+            return ticks(self._bare[without.name], without, box)
+        found = name if name in self.names else match_column(name, self.all_names)
+        if found is None or found not in self.names:
             raise no_such_column(name, self.all_names)
         series = self._bare[found]
         if series.ndim > 1:
@@ -146,8 +177,8 @@ class Source:
     def column(self, name: str) -> Column:
         if name not in self.typed:
             merged: list[str] = []
-            plain_text = name in self.frame.attrs.get("plain_text", ())
             series = self.series(name)
+            plain_text = series.name in self.frame.attrs.get("plain_text", ())
             column = read_column(series, name, plain_text, merged)
             coding = {plain(k): code for k, code in self.frame.attrs.get("codes", {}).get(series.name, {}).items()}
             # A column that was recoded after it was read no longer answers to the file's codes.
@@ -155,6 +186,22 @@ class Source:
                 column = Coded(column.codes, column.labels, column.ordered, coding)
             self.typed[name] = column, merged
         return self.typed[name][0]
+
+
+def _rekeyed(by_name: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): entry for name, entry in by_name.items()}
+
+
+def with_names(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+    """A table with some columns renamed, in what its reader said of them too."""
+    frame = frame.copy(deep=False)
+    frame.columns = [names.get(name, name) for name in frame.columns]
+    attrs = dict(frame.attrs)
+    attrs |= {key: _rekeyed(attrs[key], names) for key in ("labels", "codes", "missing") if key in attrs}
+    for key in attrs.keys() & {"columns", "plain_text", "spared"}:
+        attrs[key] = [names.get(name, name) for name in attrs[key]]
+    frame.attrs = attrs
+    return frame
 
 
 def open_source(data: Any, scope: Scope, request: Request | None = None) -> Source:

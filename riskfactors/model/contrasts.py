@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from riskfactors.arrays import Floats
+from riskfactors.data.names import match_column
 from riskfactors.design.columns import Column
 from riskfactors.design.factors import Values
 from riskfactors.design.levels import Levels, position, positions
@@ -29,6 +30,9 @@ def find_variable(fit: "Fit", name: str) -> Variable:
         return raw[column]
     if name in fit.encoding.matching:
         raise matching_error(name)
+    columns = fit.design.source.all_names if fit.has_data else ()
+    if name not in columns and (spelt := match_column(name, [*raw, *fit.encoding.matching])):
+        return find_variable(fit, spelt)
     raise RiskFactorsError(f"The model has no variable '{name}'. {suggestion(name, fit.variables)}")
 
 
@@ -100,6 +104,8 @@ def contrast_rows(
     """The contrast of each value with its baseline, with the modifiers as in `at`."""
     if variable.matching:
         raise matching_error(variable.name)
+    if any(name not in fit.variables and find_variable(fit, name).name == variable.name for name in at):
+        raise RiskFactorsError(f"at= takes the values of variables other than '{variable.name}'. Leave that one out.")
     settings = {name: [*given, *given] for name, given in at.items()} | {variable.name: [*values, *baselines]}
     rows = model_rows(fit, variable, settings, outcome)
     return rows[: len(values)] - rows[len(values) :]

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from riskfactors.data.request import Request, Wanted
+from riskfactors.data.request import Request, Wanted, any_spelling
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design, refuse_unused_options
 from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Scope, bind, mentioned
-from riskfactors.design.levels import plain
+from riskfactors.design.spelling import as_written
 from riskfactors.errors import RiskFactorsError, naming, suggestion
 from riskfactors.model.fitted import Fit
 from riskfactors.model.fitting import open_data
@@ -42,10 +42,12 @@ class Study:
         with progress("reading the data"):
             request = with_codes(Request(**self.reading, wanted=wanted), options, parsed.values())
             source = open_data(self.data, Scope(), request)
-        expressions = []
         for name, formula in parsed.items():
             with naming(name):
-                expressions += [bind(code, source.all_names, source.scope) for code in formula.factors]
+                for code in (*formula.outcome, *formula.factors):
+                    bind(code, source.all_names, source.scope)
+        source, options = as_written(parsed.values(), source, options)
+        expressions = [bind(code, source.all_names, source.scope) for each in parsed.values() for code in each.factors]
         outcomes = [bind(code, source.all_names, source.scope) for each in parsed.values() for code in each.outcome]
         refuse_unused_options(options, expressions, outcomes)
         source = replace(source, complete_on=tuple(name for each in expressions for name in each.columns))
@@ -68,5 +70,4 @@ def columns_needed(models: Collection[formulas.Formula], options: Options, other
             names |= mentioned(other)
         except RiskFactorsError:
             continue  # a plain column's name need not parse
-    tidy = set(map(plain, names))
-    return lambda name: plain(name) in tidy
+    return any_spelling(names)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from riskfactors.design.columns import Column as Values
-from riskfactors.design.columns import missing_in, refuse_stray_words
+from riskfactors.design.columns import missing_in
+from riskfactors.design.factors import refuse_unclear_text
 from riskfactors.design.levels import Levels
 from riskfactors.design.plan import Source
 from riskfactors.design.suspect_codes import code_note
@@ -44,7 +45,7 @@ def _describe(name: str, column: Values, notes: list[str]) -> tuple[str, str]:
     if isinstance(column, Levels):
         column = column.used()
         try:
-            refuse_stray_words(column, name)
+            refuse_unclear_text(column, quote(name))
         except RiskFactorsError as error:
             notes.append(str(error))
         texts = [str(label) for label in column.labels[:_LINE]]
