@@ -32,7 +32,7 @@ def test_only_a_chosen_order_survives():
         pa.table({"a": pa.array(words).dictionary_encode(), "b": ordered}),
     ):
         frame = as_frame(table)
-        assert frame.a.dtype == "str" and list(frame.b.cat.categories) == order
+        assert frame.a.dtype == pd.Series(order).dtype and list(frame.b.cat.categories) == order
         assert frame.a[:2].tolist() == frame.b[:2].tolist() == words[:2] and frame.iloc[2].isna().all()
 
 

@@ -5,12 +5,17 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from riskfactors.data import bundled
+from riskfactors.data.pieces import is_many_files, read_folder
 from riskfactors.data.reading import namesakes, read_file
 from riskfactors.data.request import Request, Wanted, require_distinct
 from riskfactors.errors import RiskFactorsError, suggestion
+
+_LONG = 2**53
+"""From here on, floats cannot tell whole numbers apart."""
 
 
 def as_frame(data: Any, request: Request | None = None) -> pd.DataFrame:
@@ -66,6 +71,8 @@ def _from_path(path: str, request: Request) -> pd.DataFrame:
     if path.isidentifier() and not os.path.exists(place):
         choices = namesakes(path) or bundled.names()
         raise RiskFactorsError(f"{path!r} is neither a file nor a bundled dataset. {suggestion(path, choices)}")
+    if is_many_files(place):
+        return read_folder(place, request)
     return read_file(path, request)
 
 
@@ -83,9 +90,21 @@ def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
             f"Column {name!r} has {len(data[name]):,} values where others have {usual:,}. Give each a value a row."
         )
     try:
-        return pd.DataFrame(dict(data))
+        return pd.DataFrame({name: _with_all_digits(values) for name, values in data.items()})
     except (TypeError, ValueError) as error:
         raise RiskFactorsError(f"The dict does not make a table ({error}). Give each column as a flat list.") from None
+
+
+def _with_all_digits(values: Any) -> Any:
+    """pandas would make floats of a list of long integers that has a gap."""
+    if isinstance(values, list | tuple) and any(type(value) is int and abs(value) >= _LONG for value in values):
+        return np.array(values, dtype=object)
+    return values
+
+
+def _long_integers(values: list[Any]) -> pd.Series:
+    """As Python's, which keep every digit beside a gap."""
+    return pd.Series([None if value is None else int(value) for value in values], dtype=object)
 
 
 def _from_polars(column: Any) -> pd.Series:
@@ -98,9 +117,14 @@ def _from_polars(column: Any) -> pd.Series:
     if column.dtype in (pl.String, pl.Categorical):
         text = column.cast(pl.String)
         distinct = text.drop_nulls().unique().to_list()
-        return _from_polars(text.cast(pl.Enum(distinct))).astype("str")
+        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        return pd.Series(pd.Series(distinct).array.take(codes, allow_fill=True))
     if column.dtype == pl.Boolean and column.null_count():
         return pd.Series(column.to_numpy(), dtype="boolean")
+    if column.dtype.is_integer() or (column.dtype.is_decimal() and not column.dtype.scale):
+        if column.cast(pl.Float64).abs().ge(_LONG).any():
+            return _long_integers(column.to_list())
+        column = column.cast(pl.Int64)
     if column.dtype.is_decimal():
         column = column.cast(pl.Float64)
     return pd.Series(column.to_list(), dtype=object) if column.dtype.is_nested() else pd.Series(column.to_numpy())
@@ -108,9 +132,14 @@ def _from_polars(column: Any) -> pd.Series:
 
 def _from_arrow(column: Any) -> pd.Series:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     if pa.types.is_dictionary(column.type) and not column.type.ordered:
         column = column.cast(column.type.value_type)
+    if pa.types.is_integer(column.type) or (pa.types.is_decimal(column.type) and not column.type.scale):
+        ends = pc.min_max(column).as_py().values()
+        if (column.null_count or pa.types.is_decimal(column.type)) and any(abs(end or 0) >= _LONG for end in ends):
+            return _long_integers(column.to_pylist())
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.float64())
     series = column.to_pandas(date_as_object=False)

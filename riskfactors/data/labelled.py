@@ -10,98 +10,108 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.data.assembly import assemble
-from riskfactors.data.cells import Typist, is_whole, stored_numbers
-from riskfactors.data.request import Request, require_distinct
+from riskfactors.data.cells import MISSING, Typist, is_missing, is_whole, stored_numbers
+from riskfactors.data.declared_text import as_declared_text, has_digits_as_text
+from riskfactors.data.display_formats import Duration, Timing
+from riskfactors.data.missing_codes import without_codes
+from riskfactors.data.package_files import FORMATS, load
+from riskfactors.data.request import Request
 from riskfactors.errors import RiskFactorsError, listing
 
-FORMATS = {
-    ".dta": ("Stata", "read_dta"),
-    ".sav": ("SPSS", "read_sav"),
-    ".zsav": ("SPSS", "read_sav"),
-    ".por": ("SPSS portable", "read_por"),
-    ".sas7bdat": ("SAS", "read_sas7bdat"),
-    ".xpt": ("SAS transport", "read_xport"),
-}
+__all__ = ["FORMATS", "read_labelled"]
+
 _FEW_CODES = 12
+_MOST_UNLABELLED_CODES = 20
+"""A SAS format over more values than this is likelier to band a measurement, such as age, than to label codes."""
 
 
 def read_labelled(path: Path, request: Request) -> pd.DataFrame:
     """Read a file, with variable labels in `attrs["labels"]` and each factor's codes in `attrs["codes"]`."""
-    raw, about, value_labels, notes = _load(path, request)
-    missing, typist = request.missing_codes(about.column_names), Typist("\t", set())
-    columns, codes = {}, {}
-    for name in filter(request.wanted, about.column_names):
-        labels = {code: _tidy(label) for code, label in value_labels.get(name, {}).items() if _tidy(label)}
+    file = load(path, request)
+    missing, typist = request.missing_codes(file.names), Typist("\t", set())
+    columns, codes, factors, notes = {}, {}, set(), list(file.notes)
+    for name, variable in file.variables.items():
+        labels = {code: _tidy(label) for code, label in variable.labels.items() if _tidy(label)}
         absent = missing[name] | {str(code) for code, label in labels.items() if label in missing[name]}
-        column = _column(raw[name], about.readstat_variable_types[name], bool(labels), absent, typist)
+        if variable.storage == "string":
+            column = variable.values.fillna("").astype(str).str.strip()
+            if labels:
+                column = column.mask(column.isin(["", *absent]))
+            elif has_digits_as_text(column.unique().tolist()):
+                column = _digits(column, name, absent, typist)
+                factors.add(name)
+            else:
+                column = typist.column(name, pd.Categorical(column), absent)
+        else:
+            column = _numbers(variable.values, variable.storage, absent)
+            if variable.timing:
+                column = _timed(column, name, variable.timing, typist)
+            elif variable.lost_format:
+                column = _unlabelled(column, name, typist)
+                factors.add(name)
         if labels and column.dtype.kind != "M":
             column, coding = _labelled(column, name, labels, notes)
             if coding:
                 codes[name] = coding
         columns[name] = column
-    frame = assemble(columns, len(raw), about.column_names, notes + typist.notes(), request, codes)
-    titles = {name: _tidy(about.column_names_to_labels.get(name) or "") for name in columns}
+    frame = assemble(columns, file.rows, file.names, notes + typist.notes(), request, factors.union(codes))
+    titles = {name: _tidy(variable.title) for name, variable in file.variables.items()}
     frame.attrs.update(labels={name: title for name, title in titles.items() if title}, codes=codes)
     return frame
-
-
-def _load(path: Path, request: Request) -> tuple[pd.DataFrame, Any, dict[str, Any], list[str]]:
-    """The wanted columns with declared missing codes blanked, the file's description, its value labels, and notes."""
-    import pyreadstat
-
-    source, suffix = f"'{path.name}'", "." + path.name.lower().rpartition(".")[2]
-    kind, function = FORMATS[suffix]
-    if request.sheet is not None:
-        raise RiskFactorsError(f"{source} is in {kind} format, which has no sheets. Leave out sheet=.")
-    if request.encoding is not None and (suffix == ".por" or not isinstance(request.encoding, str)):
-        raise RiskFactorsError(f"encoding={request.encoding!r} does not apply to {source}. Leave it out.")
-    # A transport file does not count its rows, but is made of 80-byte records.
-    if suffix == ".xpt" and path.stat().st_size % 80:
-        raise RiskFactorsError(f"{source} is truncated or is not in {kind} format. Save or copy it again.")
-    read, notes = getattr(pyreadstat, function), []
-    options: dict[str, Any] = {} if request.encoding is None else {"encoding": request.encoding}
-    try:
-        about = read(str(path), metadataonly=True, **options)[1]
-        require_distinct(about.column_names, source)
-        chosen = list(filter(request.wanted, about.column_names)) or about.column_names[:1]
-        raw = read(str(path), usecols=chosen, dates_as_pandas_datetime=True, **options)[0]
-        labels = about.variable_value_labels
-        catalogues = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]
-        if suffix == ".sas7bdat" and (catalogue := next(filter(Path.is_file, catalogues), None)):
-            source = f"'{catalogue.name}'"
-            formats = pyreadstat.read_sas7bcat(str(catalogue), **options)[1].value_labels
-            labels = {name: formats.get(form, {}) for name, form in about.variable_to_label.items()}
-            notes.append(f"Value labels were taken from {source}.")
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
-        raise RiskFactorsError(
-            f"{source} cannot be read as {kind} data ({error}). If it is truncated or has a password, save it again; "
-            "if its letters are the trouble, give encoding=, such as 'cp1252'."
-        ) from None
-    if len(raw) < (about.number_rows or 0):
-        raise RiskFactorsError(f"'{path.name}' is truncated after {len(raw):,} rows. Save or copy it again.")
-    if not len(raw):
-        raise RiskFactorsError(f"'{path.name}' has no rows. Save it again with its data.")
-    return raw, about, labels, notes
 
 
 def _tidy(label: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(label).split()))
 
 
-def _column(raw: pd.Series, storage: str, labelled: bool, missing: Collection[str], typist: Typist) -> pd.Series:
-    if storage == "string":
-        text = raw.fillna("").astype("str").str.strip()
-        if labelled:
-            return text.mask(text.isin(["", *missing]))
-        return typist.column(str(raw.name), pd.Categorical(text), missing)
-    if pd.api.types.infer_dtype(raw) not in ("integer", "floating", "mixed-integer-float", "empty"):
-        return raw  # dates and times
+def _digits(text: pd.Series, name: str, missing: Collection[str], typist: Typist) -> pd.Series:
+    """A string variable that holds digits, with what stands for no value blanked."""
+    column = without_codes(as_declared_text(text), missing)
+    cells = column.cat.categories.tolist()
+    has_words = not all(is_missing(cell) or has_digits_as_text([cell]) for cell in cells)
+    blanks = [cell for cell in cells if (cell in MISSING if has_words else is_missing(cell))]
+    if marks := list(filter(None, blanks)):
+        typist.assume(f"{listing(marks)} was read as missing in {{}}.", name)
+    return column.cat.remove_categories(blanks)
+
+
+def _numbers(raw: pd.Series, storage: str, missing: Collection[str]) -> pd.Series:
     numbers = raw.to_numpy(dtype=float, na_value=np.nan)
     if storage == "float" and not is_whole(numbers):
         # Stata's four-byte 0.1 widens to 0.10000000149, which is on the wrong side of a cut at 0.1.
         places, distinct = pd.factorize(numbers, use_na_sentinel=False)
         numbers = distinct.astype(np.float32).astype(str).astype(float)[places]
     return stored_numbers(numbers, missing)
+
+
+def _timed(column: pd.Series, name: str, timing: Timing, typist: Typist) -> pd.Series:
+    """Dates, or a time as a number of seconds."""
+    numbers = column.to_numpy(dtype=float)
+    if isinstance(timing, Duration):
+        typist.assume("Times in {} were read as numbers of seconds.", name)
+        return stored_numbers(numbers * timing.seconds, ())
+    dates = timing.dates(numbers)
+    if len(stray := numbers[np.isnat(dates) & ~np.isnan(numbers)]):
+        typist.assume(
+            f"Dates in {{}} were kept as the file's numbers, since {stray[0]:.15g} is no date in the years 1 to 9999. "
+            "Correct it, or give it in missing= when the file is read.",
+            name,
+        )
+        return column
+    return pd.Series(dates)
+
+
+def _unlabelled(column: pd.Series, name: str, typist: Typist) -> pd.Series:
+    """A variable with a SAS format that is not to hand. A few whole numbers are its codes."""
+    places, distinct = pd.factorize(column, sort=True)
+    lost = "No catalogue beside the file has the format of {}, so "
+    if set(distinct) <= {0, 1}:
+        return column
+    if len(distinct) > _MOST_UNLABELLED_CODES or stored_numbers(distinct.to_numpy(), ()).dtype.kind != "i":
+        typist.assume(lost + "the values were kept as numbers. Use C() if they are categories.", name)
+        return column
+    typist.assume(lost + "each code is a level. For an effect per unit, write I(x + 0).", name)
+    return pd.Series(pd.Categorical.from_codes(places, distinct.astype(np.int64)))
 
 
 def _labelled(

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from riskfactors.data.assembly import assemble
+from riskfactors.data.declared_text import kept_as_text
 from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.request import Request, require_distinct
 from riskfactors.errors import RiskFactorsError
@@ -15,7 +16,7 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
     from riskfactors.data.frames import as_frame  # which imports the readers
 
     source = f"'{path.name}'"
-    for option, value in (("sheet", request.sheet), ("encoding", request.encoding)):
+    for option, value in (("sheet", request.sheet), ("encoding", request.encoding), ("header", request.header)):
         if value is not None:
             raise RiskFactorsError(f"{option}= does not apply to {source}, a Parquet file. Leave it out.")
     try:
@@ -33,9 +34,13 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
             chosen = list(filter(request.wanted, names))
             groups = range(file.num_row_groups) if request.row_groups is None else request.row_groups
             table = file.read_row_groups(groups, chosen).select(chosen)
+    except MemoryError:
+        raise RiskFactorsError(
+            f"There is not enough memory for {source}. Put it in a folder of its own, which rf.fit reads in pieces."
+        ) from None
     except pa.ArrowException as error:
         raise RiskFactorsError(f"{source} is truncated or is not Parquet ({error}). Save or copy it again.") from None
-    if not rows:
+    if not rows and request.row_groups is None:
         raise RiskFactorsError(f"{source} has column names but no rows. Save it again with its data.")
     ordered = {
         about["field_name"]: about["metadata"]["ordered"]
@@ -48,5 +53,7 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
             column = pd.Series(pd.Categorical(table[name].to_pandas(), ordered=ordered[name]))
         else:
             column = as_frame(table.select([name]))[name]
+            if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) == "string":
+                column = kept_as_text(column)
         columns[name] = without_codes(column, missing[name]) if missing[name] else column
     return assemble(columns, len(table) if chosen else rows, names, [], request, factors=chosen)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.data.declared_text import is_declared_text
 from riskfactors.design.label_meanings import says_unexposed, says_unknown
 from riskfactors.design.levels import Label, Levels, plain, spelling_key
 from riskfactors.design.ordering import in_natural_order, in_own_order, unknown_last
@@ -26,6 +27,8 @@ _LONG = 9e15
 _POWERS = np.array([10**n for n in range(23)], dtype=float)
 _NUMBER_LIKE = re.compile(r"[-+−]?\d[\d., ']*%?")
 _FEW_VALUES = 10
+_MOST_TEXT_CODES = 20
+"""Strings with more different numbers than this are as likely to be ages as diagnoses."""
 
 
 def read_column(values: Any, name: str, plain_text: bool = False, merged: list[str] | None = None) -> Column:
@@ -34,6 +37,8 @@ def read_column(values: Any, name: str, plain_text: bool = False, merged: list[s
     `plain_text` says that a Categorical is only the storage of text. Spellings that were taken for one level are
     described in `merged`.
     """
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = np.asarray(values)
     dtype = values.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
         return _read_numbers(values, np.asarray(getattr(values, "values", values), dtype=float), name)
@@ -44,6 +49,10 @@ def read_column(values: Any, name: str, plain_text: bool = False, merged: list[s
         column = _merge_spellings(stored.codes, dtype.categories.array.tolist(), name, merged)
         if plain_text:
             return _untyped(column.used())
+        if is_declared_text(dtype) and any(map(is_number, column.labels)):
+            column = in_natural_order(column.used())
+            is_codes = all(map(is_number, column.labels))
+            return replace(column, ordered=column.ordered and not is_codes, declared_text=True)
         if dtype.ordered:
             return replace(unknown_last(column), ordered=True)
         return in_own_order(column.used(), dtype.categories.is_monotonic_increasing) if column.is_text else column
@@ -137,6 +146,13 @@ def _merge_spellings(codes: Integers, values: list[Any], name: str, merged: list
     return column.relabel(targets, kept)
 
 
+def as_amounts(column: Any) -> Any:
+    """A file's strings as numbers, if they all are, for a use that only numbers can have."""
+    if isinstance(column, Levels) and column.declared_text and all(map(is_number, column.used().labels)):
+        return column.used().numbers()
+    return column
+
+
 def as_levels(column: Column) -> Levels:
     """A column with each of its values as a level."""
     if isinstance(column, Levels):
@@ -174,6 +190,12 @@ def refuse_stray_words(column: Levels, name: str) -> None:
     if not any(map(_NUMBER_LIKE.fullmatch, texts)):
         return
     others = [text for text in texts if not _NUMBER.fullmatch(text)]
+    if column.declared_text and not others and len(texts) > _MOST_TEXT_CODES and not any(map(_CODE.fullmatch, texts)):
+        raise RiskFactorsError(
+            f"'{name}' is stored as text, but its {len(texts):,} values are all numbers. Write C({name}) if they are "
+            f"codes. If they are amounts, store them as numbers: data = rf.read(...), then "
+            f"data[{name!r}] = data[{name!r}].astype(float)."
+        )
     numeric = sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in texts)
     words = [text for text in others if not re.search(r"\d", text) and not says_unexposed(text)]
     measured = numeric > _FEW_VALUES and 2 * numeric >= len(texts)

@@ -26,12 +26,14 @@ class Levels:
     """The known levels stand in an order of size, which mere codes do not, so a trend over them has a meaning."""
     left_out: tuple[Label, ...] = field(default=(), kw_only=True)
     """The labels that only rows outside the analysis have."""
+    declared_text: bool = field(default=False, kw_only=True)
+    """A file stored these as strings, and said nothing of whether they are categories."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Integers | Mask | slice) -> "Levels":
-        return Levels(self.codes[rows], self.labels, self.ordered)
+        return Levels(self.codes[rows], self.labels, self.ordered, declared_text=self.declared_text)
 
     @property
     def is_text(self) -> bool:
@@ -101,7 +103,9 @@ def positions(values: Sequence[Any], labels: Sequence[Label]) -> list[int]:
     exact = {label: i for i, label in enumerate(labels)}
     found = [exact.get(plain(value), -1) for value in values]
     if -1 in found:
-        loose = {_as_typed(label): i for i, label in enumerate(labels)}
+        loose: dict[Label, int] = {}
+        for i, key in enumerate(map(_as_typed, labels)):
+            loose[key] = -1 if key in loose else i  # the number 1.1 could be "1.1" or "1.10"
         found = [loose.get(_as_typed(plain(value)), -1) if at < 0 else at for value, at in zip(values, found)]
     return found
 

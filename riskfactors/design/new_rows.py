@@ -1,13 +1,15 @@
 """Applies a learnt encoding to rows that it was not learnt from."""
 
 import numpy as np
+import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.columns import Column, as_levels, is_number, missing_in
+from riskfactors.data.declared_text import as_declared_text
+from riskfactors.design.columns import Column, as_levels, is_number, missing_in, read_column
 from riskfactors.design.encoding import Encoding
 from riskfactors.design.factors import Values, conform
 from riskfactors.design.flow import Selection
-from riskfactors.design.levels import Levels
+from riskfactors.design.levels import Label, Levels
 from riskfactors.design.matrix import Matrix, build_matrix, stored
 from riskfactors.design.plan import Source
 from riskfactors.errors import RiskFactorsError, listing
@@ -21,7 +23,9 @@ def encode_rows(encoding: Encoding, source: Source) -> tuple[Integers, Matrix, F
     rows = np.arange(len(source.frame)) if selection.kept is None else np.flatnonzero(selection.kept)
     if not len(rows):
         return rows, stored(np.empty((encoding.width, 0))), np.empty(0)
-    columns = {name: as_learnt(encoding, name, source.column(name)[rows]) for name in encoding.column_levels}
+    columns = {
+        name: as_learnt(encoding, name, _as_spelt(encoding, name, source)[rows]) for name in encoding.column_levels
+    }
     values: dict[str, Values] = {code: factor.values(columns) for code, factor in encoding.factors.items()}
     for code, factor in encoding.factors.items():
         if factor.binary and not np.isin(np.asarray(values[code]), (0, 1)).all():
@@ -30,9 +34,20 @@ def encode_rows(encoding: Encoding, source: Source) -> tuple[Integers, Matrix, F
     return rows, build_matrix(encoding, values, len(rows)), offset
 
 
+def _as_spelt(encoding: Encoding, name: str, source: Source) -> Column:
+    """Text stays text where the model has levels that only their spelling tells apart, such as "1.1" and "1.10"."""
+    column = source.column(name)
+    digits = [level for level in encoding.column_levels[name] or () if isinstance(level, str) and is_number(level)]
+    if digits and not isinstance(column, Levels) and pd.api.types.infer_dtype(source.series(name)) == "string":
+        return read_column(as_declared_text(source.series(name)), name)
+    return column
+
+
 def as_learnt(encoding: Encoding, name: str, column: Column) -> Column:
     """A column of new rows, typed as the analysed rows' was."""
     if levels := encoding.column_levels[name]:
+        if not isinstance(column, Levels):
+            _refuse_lost_spelling(levels, name)
         return conform(as_levels(column), levels, name)
     if isinstance(column, Levels):
         column = column.used()
@@ -44,3 +59,14 @@ def as_learnt(encoding: Encoding, name: str, column: Column) -> Column:
         then, now = ("dates", "numbers") if name in encoding.dates else ("numbers", "dates")
         raise RiskFactorsError(f"'{name}' held {then} when the model was fitted, but now has {now}. Convert it.")
     return column
+
+
+def _refuse_lost_spelling(levels: tuple[Label, ...], name: str) -> None:
+    spellings: dict[float, list[Label]] = {}
+    for level in levels:
+        if isinstance(level, str) and is_number(level):
+            spellings.setdefault(float(level), []).append(level)
+    if alike := next((each for each in spellings.values() if len(each) > 1), None):
+        raise RiskFactorsError(
+            f"'{name}' now holds numbers, which cannot tell the model's levels {listing(alike)} apart. Give it as text."
+        )

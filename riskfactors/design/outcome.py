@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.design.columns import as_levels, refuse_stray_words
+from riskfactors.design.columns import as_amounts, as_levels, refuse_stray_words
 from riskfactors.design.factors import Values, is_binary
 from riskfactors.design.label_meanings import is_negation, is_yes_and_no, numbered_name, says_unknown, words_of
 from riskfactors.design.levels import Label, Levels, plain, position, positions
@@ -63,6 +63,8 @@ def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) ->
     `counted` is false if the values only show what the outcome can be, and not how often.
     """
     kind = plan.outcome_kind
+    if kind not in ("binary", "nominal", "ordinal") and plan.case is None:
+        values = as_amounts(values)
     if kind in ("nominal", "ordinal"):
         return _code_levels(as_levels(values), name, plan)
     if kind == "binary" or plan.case is not None or _is_two_valued(values):
@@ -89,6 +91,7 @@ def _is_two_valued(values: Values) -> bool:
 def recode(outcome: Outcome, values: Values) -> Floats:
     """A partition's outcome, by the coding of the whole. A level that no analysed row has may be any code."""
     if not outcome.levels:
+        values = as_amounts(values)
         numbers = values.numbers() if isinstance(values, Levels) else values
         return check_amounts(numbers, outcome.name, "counts", whole=True) if outcome.kind == "count" else numbers
     if outcome.levels == (0, 1) and isinstance(values, np.ndarray):
@@ -225,6 +228,7 @@ def _code_of(column: Levels, label: Label) -> Label | None:
 
 def check_amounts(values: Values, name: str, role: str, whole: bool) -> Floats:
     """Counts or weights: numbers, finite, and not negative. NaN passes, as missing."""
+    values = as_amounts(values)
     if isinstance(values, Coded):
         values = values.amounts()
     if isinstance(values, Levels) and not values.is_text:

@@ -57,6 +57,8 @@ def _split(columns: tuple[str, ...], count: int, frame: pd.DataFrame) -> list[pd
         keys = keys * np.uint64(31) + pd.util.hash_array(names, categorize=False)[codes]
         if uniques.dtype.kind == "O":
             frame[name] = names[codes]
+        elif uniques.dtype.kind in "iu" and np.abs(uniques.to_numpy(dtype=float)).max(initial=0) >= 2**53:
+            frame[name] = frame[name].astype(object)  # joined to another partition's floats, it would lose digits
     places = keys % np.uint64(count)
     return [frame[places == i] for i in range(count)]
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.data.declared_text import as_declared_text, is_declared_text
 from riskfactors.design.columns import Column, is_number, read_column
 from riskfactors.design.levels import Levels
 from riskfactors.errors import RiskFactorsError, listing
@@ -89,7 +90,10 @@ def _meaning(name: str, parts: list[tuple[Mapping[Any, int], Any]]) -> Meaning:
     values = np.array([*counts, None], dtype=object)
     stand_in = pd.Series(np.concatenate([values, np.repeat(values[:-1], repeats)]), dtype=object)
     first = parts[0][1]
-    if first is not None and all(each is not None and each.categories.equals(first.categories) for _, each in parts):
+    is_shared = all(each is not None and each.categories.equals(first.categories) for _, each in parts)
+    if any(is_declared_text(each) for _, each in parts) and not is_shared:
+        stand_in = as_declared_text(stand_in)
+    elif is_shared:
         stand_in = stand_in.astype(first)
     elif any(each is not None and each.ordered for _, each in parts):
         raise RiskFactorsError(f"The ordered levels of '{name}' differ between partitions. Give all the same ones.")
