@@ -4,18 +4,30 @@ import difflib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
+_LONGEST_MESSAGE = 1_500
+"""About a screen of text. Only a message that quotes a huge input is longer."""
+
 
 class RiskFactorsError(ValueError):
     """The data, the formula or an option needs changing. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return excerpt(super().__str__(), _LONGEST_MESSAGE)
 
 
 class SeparationError(RiskFactorsError):
     """Some predictors foretell the outcome without error, so a maximum-likelihood estimate is infinite."""
 
 
+def excerpt(text: str, most: int = 200) -> str:
+    """Text to quote in a message, without its middle if it is long."""
+    kept = (most - len(" ... ")) // 2
+    return text if len(text) <= most else f"{text[:kept]} ... {text[-kept:]}"
+
+
 def listing(values: Iterable[object], most: int = 8, last: str = "and") -> str:
     """Values as prose: `'a', 'b' and 3`. Text is quoted, and a long list is cut short."""
-    shown = [repr(str(value)) if isinstance(value, str) else str(value) for value in values]
+    shown = [repr(excerpt(str(value))) if isinstance(value, str) else str(value) for value in values]
     if len(shown) > most:
         return f"{', '.join(shown[:most])} {last} {len(shown) - most:,} more"
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
@@ -43,5 +55,5 @@ def naming(place: str) -> Iterator[None]:
         yield
     except RiskFactorsError as error:
         if place:
-            error.args = (f"{place}: {error}",)
+            error.args = (f"{excerpt(place)}: {error}",)
         raise

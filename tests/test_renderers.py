@@ -151,7 +151,9 @@ def test_markdown_takes_back_new_figures_if_the_text_cannot_be_written(tmp_path,
     write_document(document_of(figure_of(1)), tmp_path / "r.md")
     before, write_whole = files_in(tmp_path), markdown.write_whole
     monkeypatch.setattr(
-        markdown, "write_whole", lambda path, content: write_whole(tmp_path if path.suffix == ".md" else path, content)
+        markdown,
+        "write_whole",
+        lambda path, content, like=None: write_whole(tmp_path if path.suffix == ".md" else path, content),
     )
     for name in ("r.md", "other.md"):
         with pytest.raises(RiskFactorsError):

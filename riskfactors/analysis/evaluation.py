@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.folds import check_seed
+from riskfactors.analysis.folds import MOST_REFITS, check_seed
 from riskfactors.analysis.judged_rows import new_rows, own_rows
 from riskfactors.analysis.optimism import Resampler, Rule, repeated_choices
 from riskfactors.analysis.scored import Scored
@@ -18,8 +18,6 @@ from riskfactors.model.fitted import Fit
 from riskfactors.model.printing import Printable
 from riskfactors.model.results import Estimate
 from riskfactors.model.tails import critical_value
-
-_MOST_REFITS = 10_000
 
 
 def _measure(name: str) -> Any:
@@ -239,8 +237,8 @@ def _refits(optimism: str | None, resamples: Any, folds: Any, seed: Any, data: A
     for name, given, method in (("resamples", resamples, "bootstrap"), ("folds", folds, "cv")):
         if given is not None and optimism != method:
             raise RiskFactorsError(f'{name}= applies to optimism="{method}". Ask for that, or leave it out.')
-        if given is not None and not (isinstance(given, Integral) and 2 <= int(given) <= _MOST_REFITS):
-            raise RiskFactorsError(f"{name}={given!r} must be a whole number from 2 to {_MOST_REFITS:,}.")
+        if given is not None and not (isinstance(given, Integral) and 2 <= int(given) <= MOST_REFITS):
+            raise RiskFactorsError(f"{name}={given!r} must be a whole number from 2 to {MOST_REFITS:,}.")
     return int(resamples or folds or (200 if optimism == "bootstrap" else 10))
 
 

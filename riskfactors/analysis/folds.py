@@ -14,6 +14,8 @@ from riskfactors.errors import RiskFactorsError
 
 _MOST_DRAWN = 10**9
 """NumPy draws without replacement only from fewer people than this."""
+MOST_REFITS = 10_000
+"""Of folds, resamples or penalties. It allows leave-one-out in any study small enough to need it."""
 
 
 def check_seed(seed: object) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.folds import check_seed, held_out, part_of, require_units
+from riskfactors.analysis.folds import MOST_REFITS, check_seed, held_out, part_of, require_units
 from riskfactors.arrays import Floats
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.request import Request
@@ -17,13 +17,13 @@ from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
 from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.notes import Note
-from riskfactors.design.plan import Plan, Source, open_source
+from riskfactors.design.plan import Plan, Source
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.choices import PenaltySearch
 from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import callers_scope
+from riskfactors.model.fitting import callers_scope, open_table
 from riskfactors.model.from_design import fit_design
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
@@ -104,7 +104,7 @@ def penalty_path(
     request = with_codes(Request(), options, [parsed])
     if isinstance(cluster, str):
         request = replace(request, spared=request.spared | {cluster})
-    source = open_source(data, callers_scope(), request)
+    source = open_table(data, callers_scope(), request)
     with progress("following the penalty path", folds + 1) as task:
         study = _Study(path_design(parsed, source, options, cluster), options, folds)
         grid, thetas, is_cut = study.whole_path(tried)
@@ -140,17 +140,20 @@ def penalise_again(design: Design, options: Options, search: PenaltySearch, seed
 def _check(l1_ratio: float, folds: int, seed: int) -> None:
     if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
         raise RiskFactorsError(f"l1_ratio={l1_ratio!r} must lie from 0 (ridge) to 1 (the lasso).")
-    if not (isinstance(folds, Integral) and folds >= 2):
-        raise RiskFactorsError(f"folds={folds!r} must be a whole number, 2 or more. Ten is usual.")
+    if not (isinstance(folds, Integral) and 2 <= folds <= MOST_REFITS):
+        raise RiskFactorsError(f"folds={folds!r} must be a whole number from 2 to {MOST_REFITS:,}. Ten is usual.")
     check_seed(seed)
 
 
 def _given_grid(penalties: Sequence[float]) -> Floats:
-    with suppress(TypeError, ValueError):
-        grid = np.unique(np.asarray(penalties, dtype=float))[::-1]
-        if len(grid) and np.isfinite(grid).all() and grid[-1] > 0:
-            return grid
-    raise RiskFactorsError("penalties= takes a list of numbers above zero, such as [0.1, 0.01, 0.001].")
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(penalties, range | list | tuple) or len(penalties) <= MOST_REFITS:
+            grid = np.unique(np.asarray(penalties, dtype=float))[::-1]
+            if 0 < len(grid) <= MOST_REFITS and np.isfinite(grid).all() and grid[-1] > 0:
+                return grid
+    raise RiskFactorsError(
+        f"penalties= takes a list of up to {MOST_REFITS:,} numbers above zero, such as [0.1, 0.01, 0.001]."
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from riskfactors.cli import spelling, streams
 from riskfactors.cli.options import attach_negatives
 from riskfactors.cli.parsing import build_parser
-from riskfactors.errors import RiskFactorsError
+from riskfactors.errors import RiskFactorsError, excerpt
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,6 +20,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except RiskFactorsError as error:
         streams.tell(f"riskfactors: error: {error}")
+        return 2
+    except MemoryError as error:
+        error.__traceback__ = None  # its frames hold the memory
+        cause = f" ({excerpt(str(error))})" if str(error) else ""
+        streams.tell(
+            f"riskfactors: error: There is not enough memory{cause}. Use fewer rows, columns or terms, "
+            "split the data into a folder of files, or use a machine that has more."
+        )
+        return 2
+    except OSError as error:
+        streams.tell(f"riskfactors: error: {excerpt(str(error), 400)}. Check the file and its folder.")
         return 2
     except KeyboardInterrupt:
         return 130

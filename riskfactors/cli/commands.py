@@ -24,15 +24,15 @@ if TYPE_CHECKING:
 
 def fit(arguments: Namespace) -> None:
     from riskfactors.tables.display import fit_blocks
-    from riskfactors.tables.text import to_text
+    from riskfactors.tables.text import to_console
     from riskfactors.tables.tidy import to_csv
 
     study = _study(arguments)
-    _refuse_overwriting({"the data": study.data, "the study file": arguments.data}, {"--save": arguments.save})
+    _refuse_overwriting(study.data, {"the study file": arguments.data}, {"--save": arguments.save})
     shown = {option.name: study.report[option.name] for option in options.EFFECTS if option.name in study.report}
     *_, model = study.fit().values()
     if arguments.format == "text":
-        result = to_text(fit_blocks(model, labels=study.report.get("labels"), **shown)) + "\n"
+        result = to_console(fit_blocks(model, labels=study.report.get("labels"), **shown)) + "\n"
     else:
         result = to_csv(model.effects(**shown)) if arguments.format == "csv" else _json(model, shown)
         _tell_notes(model.notes)
@@ -45,8 +45,8 @@ def report(arguments: Namespace) -> None:
     from riskfactors.reporting.formats import require_format
 
     study = _study(arguments)
-    inputs = {"the data": study.data, "the study file": arguments.data}
-    _refuse_overwriting(inputs, {"--output": arguments.output, "--save": arguments.save})
+    outputs = {"--output": arguments.output, "--save": arguments.save}
+    _refuse_overwriting(study.data, {"the study file": arguments.data}, outputs)
     require_format(arguments.output)  # a wrong suffix should not cost a fit
     fits = study.fit()
     *_, model = fits.values()
@@ -65,10 +65,10 @@ def screen(arguments: Namespace) -> None:
     from riskfactors.design.formula import parse
     from riskfactors.model.options import Options
     from riskfactors.tables.screens import screen_blocks
-    from riskfactors.tables.text import to_text
+    from riskfactors.tables.text import to_console, to_text
     from riskfactors.tables.tidy import to_csv, to_records
 
-    _refuse_overwriting({"the data": arguments.data}, {"--output": arguments.output})
+    _refuse_overwriting(arguments.data, {}, {"--output": arguments.output})
     chosen = options.chosen(arguments, options.SCREEN)
     if "exposures" not in chosen:
         raise rf.RiskFactorsError("Say which columns to screen, such as --exposures 'snp_*' or --exposures ham,eggs.")
@@ -83,7 +83,8 @@ def screen(arguments: Namespace) -> None:
     alpha = chosen.get("alpha", 0.05)
     table = screen_data(arguments.formula, arguments.data, chosen["exposures"], design, alpha, Scope(), request)
     if form == "text":
-        result = to_text(screen_blocks(table)) + "\n"
+        lay_out = to_console if arguments.output is None else to_text
+        result = lay_out(screen_blocks(table)) + "\n"
     else:
         result = (
             to_csv(table)
@@ -100,7 +101,7 @@ def screen(arguments: Namespace) -> None:
 def predict(arguments: Namespace) -> None:
     from riskfactors.tables.tidy import to_csv
 
-    _refuse_overwriting({"the data": arguments.data, "the model": arguments.model}, {"--output": arguments.output})
+    _refuse_overwriting(arguments.data, {"the model": arguments.model}, {"--output": arguments.output})
     chosen = options.chosen(arguments, options.PREDICTION)
     model = rf.load(arguments.model)
     data = _new_rows(arguments, model)
@@ -146,22 +147,22 @@ def _predictions(model: Fit, data: Any, chosen: dict[str, Any]) -> Any:
 
 def columns(arguments: Namespace) -> None:
     from riskfactors.tables.columns import columns_blocks
-    from riskfactors.tables.text import to_text
+    from riskfactors.tables.text import to_console
 
     missing = options.chosen(arguments, [options.MISSING]).get("missing")
-    show(to_text(columns_blocks(_opened(arguments, lambda name: True, missing))) + "\n")
+    show(to_console(columns_blocks(_opened(arguments, lambda name: True, missing))) + "\n")
 
 
 def datasets(arguments: Namespace) -> None:
     from riskfactors.data import bundled
     from riskfactors.tables.codebooks import codebook_blocks, datasets_table
-    from riskfactors.tables.text import to_text
+    from riskfactors.tables.text import to_console
 
     if arguments.name is None:
-        show(to_text([datasets_table(map(bundled.codebook, bundled.names()))]) + "\n")
+        show(to_console([datasets_table(map(bundled.codebook, bundled.names()))]) + "\n")
         show("'riskfactors datasets NAME' shows a dataset's columns and whom to credit.\n")
     else:
-        show(to_text(codebook_blocks(bundled.codebook(arguments.name))) + "\n")
+        show(to_console(codebook_blocks(bundled.codebook(arguments.name))) + "\n")
 
 
 def cluster(arguments: Namespace) -> AbstractContextManager[None]:
@@ -231,17 +232,16 @@ def _tell_notes(notes: Iterable[object]) -> None:
         tell(f"Note: {note}")
 
 
-def _refuse_overwriting(inputs: dict[str, str], outputs: dict[str, str | None]) -> None:
-    taken = {role: path for role, path in inputs.items() if os.path.exists(os.path.expanduser(path))}
+def _refuse_overwriting(data: str, inputs: dict[str, str], outputs: dict[str, str | None]) -> None:
+    """Before any work, refuse an output that would change the data, another input or another output."""
+    from riskfactors.data.protection import Origin, same_file
+
+    taken = {role: path for role, path in inputs.items() if os.path.isfile(os.path.expanduser(path))}
     for option, path in outputs.items():
         if path is None:
             continue
+        Origin.named(data).protect_from(path)
         for role, other in taken.items():
-            if _same_file(path, other):
+            if same_file(path, other):
                 raise rf.RiskFactorsError(f"{option} '{path}' would overwrite {role}. Give another file's name.")
         taken[f"the file of {option}"] = path
-
-
-def _same_file(first: str, second: str) -> bool:
-    first, second = (os.path.realpath(os.path.expanduser(path)) for path in (first, second))
-    return os.path.samefile(first, second) if os.path.exists(first) and os.path.exists(second) else first == second

@@ -1,10 +1,9 @@
 """Standard output for results, and standard error for everything else."""
 
-import codecs
 import io
 import sys
 
-_PLAIN = {"–": "-", "−": "-", "≥": ">=", "≤": "<=", "×": "x", "†": "*", "‡": "**", "§": "***"}
+from riskfactors.console import use_stand_ins
 
 
 class OutputError(Exception):
@@ -13,16 +12,8 @@ class OutputError(Exception):
 
 def tolerate_any_encoding() -> None:
     """Spell out what the terminal cannot show, and keep an interval's dash readable."""
-    codecs.register_error("riskfactors", _stand_in)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="riskfactors")
-
-
-def _stand_in(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    unknown = error.object[error.start : error.end]
-    return "".join(_PLAIN.get(character, ascii(character)[1:-1]) for character in unknown), error.end
+    use_stand_ins(sys.stdout)
+    use_stand_ins(sys.stderr)
 
 
 def show(text: str, for_programs: bool = False) -> None:

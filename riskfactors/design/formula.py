@@ -3,16 +3,19 @@
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from tokenize import TokenError
 
 from patsy import PatsyError
 from patsy.infix_parser import ParseNode
 from patsy.parse_formula import parse_formula
 
 from riskfactors.design import limits, syntax
-from riskfactors.errors import RiskFactorsError
+from riskfactors.errors import RiskFactorsError, excerpt
 
 Product = tuple[str, ...]
 """A term, as the code of each factor in it."""
+_CONTEXT = 100
+"""The characters shown on each side of a fault."""
 
 
 @dataclass(frozen=True)
@@ -51,25 +54,33 @@ def _parse(text: str) -> Formula:
     safe = re.sub(r"[\r\n\u00a0]", " ", safe)
     try:
         tree = parse_formula(safe)
-    except (PatsyError, AssertionError, SyntaxError, ValueError, SystemError) as error:
-        origin, marked = getattr(error, "origin", None), f"\n    {text}\n"
+    except (PatsyError, AssertionError, SyntaxError, ValueError, SystemError, TokenError) as error:
+        origin, marked = getattr(error, "origin", None), f"\n    {excerpt(text)}\n"
         if origin:
             start, end = (len(syntax.restore(safe[:at], names)) for at in (origin.start, origin.end))
-            marked += f"    {' ' * start}{'^' * (end - start)}\n"
-        cause = getattr(error, "message", "it is not well formed")
+            marked = _underlined(text, start, end)
+        cause = excerpt(getattr(error, "message", "it is not well formed"))
         raise RiskFactorsError(f"Cannot read the formula: {cause}.{marked}{syntax.advice(text)}") from None
     if len(tree.args) != 2:
-        raise RiskFactorsError(f"The formula '{text}' has no outcome. Write it as outcome ~ exposure + covariate.")
+        raise RiskFactorsError(
+            f"The formula '{excerpt(text)}' has no outcome. Write it as outcome ~ exposure + covariate."
+        )
     if re.search(r"[+~]\s*\(\s*[01]\s*(\+[^()|]*)?\|", safe):
-        raise RiskFactorsError(f"Cannot read the formula '{text}'. {syntax.advice('|')}")
+        raise RiskFactorsError(f"Cannot read the formula '{excerpt(text)}'. {syntax.advice('|')}")
     algebra = _Algebra(text, names)
     outcome = algebra.terms(tree.args[0], 0)
     if not 1 <= len(outcome) <= 2 or any(len(term) != 1 for term in outcome):
         raise RiskFactorsError(
-            f"Cannot read the outcome of '{text}'. Put one column left of ~, or cases + controls for grouped counts."
+            f"Cannot read the outcome of '{excerpt(text)}'. "
+            "Put one column left of ~, or cases + controls for grouped counts."
         )
     terms = algebra.terms(tree.args[1], 0, [()])
     return Formula(text, tuple(term[0] for term in outcome), tuple(term for term in terms if term), () in terms)
+
+
+def _underlined(text: str, start: int, end: int) -> str:
+    first, end = max(start - _CONTEXT, 0), min(end, start + _CONTEXT)
+    return f"\n    {text[first : end + _CONTEXT]}\n    {' ' * (start - first)}{'^' * (end - start)}\n"
 
 
 def _distinct(terms: list[Product]) -> list[Product]:
@@ -79,16 +90,16 @@ def _distinct(terms: list[Product]) -> list[Product]:
     return list(first.values())
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Algebra:
     """Works out the terms of a parse tree. The intercept is the term with no factors."""
 
     text: str
     names: list[str]
+    tried: int = 0
 
     def refusal(self, cause: str) -> RiskFactorsError:
-        shown = self.text if len(self.text) < 200 else f"{self.text[:200]}..."
-        return RiskFactorsError(f"In the formula '{shown}', {cause}")
+        return RiskFactorsError(f"In the formula '{excerpt(self.text)}', {cause}")
 
     def terms(self, node: ParseNode, depth: int, start: list[Product] | None = None) -> list[Product]:
         """The terms of a sum, which is walked in a loop because it may hold thousands."""
@@ -109,15 +120,17 @@ class _Algebra:
                 found += terms
                 self.bound(len(found))
             else:
+                self.spend(len(found))
                 found = self.without(found, terms)
+        self.spend(len(found))
         return _distinct(found)
 
     def without(self, found: list[Product], removed: list[Product]) -> list[Product]:
         gone, present = {frozenset(term) for term in removed}, {frozenset(term) for term in found}
         if gone - {frozenset()} and not gone & present:
             raise self.refusal(
-                f"'- {':'.join(removed[-1])}' removes a term that is not there. Write a difference as I(a - b), "
-                "and a name that has a hyphen in `backticks`."
+                f"'- {excerpt(':'.join(removed[-1]))}' removes a term that is not there. "
+                "Write a difference as I(a - b), and a name that has a hyphen in `backticks`."
             )
         return [term for term in found if frozenset(term) not in gone]
 
@@ -159,13 +172,25 @@ class _Algebra:
             raise self.refusal("0 and 1 cannot be part of a product. Put arithmetic in I().")
         found: dict[frozenset[str], Product] = {}
         self.bound(len(left) * len(right) // 100)
+        self.spend(len(left) * len(right))
+        if max(map(len, left + right)) > limits.FACTORS_IN_A_TERM:
+            raise self.too_wide()
         for a in left:
             for b in right:
                 found.setdefault(frozenset(a + b), tuple(dict.fromkeys(a + b)))
             self.bound(len(found))
         if max(map(len, found)) > limits.FACTORS_IN_A_TERM:
-            raise self.refusal(f"a product has over {limits.FACTORS_IN_A_TERM} variables. Cross fewer of them.")
+            raise self.too_wide()
         return list(found.values())
+
+    def too_wide(self) -> RiskFactorsError:
+        return self.refusal(f"a product has over {limits.FACTORS_IN_A_TERM} variables. Cross fewer of them.")
+
+    def spend(self, count: int) -> None:
+        """Terms that are made and dropped again cost as much as those that stay."""
+        self.tried += count
+        if self.tried > limits.PRODUCTS_TRIED:
+            raise self.refusal(f"over {limits.PRODUCTS_TRIED:,} terms arise on the way. Write it as a sum of terms.")
 
     def bound(self, count: int) -> None:
         if count > limits.TERMS:

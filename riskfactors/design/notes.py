@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from riskfactors.console import allow_printing
+
 
 @dataclass(frozen=True, repr=False)
 class Note:
@@ -10,7 +12,7 @@ class Note:
     text: str
 
     def __str__(self) -> str:
-        return self.text
+        return allow_printing(self.text)  # reports and saved models take this text too
 
     def __repr__(self) -> str:
-        return repr(self.text)
+        return repr(str(self))

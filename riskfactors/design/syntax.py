@@ -10,10 +10,18 @@ import re
 from functools import lru_cache
 
 from riskfactors.design import limits
-from riskfactors.errors import RiskFactorsError
+from riskfactors.errors import RiskFactorsError, excerpt
 
-_PIECE = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|(?<![\w.])[^\W\d][\w.\u0300-\u036f]*""")
-_PLACEHOLDER = re.compile(r"\b_rf(\d+)_\b")
+# Quoted text that is never closed matches too, or the search would start afresh at each escaped quote in it.
+_PIECE = re.compile(
+    r"""(?P<quote>["'])(?:(?!(?P=quote))[^\\]|\\.)*+(?P<closed>(?P=quote))?
+    | `[^`]*`
+    | (?<![\w.])[^\W\d][\w.\u0300-\u036f]*
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_LONGEST_ESCAPE = len(r"\U0001f600")
+_PLACEHOLDER = re.compile(r"\b_rf([0-9]{1,9})_\b")
 _OPERATOR_WORDS = {"and", "or", "not", "in", "is", "if", "else", "for", "True", "False", "None"}
 _HABITS = {
     "#": "Stata's a#b is written a:b, and a##b is a*b.",
@@ -31,6 +39,15 @@ def protect(text: str) -> tuple[str, list[str]]:
 
     def swap(match: re.Match[str]) -> str:
         piece = match[0]
+        if match["quote"] and len(piece) > _LONGEST_ESCAPE * limits.TEXT_LENGTH:
+            raise RiskFactorsError(
+                f"The formula has quoted text of over {limits.TEXT_LENGTH:,} characters. Shorten it."
+            )
+        if match["quote"] and not match["closed"]:
+            raise RiskFactorsError(
+                f"Cannot read the formula: the quote that opens {excerpt(piece, 60)} is never closed. "
+                "Close it, or put a name that has a quote in `backticks`."
+            )
         plain = piece.isascii() and piece.isidentifier() and not keyword.iskeyword(piece)
         if piece[0] in "\"'" or piece in _OPERATOR_WORDS or (plain and not _PLACEHOLDER.match(piece)):
             return piece
@@ -44,7 +61,12 @@ def restore(text: str, names: list[str]) -> str:
     """Undo `protect`."""
     if not names:
         return text
-    return _PIECE.sub(lambda piece: names[int(m[1])] if (m := _PLACEHOLDER.fullmatch(piece[0])) else piece[0], text)
+
+    def swap(match: re.Match[str]) -> str:
+        placeholder = _PLACEHOLDER.fullmatch(match[0])
+        return names[int(placeholder[1])] if placeholder and int(placeholder[1]) < len(names) else match[0]
+
+    return _PIECE.sub(swap, text)
 
 
 def quote(column: str) -> str:
@@ -68,7 +90,7 @@ def parse(code: str) -> ast.expr:
     try:
         tree = ast.parse(safe.replace("\n", " "), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise RiskFactorsError(f"Cannot read '{code}' in the formula. {advice(code)}") from None
+        raise RiskFactorsError(f"Cannot read '{excerpt(code)}' in the formula. {advice(code)}") from None
     return _tidy(tree, names, code, 0)
 
 
@@ -80,7 +102,7 @@ def _tidy(node: ast.expr, names: list[str], code: str, depth: int) -> ast.expr:
         return ast.Name(name[:-1] if name.startswith("`") else name)
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Q":
         if len(node.args) != 1 or not isinstance(node.args[0], ast.Constant):
-            raise RiskFactorsError(f"In '{code}', Q takes one column name in quotes, such as Q(\"2nd dose\").")
+            raise RiskFactorsError(f"In '{excerpt(code)}', Q takes one column name in quotes, such as Q(\"2nd dose\").")
         return ast.Name(f"`{node.args[0].value!s}")
     _refuse_false_friends(node, code)
     for field, value in ast.iter_fields(node):
@@ -98,12 +120,14 @@ def _tidy(node: ast.expr, names: list[str], code: str, depth: int) -> ast.expr:
 def _refuse_false_friends(node: ast.expr, code: str) -> None:
     """Refuse what Python would read otherwise than an R or Stata user means it."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
-        power = re.sub(r"\s*\^\s*", "**", code)
-        raise RiskFactorsError(f"In '{code}', ^ is not a power. Write {power if '(' in code else f'I({power})'}.")
+        power = excerpt("**".join(part.strip() for part in code.split("^")))
+        raise RiskFactorsError(
+            f"In '{excerpt(code)}', ^ is not a power. Write {power if '(' in code else f'I({power})'}."
+        )
     if isinstance(node, ast.Compare):
         for side in (node.left, *node.comparators):
             if isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr):
                 raise RiskFactorsError(
-                    f"In '{code}', & and | would be worked out before the comparison. "
+                    f"In '{excerpt(code)}', & and | would be worked out before the comparison. "
                     "Put each comparison in brackets: I((age > 50) & (smoker == 1))."
                 )

@@ -12,6 +12,7 @@ import pandas as pd
 
 from riskfactors.data.missing_codes import Missing, by_column
 from riskfactors.data.pieces import as_pieces
+from riskfactors.data.protection import Origin
 from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
@@ -82,12 +83,21 @@ def callers_scope() -> Scope:
     return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
 
 
+def open_table(data: Any, scope: Scope, request: Request | None = None) -> Source:
+    """One table, which remembers its file."""
+    source = open_source(data, scope, request)
+    if files := Origin.named(data).files:
+        source.frame.attrs["files"] = files
+    return source
+
+
 def open_data(data: Any, scope: Scope, request: Request | None = None) -> Source:
     """One table, or data in pieces."""
     if isinstance(data, pd.DataFrame) or (pieces := as_pieces(data, request)) is None:
-        return open_source(data, scope, request)
+        return open_table(data, scope, request)
     from riskfactors.partitions.learning import PartitionedSource
 
+    pieces.header.attrs["patterns"] = Origin.named(data).patterns
     return PartitionedSource(pieces.header, scope, pieces=pieces).with_missing(request or Request())
 
 

@@ -6,6 +6,7 @@ docs/saved-models.md describes the format. Formulas in it are bound again on loa
 import contextlib
 import json
 import os
+import reprlib
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,13 @@ from riskfactors.design.factors import Contrast, Factor
 from riskfactors.design.flow import Count, Flow
 from riskfactors.design.notes import Note
 from riskfactors.design.outcome import Outcome
-from riskfactors.errors import RiskFactorsError
+from riskfactors.errors import RiskFactorsError, excerpt
 from riskfactors.model import degrees_of_freedom, hypotheses, soundness
 from riskfactors.model.effects import effect_table
+from riskfactors.model.file_size import MOST_BYTES, excess
 from riskfactors.model.fitted import Fit
 from riskfactors.model.options import Options
+from riskfactors.model.origins import origin_of
 from riskfactors.model.prediction import case_odds, intercept_shift
 from riskfactors.model.sandwich import Sandwich
 from riskfactors.model.sparseness import sparse_terms
@@ -33,10 +36,10 @@ from riskfactors.version import __version__
 
 FORMAT = "riskfactors model"
 VERSION = 2
-MOST_BYTES = 1_000_000_000
 
 
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+    origin_of([fit]).protect_from(path)
     encoding = fit.encoding
     factors = [_factor_record(factor) for factor in encoding.factors.values()]
     # Working out the default tables puts their counts and profile limits in the memo.
@@ -100,12 +103,23 @@ def _factor_record(factor: Factor) -> dict[str, Any]:
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a model written by `Fit.save`. It predicts and gives its tables; what needs the rows is refused."""
+    try:
+        return _load(path)
+    except MemoryError:
+        raise RiskFactorsError(f"There is not enough memory to open '{path}'. Use a machine that has more.") from None
+
+
+def _load(path: str | os.PathLike[str]) -> Fit:
     remedy = "Give a file written by fit.save() or riskfactors fit --save."
     try:
-        file = Path(path).expanduser()
+        file = Path(os.path.expanduser(path))
         if not file.is_file() or file.stat().st_size > MOST_BYTES:
             raise RiskFactorsError(f"'{path}' is not a file, or is over {MOST_BYTES:,} bytes. {remedy}")
-        record = json.loads(file.read_bytes())
+        content = file.read_bytes()
+        if cause := excess(content, FORMAT):
+            raise RiskFactorsError(f"'{path}' is not a saved model: {cause}. {remedy}")
+        record = json.loads(content)
+        del content
     except RiskFactorsError:
         raise
     except (OSError, TypeError, ValueError, RecursionError) as error:
@@ -114,15 +128,15 @@ def load(path: str | os.PathLike[str]) -> Fit:
         raise RiskFactorsError(f"'{path}' is not a saved model. {remedy}")
     if record.get("version") not in range(1, VERSION + 1):
         raise RiskFactorsError(
-            f"'{path}' has format version {record.get('version')!r}, and this release reads up to {VERSION}. "
-            "Upgrade riskfactors."
+            f"'{path}' has format version {reprlib.repr(record.get('version'))}, "
+            f"and this release reads up to {VERSION}. Upgrade riskfactors."
         )
     try:
         fit = _revive(upgraded(record))
         soundness.check(fit)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, SyntaxError, TypeError, ValueError) as error:
         raise RiskFactorsError(
-            f"The saved model '{path}' is damaged or was edited ({error}). Save it again."
+            f"The saved model '{path}' is damaged or was edited ({excerpt(str(error), 400)}). Save it again."
         ) from error
     return fit
 

@@ -31,7 +31,9 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
 
 def write_table(table: Table, path: str | os.PathLike[str]) -> None:
     """Write one table, with its caption and footnotes, as a document of its own or as CSV."""
-    if _suffix(path, "table", [*_WRITERS, ".csv"]) == ".csv":
+    suffix = _suffix(path, "table", [*_WRITERS, ".csv"])
+    table.origin.protect_from(path)
+    if suffix == ".csv":
         write_whole(path, to_spreadsheet(table))
     else:
         write_document(Document("", "", (Section("", (table,)),), ""), path)

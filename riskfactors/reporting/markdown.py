@@ -2,13 +2,15 @@
 
 import contextlib
 import hashlib
+import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from riskfactors.errors import RiskFactorsError
-from riskfactors.output import write_whole
+from riskfactors.output import require_writable, unwinding_on_termination, write_whole
 from riskfactors.reporting.document import Document, Figure
 from riskfactors.tables.characters import visible
 from riskfactors.tables.table import Block, Bullets, Code, Row, Table
@@ -30,21 +32,29 @@ _FIGURE_NAME = re.compile(r"figure-\d+-[0-9a-f]{10}\.svg")
 
 
 def write(document: Document, path: Path) -> None:
-    """A figure is named after its content, so the old report keeps its own until the new one has replaced it."""
-    target = path.expanduser()
+    """A figure is named after its content, so the old report keeps its own until the new one has replaced it.
+
+    Nobody may read the figures who may not read the report.
+    """
+    require_writable(path)
+    target = Path(os.path.expanduser(path))
     folder = target.with_name(f"{target.stem}_figures")
     figures: dict[str, bytes] = {}
     text = "\n\n".join(filter(None, _parts(document, folder.name, figures))) + "\n"
     try:
-        with contextlib.ExitStack() as undo:
+        with unwinding_on_termination(), contextlib.ExitStack() as undo:
             superseded = [file for file in _figures_of(target, folder) if file.name not in figures]
             if figures and not folder.is_dir():
                 folder.mkdir()
                 undo.callback(folder.rmdir)
             for name, image in figures.items():
-                if not (folder / name).exists():
-                    undo.callback((folder / name).unlink, missing_ok=True)
-                    write_whole(folder / name, image)
+                figure = folder / name
+                if not figure.exists():
+                    figure.unlink(missing_ok=True)  # a broken link could lead anywhere
+                    undo.callback(figure.unlink, missing_ok=True)
+                    write_whole(figure, image, like=target)
+                elif target.exists() and not figure.is_symlink():
+                    _restrict(figure, target)
             write_whole(path, text.encode())
             undo.pop_all()
     except OSError as error:
@@ -55,6 +65,12 @@ def write(document: Document, path: Path) -> None:
     for file in superseded:
         with contextlib.suppress(OSError):  # the report is whole, and a figure left over does it no harm
             file.unlink()
+
+
+def _restrict(figure: Path, report: Path) -> None:
+    mode = stat.S_IMODE(figure.stat().st_mode)
+    if mode & ~report.stat().st_mode:
+        figure.chmod(mode & report.stat().st_mode)
 
 
 def _figures_of(report: Path, folder: Path) -> list[Path]:

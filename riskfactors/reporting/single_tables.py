@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import ALIASES, BODY, chosen
 from riskfactors.reporting.sections import appendix, curves, estimates, interactions, sensitivity
@@ -78,4 +79,4 @@ def table(
     if found is None:
         raise RiskFactorsError(f"The table '{name}' needs {needs}.")
     notes = [note for part in parts if isinstance(part, Bullets) for note in part.items]
-    return replace(found, footnotes=(*found.footnotes, *notes, *study.notes))
+    return replace(found, footnotes=(*found.footnotes, *notes, *study.notes), origin=origin_of(study.models.values()))

@@ -1,6 +1,7 @@
 """The TOML file that holds a whole analysis plan. docs/study-files.md describes it."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -8,11 +9,17 @@ from typing import Any
 
 from riskfactors.data import bundled
 from riskfactors.data.decoding import decode
-from riskfactors.errors import RiskFactorsError, naming, suggestion
+from riskfactors.errors import RiskFactorsError, excerpt, naming, suggestion
 from riskfactors.model.studies import Study
 
 MOST_BYTES = 1_000_000
 MOST_MODELS = 20
+MOST_DEPTH = 20
+"""Of dots in a name, and of tables and lists inside one another. No key needs more than three."""
+MOST_DIGITS = 1_000
+# tomllib's time and memory grow with the square of a key's parts, so these are counted before it sees them.
+_DOTTED = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_DEPTH + 1}}}""")
+_LONG_NUMBER = re.compile(rf"(?<!\w)\d[\da-fA-Fox_]{{{MOST_DIGITS}}}")
 
 Kind = tuple[str, Callable[[Any], bool]]
 """How a value must be written, and whether one is."""
@@ -75,7 +82,7 @@ _KINDS = {key: kind for group in KEYS.values() for key, kind in group.items()}
 
 
 def read_study(path: str | os.PathLike[str]) -> Study:
-    file = Path(path).expanduser()
+    file = Path(os.path.expanduser(path))
     with naming(file.name):
         found = _parse(file)
         _check(found)
@@ -97,17 +104,34 @@ def _parse(file: Path) -> dict[str, Any]:
         text = decode(file.read_bytes(), "The study file")[0]
     except OSError as error:
         raise RiskFactorsError(f"It cannot be read: {error.strerror}. Check the file.") from None
+    if _DOTTED.search(text):
+        raise RiskFactorsError(f"A key or a name has over {MOST_DEPTH} dots. Shorten it.")
+    if _LONG_NUMBER.search(text):
+        raise RiskFactorsError(f"A number has over {MOST_DIGITS:,} digits. Shorten it.")
+    too_deep = RiskFactorsError(f"Lists or tables are nested over {MOST_DEPTH} deep. Write each key on its own line.")
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        found = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
         remedy = 'Write each line as key = "value", with plain quotes, and paths with forward slashes.'
-        raise RiskFactorsError(f"{error}. {remedy}") from None
+        raise RiskFactorsError(f"{excerpt(str(error))}. {remedy}") from None
+    if _is_deeper(found, MOST_DEPTH):
+        raise too_deep
+    return found
+
+
+def _is_deeper(value: Any, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return depth < 0 or any(_is_deeper(each, depth - 1) for each in inner)
 
 
 def _check(found: dict[str, Any]) -> None:
     for key, value in found.items():
         if key not in _KINDS:
-            raise RiskFactorsError(f"The key {key!r} is not known. {suggestion(key, _KINDS)}")
+            raise RiskFactorsError(f"The key {excerpt(key)!r} is not known. {suggestion(key, _KINDS)}")
         inner = value if isinstance(value, dict) else {}
         if key == "models" and (stray := [name for name in inner if name in _KINDS and "~" not in str(inner[name])]):
             raise RiskFactorsError(f"The key {stray[0]!r} stands under [models]. Move it above the first [table].")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from riskfactors.errors import RiskFactorsError
+from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import document, section_names
 from riskfactors.reporting.formats import require_format, write_document
@@ -42,6 +43,7 @@ def report(
         raise RiskFactorsError(f"title={title!r} is not text. Put it in quotes.")
     with progress("Report") as task:
         study = study_of(fit, exposures, labels, per, alpha, interval, p_values)
+        origin_of(study.models.values()).protect_from(path)
         wanted = None if sections is None else section_names(study, as_list("sections", sections))
         if wanted == []:
             raise RiskFactorsError("sections= is empty. Name a section, or leave it out to have them all.")

@@ -13,12 +13,12 @@ from riskfactors.tables.markup import to_html
 from riskfactors.tables.names import Labels
 from riskfactors.tables.standard import coefficients_table
 from riskfactors.tables.table import Block, Bullets, Paragraph, Table
-from riskfactors.tables.text import to_text
+from riskfactors.tables.text import to_console
 
 
 def as_text(result: Printable) -> str:
     """A result for a terminal."""
-    return to_text(laid_out(result))
+    return to_console(laid_out(result))
 
 
 def as_html(result: Printable) -> str:

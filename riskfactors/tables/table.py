@@ -1,10 +1,11 @@
 """The Table, and the prose that goes around it. Everything here is plain text, already rounded."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
+from riskfactors.data.protection import Origin
 from riskfactors.model.printing import Printable
 from riskfactors.tables.characters import visible
 
@@ -52,6 +53,8 @@ class Table(Printable):
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
     footnotes: tuple[str, ...] = ()
+    origin: Origin = field(default=Origin(), compare=False)
+    """The data that the table came from, which `save` must spare."""
 
     def __post_init__(self) -> None:
         if any(len(row.cells) != len(self.columns) for row in self.rows):

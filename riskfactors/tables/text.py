@@ -3,15 +3,32 @@
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
+from riskfactors.console import STAND_INS, printable
 from riskfactors.tables.characters import visible, width
-from riskfactors.tables.table import Block, Bullets, Code, Table
+from riskfactors.tables.table import Block, Bullets, Code, Column, Table
 
 _GAP = "  "
 _WIDEST_CELL = 56
-# Windows writes redirected output in a code page that has neither sign.
-_PLAIN_SIGNS = str.maketrans({"−": "-", "∞": "inf"})
+# These are plain in any encoding, so that a number can be copied into a program.
+_PLAIN_SIGNS = {ord(sign): STAND_INS[sign] for sign in "−∞"}
+
+
+def to_console(blocks: Iterable[Block]) -> str:
+    """The text for standard output. Stand-ins go in before the layout, so that columns stay aligned."""
+    return to_text(map(_printable_block, blocks))
+
+
+def _printable_block(block: Block) -> Block:
+    if isinstance(block, Table):
+        columns = tuple(Column(printable(each.header), each.align, printable(each.span)) for each in block.columns)
+        rows = tuple(replace(row, cells=tuple(map(printable, row.cells))) for row in block.rows)
+        return Table(printable(block.caption), columns, rows, tuple(map(printable, block.footnotes)))
+    if isinstance(block, Bullets):
+        return Bullets(tuple(map(printable, block.items)), printable(block.title))
+    return replace(block, text=printable(block.text))
 
 
 def to_text(blocks: Iterable[Block]) -> str:
