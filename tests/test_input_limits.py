@@ -55,6 +55,13 @@ def test_formulas(shape):
     assert limit in refusal(formula.parse, f"y ~ {text}")
 
 
+@pytest.mark.parametrize(
+    "text", ["'''b'a-1", f"y ~ Q(0x{'f' * 9_000})", f"y ~ I({'x<' * 6_000}x)"], ids=["quotes", "name", "chain"]
+)
+def test_formulas_that_python_cannot_take(text):
+    assert refusal(rf.fit, text, {"y": [0, 1, 0, 1], "x": [1, 1, 2, 3]})
+
+
 @settings(derandomize=True, deadline=None)
 @given(st.text(alphabet="a`'\"\\ \né.", min_size=1))
 def test_any_name_can_be_quoted(name):

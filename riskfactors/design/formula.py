@@ -54,7 +54,7 @@ def _parse(text: str) -> Formula:
     safe = re.sub(r"[\r\n\u00a0]", " ", safe)
     try:
         tree = parse_formula(safe)
-    except (PatsyError, AssertionError, SyntaxError, ValueError, SystemError, TokenError) as error:
+    except (PatsyError, AssertionError, IndexError, SyntaxError, ValueError, SystemError, TokenError) as error:
         origin, marked = getattr(error, "origin", None), f"\n    {excerpt(text)}\n"
         if origin:
             start, end = (len(syntax.restore(safe[:at], names)) for at in (origin.start, origin.end))

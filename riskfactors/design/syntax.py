@@ -95,13 +95,14 @@ def parse(code: str) -> ast.expr:
 
 
 def _tidy(node: ast.expr, names: list[str], code: str, depth: int) -> ast.expr:
-    if depth > 4 * limits.NESTING:
+    operands = len(node.values) if isinstance(node, ast.BoolOp) else len(getattr(node, "comparators", ()))
+    if depth > 4 * limits.NESTING or operands > limits.TERMS:
         raise RiskFactorsError(f"'{code[:60]}...' has too many operations. Compute it as a column of the data.")
     if isinstance(node, ast.Name):
         name = restore(node.id, names)
         return ast.Name(name[:-1] if name.startswith("`") else name)
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Q":
-        if len(node.args) != 1 or not isinstance(node.args[0], ast.Constant):
+        if len(node.args) != 1 or not isinstance(node.args[0], ast.Constant) or _is_huge(node.args[0].value):
             raise RiskFactorsError(f"In '{excerpt(code)}', Q takes one column name in quotes, such as Q(\"2nd dose\").")
         return ast.Name(f"`{node.args[0].value!s}")
     _refuse_false_friends(node, code)
@@ -115,6 +116,11 @@ def _tidy(node: ast.expr, names: list[str], code: str, depth: int) -> ast.expr:
                 elif isinstance(item, ast.expr):
                     value[i] = _tidy(item, names, code, depth + 1)
     return node
+
+
+def _is_huge(value: object) -> bool:
+    """Whether it is a whole number too long to be a column's name. Python will not spell out the longest."""
+    return isinstance(value, int) and value >= 10**limits.TEXT_LENGTH
 
 
 def _refuse_false_friends(node: ast.expr, code: str) -> None:
