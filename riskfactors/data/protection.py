@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from riskfactors.data import bundled
-from riskfactors.data.pieces import MOST_FILES
+from riskfactors.data.folders import MOST_FILES
 from riskfactors.data.reading import READERS
 from riskfactors.errors import RiskFactorsError
 from riskfactors.output import require_writable
