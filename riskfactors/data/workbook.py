@@ -1,32 +1,34 @@
 """A sheet of an Excel or OpenDocument workbook as a DataFrame."""
 
-import re
 import zipfile
-import zlib
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 
 from riskfactors.data.assembly import assemble
 from riskfactors.data.cells import Typist, decimal_marks, is_missing, stored_numbers
+from riskfactors.data.declared_text import as_declared_text, is_declared_text
+from riskfactors.data.isolation import Allowance, isolated
 from riskfactors.data.request import Request
-from riskfactors.data.sheet import as_typed, find_table, is_number
-from riskfactors.errors import RiskFactorsError, listing, suggestion
+from riskfactors.data.sheet import find_table, never_calculated
+from riskfactors.data.sheet_cells import as_typed, bands_as_shown, is_number
+from riskfactors.data.sheet_loading import FEWER_CELLS, Sheet, damaged, load_sheet
+from riskfactors.data.workbook_archive import unpacked_size
+from riskfactors.errors import RiskFactorsError, listing
 
-# The reader holds every cell of the rectangle in use, filled or not, at 32 bytes each.
-_SPARSE_CELLS = 5_000_000
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)')
 _SAMPLE_ROWS = 200
+_MOST_BANDS = 20
+# What the parser is allowed for any file, and for each unpacked byte. Both are several times what real tables take.
+_BASE_MEMORY, _MEMORY_A_BYTE = 1_000_000_000, 40
+_BASE_SECONDS, _BYTES_A_SECOND = 20, 500_000
 
 
 def read_workbook(path: Path, request: Request) -> pd.DataFrame:
     """Read the sheet that was asked for, or the only one that has data."""
-    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
-
     source = f"'{path.name}'"
     if request.encoding is not None:
         raise RiskFactorsError(f"{source} is a workbook, which records its own encoding. Leave out encoding=.")
@@ -36,122 +38,50 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
                 f"{source} is not a workbook, but text or a web page under a workbook's name. "
                 "Rename it to end in .csv, or open it in a spreadsheet and save it as .xlsx."
             )
-        file.seek(0)
-        try:
-            # From the open file, the format is told by content: an .xlsx is often named .xls.
-            with CalamineWorkbook.from_filelike(file) as book:
-                sheet, merged, notes = _choose_sheet(book, path, request.sheet)
-        except PasswordError:
-            raise RiskFactorsError(f"{source} is protected by a password. Save a copy without one.") from None
-        except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
-            if "limit exceeded" in str(error):
-                raise _too_wide(source, "its last cell") from None
-            raise RiskFactorsError(
-                f"{source} is truncated, damaged or protected by a password ({error}). Save or copy it again."
-            ) from None
-    table = find_table(sheet, merged, source)
+    try:
+        unpacked = unpacked_size(path)
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
+        raise damaged(source, error) from None
+    allowance = Allowance(_BASE_MEMORY + _MEMORY_A_BYTE * unpacked, _BASE_SECONDS + unpacked // _BYTES_A_SECOND)
+    try:
+        return _frame(isolated(partial(load_sheet, path, request.sheet, unpacked), allowance), request, source)
+    except MemoryError:
+        raise RiskFactorsError(
+            f"{source} has too many cells, or claims to: it needs more memory than is free, or than the limit of "
+            f"{allowance.memory / 1e9:,.1f} GB for a file of its size. {FEWER_CELLS}"
+        ) from None
+    except TimeoutError:
+        raise RiskFactorsError(
+            f"{source} took longer to read than the limit of {allowance.seconds:,} seconds for a file of its size. "
+            "Save the table as CSV."
+        ) from None
+    except ChildProcessError as error:
+        raise damaged(source, error) from None
+
+
+def _frame(sheet: Sheet, request: Request, source: str) -> pd.DataFrame:
+    table = find_table(sheet, request.header, source)
+    wanted = list(filter(request.wanted, table.columns))
+    unusable = {name: never_calculated(f"{name!r} of {source}") for name in table.uncalculated if name in wanted}
+    if unusable and request.wanted is not None:
+        raise RiskFactorsError(never_calculated(f"{listing(unusable)} of {source}"))
     codes = request.missing_codes(table.columns)
     typist = Typist("\t", _shown_marks(table.columns.values()))
-    columns = {
-        name: _column(name, cells, codes[name], typist)
-        for name, cells in table.columns.items()
-        if request.wanted is None or request.wanted(name)
-    }
+    columns = {name: _column(name, table.columns[name], codes[name], typist) for name in wanted}
+    for name in unusable:
+        columns[name] = pd.Series(np.full(table.rows, np.nan))
+        typist.assume("Formulas that were never calculated leave {} missing on every row.", name)
     for name in table.unnamed:
         if name in columns:
             typist.assume("Values with no name above them were read as {}.", name)
-    return assemble(columns, table.rows, table.columns, notes + table.notes + typist.notes(), request)
-
-
-def _choose_sheet(book: Any, path: Path, asked: str | int | None) -> tuple[Any, list[Any], list[str]]:
-    """The sheet, its merged ranges, and a note unless it was named or is the only one."""
-    from python_calamine import MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
-
-    source = f"'{path.name}'"
-    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-    visible = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
-    names = [about.name for about in sheets]
-    found, filled = {}, 0
-    for name in visible if asked is None else [_sheet_name(asked, names, visible, source)]:
-        _refuse_sparse(path, name)
-        try:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-            merged = sheet.merged_cell_ranges
-        except MergedCellsNotSupported:
-            sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-        if sheet.height:
-            found[name], filled = (sheet, merged), filled + 1
-        # A single column beside a wider table is a page of notes.
-        found = {name: each for name, each in found.items() if each[0].width > 1} or found
-        if len(found) > 1 and (sheet.width > 1 or name == visible[-1]):
-            raise RiskFactorsError(
-                f"More than one sheet of {source} has data. "
-                f"Say which to read with sheet=: {listing(visible, most=20, last='or')}."
-            )
-    if not found:
-        where = source if asked is None else f"Sheet {asked!r} of {source}"
-        raise RiskFactorsError(f"{where} is empty. Its sheets are {listing(names)}; name one that has data in sheet=.")
-    name, (sheet, merged) = found.popitem()
-    plain = name == asked or (asked is None and filled == 1 and len(visible) == len(names))
-    return sheet, merged, [] if plain else [f"Sheet {name!r} of {source} was read."]
-
-
-def _sheet_name(asked: str | int, names: list[str], visible: list[str], source: str) -> str:
-    """A name comes before a position, which counts the tabs in view from 1."""
-    if isinstance(asked, str):
-        alike = [name for name in names if name.strip().casefold() == asked.strip().casefold()]
-        if alike:
-            return asked if asked in alike else alike[0]
-    if not re.fullmatch(r"-?\d{1,9}", str(asked), re.A):
-        raise RiskFactorsError(f"{source} has no sheet called {asked!r}. {suggestion(asked, names)}")
-    if not 1 <= int(asked) <= len(visible):
-        raise RiskFactorsError(
-            f"{source} has no sheet {asked}. Count from 1, or give a name: {listing(names, most=20, last='or')}."
-        )
-    return visible[int(asked) - 1]
-
-
-def _refuse_sparse(path: Path, name: str) -> None:
-    """Refuse an xlsx sheet that a far-away cell makes vast and nearly empty, before it is loaded."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        try:
-            sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            key = next(v for s in sheets if s.get("name") == name for k, v in s.items() if k.endswith("}id"))
-            target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-            part = archive.getinfo(target[1:] if target.startswith("/") else f"xl/{target}")
-        except (KeyError, StopIteration):
-            return  # another format, left to the reader's own limit
-        most = max(_SPARSE_CELLS, part.file_size)
-        with archive.open(part) as stream:
-            block = stream.read(1 << 20)
-            declared = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', block)
-            if declared and _column_number(declared[1]) * int(declared[2]) <= most:
-                return
-            # The declared range also counts cells that are only formatted.
-            letters, row = {b"A"}, 0
-            while block:
-                for column, number in _FILLED_CELL.findall(block):
-                    letters.add(column)
-                    row = max(row, int(number))
-                more = stream.read(1 << 20)
-                block = more and block[-200:] + more
-    last = max(letters, key=_column_number)
-    if _column_number(last) * row > most:
-        raise _too_wide(f"Sheet {name!r} of '{path.name}'", f"{last.decode()}{row}")
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _too_wide(source: str, corner: str) -> RiskFactorsError:
-    return RiskFactorsError(
-        f"{source} has too many cells up to {corner}. Delete any stray cell far from the table (Ctrl+End finds it), "
-        "or save the table as CSV."
-    )
+    notes = sheet.notes + table.notes + typist.notes()
+    declared = [name for name, column in columns.items() if is_declared_text(column.dtype)]
+    frame = assemble(columns, table.rows, table.columns, notes, request, declared)
+    if labels := {name: label for name, label in table.labels.items() if name in columns}:
+        frame.attrs["labels"] = labels
+    if unusable:
+        frame.attrs["unusable"] = unusable
+    return frame
 
 
 def _shown_marks(columns: Collection[Sequence[Any]]) -> set[str]:
@@ -174,4 +104,11 @@ def _column(name: str, cells: Sequence[Any], codes: Collection[str], typist: Typ
         if typed.notna().any():
             typist.assume("Numbers stored as text were read as numbers in {}.", name)
         return stored_numbers(numbers, codes)
-    return typist.column(name, pd.Categorical([as_typed(cell) for cell in cells]), codes)
+    texts = pd.Categorical(others if not stored.any() else [as_typed(cell) for cell in cells])
+    if len(texts.categories) <= _MOST_BANDS and (shown := bands_as_shown(cells)):
+        texts = pd.Categorical([shown.get(text, text) for text in texts])
+    column = typist.column(name, texts, codes)
+    if column.dtype.kind in "if" and column.nunique() < (spelt := pd.Series(texts).where(column.notna())).nunique():
+        typist.assume("Text was kept as text in {}, since as numbers some different values would be one.", name)
+        return as_declared_text(spelt)
+    return column
