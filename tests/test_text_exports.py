@@ -56,6 +56,10 @@ def test_units_become_labels(saved):
     assert data.age.tolist() == [50, 60] and data.attrs["labels"] == {"age": "age (years)", "bmi": "bmi (kg/m2)"}
 
 
+def test_a_row_of_dashes(saved):
+    assert_six(rf.fit("ill ~ salad", saved("ill,salad", "-,---", *ROWS)))
+
+
 @pytest.mark.parametrize("first", [["p1", "refused", "unknown"], ["p1", "", ""], ["p1", "<5", ">90"], ["1", "m", "d"]])
 def test_an_odd_first_person_stays(first):
     assert find_subheader(["id", "age", "kg"], [first, ["p2", "50", "70"], ["p3", "60", "80"]], "it").rows == 0

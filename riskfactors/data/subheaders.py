@@ -17,6 +17,7 @@ _MEASURE = (
     r"|bpm|ppm|ppb|%|percent|°[cf]|pack[- ]years|cigarettes|cigs|drinks|units|cells|copies|beats|x?10\^?\d+)\^?[23²³]?"
 )
 _UNIT = re.compile(rf"[(\[]?{_MEASURE}(?:(?: ?/ ?| per )[\d. ]*{_MEASURE}){{0,3}}[)\]]?", re.I)
+_NO_UNIT = "-"
 _LONGEST_UNIT = 40
 _WORD = re.compile(r"[^\W\d]{2}")  # not <5, nor a letter for a reason why a value is missing
 # One person may have a word such as "refused" in two measurements, but hardly a different word in each of three.
@@ -77,7 +78,9 @@ def find_subheader(names: Sequence[str], rows: Sequence[Sequence[str]], source: 
         return Subheader(2, nothing.names, firsts, [note])
     if _is_surveymonkey(columns):
         return Subheader(1, _with_choices(columns), nothing.labels, [note + "SurveyMonkey's answer choices."])
-    if any(column.starts_with_value for column in columns):
+    if len(firsts) > 1 and set("".join(firsts)) == {_NO_UNIT}:
+        return Subheader(1, nothing.names, nothing.labels, [note + "only dashes."])
+    if any(column.starts_with_value and column.first != _NO_UNIT for column in columns):
         return nothing
     if units := [column.first for column in columns if column.starts_with_unit]:
         labels = [f"{each.name} ({each.first.strip('()[]')})" if each.starts_with_unit else "" for each in columns]
