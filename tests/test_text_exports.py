@@ -107,6 +107,13 @@ def test_no_installed_detector_is_asked(saved, monkeypatch):
     assert rf.read(path, encoding="cp932").dose.dropna().tolist() == ["なし", "低", "高"]
 
 
+@pytest.mark.parametrize(("encoding", "levels"), [("gbk", "低淀"), ("cp932", "アチ")])
+def test_an_assumed_encoding_merges_no_levels(saved, encoding, levels):
+    with pytest.raises(rf.RiskFactorsError, match=r"one level.*encoding="):
+        rf.read(saved("ill,dose", *(f"1,{level}" for level in levels), encoding=encoding))
+    assert rf.read(saved("ill,dose", "1,Élevé", "0,élevé", encoding="cp1252")).dose.tolist() == ["Élevé", "élevé"]
+
+
 def test_letters_lost_before_the_file_was_written(saved):
     path = saved("ill,salad,town", *(f"{row},{'ab'[at % 2]}\ufffd" for at, row in enumerate(ROWS)))
     assert_six(rf.fit("ill ~ salad", path))

@@ -40,7 +40,7 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
     source = f"'{path.name}'"
     if request.sheet is not None:
         raise RiskFactorsError(f"{source} is a text file, which has no sheets. Leave out sheet=.")
-    data, notes = _as_utf8(path, request.encoding, source)
+    data, assumed_encoding = _as_utf8(path, request.encoding, source)
     layout = find_layout(data, source, request.header)
     del data
     if not layout.body:
@@ -66,6 +66,8 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
         if at in plain:
             column = typist.parsed(name, parsed[at].to_numpy(), codes[name])
         else:
+            if assumed_encoding:
+                _refuse_merging_letters(name, parsed[at].array, source)
             column = typist.column(name, parsed[at].array, codes[name])
         if layout.names[at] or column.notna().any():
             columns[name] = column
@@ -73,10 +75,23 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
                 typist.assume("Values with no name above them were read as {}.", name)
 
     listed = [name for name, given in zip(names, layout.names) if given or name in columns]
-    frame = assemble(columns, len(parsed), listed, notes + layout.notes + repeats + typist.notes(), request)
+    notes = assumed_encoding + layout.notes + repeats + typist.notes()
+    frame = assemble(columns, len(parsed), listed, notes, request)
     if any(layout.labels):
         frame.attrs["labels"] = {name: label for name, label in zip(names, layout.labels) if label}
     return frame
+
+
+def _refuse_merging_letters(name: str, cells: pd.Categorical, source: str) -> None:
+    """Two Chinese words, read as Western text, may differ in letter case alone, and would be taken for one level."""
+    spellings: dict[str, str] = {}
+    for cell in map(str.strip, cells.categories.tolist()):
+        mostly_accents = not cell.isascii() and len(cell) >= 2 * sum(map(str.isascii, cell))
+        if mostly_accents and (other := spellings.setdefault(cell.casefold(), cell)) != cell:
+            raise RiskFactorsError(
+                f"Read as Western text, {name!r} in {source} holds {other!r} and {cell!r}, which would be one level. "
+                "Give the file's encoding=, such as 'cp932', 'gbk', 'cp1251' or 'cp1252'."
+            )
 
 
 def _refuse_totals(layout: Layout, source: str) -> None:
