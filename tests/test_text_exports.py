@@ -107,7 +107,7 @@ def test_no_installed_detector_is_asked(saved, monkeypatch):
     assert rf.read(path, encoding="cp932").dose.dropna().tolist() == ["なし", "低", "高"]
 
 
-@pytest.mark.parametrize(("encoding", "levels"), [("gbk", "低淀"), ("cp932", "アチ")])
+@pytest.mark.parametrize(("encoding", "levels"), [("gbk", "低淀"), ("cp932", "アヂ")])
 def test_an_assumed_encoding_merges_no_levels(saved, encoding, levels):
     with pytest.raises(rf.RiskFactorsError, match=r"one level.*encoding="):
         rf.read(saved("ill,dose", *(f"1,{level}" for level in levels), encoding=encoding))
