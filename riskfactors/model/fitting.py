@@ -84,10 +84,13 @@ def callers_scope() -> Scope:
 
 
 def open_table(data: Any, scope: Scope, request: Request | None = None) -> Source:
-    """One table, which remembers its file."""
+    """One table, which remembers the file, folder or pattern that it came from."""
     source = open_source(data, scope, request)
-    if files := Origin.named(data).files:
-        source.frame.attrs["files"] = files
+    origin = Origin.named(data)
+    if origin.files:
+        source.frame.attrs["files"] = origin.files
+    if origin.patterns:
+        source.frame.attrs["patterns"] = origin.patterns
     return source
 
 
