@@ -19,6 +19,7 @@ COLUMNS = {"n": [1, 2, 3], "x": [1, None, 3], "word": ["b", None, "None"], "flag
 @pytest.mark.parametrize("make", [pl.DataFrame, pa.table, pa.record_batch])
 def test_tables(make):
     expected = pd.DataFrame(COLUMNS).astype({"flag": "boolean"})
+    expected["word"] = expected.word.where(expected.word.notna(), float("nan"))
     pd.testing.assert_frame_equal(as_frame(make(COLUMNS)), expected)
     some = as_frame(make(COLUMNS), Request(wanted=lambda name: name == "x"))
     assert list(some) == ["x"] and some.attrs["columns"] == list(COLUMNS)

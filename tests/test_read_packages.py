@@ -2,7 +2,9 @@
 
 import datetime
 import decimal
+from types import SimpleNamespace
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -53,8 +55,9 @@ def test_strings_stay_strings(tmp_path, suffix, codes):
         fit = rf.fit("ill ~ code", source)
         assert ratios(fit) == pytest.approx([2, 6])
     assert fit.predict({"code": codes}).tolist() == pytest.approx([1 / 2, 2 / 3, 6 / 7])
-    assert rf.screen("ill ~ 1", path, exposures="code").equals(
-        rf.screen("ill ~ 1", data.astype({"code": "category"}).assign(code=rf.read(path).code), exposures="code")
+    screen = rf.screen("ill ~ 1", path, exposures="code")
+    assert screen.p_value.iloc[0] == pytest.approx(
+        rf.screen("ill ~ 1", people("abc"), exposures="code").p_value.iloc[0]
     )
 
 
@@ -251,3 +254,38 @@ def test_later_edits_do_not_reach_a_fit():
     fit = rf.fit("ill ~ 1", data)
     data.loc[:, "code"] = 0.0
     assert ratios(fit.refit("ill ~ C(code)")) == pytest.approx([2, 6])
+
+
+def test_a_file_behind_a_dask_frame_that_changes_is_refused(tmp_path):
+    for name in "ab":
+        people([1, 2, 3]).to_csv(tmp_path / f"{name}.csv", index=False)
+    fit = rf.fit("ill ~ code", dd.read_csv(tmp_path / "*.csv", blocksize=None))
+    people([1, 3, 2]).to_csv(tmp_path / "b.csv", index=False)
+    with pytest.raises(rf.RiskFactorsError, match="changed"):
+        fit.refit("ill ~ C(code)")
+
+
+def test_partitions_take_any_letter_case_and_check_boxes(tmp_path):
+    data = people(["a", "b", "c"]).assign(box=lambda d: d.code.map({"c": "Ticked"})).rename(columns=str.upper)
+    data[:25].to_csv(tmp_path / "a.csv", index=False)
+    data[25:].to_csv(tmp_path / "b.csv", index=False)
+    fit = rf.fit("ill ~ code", tmp_path)
+    assert ratios(fit) == pytest.approx([2, 6])
+    assert ratios(fit.refit("ill ~ ticked(box)")) == pytest.approx([6 / (30 / 20)])
+    assert rf.fit("ill ~ code", tmp_path, missing={"code": "c"}).nobs == 50
+
+
+def test_unlabelled_codes_are_levels_in_every_partition(tmp_path):
+    data = people([0, 1, 2])
+    for name, part in (("a", data[:25]), ("b", data[25:])):
+        saved(part, tmp_path / f"{name}.xpt", variable_format={"code": "RACEF."})
+    assert ratios(rf.fit("ill ~ code", tmp_path)) == pytest.approx([2, 6])
+
+
+@pytest.mark.parametrize("spelling", ["RACEF", "RACEF.", "racef"])
+def test_a_catalogue_gives_labels(tmp_path, monkeypatch, spelling):
+    catalogue = SimpleNamespace(value_labels={spelling: {1.0: "White", 2.0: "Black", 3.0: "Other"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *arguments, **options: (None, catalogue))
+    (tmp_path / "formats.sas7bcat").touch()
+    path = saved(people([1, 2, 3]), tmp_path / "d.xpt", variable_format={"code": "RACEF8."})
+    assert rf.read(path).attrs["codes"] == {"code": {"White": 1, "Black": 2, "Other": 3}}

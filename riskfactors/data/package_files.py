@@ -158,7 +158,8 @@ def _catalogue(path: Path, needed: set[str], encoding: str | None) -> tuple[dict
             continue
         try:
             stored = pyreadstat.read_sas7bcat(str(file), encoding=encoding and _BYTE_FOR_BYTE)[1].value_labels
-            given = {name.upper(): _decoded(each, decode) for name, each in stored.items() if name.upper() in lacking}
+            named = {_format_name(name): labels for name, labels in stored.items()}
+            given = {name: _decoded(named[name], decode) for name in lacking & named.keys()}
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OSError) as error:
             notes.append(f"'{file.name}' cannot be read ({error}), so no value labels were taken from it.")
             continue

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,15 @@ from riskfactors.data import bundled
 from riskfactors.data.declared_text import as_declared_text, is_declared_text
 from riskfactors.data.folders import data_files, folder_columns
 from riskfactors.data.missing_codes import by_column, without_codes
+from riskfactors.data.names import by_matching_column
 from riskfactors.data.reading import READERS, read_file
 from riskfactors.data.request import Request
 from riskfactors.errors import RiskFactorsError, listing
 
 ROWS_A_PIECE = 1_000_000
+
+Totals = dict[str | None, int]
+"""The sum of each column of whole numbers, and under None the count of rows."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Pieces:
     """The columns and their attributes, with no rows."""
     load: Callable[[Sequence[str]], list[Any]]
     """From some columns' names to a Dask task for each piece's DataFrame."""
+    totals: dict[int, Totals] = field(default_factory=dict)
+    """What each piece held when it was first read. A fit and its refits share it."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +98,14 @@ def read_folder(name: str, request: Request) -> pd.DataFrame:
         raise RiskFactorsError(f"Some files of '{name}' have no column {listing(absent)}. All must have the same.")
     missing = request.missing_codes(names)
     columns = {column: _joined([part[column] for part in parts], column) for column in parts[0]}
-    columns |= {key: without_codes(columns[key], missing[key]) for key in files[0].from_folders if key in columns}
+    columns |= {key: without_codes(columns[key], missing[key]) for key in columns if missing[key]}
     frame = pd.DataFrame(columns, index=pd.RangeIndex(sum(map(len, parts))))
     frame.attrs.update(notes=[], files=tuple(file.path for file in files))
     if request.wanted is not None:
         frame.attrs["columns"] = names
     if declared := by_column(request.missing):
-        frame.attrs.update(missing=declared, spared=sorted(request.spared))
+        spared = by_matching_column(dict.fromkeys(request.spared), names)
+        frame.attrs.update(missing=by_matching_column(declared, names), spared=sorted(spared))
     return frame
 
 

@@ -1,9 +1,9 @@
 """The passes that learn a design over all partitions: types, outcome, rows, knots, levels, scale and rank."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,19 @@ from riskfactors.arrays import Floats
 from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.pieces import Pieces
 from riskfactors.design import building, conditioning, evaluation
+from riskfactors.design.check_boxes import stored_name, ticked_name, ticks
 from riskfactors.design.encoding import Encoding
 from riskfactors.design.expressions import find_column, no_such_column
 from riskfactors.design.factors import Factor, settle_factor
 from riskfactors.design.flow import Flow
 from riskfactors.design.formula import Formula
 from riskfactors.design.outcome import Outcome, code_outcome, on_analysed_rows
-from riskfactors.design.plan import Plan, Source
+from riskfactors.design.plan import Plan, Source, with_names
 from riskfactors.design.sample import grouped_outcome, refuse_empty
 from riskfactors.design.set_counts import may_count_sets, refuse_ambiguous_counts, shared_count
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
+from riskfactors.partitions.changes import unchanged
 from riskfactors.partitions.design import PartitionedDesign, PartitionedSample
 from riskfactors.partitions.distribution import Spread, pooled, refuse_rows
 from riskfactors.partitions.recipe import Recipe, united
@@ -38,8 +40,22 @@ class PartitionedSource(Source):
     """`frame` has the columns and no rows."""
 
     pieces: Pieces = field(kw_only=True)
+    stored_as: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """The pieces' own name for each column that the analyst spells otherwise."""
     series = refuse_rows
     size = property(refuse_rows)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        stored_as = {name: stored for name, stored in self.stored_as.items() if name not in names}
+        stored_as |= {new: self.stored_as.get(old, old) for old, new in names.items()}
+        return replace(super().renamed(names), stored_as=stored_as)
+
+    def frames(self, names: Sequence[str]) -> Tasks:
+        """Each piece's columns as a model names them, with the codes for missing blanked."""
+        columns = [name if name in self.names else stored_name(name) for name in names]
+        written = {self.stored_as.get(name, name): name for name in columns}
+        boxes = [column for name, column in zip(names, columns) if column != name]
+        return Tasks(self.pieces.load(list(written))).then(partial(_as_modelled, written, self.blanks, boxes))
 
     def builder(self) -> Callable[..., Design]:
         return build_design
@@ -56,10 +72,9 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
             raise no_such_column(name, source.names)
     groups = plan.set_columns or ([plan.cluster] if plan.cluster else [])
     typed = list(dict.fromkeys([*bound.outcome_columns, *plan.weight_columns, *source.complete_on, *bound.needed]))
-    frames = Tasks(source.pieces.load(list(dict.fromkeys([*typed, *groups]))))
-    if source.blanks:
-        frames = frames.then(partial(_blanked, source.blanks))
-    meanings, file_notes = learn_meanings(frames, typed)
+    frames = source.frames([*typed, *groups])
+    meanings, file_notes, totals = learn_meanings(frames, typed)
+    frames = unchanged(frames, totals, source.pieces.totals)
     frames = frames.regrouped(groups) if groups else frames
     kept = building.for_refits(source, bound)
     header = source.frame.copy()
@@ -94,11 +109,16 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
     )
 
 
-def _blanked(blanks: Mapping[str, frozenset[str]], frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.copy(deep=False)
+def _as_modelled(
+    written: Mapping[str, str], blanks: Mapping[str, frozenset[str]], boxes: Sequence[str], frame: pd.DataFrame
+) -> pd.DataFrame:
+    frame = with_names(frame.rename(columns=str), written)
     for name in frame.columns:
-        if str(name) in blanks:
-            frame[name] = without_codes(frame[name], blanks[str(name)])
+        blanked = without_codes(frame[name], blanks[name]) if name in blanks else frame[name]
+        if name in boxes:
+            frame[ticked_name(name)] = ticks(frame[name], blanked, name)
+        if name in blanks:
+            frame[name] = blanked
     return frame
 
 

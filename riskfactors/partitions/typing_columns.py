@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.data.declared_text import as_declared_text, is_declared_text
+from riskfactors.data.pieces import Totals
 from riskfactors.design.columns import Column, is_number, read_column
 from riskfactors.design.levels import Levels
 from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.partitions.changes import totals_of
 from riskfactors.partitions.tasks import Tasks
 
 MOST_VALUES = 100_000
@@ -66,9 +68,10 @@ def _refuse_too_many(name: str, values: Any) -> None:
         )
 
 
-def learn_meanings(frames: Tasks, names: Sequence[str]) -> tuple[dict[str, Meaning], list[str]]:
-    """The meaning of each column that is not plain numbers or dates throughout, and the readers' notes."""
-    passed = frames.each(partial(_census, names, False))
+def learn_meanings(frames: Tasks, names: Sequence[str]) -> tuple[dict[str, Meaning], list[str], list[Totals]]:
+    """The meaning of each column that is not plain numbers or dates, the readers' notes, and each part's totals."""
+    first_pass = frames.each(lambda frame: (_census(names, False, frame), totals_of(frame)))
+    passed = [census for census, _ in first_pass if census is not None]
     if not passed:
         raise RiskFactorsError("The data have no rows. Check the files, or the filter that made them.")
     found = {name: [each[name] for each, _ in passed if each[name] is not None] for name in names}
@@ -77,7 +80,8 @@ def learn_meanings(frames: Tasks, names: Sequence[str]) -> tuple[dict[str, Meani
         again = frames.each(partial(_census, mixed, True))
         found |= {name: [each[name] for each, _ in again] for name in mixed}
     meanings = {name: _meaning(name, parts) for name, parts in found.items() if parts and not isinstance(parts[0], str)}
-    return meanings, list(dict.fromkeys(note for _, notes in passed for note in notes))[:10]
+    file_notes = list(dict.fromkeys(note for _, notes in passed for note in notes))[:10]
+    return meanings, file_notes, [totals for _, totals in first_pass]
 
 
 def _meaning(name: str, parts: list[tuple[Mapping[Any, int], Any]]) -> Meaning:
@@ -99,7 +103,9 @@ def _meaning(name: str, parts: list[tuple[Mapping[Any, int], Any]]) -> Meaning:
         raise RiskFactorsError(f"The ordered levels of '{name}' differ between partitions. Give all the same ones.")
     merged: list[str] = []
     typed = read_column(stand_in, name, merged=merged)[: len(values)]
-    if first is not None and isinstance(typed, np.ndarray) and all(each is not None for _, each in parts):
+    # A part with only 0 and 1 shows neither that numbers are categories nor that they are not.
+    telling = [each for seen, each in parts if each is not None or not seen.keys() <= {0, 1}]
+    if telling and isinstance(typed, np.ndarray) and all(each is not None for each in telling):
         typed = read_column(stand_in.astype("category"), name)[: len(values)]  # numbers that are categories
     assert isinstance(typed, Levels | np.ndarray)
     return Meaning({value: i for i, value in enumerate(counts)}, typed, merged)
