@@ -184,18 +184,24 @@ def missing_in(column: Column) -> Mask | None:
     return missing if missing.any() else None
 
 
+def refuse_numbers_as_text(column: Levels, name: str) -> None:
+    """Refuse a file's strings that are all numbers, where amounts may have been meant."""
+    if column.declared_text and all(map(is_number, column.labels)):
+        raise RiskFactorsError(
+            f"'{name}' is stored as text, but its values are all numbers. If they are codes, write C({name}). "
+            "If they are amounts, make the variable numeric in the file, or after data = rf.read(...) with "
+            f"data[{name!r}] = data[{name!r}].astype(float)."
+        )
+
+
 def refuse_stray_words(column: Levels, name: str) -> None:
     """Refuse text that is a column of numbers but for a few of its values, on whichever rows those stand."""
     texts = [label for label in (*column.labels, *column.left_out) if isinstance(label, str)]
     if not any(map(_NUMBER_LIKE.fullmatch, texts)):
         return
     others = [text for text in texts if not _NUMBER.fullmatch(text)]
-    if column.declared_text and not others and len(texts) > _MOST_TEXT_CODES and not any(map(_CODE.fullmatch, texts)):
-        raise RiskFactorsError(
-            f"'{name}' is stored as text, but its {len(texts):,} values are all numbers. Write C({name}) if they are "
-            f"codes. If they are amounts, store them as numbers: data = rf.read(...), then "
-            f"data[{name!r}] = data[{name!r}].astype(float)."
-        )
+    if len(texts) > _MOST_TEXT_CODES and not others and not any(map(_CODE.fullmatch, texts)):
+        refuse_numbers_as_text(column, name)
     numeric = sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in texts)
     words = [text for text in others if not re.search(r"\d", text) and not says_unexposed(text)]
     measured = numeric > _FEW_VALUES and 2 * numeric >= len(texts)
