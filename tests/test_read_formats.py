@@ -88,7 +88,6 @@ def test_sheets_are_chosen_and_never_guessed(tmp_path):
     ("rows", "cells", "message"),
     [
         ([HEAD, *ROWS], {"CA1000000": 1}, "CA1000000"),
-        ([HEAD, *ROWS], {"C1": "age"}, "called 'age'"),
         ([HEAD, *ROWS], {"B2": "1,234"}, "two ways"),
         ([["who", "age"], ["a", 4], ["b", 6], ["Mean", 5]], {}, "summary"),
         ([[1, 2], [3, 4]], {}, "holds numbers"),
@@ -99,6 +98,10 @@ def test_sheets_are_chosen_and_never_guessed(tmp_path):
 def test_doubtful_sheets_are_refused(tmp_path, rows, cells, message):
     with pytest.raises(rf.RiskFactorsError, match=message):
         rf.read(workbook(tmp_path, rows, cells=cells))
+
+
+def test_a_repeated_name_on_a_sheet_is_numbered(tmp_path):
+    assert list(rf.read(workbook(tmp_path, [HEAD, *ROWS], cells={"C1": "age"}))) == ["id", "age (1)", "age (2)"]
 
 
 WRITERS = {
