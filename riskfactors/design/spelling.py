@@ -3,17 +3,15 @@
 They are renamed as the analyst wrote them, so that results, and every later option, use the analyst's names.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import TypeVar
-
-import pandas as pd
 
 from riskfactors.data.names import match_column
 from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.design.check_boxes import stored_name
-from riskfactors.design.expressions import Scope, bind
+from riskfactors.design.expressions import bind
 from riskfactors.design.formula import Formula
-from riskfactors.design.plan import Plan, Source, with_names
+from riskfactors.design.plan import Plan, Source
 
 SourceT = TypeVar("SourceT", bound=Source)
 PlanT = TypeVar("PlanT", bound=Plan)
@@ -36,23 +34,6 @@ def as_written(formulas: Iterable[Formula], source: SourceT, plan: PlanT) -> tup
     if changes := {column: name for column, name in written.items() if name != column}:
         source = source.renamed(changes)
     return source, plan.spelt_as(source.all_names)
-
-
-def stored_columns(names: Iterable[str], columns: Collection[str]) -> list[str]:
-    """The columns of partitioned data that must be loaded to give a model's."""
-    stored = (match_column(name, columns) or match_column(stored_name(name), columns) or name for name in names)
-    return list(dict.fromkeys(stored))
-
-
-def as_named(names: Sequence[str], blanks: Mapping[str, frozenset[str]], frame: pd.DataFrame) -> pd.DataFrame:
-    """A partition with its columns as a model names them, and without the study's codes for missing."""
-    columns = [str(name) for name in frame.columns]
-    written = {match_column(each, columns) or each: each for each in map(stored_name, names)}
-    frame = with_names(frame.set_axis(columns, axis=1), written)
-    source = Source(frame, Scope(), blanks=blanks)
-    named = pd.DataFrame({name: source.series(name) for name in names}, copy=False)
-    named.attrs = frame.attrs
-    return named
 
 
 def wanted_for(names: Iterable[str]) -> Wanted:
