@@ -46,6 +46,12 @@ def test_no_output_replaces_the_data(data, capsys):
     assert contents() == before
 
 
+def test_a_table_that_was_read_first_is_spared():
+    fit = rf.fit(FORMULA, rf.read("parts/0.csv").query("smoke >= 0"))
+    with pytest.raises(rf.RiskFactorsError, match="overwrite the data"):
+        rf.table(fit).save("parts/0.csv")
+
+
 @pytest.mark.parametrize(
     "data, refused, allowed",
     [

@@ -77,6 +77,7 @@ def read_file(name: str, request: Request) -> pd.DataFrame:
         raise RiskFactorsError(
             f"There is not enough memory to read '{name}'. Split it into a folder of files, or use a larger machine."
         ) from None
+    frame.attrs["files"] = (os.path.realpath(path),)
     if declared := by_column(request.missing):
         columns = dict.fromkeys(map(str, frame.attrs.get("columns", frame.columns)))
         spared = by_matching_column(dict.fromkeys(request.spared), columns)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskfactors.arrays import Floats, Mask
+from riskfactors.console import allow_printing
 
 
 def _add(a: int | None, b: int | None) -> int | None:
@@ -55,7 +56,7 @@ class Flow:
     def __repr__(self) -> str:
         lines = [f"Read: {self.read}", *(f"Excluded, {reason}: {count}" for reason, count in self.excluded)]
         sets = "" if self.sets_read is None else f" in {self.sets_analysed:,} of {self.sets_read:,} sets"
-        return "\n".join([*lines, f"Analysed: {self.analysed}{sets}"])
+        return allow_printing("\n".join([*lines, f"Analysed: {self.analysed}{sets}"]))
 
 
 class Selection:

@@ -84,13 +84,10 @@ def callers_scope() -> Scope:
 
 
 def open_table(data: Any, scope: Scope, request: Request | None = None) -> Source:
-    """One table, which remembers the file, folder or pattern that it came from."""
+    """One table, which remembers any folder or pattern that it came from."""
     source = open_source(data, scope, request)
-    origin = Origin.named(data)
-    if origin.files:
-        source.frame.attrs["files"] = origin.files
-    if origin.patterns:
-        source.frame.attrs["patterns"] = origin.patterns
+    if patterns := Origin.named(data).patterns:
+        source.frame.attrs["patterns"] = patterns
     return source
 
 
