@@ -79,7 +79,7 @@ def test_amounts_stored_as_strings(tmp_path):
     data = pd.DataFrame({"age": random.integers(20, 80, 600), "ill": random.integers(0, 2, 600)})
     data["n"] = random.integers(1, 5, 600)
     path = saved(data.astype(str), tmp_path / "d.dta")
-    for formula in ("ill ~ age", "ill ~ log(age)"):
+    for formula in ("ill ~ age", "ill ~ log(age)", "ill ~ I(n > 1)", "ill ~ log(n)"):
         with pytest.raises(rf.RiskFactorsError, match=r"stored as text.*astype\(float\)"):
             rf.fit(formula, path)
     read = rf.read(path)
@@ -193,6 +193,7 @@ def test_hive_columns_and_hidden_folders(tmp_path):
             part[["ill"]].to_parquet(tmp_path / place / "part-1.parquet", index=False)
             part[["ill"]][:0].to_parquet(tmp_path / place / "part-0.parquet", index=False)
     clean = data.astype({"year": int})
+    assert rf.read(tmp_path).code.value_counts().to_dict() == {"a/b": 20, "c d": 30, "e": 35}
     for source in (tmp_path, str(tmp_path / "**/*.parquet")):
         fit = rf.fit("ill ~ code + year", source)
         assert ratios(fit) == pytest.approx(ratios(rf.fit("ill ~ code + year", clean)))
@@ -245,7 +246,7 @@ def test_sparse_columns():
     data = people([0, 1, 2]).assign(n=2, home=lambda d: d.index % 40)
     options = {"freq_weights": "n", "cluster": "home"}
     for dtype in (pd.SparseDtype(int), pd.SparseDtype(float)):
-        fit = rf.fit("ill ~ C(code)", data.astype(dtype), **options)
+        fit = rf.fit("ill ~ C(code)", data.astype(dtype), missing=9, **options)
         assert ratios(fit) == pytest.approx([2, 6])
 
 

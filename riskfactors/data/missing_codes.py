@@ -52,6 +52,8 @@ def as_typed(codes: Iterable[Code]) -> frozenset[str]:
 
 def without_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
     """A stored column with the codes blanked."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = column.cat.categories
         return column.cat.remove_categories(levels[_matches(pd.Series(levels), codes)])

@@ -42,7 +42,11 @@ def read(
     """
     if not isinstance(path, str | os.PathLike):
         raise RiskFactorsError(f"read() takes the path of a file, not {type(path).__name__}.")
-    return read_file(os.fsdecode(path), Request(sheet, encoding, by_column(missing), header))
+    from riskfactors.data.pieces import is_many_files, read_folder  # which imports this module
+
+    name, request = os.fsdecode(path), Request(sheet, encoding, by_column(missing), header)
+    place = os.path.expanduser(name)
+    return read_folder(place, request) if is_many_files(place) else read_file(name, request)
 
 
 def namesakes(name: str) -> list[str]:

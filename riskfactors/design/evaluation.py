@@ -18,7 +18,7 @@ from patsy import PatsyError
 
 from riskfactors.arrays import Floats
 from riskfactors.design import limits
-from riskfactors.design.columns import Column, is_number, refuse_stray_words
+from riskfactors.design.columns import Column, is_number, refuse_numbers_as_text, refuse_stray_words
 from riskfactors.design.expressions import Expression, source_key
 from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
 from riskfactors.design.levels import Levels, position
@@ -188,9 +188,15 @@ class _Walk:
         if kind in "biuf":
             return value.astype(float)
         self.refuse_dates(value)
+        self.refuse_strings(node)
         shown = pd.unique(value) if isinstance(value, pd.Series) else [value]
         words = [word for word in shown if not isinstance(word, str) or not is_number(word)] or list(shown)
         raise RiskFactorsError(f"It needs numbers, but meets {listing(words, most=4)}. Correct those values.")
+
+    def refuse_strings(self, *nodes: ast.expr) -> None:
+        for name in filter(None, map(self.expression.column_at, nodes)):
+            if isinstance(column := self.columns[name], Levels):
+                refuse_numbers_as_text(column, name)
 
     def refuse_dates(self, *values: Any) -> None:
         if any(getattr(x, "dtype", np.dtype(object)).kind == "M" for x in values):
@@ -225,6 +231,7 @@ class _Walk:
         if type(op) not in _COMPARISONS:
             raise RiskFactorsError("Compare values with == or !=.")
         if not isinstance(op, ast.Eq | ast.NotEq) and any(getattr(x, "dtype", None) == np.dtype("O") for x in (a, b)):
+            self.refuse_strings(left, right)
             words = pd.unique(a if isinstance(a, pd.Series) else b)
             raise RiskFactorsError(
                 f"Text such as {listing([word for word in words if not is_number(word)], most=3)} has no size. "
