@@ -70,3 +70,31 @@ def test_a_name_with_very_many_dots():
     with pytest.raises(rf.RiskFactorsError, match="over 200 dots") as refusal:
         rf.fit("low ~ log(" + "a." * 5000 + "b())", BIRTHS)
     assert len(str(refusal.value)) < 200
+
+
+def test_options_and_analyses_in_another_case_than_the_formula():
+    fit = rf.fit("low ~ age + C(race)", shouting(BIRTHS), reference={"RACE": 2})
+    clean = rf.fit("low ~ age + C(race)", BIRTHS, reference={"race": 2})
+    pd.testing.assert_frame_equal(fit.effects(per={"AGE": 10}), clean.effects(per={"age": 10}))
+    assert "Mother's age" in str(rf.table(fit, labels={"Age": "Mother's age"}))
+    found, expected = (rf.tabulate("low ~ smoke", each, strata="race") for each in (shouting(BIRTHS), BIRTHS))
+    assert str(found) == str(expected)
+    screens = [rf.screen("low ~ age", each, "race", reference={"race": 2}) for each in (shouting(BIRTHS), BIRTHS)]
+    assert list(screens[0].p_value) == pytest.approx(list(screens[1].p_value))
+
+
+def test_partitions_and_new_rows_in_files(tmp_path):
+    data = shouting(BIRTHS.assign(box=BIRTHS.smoke.map({1: "Smoker"})))
+    (tmp_path / "parts").mkdir()
+    for at in range(2):
+        data.iloc[at::2].to_csv(tmp_path / f"parts/{at}.csv", index=False)
+    options = {"cluster": "mother_weight", "missing": {"age": 45}}
+    fit = rf.fit("low ~ age + ticked(box)", tmp_path / "parts", **options)
+    clean = rf.fit("low ~ age + smoke", BIRTHS, **options)
+    assert list(fit.bse) == pytest.approx(list(clean.bse))
+    expected = pytest.approx(list(clean.predict(BIRTHS.iloc[::2])), nan_ok=True)
+    assert list(fit.predict(tmp_path / "parts/0.csv")) == expected
+    model, new, out = (str(tmp_path / name) for name in ("model.json", "parts/0.csv", "out.csv"))
+    fit.save(model)
+    assert main(["predict", model, new, "-o", out]) == 0
+    assert list(pd.read_csv(out).iloc[:, 1]) == expected

@@ -145,7 +145,7 @@ def test_uncalculated_formulas_are_refused_where_they_are_used(save, result):
         read_file(str(path), Request(wanted={"ill", "older"}.__contains__))
     data = rf.read(path)
     assert data["older"].isna().all() and "never calculated" in data.attrs["unusable"]["older"]
-    with pytest.raises(rf.RiskFactorsError, match="older"):
+    with pytest.raises(rf.RiskFactorsError, match="never calculated"):
         rf.fit("ill ~ older", path)
 
 

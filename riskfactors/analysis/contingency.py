@@ -27,6 +27,7 @@ from riskfactors.design.outcome import Outcome
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.design.set_counts import require_sets
+from riskfactors.design.spelling import as_written
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.effects import shown
 from riskfactors.model.fitting import callers_scope
@@ -205,6 +206,7 @@ def tabulate(
             "Pass the variables to adjust for as strata=, or use rf.fit."
         )
     source = open_source(data, callers_scope(), with_codes(Request(), plan, [parsed]))
+    source, plan = as_written([parsed], source, plan)
     *outcomes, expression = (bind(code, source.names, source.scope) for code in (*parsed.outcome, *parsed.factors))
     refuse_outcome_as_predictor(outcomes, [expression])
     refuse_unused_options(plan, [expression])

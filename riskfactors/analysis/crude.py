@@ -6,6 +6,7 @@ import pandas as pd
 
 from riskfactors.analysis import submodels
 from riskfactors.analysis.variants import require_fit, variant
+from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.design import formula as formulas
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError, require_choice
@@ -55,6 +56,8 @@ def crude_effects(
     require_choice("crude_rows", crude_rows, ("model", "all"))
     notes: list[str] = []
     models = [(fit, [name for name in fit.variables if variables is None or name in variables])]
+    if isinstance(per, Mapping):
+        per = by_matching_column(per, fit.design.source.all_names)
     wanted = [exposures] if isinstance(exposures, str) else [] if exposures is None else exposures
     models += [_with_exposure(fit, exposure, notes) for exposure in dict.fromkeys(wanted)]
     further = {name for _, names in models[1:] for name in names}
@@ -87,6 +90,7 @@ def _with_exposure(fit: Fit, exposure: str, notes: list[str]) -> tuple[Fit, list
     """The model with one more exposure, and the variables that this adds."""
     if not isinstance(exposure, str):
         raise RiskFactorsError(f"exposures= takes the names of columns, not {exposure!r}.")
+    exposure = match_column(exposure, fit.design.source.all_names) or exposure
     if exposure in fit.variables:
         return fit, []
     code = quote(exposure) if exposure in fit.design.source.names else exposure

@@ -21,6 +21,7 @@ from riskfactors.design.factors import plain_values
 from riskfactors.design.levels import Label, Levels, positions
 from riskfactors.design.new_rows import encode_rows
 from riskfactors.design.plan import Source, open_source
+from riskfactors.design.spelling import as_written
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError, naming, require_choice
 from riskfactors.model.fitted import Fit
@@ -111,6 +112,7 @@ def multiclass(
     require_choice("strategy", strategy, STRATEGIES)
     options, parsed = Options(**given), formulas.parse(formula)
     source = open_source(data, callers_scope(), with_codes(Request(), options, [parsed]))
+    source, options = as_written([parsed], source, options)
     if len(parsed.outcome) > 1:
         raise RiskFactorsError("Put one column of classes left of ~, and give any counts as freq_weights=.")
     outcome, *inputs = (bind(code, source.all_names, source.scope) for code in (*parsed.outcome, *parsed.factors))

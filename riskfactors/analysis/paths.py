@@ -18,6 +18,7 @@ from riskfactors.design.building import build_design
 from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.notes import Note
 from riskfactors.design.plan import Plan, Source
+from riskfactors.design.spelling import as_written
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
@@ -104,7 +105,7 @@ def penalty_path(
     request = with_codes(Request(), options, [parsed])
     if isinstance(cluster, str):
         request = replace(request, spared=request.spared | {cluster})
-    source = open_table(data, callers_scope(), request)
+    source, options = as_written([parsed], open_table(data, callers_scope(), request), options)
     with progress("following the penalty path", folds + 1) as task:
         study = _Study(path_design(parsed, source, options, cluster), options, folds)
         grid, thetas, is_cut = study.whole_path(tried)

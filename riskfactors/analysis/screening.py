@@ -11,14 +11,16 @@ from riskfactors.analysis.screen_exposures import Reader, as_names, asked_for, c
 from riskfactors.analysis.screen_fits import Batches, Finding, failure, fit_alone
 from riskfactors.arrays import Floats
 from riskfactors.data.missing_codes import Missing
+from riskfactors.data.names import find_column
 from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import Bound, bind_formula, build_design, data_notes, refuse_unused_options
 from riskfactors.design.declared_codes import with_codes
-from riskfactors.design.expressions import Scope, bind, find_column
+from riskfactors.design.expressions import Scope, bind
 from riskfactors.design.measurements import check_codes
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.sample import Sample, draw_sample
+from riskfactors.design.spelling import as_written
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.fitted import Fit
@@ -81,6 +83,7 @@ def screen_data(
     in_model, is_exposure = columns_needed([formula], options), asked_for(given)
     with progress("reading the data"):
         source = open_source(data, scope, replace(request, wanted=lambda name: is_exposure(name) or in_model(name)))
+    source, options = as_written([formula], source, options)
     bound = bind_formula(formula, source, options, is_refit=True)
     names = choose(given, source.all_names, {*bound.outcome_columns, *bound.needed, *options.design_columns})
     if options.reference or options.levels:

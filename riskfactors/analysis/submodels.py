@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.variants import variant
+from riskfactors.data.names import by_matching_column
 from riskfactors.design.formula import Product
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
@@ -54,7 +55,7 @@ def _effects_like(
     for each in (fit.variables[name] for name in (variable.name, *variable.modifiers)):
         if not each.levels and (each is not variable or each.kind == "curved"):
             other.memo[f"landmarks {each.name}"] = landmarks(fit, each)
-    unit = {name: step for name, step in (per or {}).items() if name == variable.name}
+    unit = {name: step for name, step in by_matching_column(per or {}, fit.variables).items() if name == variable.name}
     found = effect_table(other, alpha, interval, unit, [variable.name])
     found = rows[["level", "given"]].merge(found, how="left", on=["level", "given"]).set_axis(rows.index)
     if found.kind.isna().any():

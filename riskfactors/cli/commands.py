@@ -117,14 +117,20 @@ def predict(arguments: Namespace) -> None:
 def _new_rows(arguments: Namespace, model: Fit) -> Any:
     """The columns that a model reads, without its own codes for missing or those of the command."""
     from riskfactors.data.missing_codes import by_column, codes_of
+    from riskfactors.data.names import by_matching_column
+    from riskfactors.design.check_boxes import stored_name
+    from riskfactors.design.spelling import wanted_for
 
     names, remembered = model.encoding.column_levels, by_column(model.options.missing)
+    stored = list(map(stored_name, names))
     codes = by_column(options.chosen(arguments, [options.MISSING]).get("missing"))
-    for name in names:
+    remembered, codes = (by_matching_column(each, stored) for each in (remembered, codes))
+    for name in stored:
         if own := codes_of(name, remembered, model.options.design_columns):
             codes[name] = [*own, *codes.get(name, ())]
-    source = _opened(arguments, names.__contains__, codes)
-    return source.frame.assign(**{name: source.series(name) for name in source.names if name in source.blanks})
+    source = _opened(arguments, wanted_for(names), codes)
+    blanked = [name for name in (*source.names, *names) if name in source.blanks or name not in stored]
+    return source.frame.assign(**{name: source.series(name) for name in blanked})
 
 
 def _predictions(model: Fit, data: Any, chosen: dict[str, Any]) -> Any:

@@ -172,6 +172,8 @@ class Source:
         series = self._bare[found]
         if series.ndim > 1:
             raise RiskFactorsError(f"The data have more than one column called '{name}'. Rename all but one.")
+        if (cause := self.frame.attrs.get("unusable", {}).get(found)) and series.isna().all():
+            raise RiskFactorsError(cause)
         return without_codes(series, self.blanks[found]) if found in self.blanks else series
 
     def column(self, name: str) -> Column:
@@ -197,7 +199,7 @@ def with_names(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     frame.columns = [names.get(name, name) for name in frame.columns]
     attrs = dict(frame.attrs)
-    attrs |= {key: _rekeyed(attrs[key], names) for key in ("labels", "codes", "missing") if key in attrs}
+    attrs |= {key: _rekeyed(attrs[key], names) for key in ("labels", "codes", "missing", "unusable") if key in attrs}
     for key in attrs.keys() & {"columns", "plain_text", "spared"}:
         attrs[key] = [names.get(name, name) for name in attrs[key]]
     frame.attrs = attrs

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats
+from riskfactors.data.names import by_matching_column
 from riskfactors.design.study import Design
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
@@ -94,7 +95,8 @@ def effect_table(
 def check_units(fit: "Fit", per: Mapping[str, float] | None) -> dict[str, float]:
     if not isinstance(per, Mapping | None):
         raise RiskFactorsError('per= takes a dict, such as per={"age": 10}.')
-    for name, unit in (per or {}).items():
+    per = by_matching_column(per or {}, fit.variables)
+    for name, unit in per.items():
         if name not in fit.variables or fit.variables[name].levels:
             numeric = [other for other, variable in fit.variables.items() if not variable.levels]
             raise RiskFactorsError(
@@ -103,7 +105,7 @@ def check_units(fit: "Fit", per: Mapping[str, float] | None) -> dict[str, float]
             )
         if not isinstance(unit, Real) or not 0 < abs(unit) < 1e100:
             raise RiskFactorsError(f"per= gives {unit!r} for '{name}'. Give a number other than 0, such as 10.")
-    return {name: float(unit) for name, unit in (per or {}).items()}
+    return {name: float(unit) for name, unit in per.items()}
 
 
 def shown(value: Any) -> str:

@@ -19,6 +19,7 @@ from riskfactors.design.building import build_design
 from riskfactors.design.declared_codes import joined_codes, with_codes
 from riskfactors.design.expressions import Scope
 from riskfactors.design.plan import Source, open_source
+from riskfactors.design.spelling import as_written
 from riskfactors.errors import RiskFactorsError, listing
 from riskfactors.model.fitted import Fit
 from riskfactors.model.from_design import fit_design
@@ -107,6 +108,7 @@ def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
     parsed = formulas.parse(formula)
     with progress("fitting"):
         source = open_data(data, scope, with_codes(Request(), options, [parsed]))
+        source, options = as_written([parsed], source, options)
         return fit_design(build_design(parsed, source, options), options)
 
 
@@ -122,7 +124,7 @@ def updated(old: formulas.Formula, text: str) -> formulas.Formula:
 
 def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> Fit:
     """Another model with a fit's design, on its rows or on those of another source."""
-    options, source = options or fit.options, source or fit.design.source
+    source, options = as_written([formula], source or fit.design.source, options or fit.options)
     if options.missing != fit.options.missing:
         options = replace(options, missing=joined_codes(fit.options, options))
         source = source.with_missing(with_codes(Request(), options, [formula]))

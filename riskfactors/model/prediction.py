@@ -16,6 +16,7 @@ from riskfactors.design.formula import parse
 from riskfactors.design.matrix import Matrix
 from riskfactors.design.new_rows import encode_rows
 from riskfactors.design.plan import Source, open_source
+from riskfactors.design.spelling import wanted_for
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model import degrees_of_freedom
 from riskfactors.model.tails import critical_value
@@ -70,7 +71,7 @@ def rows_of(fit: "Fit", data: Any) -> Rows:
             design.source.frame.index, design.sample.rows, design.matrix, np.eye(len(fit.basis), len(fit.theta)), offset
         )
     encoding = fit.encoding
-    source = open_new_rows(fit, data, Scope(), encoding.column_levels.__contains__)
+    source = open_new_rows(fit, data, Scope(), wanted_for(encoding.column_levels))
     at, matrix, offset = encode_rows(encoding, source)
     return Rows(source.frame.index, at, matrix, fit.basis, offset)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from riskfactors.data.names import match_column
 from riskfactors.design.encoding import Encoding, Term
 from riskfactors.design.variables import find_variables
 from riskfactors.errors import RiskFactorsError, suggestion
@@ -17,6 +18,7 @@ def terms_named(encoding: Encoding, option: str, names: Iterable[object], may_la
     spellings, found = {_folded(name): name for name in known}, []
     for given in names:
         spelt = str(given) if str(given) in known else spellings.get(_folded(str(given)))
+        spelt = spelt or match_column(str(given), known)
         if spelt is not None:
             found += known[spelt]
         elif not may_lack:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskfactors.analysis.crude import crude_effects
 from riskfactors.analysis.submodels import exposure_of
+from riskfactors.data.names import by_matching_column
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.comparison import on_shared_rows
 from riskfactors.model.effects import check_units
@@ -107,7 +108,8 @@ def study_of(
     *_, fit = models.values()
     if not isinstance(per, Mapping):
         check_units(fit, per)
-    for name, unit in (per or {}).items():
+    per = by_matching_column(per or {}, {name for each in models.values() for name in each.variables})
+    for name, unit in per.items():
         check_units(next((each for each in models.values() if _units(each, {name: unit})), fit), {name: unit})
     named = tuple(dict.fromkeys(exposure_of(fit, name).name for name in as_list("exposures", exposures)))
     names = names_of(list(models.values()), labels, dashes=True)

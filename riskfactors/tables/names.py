@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from riskfactors.data.names import by_matching_column
 from riskfactors.errors import RiskFactorsError, suggestion
 from riskfactors.model.effects import shown
 from riskfactors.tables.formula_words import function_of, in_words
@@ -202,7 +203,7 @@ def _checked(
         known |= dict.fromkeys([*fit.variables, *fit.terms, *factors, fit.outcome.name, *fit.labels, *columns])
         known |= dict.fromkeys([*fit.encoding.column_levels, *fit.options.design_columns])
     texts, levels = {}, {}
-    for name, label in labels.items():
+    for name, label in by_matching_column(labels, known).items():
         if name not in known:
             raise RiskFactorsError(
                 f"A label is given for {name!r}, which is neither a column nor a term. {suggestion(name, known)}"
