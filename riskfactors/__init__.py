@@ -28,19 +28,19 @@ if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors.analysis.trends import trend as trend
     from riskfactors.data.bundled import dataset as dataset
     from riskfactors.data.reading import read as read
+    from riskfactors.inference.estimates import Estimate as Estimate
+    from riskfactors.inference.estimates import Test as Test
     from riskfactors.model.comparison import compare as compare
-    from riskfactors.model.fitted import Fit as Fit
+    from riskfactors.model.fit import Fit as Fit
+    from riskfactors.model.fit import load as load
     from riskfactors.model.fitting import fit as fit
-    from riskfactors.model.results import Estimate as Estimate
-    from riskfactors.model.results import Test as Test
-    from riskfactors.model.saving import load as load
     from riskfactors.reporting.single_tables import table as table
     from riskfactors.reporting.writing import report as report
 
 _HOMES = {
-    "Estimate": "model.results",
-    "Fit": "model.fitted",
-    "Test": "model.results",
+    "Estimate": "inference.estimates",
+    "Fit": "model.fit",
+    "Test": "inference.estimates",
     "attributable_fraction": "analysis.attributable",
     "compare": "model.comparison",
     "confounding": "analysis.confounders",
@@ -53,7 +53,7 @@ _HOMES = {
     "evaluate": "analysis.evaluation",
     "fit": "model.fitting",
     "interaction": "analysis.interactions",
-    "load": "model.saving",
+    "load": "model.fit",
     "multiclass": "analysis.many_classes",
     "penalty_path": "analysis.paths",
     "read": "data.reading",

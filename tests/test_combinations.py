@@ -165,7 +165,7 @@ def wrong_words(fit, text):
         banned += [r"\b[Cc]ases\b", r"\b[Cc]ontrols\b"]
     if fit.options.is_penalised:
         banned += ["Wald", "95%", r"\bp [=<]", r"\bCI\b"]
-    if fit.df_resid and fit.has_likelihood:
+    if fit.model.is_linear and fit.inference.has_likelihood:
         banned += ["Wald", "ikelihood-ratio"]
     return [text[max(m.start() - 40, 0) : m.end() + 30] for word in banned if (m := re.search(word, text))]
 

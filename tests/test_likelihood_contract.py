@@ -49,7 +49,7 @@ def test_parts_add_to_the_whole(fit):
     each = scores.by_group(Groups(np.arange(len(sample)), len(sample)), np.ones(len(sample)))
     close(sample.counts @ each, whole.score)
     close(scores.outer(sample.counts), each.T * sample.counts @ each)
-    close(scores.quadratic(fit.covariance), (each @ fit.covariance * each).sum(axis=1))
+    close(scores.quadratic(fit.inference.parameters.covariance), (each @ fit.covariance * each).sum(axis=1))
 
 
 def test_weights_are_repeated_rows(fit):

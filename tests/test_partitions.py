@@ -51,7 +51,7 @@ def same_fit(fit, whole):
 def test_partitions_give_the_fit_of_the_whole(formula, options):
     fit, whole = (rf.fit(formula, data, **options) for data in (dd.from_pandas(DATA, npartitions=5), DATA))
     same_fit(fit, whole)
-    if fit.has_likelihood:
+    if fit.inference.has_likelihood:
         close(fit.lr_tests(), whole.lr_tests(), 1e-5)
 
 

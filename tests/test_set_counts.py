@@ -28,7 +28,7 @@ def simulated(seed, most_people=2):
 def test_pair_types_give_mcnemars_odds_ratio():
     fit = rf.fit("case ~ x", PAIR_TYPES, strata="pair", set_counts="n")
     assert_allclose([fit.params["x"], fit.bse["x"]], [np.log(40 / 20), np.sqrt(1 / 40 + 1 / 20)])
-    assert (fit.nobs, fit.units, fit.flow.sets_analysed) == (400, 200, 200)
+    assert (fit.nobs, fit.design.sample.unit_count, fit.flow.sets_analysed) == (400, 200, 200)
     table = rf.tabulate("case ~ x", PAIR_TYPES, strata="pair", set_counts="n")
     assert_allclose([table.mantel_haenszel.value, table.trend.statistic], [2, (40 - 20) ** 2 / 60])
 
@@ -41,7 +41,11 @@ def test_a_fit_is_that_of_the_expanded_sets(seed, options):
     long = rf.fit("case ~ x + bands(z, 3)", whole, strata="set", **options)
     assert_allclose([*short.params, short.llf], [*long.params, long.llf], atol=1e-6)
     assert_allclose(short.cov_params(), long.cov_params(), atol=1e-6)
-    assert (short.nobs, short.units, short.flow.sets_read) == (long.nobs, long.units, long.flow.sets_read)
+    assert (short.nobs, short.design.sample.unit_count, short.flow.sets_read) == (
+        long.nobs,
+        long.design.sample.unit_count,
+        long.flow.sets_read,
+    )
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
@@ -87,7 +91,9 @@ def test_what_cannot_count_sets_is_refused(changes, options, message):
 def test_partitions_count_sets_too():
     pieces = pytest.importorskip("dask.dataframe").from_pandas(PAIR_TYPES, npartitions=3)
     fit = rf.fit("case ~ x", pieces, strata="pair", set_counts="n")
-    assert_allclose([fit.params["x"], fit.bse["x"], fit.units], [np.log(2), np.sqrt(1 / 40 + 1 / 20), 200])
+    assert_allclose(
+        [fit.params["x"], fit.bse["x"], fit.design.sample.unit_count], [np.log(2), np.sqrt(1 / 40 + 1 / 20), 200]
+    )
     with pytest.raises(rf.RiskFactorsError, match="set_counts='n'"):
         rf.fit("case ~ x", pieces, strata="pair", freq_weights="n")
 

@@ -168,7 +168,7 @@ def test_overdispersed_counts_take_the_sandwich_and_wald_tests():
     fit = rf.fit("days ~ hmo + admission", data, family="poisson")
     close(fit.bse, model.fit(cov_type="HC0", tol=1e-13).bse * np.sqrt(1495 / 1494))
     close(fit.refit(robust=False).bse, model.fit(tol=1e-13).bse)
-    assert "Wald" in fit.lr_tests().attrs["notes"][0]
+    assert "Wald" in str(fit.lr_tests().attrs["notes"][0])
     close(fit.lr_tests().loc["hmo", "p_value"], fit.pvalues["hmo"])
     close(rf.compare(fit.refit(". ~ . - hmo"), fit).p_value.iloc[1], fit.pvalues["hmo"])
     with pytest.raises(rf.RiskFactorsError, match="robust=False"):

@@ -18,12 +18,11 @@ from riskfactors.design.levels import position
 from riskfactors.design.matrix import codes_of
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model import degrees_of_freedom
+from riskfactors.inference.distributions import wald_estimate
+from riskfactors.inference.estimates import Scale
 from riskfactors.model.contrasts import as_column, matching_error
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.model.printing import Printable
-from riskfactors.model.results import Scale
-from riskfactors.model.tails import wald_estimate
 
 _VALUES_AT_ONCE = 2**20
 _LARGE_SET = 20
@@ -66,7 +65,7 @@ def attributable_fraction(
     exposure (Benichou and Gail 1990; Graubard and Fears 2005).
     """
     require_fit(fit, "attributable_fraction")
-    fit.require_errors("Attributable fractions")
+    fit.inference.require_errors("Attributable fractions")
     if not has_fractions(fit):
         raise RiskFactorsError("An attributable fraction needs cases, and a model of their odds, risk or rate ratios.")
     names: list[Any] = list(variable) if isinstance(variable, list | tuple) else [variable]
@@ -95,10 +94,10 @@ def attributable_fraction(
         remaining[rows] = np.exp(-excess @ coefficients)
         slope -= share[rows] * remaining[rows] @ excess
     left = float(share @ remaining / total)
-    gradient = slope / (total * left) @ fit.basis
-    error = _standard_error(fit, y * (remaining / left - 1) / total, gradient)
-    df = degrees_of_freedom.of_each(fit, gradient[None])[0]
-    _, least, most, p_value = wald_estimate(np.log(left), error, alpha, df=df)
+    gradient = slope / (total * left)
+    error = _standard_error(fit, y * (remaining / left - 1) / total, gradient @ fit.basis)
+    df = fit.inference.degrees_of_freedom(gradient[None])[0]
+    _, least, most, p_value = wald_estimate(np.log(left), error, alpha, fit.scale, df)
     notes = []
     if (y != sample.y).any():
         notes.append("The fraction is of the cases whose exposure is known.")
@@ -167,13 +166,15 @@ def _standard_error(fit: Fit, direct: Floats, gradient: Floats) -> float:
     direction = np.linalg.solve(workings.optimum.information, gradient)
     indirect = scores.along(direction)
     counts = np.ones(len(sample)) if sample.counts is None else sample.counts
-    if fit.options.family == "poisson" and fit.options.offset and fit.has_likelihood:
+    if fit.options.family == "poisson" and fit.options.offset and fit.inference.has_likelihood:
         # Events are the independent units, so it makes no difference how the time at risk is split into rows.
         each = direct / np.maximum(sample.y, 1) + 2 * fit.design.matrix.times(direction)
-        return float(np.sqrt(max((counts * direct) @ each + gradient @ fit.covariance @ gradient, 0)))
+        return float(
+            np.sqrt(max((counts * direct) @ each + gradient @ fit.inference.parameters.covariance @ gradient, 0))
+        )
     units = Groups.of(np.asarray(sample.rows)) if fit.sandwich and fit.sandwich.unit == "row" else sample.units
     alone = np.full(len(sample), units is None)
-    if units and fit.has_likelihood:
+    if units and fit.inference.has_likelihood:
         # A few large strata are too few units to give a variance. Their members are nearly independent, once each
         # one's score is measured from the stratum's centre.
         alone = (units.sums(sample.counts_within_set) >= _LARGE_SET)[units.codes]
@@ -188,9 +189,9 @@ def _standard_error(fit: Fit, direct: Floats, gradient: Floats) -> float:
         repeats = 1 if sample.set_counts is None or sample.clusters else sample.set_counts[units.first]
         moments += sums / repeats @ sums.T
     if fit.sandwich:
-        moments *= fit.units / (fit.units - 1)
+        moments *= fit.sandwich.units / (fit.sandwich.units - 1)
     # The parameters keep the fit's own variance, as in every other interval: residuals understate it when data are
     # sparse or separated, or clusters few. The influences then supply only the correlation.
-    modelled = gradient @ fit.covariance @ gradient
+    modelled = gradient @ fit.inference.parameters.covariance @ gradient
     covariance = moments[0, 1] * np.sqrt(modelled / moments[1, 1]) if moments[1, 1] > 0 else 0
     return float(np.sqrt(max(moments[0, 0] + 2 * covariance + modelled, 0)))

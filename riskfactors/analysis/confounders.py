@@ -9,8 +9,8 @@ from riskfactors.analysis.variants import require_fit, terms_without
 from riskfactors.design.formula import Product
 from riskfactors.design.variables import Variable
 from riskfactors.errors import listing
-from riskfactors.model.effects import effect_table
-from riskfactors.model.fitted import Fit
+from riskfactors.model.effect_frame import effect_table
+from riskfactors.model.fit import Fit
 
 NON_COLLAPSIBLE = "An odds ratio can also move with a strong risk factor that is no confounder (non-collapsibility)."
 

@@ -21,7 +21,7 @@ from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Expression, bind
 from riskfactors.design.factors import Factor, learn_factor
 from riskfactors.design.flow import Flow
-from riskfactors.design.levels import Levels
+from riskfactors.design.levels import Levels, format_value
 from riskfactors.design.measurements import check_codes
 from riskfactors.design.outcome import Outcome
 from riskfactors.design.plan import Source, open_source
@@ -29,12 +29,11 @@ from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.design.set_counts import require_sets
 from riskfactors.design.spelling import as_written
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model.effects import shown
-from riskfactors.model.fitting import callers_scope
+from riskfactors.inference.distributions import critical_value
+from riskfactors.inference.estimates import Estimate, Test
 from riskfactors.model.options import Options
 from riskfactors.model.printing import Printable
-from riskfactors.model.results import Estimate, Test
-from riskfactors.model.tails import critical_value
+from riskfactors.model.refitting import callers_scope
 
 MOST_LEVELS = 100
 MOST_PEOPLE = 10**10
@@ -138,7 +137,7 @@ class Contingency(Printable):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         notes = list(self.raised)
-        if empty := [shown(level) for level, row in self.counts.iterrows() if not row.all()]:
+        if empty := [format_value(level) for level, row in self.counts.iterrows() if not row.all()]:
             notes.append(
                 f"'{self.name}' has no cases or no controls at {listing(empty)}. Nothing is added to a zero cell: "
                 "an odds ratio that rests on one is 0 or infinite, and has exact limits."
@@ -152,7 +151,7 @@ class Contingency(Printable):
                 if not all(each.any() for each in strata.odds()):
                     found.insert(0, "The Mantel-Haenszel estimate is 0 or infinite, and has exact limits.")
             for text in filter(None, found):
-                cautions.setdefault(text, []).append(shown(self.exposure.levels[i]))
+                cautions.setdefault(text, []).append(format_value(self.exposure.levels[i]))
         for text, levels in cautions.items():
             notes.append(text if len(levels) == len(self.compared) else f"{text} This concerns {listing(levels)}.")
         return tuple(notes)
@@ -172,7 +171,7 @@ class Contingency(Printable):
         if len(results) == 1:
             return results[0]
         table = pd.DataFrame(map(tuple, results), columns=list(columns))
-        table.insert(0, "level", [shown(self.exposure.levels[i]) for i in self.compared])
+        table.insert(0, "level", [format_value(self.exposure.levels[i]) for i in self.compared])
         table.attrs["notes"] = list(self.notes)
         return table
 

@@ -10,8 +10,9 @@ from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.design import formula as formulas
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError, require_choice
-from riskfactors.model.effects import check_units, effect_table
-from riskfactors.model.fitted import Fit
+from riskfactors.model.comparisons import check_units
+from riskfactors.model.effect_frame import effect_table
+from riskfactors.model.fit import Fit
 
 _CRUDE = dict(zip(submodels.NUMBERS, ["crude", "crude_low", "crude_high", "crude_p"]))
 _ADJUSTED = {"estimate": "adjusted", "ci_low": "adjusted_low", "ci_high": "adjusted_high"}
@@ -82,7 +83,12 @@ def crude_effects(
     if crude_rows == "all":
         notes.append("Crude estimates use everyone who has the variable, so the rows may differ from the model's.")
     table = pd.concat(parts, ignore_index=True)
-    table.attrs = {"notes": notes, "alpha": alpha, "interval": interval or fit.interval, "crude_rows": crude_rows}
+    table.attrs = {
+        "notes": notes,
+        "alpha": alpha,
+        "interval": interval or fit.inference.default_interval,
+        "crude_rows": crude_rows,
+    }
     return table
 
 

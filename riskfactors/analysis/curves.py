@@ -16,16 +16,16 @@ from riskfactors.analysis.derived_levels import settings_named, variable_named
 from riskfactors.analysis.phrases import name_of_test, settings_text
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats
+from riskfactors.design.levels import format_value
 from riskfactors.design.matrix import codes_of
 from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model import hypotheses, inference
+from riskfactors.inference.estimates import Test
 from riskfactors.model.contrasts import contrast_rows, find_variable, matching_error
-from riskfactors.model.effects import landmarks, shown
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.model.printing import Printable
-from riskfactors.model.results import Test
+from riskfactors.model.summaries import landmarks
 
 _POINTS, _BINS, _PROFILED_A_SIDE, _PROBES = 200, 30, 7, 250
 _NO_TEST = Test(np.nan, 0, np.nan)
@@ -109,25 +109,27 @@ def dose_response(
         low, high = min(low, marked[len(zero)]), max(high, marked[-1])
     grid = np.union1d(np.linspace(low, high, _POINTS), marked)
     along = contrasts(grid, base)
-    interval = "profile" if "profile" in inference.interval_kinds(fit, along, interval) else "wald"
+    interval = (
+        "profile" if any(kind and kind.is_profile for kind, _ in fit.inference.methods(along, interval)) else "wald"
+    )
     curve = _curve(fit, grid, along, base, marked, spike, alpha, interval)
 
     probes = distinct
     if len(distinct) > 2 * _PROBES:
         by_rank = distinct[np.linspace(0, len(distinct) - 1, _PROBES).astype(int)]
         probes = np.union1d(by_rank, np.linspace(distinct[0], distinct[-1], _PROBES))
-    shapes = contrasts(np.array([*zero, *probes]), probes[0]) @ fit.basis
-    flat = _span(shapes)[1]
+    shapes = contrasts(np.array([*zero, *probes]), probes[0])
+    flat = _span(fit, shapes)[1]
     overall, nonlinearity, notes = _NO_TEST, _NO_TEST, list[str]()
     if not fit.options.is_penalised:
-        overall = hypotheses.joint_test(fit, flat) if len(flat) else _NO_TEST
+        overall = fit.inference.test(flat) if len(flat) else _NO_TEST
         nonlinearity, notes = _straightness(fit, dose, shapes[len(zero) :], probes - probes[0])
 
     if spike:
         tested = "is" if fit.options.is_penalised else "and the test of non-linearity are"
         notes.append(f"Zero has an effect of its own. The curve {tested} among the exposed.")
     if not everyone.values.min() <= base <= everyone.values.max():
-        notes.append(f"The baseline, {shown(base)}, lies outside the data, so every effect is an extrapolation.")
+        notes.append(f"The baseline, {format_value(base)}, lies outside the data, so every effect is an extrapolation.")
     if at:
         notes.append(f"The curve and its tests are at {settings_text(at)}.")
     if interval == "profile":
@@ -195,8 +197,8 @@ def _bins(distinct: Floats, low: float, high: float) -> Floats:
 def _curve(
     fit: Fit, grid: Floats, contrasts: Floats, base: float, marked: Floats, spike: bool, alpha: float, interval: str
 ) -> pd.DataFrame:
-    centre = contrasts @ fit.basis @ fit.theta
-    reach = inference.limits(fit, contrasts, alpha, "wald") - centre[:, None]
+    centre = fit.inference.values(contrasts)
+    reach = fit.inference.limits(contrasts, alpha, "wald") - centre[:, None]
     if interval == "profile":
         # The ratio of a profile limit's reach to Wald's changes slowly, except across the baseline or a spike.
         piece = np.where(spike & (grid == 0), 0, np.sign(grid - base))
@@ -206,7 +208,7 @@ def _curve(
                 anchors = np.union1d(spaced, side[np.isin(grid[side], marked)])
                 if np.count_nonzero(jumps := np.diff(centre[side])) < _PROFILED_A_SIDE:  # steps, not a curve
                     anchors = np.union1d(anchors, [side[:-1][jumps != 0], side[1:][jumps != 0]])
-                exact = inference.limits(fit, contrasts[anchors], alpha, "profile") - centre[anchors, None]
+                exact = fit.inference.limits(contrasts[anchors], alpha, "profile") - centre[anchors, None]
                 stretch = [np.interp(grid[side], grid[anchors], ratio) for ratio in (exact / reach[anchors]).T]
                 reach[side] *= np.transpose(stretch)
     found = np.column_stack([centre, centre[:, None] + reach])
@@ -215,16 +217,16 @@ def _curve(
     return pd.DataFrame(np.column_stack([grid, found]), columns=["value", fit.scale.column, "ci_low", "ci_high"])
 
 
-def _span(shapes: Floats) -> tuple[Floats, Floats]:
+def _span(fit: Fit, shapes: Floats) -> tuple[Floats, Floats]:
     """Orthonormal curves that the model can draw, in columns, and the contrast that gives each one's size, in rows."""
-    curves, sizes, directions = np.linalg.svd(shapes, full_matrices=False)
-    kept = sizes > 1e-8 * sizes[0]
-    return curves[:, kept], sizes[kept, None] * directions[kept]
+    curves, sizes, _ = np.linalg.svd(shapes @ fit.basis, full_matrices=False)
+    kept = curves[:, sizes > 1e-8 * sizes[0]]
+    return kept, kept.T @ shapes
 
 
 def _straightness(fit: Fit, variable: Variable, shapes: Floats, line: Floats) -> tuple[Test, list[str]]:
     """The test that every curve but the straight line has size zero, or the reason why there is none."""
-    curves, contrasts = _span(shapes)
+    curves, contrasts = _span(fit, shapes)
     along = curves.T @ line
     remedy = f"To test it, fit rcs({quote(variable.name)}, 4)."
     if not len(along) or np.linalg.norm(line - curves @ along) > 1e-6 * np.linalg.norm(line):
@@ -233,4 +235,4 @@ def _straightness(fit: Fit, variable: Variable, shapes: Floats, line: Floats) ->
     if len(along) == 1:
         return _NO_TEST, [f"Non-linearity was not tested, because the model holds '{variable.name}' straight. {remedy}"]
     bends = np.linalg.qr(along[:, None], mode="complete")[0][:, 1:]
-    return hypotheses.joint_test(fit, bends.T @ contrasts), []
+    return fit.inference.test(bends.T @ contrasts), []

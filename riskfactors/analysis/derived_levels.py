@@ -6,7 +6,7 @@ from typing import Any
 from riskfactors.design.matrix import codes_of
 from riskfactors.design.variables import Variable
 from riskfactors.model.contrasts import as_column, find_variable
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 
 
 def variable_named(fit: Fit, name: str) -> Variable:

@@ -13,16 +13,15 @@ from riskfactors.arrays import Floats, Mask
 from riskfactors.design.columns import as_levels, read_groups, refuse_stray_words
 from riskfactors.design.expressions import bind
 from riskfactors.design.factors import Values
-from riskfactors.design.levels import Levels, positions
+from riskfactors.design.levels import Levels, format_value, positions
 from riskfactors.design.ordering import unknown_last
 from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.design.syntax import quote
 from riskfactors.design.transforms import Distribution
 from riskfactors.errors import RiskFactorsError, require_choice
 from riskfactors.model.contrasts import matching_error
-from riskfactors.model.effects import shown
-from riskfactors.model.fitted import Fit
-from riskfactors.model.hypotheses import joint_test, restriction
+from riskfactors.model.fit import Fit
+from riskfactors.model.hypotheses import test_terms
 
 _COLUMNS = ["variable", "level", "group", "n", "percent", "mean", "sd", "median", "q1", "q3", "missing"]
 _FEW_STRATA, _FEW_GROUPS = 20, 8
@@ -42,13 +41,13 @@ def describe(
     require_fit(fit, "rf.describe")
     require_choice("rows", rows, ("all", "model"))
     if p_values:
-        fit.require_errors("Tests")
+        fit.inference.require_errors("Tests")
     sample = fit.design.sample if rows == "model" else _everyone(fit)
     groups: dict[str, Any] = {"overall": slice(None)}
     if fit.outcome.is_binary:
         groups = {"cases": np.flatnonzero(sample.y == 1), f"{fit.scale.control}s": np.flatnonzero(sample.y == 0)}
     elif 0 < len(sample.outcome.levels) <= _FEW_GROUPS:
-        groups = {shown(level): np.flatnonzero(sample.y == i) for i, level in enumerate(sample.outcome.levels)}
+        groups = {format_value(level): np.flatnonzero(sample.y == i) for i, level in enumerate(sample.outcome.levels)}
     weights = {
         group: [None if each is None else each[at] for each in (sample.counts, sample.weights)]
         for group, at in groups.items()
@@ -157,7 +156,7 @@ def _summaries(values: Values, counts: Floats | None, sampling: Floats | None) -
         shares = (people if mass is None else np.bincount(codes, mass, size))[1:]
         percents = 100 * shares / (shares.sum() or np.nan)
         return [
-            {"level": shown(label), "n": int(n), "percent": percent, "missing": int(people[0])}
+            {"level": format_value(label), "n": int(n), "percent": percent, "missing": int(people[0])}
             for label, n, percent in zip(values.labels, people[1:], percents)
         ]
     known = ~np.isnan(values)
@@ -181,4 +180,4 @@ def _crude_p(fit: Fit, name: str, categorical: bool, all_rows: bool) -> float:
     )
     codes = own or [f"C({quote(name)})" if categorical else quote(name)]
     model = variant(fit, [(code,) for code in codes], all_rows=all_rows)
-    return joint_test(model, restriction(model, model.encoding.terms)).p_value
+    return test_terms(model, model.encoding.terms).p_value

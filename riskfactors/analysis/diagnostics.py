@@ -11,9 +11,9 @@ from riskfactors.analysis import influence, misfit, parallel_lines
 from riskfactors.analysis.variants import require_fit
 from riskfactors.arrays import Floats
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.fitted import Fit
+from riskfactors.inference.estimates import Test
+from riskfactors.model.fit import Fit
 from riskfactors.model.printing import Printable
-from riskfactors.model.results import Test
 from riskfactors.model.sparseness import sparse_cells
 
 
@@ -83,7 +83,7 @@ def diagnose(fit: Fit) -> Diagnostics:
 
 def _gvif(fit: Fit) -> pd.Series:
     # GVIF = det(V_tt) det((V⁻¹)_tt). Square roots of V keep its digits when the terms are nearly collinear.
-    fit.require_errors("Variance inflation factors")
+    fit.inference.require_errors("Variance inflation factors")
     terms, first = fit.encoding.terms, int(fit.encoding.intercept)
     whole = np.linalg.cholesky(Symmetric(fit.workings.optimum.information).inverse())
     root = np.linalg.qr((fit.basis[first : fit.encoding.width] @ whole).T).R

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.results import Estimate
+from riskfactors.inference.estimates import Estimate
 
 
 class EValue(NamedTuple):

@@ -14,10 +14,10 @@ from riskfactors.analysis.optimism import Resampler, Rule, repeated_choices
 from riskfactors.analysis.scored import Scored
 from riskfactors.design.flow import Count
 from riskfactors.errors import RiskFactorsError, require_choice
-from riskfactors.model.fitted import Fit
+from riskfactors.inference.distributions import critical_value
+from riskfactors.inference.estimates import Estimate
+from riskfactors.model.fit import Fit
 from riskfactors.model.printing import Printable
-from riskfactors.model.results import Estimate
-from riskfactors.model.tails import critical_value
 
 
 def _measure(name: str) -> Any:
@@ -183,7 +183,7 @@ def _check_sampling(case_control: Any, prevalence: float | None) -> None:
 
 
 def _refuse_lost_choice(fit: Fit) -> None:
-    if not fit.workings.choices and any(note.topic == "selection" for note in fit.raised):
+    if not fit.workings.choices and any(note.topic == "selection" for note in fit.fitting_notes):
         raise RiskFactorsError(
             "This model was chosen from its data and then changed, so a resample cannot repeat the choice. "
             "Make the change before rf.select or rf.penalty_path, or judge the model on new data."

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.model.results import Estimate
+from riskfactors.inference.estimates import Estimate
 
 _WIDEST_LOG_RATIO = 100.0
 

@@ -13,8 +13,8 @@ from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
 from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
 from riskfactors.likelihood.glm import GLM
-from riskfactors.model import inference
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
+from riskfactors.model.sparseness import nuisance_columns
 from riskfactors.solvers.newton import ConvergenceError, maximise
 
 _WORTH_REFITTING = 0.25
@@ -29,7 +29,7 @@ def influence(fit: Fit) -> pd.DataFrame:
     clusters is singular, or nearly, so a clustered fit's distance is the mean of the coefficients' squared moves.
     A row or a set that stands for several gives the value for one of them.
     """
-    fit.require_errors("Measures of influence")
+    fit.inference.require_errors("Measures of influence")
     bread = Symmetric(fit.workings.optimum.information).inverse()
     units, coefficients = _sets(fit) if fit.design.sample.sets else _people(fit, bread), _in_standard_errors(fit)
     largest, squares = np.zeros(len(units.table)), np.zeros(len(units.table))
@@ -86,7 +86,7 @@ def _people(fit: Fit, bread: Floats) -> _Units:
 
 def _scale(fit: Fit) -> float:
     """A linear model's likelihood has the outcome's variance, and its standard errors have the residuals'."""
-    return fit.dispersion / fit.outcome.variance if fit.df_resid and fit.dispersion else 1.0
+    return fit.dispersion / fit.outcome.variance if fit.model.is_linear and fit.dispersion else 1.0
 
 
 def _copies(fit: Fit) -> Floats:
@@ -101,18 +101,16 @@ def _in_standard_errors(fit: Fit) -> Floats:
 
     The many levels of a nuisance term are left out, and so is a coefficient for which the fit gives no interval.
     """
-    wide = [term for term in fit.encoding.terms if len(term.columns) > inference.MANY_COLUMNS]
-    contrasts = np.delete(np.eye(len(fit.basis)), fit.encoding.columns_of(wide, fit.outcome.equations), axis=0)
-    low, high = inference.limits(fit, contrasts, 0.05, "wald").T
-    internal = contrasts[low < high] @ fit.basis
-    return internal / inference.standard_errors(fit, internal)[:, None]
+    contrasts = np.delete(np.eye(len(fit.basis)), nuisance_columns(fit.encoding, fit.outcome.equations), axis=0)
+    errors = fit.inference.standard_errors(contrasts)
+    return contrasts[errors > 0] @ fit.basis / errors[errors > 0, None]
 
 
 def _metric(fit: Fit, bread: Floats) -> Floats:
     """Gives, from a score, the squared length in standard errors of the step that it causes."""
-    if fit.has_likelihood:
-        return bread / (_scale(fit) * fit.inflation)
-    return bread @ np.linalg.pinv(fit.covariance, 1e-12, hermitian=True) @ bread
+    if fit.inference.has_likelihood:
+        return bread / (_scale(fit) * (fit.dispersion if fit.options.family == "poisson" and fit.dispersion else 1))
+    return bread @ np.linalg.pinv(fit.inference.parameters.covariance, 1e-12, hermitian=True) @ bread
 
 
 @dataclass

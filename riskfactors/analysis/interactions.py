@@ -18,16 +18,17 @@ from riskfactors.design.evaluation import evaluate
 from riskfactors.design.formula import Product
 from riskfactors.design.functions import Categorised
 from riskfactors.design.label_meanings import says_unknown
-from riskfactors.design.levels import position
+from riskfactors.design.levels import format_value, position
 from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model import hypotheses, inference
+from riskfactors.inference.estimates import Estimate, Test
+from riskfactors.model import hypotheses
+from riskfactors.model.comparisons import listed_levels
 from riskfactors.model.contrasts import find_variable, model_rows
-from riskfactors.model.effects import landmarks, level_counts, level_rates, listed_levels, shown
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.model.printing import Printable
-from riskfactors.model.results import Estimate, Test
+from riskfactors.model.summaries import landmarks, level_counts, level_rates
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,7 +110,7 @@ def interaction(
     2011), but never moves a reference that you chose. The limits do not allow for that choice.
     """
     require_fit(fit, "interaction")
-    fit.require_errors("Measures of interaction")
+    fit.inference.require_errors("Measures of interaction")
     values, at = {} if values is None else values, {} if at is None else at
     if not isinstance(values, Mapping) or not set(values) <= {a, b}:
         raise RiskFactorsError(f"values= takes a dict with the values to compare of {listing([a, b], last='or')}.")
@@ -126,7 +127,7 @@ def interaction(
     settings |= {first.name: [xs[i] for i, _ in cells], second.name: [ys[j] for _, j in cells]}
     both = replace(first, terms=tuple(dict.fromkeys(first.terms + second.terms)))
     rows = model_rows(model, both, settings).reshape(len(xs), len(ys), -1)
-    x_labels, y_labels = list(map(shown, xs)), list(map(shown, ys))
+    x_labels, y_labels = list(map(format_value, xs)), list(map(format_value, ys))
 
     def cell_text(i: int, j: int) -> str:
         return f"{first.name} = {x_labels[i]} and {second.name} = {y_labels[j]}"
@@ -158,9 +159,8 @@ def interaction(
     columns = [model.scale.column, *Estimate._fields[1:]]
 
     def effects(contrasts: Sequence[Floats]) -> pd.DataFrame:
-        found = inference.estimates(model, np.array(contrasts), alpha, interval)
-        found[~np.any(contrasts, axis=1), 1:] = np.nan
-        return pd.DataFrame(found, columns=columns)
+        found = model.inference.estimates(np.array(contrasts), alpha, interval)
+        return pd.DataFrame(list(map(tuple, found)), columns=columns)
 
     table = pd.DataFrame([(x_labels[i], y_labels[j]) for i, j in cells], columns=["a", "b"])
     table = table.join(counts).join(effects([rows[c] - rows[i0, j0] for c in cells]))
@@ -181,15 +181,15 @@ def interaction(
     found = []
     for i, j in (cell for cell in cells if cell[0] != i0 and cell[1] != j0):
         corners = np.array([rows[i, j], rows[i, j0], rows[i0, j]]) - rows[i0, j0]
-        departure = inference.estimates(model, (corners[0] - corners[1] - corners[2])[None], alpha, interval)[0]
-        each = {"multiplicative" if model.scale.is_ratio else "interaction_contrast": Estimate._make(departure)}
+        departure = model.inference.estimates((corners[0] - corners[1] - corners[2])[None], alpha, interval)[0]
+        each = {"multiplicative" if model.scale.is_ratio else "interaction_contrast": departure}
         if "reri" not in refusals:
             each |= additive_measures(model, corners, alpha, interval)
         found += [(x_labels[i], y_labels[j], name, *estimate) for name, estimate in each.items()]
     measures = pd.DataFrame(found, columns=["a", "b", "measure", *Estimate._fields])
 
     shared = [term for term in first.terms if term in second.terms]
-    test = hypotheses.joint_test(model, hypotheses.restriction(model, shared))
+    test = hypotheses.test_terms(model, shared)
     notes += dict.fromkeys(refusals.values())
     lower = [cell for cell, high in zip(cells, table.ci_high) if high < 1 and cell in known]
     if lower and not recode and not refusals:
@@ -203,7 +203,10 @@ def interaction(
     if measures.value.isna().any():
         notes.append("The synergy index is undefined unless both the joint and the summed separate effects raise risk.")
     notes += [str(note) for note in model.notes]
-    kinds = inference.interval_kinds(model, (rows - rows[i0, j0]).reshape(len(cells), -1), interval)
+    kinds = [
+        "profile" if kind and kind.is_profile else "wald"
+        for kind, _ in model.inference.methods((rows - rows[i0, j0]).reshape(len(cells), -1), interval)
+    ]
     return Interaction(
         fit=model,
         a=first.name,
@@ -266,7 +269,7 @@ def _compared(fit: Fit, name: str, given: Any) -> tuple[list[Any], int]:
         for whole in (each for each in fit.variables.values() if each.levels and each.factors == variable.factors):
             if whole.derived:
                 raise RiskFactorsError(f"'{name}' enters only through the levels of '{whole.name}'. Name that instead.")
-        return landmarks(fit, variable)[::2], 0
+        return list(landmarks(fit, variable)[::2]), 0
     chosen = [value_named(fit, name, value) for value in given] if np.ndim(given) == 1 else []
     if variable.levels:
         chosen = [variable.levels[position(value, variable.levels, variable.name)] for value in chosen]

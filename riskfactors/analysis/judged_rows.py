@@ -12,7 +12,7 @@ from riskfactors.design.levels import positions
 from riskfactors.design.plan import Source
 from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.model.prediction import open_new_rows
 
 _WITHOUT_COLUMN = {

@@ -24,12 +24,11 @@ from riskfactors.design.plan import Source, open_source
 from riskfactors.design.spelling import as_written
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError, naming, require_choice
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import callers_scope
-from riskfactors.model.from_design import fit_design
+from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.prediction import linear_predictors, open_new_rows, rows_of
 from riskfactors.model.printing import Printable
+from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import counted
 
 STRATEGIES = {"ovr": "One against the rest", "ovo": "One against one", "ecoc": "Error-correcting codes"}
@@ -137,7 +136,7 @@ def multiclass(
         title = f"{' or '.join(map(str, cases))} against {controls[0] if len(controls) == 1 else 'the rest'}"
         with naming(title):
             fits[key] = _binary(parsed, inputs, shared, sides[found.codes], title, options)
-        notes += [f"{title}: {note}" for note in fits[key].raised if note not in design.notes]
+        notes += [f"{title}: {note}" for note in fits[key].fitting_notes if note not in design.notes]
     return Multiclass(parsed.text, strategy, outcome.name, found.labels, fits, code, design, found.codes, tuple(notes))
 
 

@@ -9,11 +9,11 @@ from riskfactors.arrays import Floats
 from riskfactors.design.syntax import quote
 from riskfactors.design.transforms import TRANSFORMS, Distribution
 from riskfactors.errors import RiskFactorsError
+from riskfactors.inference.distributions import chi_square
+from riskfactors.inference.estimates import Test
 from riskfactors.model import hypotheses
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.model.prediction import linear_predictors, rows_of
-from riskfactors.model.results import Test
-from riskfactors.model.tails import chi_square
 
 _GROUPS = 10
 
@@ -23,17 +23,17 @@ def _test_added(fit: Fit, columns: Floats) -> Test:
     taken = fit.design.source.all_names
     added = {spare_name(f"curvature {i + 1}", taken): column for i, column in enumerate(columns)}
     larger = variant(fit, [*fit.design.formula.terms, *((quote(name),) for name in added)], added)
-    if fit.has_likelihood and larger.has_likelihood and fit.method == larger.method == "ml":
+    if fit.inference.has_likelihood and larger.inference.has_likelihood and fit.method == larger.method == "ml":
         return hypotheses.between(fit, larger)
     terms = [term for term in larger.encoding.terms if term.name in added]
     if not terms:
         raise RiskFactorsError("There is nothing further to test within the matched sets.")
-    return hypotheses.joint_test(larger, hypotheses.restriction(larger, terms))
+    return hypotheses.test_terms(larger, terms)
 
 
 def linearity(fit: Fit) -> pd.DataFrame:
     """Each straight line against a spline with four knots, or three where values are tied."""
-    fit.require_errors("Tests of linearity")
+    fit.inference.require_errors("Tests of linearity")
     tests, notes, spline = {}, [], TRANSFORMS["rcs"]
     for name, variable in fit.variables.items():
         if variable.kind != "linear" or variable.matching:
@@ -79,18 +79,18 @@ def _link_test(fit: Fit, etas: Floats) -> Test:
 def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
     """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
     design = fit.design
-    fit.require_errors("Tests of fit")
+    fit.inference.require_errors("Tests of fit")
     etas = linear_predictors(fit, rows_of(fit, None))
     eta = etas[0]
     distinct, patterns = np.unique(eta.round(10), return_inverse=True)
     if len(distinct) <= design.matrix.width and design.offset is None and design.sample.sets is None:
         raise RiskFactorsError("The model has a parameter for each pattern of its variables, so it cannot misfit.")
-    if fit.options.family == "poisson" and fit.has_likelihood and _are_large(np.exp(eta)):
+    if fit.options.family == "poisson" and fit.inference.has_likelihood and _are_large(np.exp(eta)):
         spare = fit.nobs - len(fit.theta)
         if spare < 1:
             raise RiskFactorsError("The model has a parameter for each count, so it cannot misfit.")
         return "Pearson's test", chi_square(fit.workings.likelihood.pearson(fit.theta), spare)
-    if fit.model.mean is None or fit.options.family != "binomial" or not fit.has_likelihood:
+    if fit.model.mean is None or fit.options.family != "binomial" or not fit.inference.has_likelihood:
         return "Link test", _link_test(fit, etas)
     risks, sample = fit.model.mean(eta), design.sample
     name, groups, spent = "Pearson's test over covariate patterns", patterns, len(fit.theta)

@@ -17,8 +17,8 @@ from riskfactors.design.groups import Groups
 from riskfactors.design.plan import Source
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.choices import PenaltySearch, Stepwise
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import refit
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
 from riskfactors.progress import counted
 
 Rule = Callable[[Scored], float]

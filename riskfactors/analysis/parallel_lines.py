@@ -10,14 +10,11 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.errors import RiskFactorsError, SeparationError
+from riskfactors.inference.estimates import Test
 from riskfactors.likelihood.families import Logit
 from riskfactors.likelihood.scores import RowScores
-from riskfactors.model import degrees_of_freedom
-from riskfactors.model.fitted import Fit
-from riskfactors.model.from_design import fit_design
-from riskfactors.model.results import Test
-from riskfactors.model.sandwich import meat
-from riskfactors.model.tails import chi_square, hotelling
+from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.sandwich import units_of
 
 
 def proportional_odds(fit: Fit) -> pd.DataFrame:
@@ -25,7 +22,7 @@ def proportional_odds(fit: Fit) -> pd.DataFrame:
     design, outcome = fit.design, fit.outcome
     if outcome.kind != "ordinal" or len(outcome.levels) < 3 or not fit.terms:
         raise RiskFactorsError("Proportional odds can be tested only for an ordinal model of three or more levels.")
-    fit.require_errors("Tests")
+    fit.inference.require_errors("Tests")
     sample, matrix, cuts = design.sample, design.matrix, []
     for k, level in enumerate(outcome.levels[:-1]):
         halves = replace(sample, y=1.0 * (sample.y > k), outcome=replace(outcome, kind="binary", levels=(0, 1)))
@@ -41,7 +38,7 @@ def proportional_odds(fit: Fit) -> pd.DataFrame:
     order, mass = range(len(cuts)), 1 if sample.mass is None else sample.mass
     if fit.sandwich:
         scores = RowScores(matrix, [(sample.y > k) - risks[k] for k in order])
-        filling = meat(scores, sample, fit.sandwich.unit) * fit.units / (fit.units - 1)
+        filling = units_of(sample, fit.sandwich.unit).variance(scores)
     else:
         filling = np.block(
             [[matrix.gram(mass * risks[max(j, k)] * (1 - risks[min(j, k)])) for j in order] for k in order]
@@ -53,10 +50,7 @@ def proportional_odds(fit: Fit) -> pd.DataFrame:
         slopes = np.linalg.qr(design.basis[columns].T).Q.T
         gap = np.kron(steps, slopes) @ theta
         reach = np.hstack([np.kron(steps[:, [k]], slopes @ breads[k]) for k in order])
-        statistic = gap @ np.linalg.pinv(reach @ filling @ reach.T, hermitian=True) @ gap
-        if fit.sandwich and fit.sandwich.reference != "normal":
-            return hotelling(statistic, len(gap), degrees_of_freedom.jointly(fit, fit.basis[columns]))
-        return chi_square(statistic, len(gap))
+        return fit.inference.test_gap(gap, reach @ filling @ reach.T, np.eye(len(fit.basis))[columns])
 
     terms = {"overall": fit.encoding.columns_of(fit.encoding.terms)} | {t.name: t.columns for t in fit.encoding.terms}
     return pd.DataFrame(map(test, terms.values()), pd.Index(list(terms), name="term"), Test._fields)

@@ -23,13 +23,13 @@ from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.choices import PenaltySearch
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import callers_scope, open_table
-from riskfactors.model.from_design import fit_design
+from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.fitting import open_table
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.penalized import penalty_weights
 from riskfactors.model.printing import Printable
+from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
 from riskfactors.solvers.newton import ConvergenceError
 from riskfactors.solvers.path import follow, null_model
@@ -299,7 +299,9 @@ def _result(study: _Study, curve: pd.DataFrame, thetas: Floats, search: PenaltyS
     def fit_at(at: int, choice: PenaltySearch, rule: str) -> Fit:
         fit = study.fit_at(curve, at)
         note = Note("selection", f"The penalty was chosen by {search.folds}-fold cross-validation, as {rule}.")
-        return replace(fit, raised=(*fit.raised, note), kept=replace(fit.workings, choices=(choice,)))
+        return replace(
+            fit, fitting_notes=(*fit.fitting_notes, note), in_memory=replace(fit.workings, choices=(choice,))
+        )
 
     best = fit_at(best_at, search, "the one with the lowest deviance")
     sparsest = fit_at(

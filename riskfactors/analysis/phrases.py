@@ -3,19 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from riskfactors.model.effects import shown
-from riskfactors.model.fitted import Fit
+from riskfactors.design.levels import format_value
+from riskfactors.model.fit import Fit
 
 
 def name_of_test(fit: Fit) -> str:
-    """What `hypotheses.joint_test` gives for a fit."""
-    if fit.sandwich and fit.sandwich.reference != "normal":
-        return "Wald F test"
-    if fit.df_resid:
-        return "F test"
-    if not fit.has_likelihood or not fit.has_data:
-        return "Wald test"
-    return "Penalised likelihood-ratio test" if fit.method == "firth" else "Likelihood-ratio test"
+    """The fit's usual test."""
+    name = fit.inference.usual_test
+    return name[0].upper() + name[1:]
 
 
 def a_test(fit: Fit) -> str:
@@ -26,4 +21,4 @@ def a_test(fit: Fit) -> str:
 
 def settings_text(settings: Mapping[str, Any]) -> str:
     """`sex = F, age = 50`."""
-    return ", ".join(f"{name} = {shown(value)}" for name, value in settings.items())
+    return ", ".join(f"{name} = {format_value(value)}" for name, value in settings.items())

@@ -15,10 +15,10 @@ from riskfactors.design.groups import Groups
 from riskfactors.design.plan import Source
 from riskfactors.design.sample import Sample
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.from_design import fit_design
+from riskfactors.inference.distributions import critical_value, two_sided
+from riskfactors.inference.estimates import Estimate
+from riskfactors.model.fit import fit_design
 from riskfactors.model.options import Options
-from riskfactors.model.results import Estimate
-from riskfactors.model.tails import critical_value, two_sided
 
 Limits = tuple[float, float, float]
 """A value and its confidence limits."""
@@ -53,9 +53,9 @@ class Scored:
         return mass * np.where(self.y == 1, self.prevalence / share, (1 - self.prevalence) / (1 - share))
 
     @property
-    def _df(self) -> int | None:
+    def _df(self) -> float:
         """A variance taken over clusters calls for t limits."""
-        return max(self.clusters.count - 1, 1) if self.clusters else None
+        return max(self.clusters.count - 1, 1) if self.clusters else np.inf
 
     @cached_property
     def steps(self) -> tuple[Floats, Integers]:

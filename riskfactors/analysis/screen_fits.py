@@ -12,21 +12,19 @@ from riskfactors.design.columns import missing_in
 from riskfactors.design.expressions import bind
 from riskfactors.design.factors import Factor, learn_factor
 from riskfactors.design.formula import Formula
-from riskfactors.design.levels import Levels
+from riskfactors.design.levels import Levels, format_value
 from riskfactors.design.matrix import codes_of
 from riskfactors.design.plan import Source
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError
+from riskfactors.inference.distributions import critical_value, two_sided
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.model.contrasts import contrast_rows
 from riskfactors.model.dispersion import overdispersion
-from riskfactors.model.effects import shown
-from riskfactors.model.fitted import Fit
-from riskfactors.model.from_design import fit_design
+from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.sparseness import FEW
-from riskfactors.model.tails import critical_value, two_sided
 from riskfactors.solvers.stacked import maximise_each
 
 _MOST_MEMBERS = 64
@@ -60,7 +58,7 @@ def _comparisons(factor: Factor) -> tuple[list[str], list[Any], Any]:
     if not factor.levels:
         return ["1 vs 0" if factor.binary else "per 1"], [1], 0
     others = [level for i, level in enumerate(factor.levels) if i != factor.reference]
-    return [shown(level) for level in others], others, factor.levels[factor.reference]
+    return [format_value(level) for level in others], others, factor.levels[factor.reference]
 
 
 def fit_alone(name: str, formula: Formula, source: Source, options: Options, alpha: float) -> Finding:
@@ -117,7 +115,7 @@ class Batches:
         if not isinstance(likelihood, GLM) or not likelihood.exact or not base.encoding.intercept:
             return None
         small = likelihood.size <= _MOST_SHARED and likelihood.size * likelihood.rows <= _SHARED_VALUES
-        return cls(base, likelihood, alpha) if small and base.method == "ml" and base.has_likelihood else None
+        return cls(base, likelihood, alpha) if small and base.method == "ml" and base.inference.has_likelihood else None
 
     def add(self, name: str, source: Source) -> dict[str, Finding | None]:
         """The exposures that are now finished with. Those with None must be fitted alone."""
@@ -180,7 +178,7 @@ class Batches:
         stack = Stacked(self.shared, np.stack([m.columns for m in batch], axis=1), known)
         theta, covariance = maximise_each(stack)
         variances, df = np.diagonal(covariance, axis1=1, axis2=2)[:, shared:], None
-        if self.base.df_resid is not None:
+        if self.base.model.is_linear:
             df = np.array([member.nobs - stack.width for member in batch])
             variances = variances * self._relative_dispersions(stack, theta, df)[:, None]
         findings: dict[str, Finding | None] = {}
@@ -189,7 +187,7 @@ class Batches:
                 findings[member.name] = None
                 continue
             slopes, errors = theta[i, shared:] / member.scales, np.sqrt(variances[i]) / member.scales
-            own_df = None if df is None else df[i]
+            own_df = np.inf if df is None else df[i]
             found = slopes[:, None] + np.outer(errors, [0, -1, 1]) * critical_value(self.alpha, own_df)
             with np.errstate(over="ignore"):
                 found = np.exp(found) if self.base.scale.is_ratio else found

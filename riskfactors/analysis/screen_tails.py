@@ -13,10 +13,9 @@ from riskfactors.arrays import Floats, Mask
 from riskfactors.design.levels import Levels
 from riskfactors.design.sample import Sample
 from riskfactors.design.variables import Variable
+from riskfactors.inference.distributions import critical_value, two_sided
 from riskfactors.likelihood.families import total
-from riskfactors.model import inference
-from riskfactors.model.fitted import Fit
-from riskfactors.model.tails import critical_value, two_sided
+from riskfactors.model.fit import Fit
 from riskfactors.solvers.newton import PinnedStep, maximise
 from riskfactors.solvers.profile import likelihood_ratio, profile_limit
 
@@ -48,14 +47,16 @@ def overstatement(statistic: float, trusted: float) -> float:
 
 def tail_estimates(fit: Fit, variable: Variable, contrasts: Floats, alpha: float) -> tuple[Floats, list[Interval]]:
     """The fit's own estimates of an exposure's contrasts, but for any that overstate the evidence; and their kinds."""
-    found, intervals = inference.estimates(fit, contrasts, alpha), list[Interval]()
+    estimates, intervals = fit.inference.estimates(contrasts, alpha), list[Interval]()
+    found = np.array(estimates)
+    kinds = ["profile" if each.method and each.method.is_profile else "wald" for each in estimates]
     profile: Interval = "penalised profile" if fit.method == "firth" else "profile"
-    for row, contrast, kind in zip(found, contrasts, inference.interval_kinds(fit, contrasts, None)):
+    for row, contrast, kind in zip(found, contrasts, kinds):
         better = None
         if row[3] < TAIL and fit.method == "firth":
             better = _instead_of_firth(fit, contrast @ fit.basis, row[3], alpha)
         elif row[3] < TAIL and kind == "wald":
-            better = _instead_of_wald(fit, variable, contrast @ fit.basis, alpha)
+            better = _instead_of_wald(fit, variable, contrast, alpha)
         if better:
             with np.errstate(over="ignore"):
                 row[1:3] = np.exp(better[:2]) if fit.scale.is_ratio else better[:2]
@@ -66,21 +67,21 @@ def tail_estimates(fit: Fit, variable: Variable, contrasts: Floats, alpha: float
 
 def _instead_of_wald(fit: Fit, variable: Variable, contrast: Floats, alpha: float) -> Inferred | None:
     """The likelihood ratio; for a sandwich, divided by the design effect (Rao and Scott 1984)."""
-    if fit.df_resid and fit.has_likelihood:
+    if fit.model.is_linear and fit.inference.has_likelihood:
         return None  # the t test is the likelihood-ratio test
     objective, top = fit.workings.objective, fit.workings.optimum
-    error, design_effect = inference.standard_errors(fit, contrast[None])[0], 1.0
-    if not fit.has_likelihood:
+    error, df = fit.inference.standard_errors(contrast[None])[0], fit.inference.degrees_of_freedom(contrast[None])[0]
+    contrast, design_effect = contrast @ fit.basis, 1.0
+    if not fit.inference.has_likelihood:
         design_effect = error**2 / (contrast @ Symmetric(top.information).solve(contrast))
         design_effect = max(design_effect, _least_design_effect(fit, variable))
     statistic = likelihood_ratio(objective, top, contrast[None]) / design_effect
     if overstatement((contrast @ fit.theta / error) ** 2, statistic) <= 1:
         return None
     # The root of the statistic is referred to the distribution that the fit has for this contrast: normal, or t.
-    root = inference.delta(fit, np.sqrt(statistic) * error, contrast, alpha, is_ratio=False)
-    reach = (root.ci_high - root.value) / error * np.sqrt(design_effect)
+    reach, p_value = critical_value(alpha, df) * np.sqrt(design_effect), float(two_sided(np.sqrt(statistic), df))
     low, high = (profile_limit(objective, top, contrast, side) for side in (-reach, reach))
-    return Inferred(low, high, root.p_value, "profile" if fit.has_likelihood else "scaled profile")
+    return Inferred(low, high, p_value, "profile" if fit.inference.has_likelihood else "scaled profile")
 
 
 def _least_design_effect(fit: Fit, variable: Variable) -> float:
@@ -137,13 +138,15 @@ def _instead_of_firth(fit: Fit, contrast: Floats, penalised_p: float, alpha: flo
     """
     from scipy.optimize import brentq
 
-    likelihood, along = fit.workings.likelihood.compact(), fit.covariance @ contrast
+    likelihood, along = fit.workings.likelihood.compact(), fit.inference.parameters.covariance @ contrast
     top, rule = maximise(likelihood, fit.theta, tolerance=1e-9), PinnedStep(contrast[None])
     centre, variance = float(contrast @ top.theta), float(contrast @ along)
 
     def deviance(value: float) -> float:
         start = fit.theta + along * (value - contrast @ fit.theta) / variance
-        return max(2 * (top.loglik - maximise(likelihood, start, rule, tolerance=1e-9).loglik), 0) / fit.inflation
+        return max(2 * (top.loglik - maximise(likelihood, start, rule, tolerance=1e-9).loglik), 0) / (
+            fit.dispersion or 1
+        )
 
     def limit(side: float, cut: float) -> float:
         distance = np.sqrt(variance)
@@ -152,7 +155,7 @@ def _instead_of_firth(fit: Fit, contrast: Floats, penalised_p: float, alpha: flo
         return float(brentq(lambda value: deviance(value) - cut, centre, centre + side * distance, xtol=1e-7))
 
     null = deviance(0)
-    is_separated = contrast @ Symmetric(top.information).solve(contrast) > _INFINITE * variance * fit.inflation
+    is_separated = contrast @ Symmetric(top.information).solve(contrast) > _INFINITE * variance * (fit.dispersion or 1)
     p_value = float(np.exp(-null / 2) if is_separated else two_sided(np.sqrt(null)))
     if overstatement(_chi_square_of(penalised_p), _chi_square_of(p_value)) <= 1:
         return None

@@ -23,13 +23,12 @@ from riskfactors.design.sample import Sample, draw_sample
 from riskfactors.design.spelling import as_written
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import callers_scope
-from riskfactors.model.from_design import fit_design
+from riskfactors.inference.distributions import critical_value
+from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
+from riskfactors.model.refitting import callers_scope
 from riskfactors.model.studies import columns_needed
-from riskfactors.model.tails import critical_value
 from riskfactors.progress import progress
 
 _MOST_REMARKS = 10

@@ -10,12 +10,12 @@ from riskfactors.analysis.hierarchy import underlying_terms
 from riskfactors.analysis.variants import require_fit, variant
 from riskfactors.design.notes import Note
 from riskfactors.errors import RiskFactorsError, listing, naming, require_choice
+from riskfactors.inference.distributions import chi_square
+from riskfactors.inference.estimates import Test
 from riskfactors.model import hypotheses
 from riskfactors.model.choices import Stepwise
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import refit
-from riskfactors.model.results import Test
-from riskfactors.model.tails import chi_square
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
 from riskfactors.model.term_names import terms_named
 from riskfactors.progress import counted
 
@@ -48,12 +48,15 @@ def select(
     rule = Stepwise(fit.design.formula, fit.options, criterion, direction, names, alpha)
     kept = _kept(fit, names)
     now, chosen = _walk(fit, rule, kept)
-    earlier = [note for note in fit.raised if note.topic in ("separation", "selection") and note not in chosen.raised]
+    earlier = [
+        note
+        for note in fit.fitting_notes
+        if note.topic in ("separation", "selection") and note not in chosen.fitting_notes
+    ]
     return replace(
         chosen,
-        raised=(*chosen.raised, *earlier, _note(fit, now, kept, rule)),
-        memo=dict(chosen.memo),
-        kept=replace(chosen.workings, choices=(*fit.workings.choices, rule)),
+        fitting_notes=(*chosen.fitting_notes, *earlier, _note(fit, now, kept, rule)),
+        in_memory=replace(chosen.workings, choices=(*fit.workings.choices, rule)),
     )
 
 
@@ -129,7 +132,7 @@ class _Search:
         if whole.method == "firth" != whole.options.method:  # a smaller model may not be separated
             whole = refit(whole, whole.design.formula, replace(whole.options, method="firth"))
         self.whole, self.criterion, self.alpha = whole, criterion, alpha
-        self.has_deviance = whole.method == "ml" and whole.has_likelihood
+        self.has_deviance = whole.method == "ml" and whole.inference.has_likelihood
         self.price = {"aic": 2.0, "bic": float(np.log(whole.nobs)), "lr": 0.0}[criterion]
         """What a parameter costs, in deviance."""
         self.is_nested = _is_nested(whole)
@@ -154,7 +157,7 @@ class _Search:
             whole = self.whole
             gone = [term for i, term in enumerate(whole.encoding.terms) if i not in chosen]
             if gone and self.is_nested:
-                test = hypotheses.likelihood_ratio(whole, hypotheses.restriction(whole, gone))
+                test = whole.inference.likelihood_ratio_test(hypotheses.restriction(whole, gone))
                 self.measures[chosen] = test.statistic - 2 * whole.llf, len(whole.theta) - test.df
             else:
                 fit = self.fit(chosen)
@@ -172,7 +175,7 @@ class _Search:
             self.larger = larger, fit
         fit, names = self.larger[1], {self.whole.terms[i] for i in larger - smaller}
         tested = [term for term in fit.encoding.terms if term.name in names]
-        return hypotheses.joint_test(fit, hypotheses.restriction(fit, tested))
+        return hypotheses.test_terms(fit, tested)
 
     def worth(self, smaller: Chosen, larger: Chosen) -> float:
         """How much lower the larger model's criterion is. Without deviances, a test stands for their difference."""

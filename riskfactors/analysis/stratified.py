@@ -6,8 +6,8 @@ import numpy as np
 
 from riskfactors.analysis.exact import boundary_limit, exact_estimate
 from riskfactors.arrays import Floats, Integers
-from riskfactors.model.results import Estimate, Test
-from riskfactors.model.tails import chi_square, wald_estimate
+from riskfactors.inference.distributions import chi_square, wald_estimate
+from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
 
 _SMALL_STRATUM = 10
 
@@ -34,7 +34,7 @@ def woolf(table: Floats, alpha: float) -> Estimate:
     """The cross-product ratio with Woolf's (1955) limits. A zero cell leaves those undefined, so exact ones stand."""
     if not table.all():
         return exact_estimate(table, alpha)
-    return wald_estimate(float(np.log(table) @ [1, -1, -1, 1]), np.sqrt((1 / table).sum()), alpha)
+    return wald_estimate(float(np.log(table) @ [1, -1, -1, 1]), np.sqrt((1 / table).sum()), alpha, ODDS_RATIO)
 
 
 def informative(strata: Strata) -> Strata:
@@ -61,7 +61,9 @@ def mantel_haenszel(strata: Strata, alpha: float) -> Estimate:
         limit = boundary_limit(tables, repeats, alpha)
         return Estimate(np.inf, limit, np.inf, p_value) if above else Estimate(0.0, 0.0, limit, p_value)
     variance = (p @ r / above**2 + (p @ s + (1 - p) @ r) / (above * below) + (1 - p) @ s / below**2) / 2
-    return wald_estimate(np.log(above / below), np.sqrt(variance), alpha)._replace(p_value=p_value)
+    return wald_estimate(np.log(above / below), np.sqrt(variance), alpha, ODDS_RATIO)._replace(
+        p_value=p_value, test=TestKind.CHI_SQUARE
+    )
 
 
 def homogeneity(strata: Strata) -> tuple[Test, str]:

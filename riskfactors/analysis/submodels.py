@@ -12,8 +12,9 @@ from riskfactors.design.formula import Product
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.contrasts import find_variable, matching_error
-from riskfactors.model.effects import effect_table, landmarks
-from riskfactors.model.fitted import Fit
+from riskfactors.model.effect_frame import effect_table
+from riskfactors.model.fit import Fit
+from riskfactors.model.summaries import landmarks
 
 NUMBERS = ["estimate", "ci_low", "ci_high", "p_value"]
 
@@ -49,12 +50,12 @@ def _effects_like(
     if twin is None or twin.kind != variable.kind or not set(variable.levels) <= set(twin.levels):
         raise moved
     # On other rows the default reference and the quartiles may differ, and the same values must be compared.
-    other = replace(other, memo=dict(other.memo))
+    other = replace(other, summaries=replace(other.summaries, landmarks=dict(other.summaries.landmarks)))
     if variable.levels:
         other.variables[twin.name] = replace(twin, reference=twin.levels.index(variable.levels[variable.reference]))
     for each in (fit.variables[name] for name in (variable.name, *variable.modifiers)):
         if not each.levels and (each is not variable or each.kind == "curved"):
-            other.memo[f"landmarks {each.name}"] = landmarks(fit, each)
+            other.summaries.landmarks[each.name] = landmarks(fit, each)
     unit = {name: step for name, step in by_matching_column(per or {}, fit.variables).items() if name == variable.name}
     found = effect_table(other, alpha, interval, unit, [variable.name])
     found = rows[["level", "given"]].merge(found, how="left", on=["level", "given"]).set_axis(rows.index)

@@ -17,8 +17,8 @@ from riskfactors.design.levels import Label, Levels, positions
 from riskfactors.design.ordering import codes_apart, known_levels, rise_by_number
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model.fitted import Fit
-from riskfactors.model.results import Estimate
+from riskfactors.inference.estimates import Estimate
+from riskfactors.model.fit import Fit
 
 Scores = Sequence[float | None] | Mapping[Any, float | None]
 
@@ -33,7 +33,7 @@ def trend(
     A numeric variable enters as a straight line, and a step is one unit.
     """
     require_fit(fit, "rf.trend")
-    fit.require_errors("Tests of trend")
+    fit.inference.require_errors("Tests of trend")
     found = exposure_of(fit, variable)
     if found.modifiers:
         raise RiskFactorsError(

@@ -16,9 +16,9 @@ from riskfactors.design.levels import Levels
 from riskfactors.design.syntax import quote
 from riskfactors.design.variables import Variable
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import refit
+from riskfactors.model.fit import Fit
 from riskfactors.model.options import Options
+from riskfactors.model.refitting import refit
 
 
 def require_fit(fit: Any, analysis: str, rows: bool = True) -> None:
@@ -67,7 +67,12 @@ def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = 
 
 def same_variance(fit: Fit) -> Options:
     """A smaller model of counts always looks overdispersed, so it takes the whole model's kind of variance."""
-    if fit.options.robust is None and fit.outcome.kind == "count" and not fit.options.sandwich and fit.inflation == 1:
+    if (
+        fit.options.robust is None
+        and fit.outcome.kind == "count"
+        and not fit.options.sandwich
+        and fit.dispersion is None
+    ):
         return replace(fit.options, robust=fit.sandwich is not None)
     return fit.options
 

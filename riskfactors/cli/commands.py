@@ -18,7 +18,7 @@ from riskfactors.output import write_whole
 if TYPE_CHECKING:
     from riskfactors.data.missing_codes import Missing
     from riskfactors.design.plan import Source
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
     from riskfactors.model.studies import Study
 
 
@@ -99,6 +99,7 @@ def screen(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
+    from riskfactors.model.prediction import caveat
     from riskfactors.tables.tidy import to_csv
 
     _refuse_overwriting(arguments.data, {"the model": arguments.model}, {"--output": arguments.output})
@@ -106,7 +107,7 @@ def predict(arguments: Namespace) -> None:
     model = rf.load(arguments.model)
     data = _new_rows(arguments, model)
     result = to_csv(_predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
-    caveats = [model.caveat] if model.caveat and "prevalence" not in chosen else []
+    caveats = [said] if (said := caveat(model)) and "prevalence" not in chosen else []
     _tell_notes([*data.attrs.get("notes", ()), *model.notes, *caveats])
     if arguments.output is None:
         show(result, for_programs=True)
@@ -216,7 +217,7 @@ def _study(arguments: Namespace) -> Study:
 
 
 def _json(model: Fit, shown: dict[str, Any]) -> str:
-    from riskfactors.model.sparseness import profiled_variables
+    from riskfactors.model.fit_notes import profiled_variables
     from riskfactors.tables.tidy import to_records
 
     result = {
@@ -224,7 +225,7 @@ def _json(model: Fit, shown: dict[str, Any]) -> str:
         "outcome": model.outcome.definition,
         "method": model.method,
         "nobs": int(model.nobs) if model.nobs % 1 == 0 else float(model.nobs),
-        "interval": shown.get("interval", model.interval),
+        "interval": shown.get("interval", model.inference.default_interval),
         "profiled_as_sparse": [] if "interval" in shown else profiled_variables(model),
         "alpha": shown.get("alpha", 0.05),
         "effects": to_records(model.effects(**shown)),

@@ -116,3 +116,8 @@ def position(value: Any, labels: Sequence[Label], name: str) -> int:
     if found < 0:
         raise RiskFactorsError(f"'{name}' has no level {listing([value])} in these rows. {suggestion(value, labels)}")
     return found
+
+
+def format_value(value: Any) -> str:
+    """A value in a label, without an exponent or a needless decimal point."""
+    return np.format_float_positional(value, 10, fractional=False, trim="-") if isinstance(value, float) else str(value)

@@ -9,10 +9,10 @@ import pandas as pd
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.levels import Levels
 from riskfactors.errors import RiskFactorsError
+from riskfactors.inference.estimates import Test
 from riskfactors.model import hypotheses
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import refit
-from riskfactors.model.results import Test
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
 
 _NO_TEST = (np.nan, np.nan, np.nan)
 
@@ -27,7 +27,7 @@ def compare(*fits: Fit) -> pd.DataFrame:
         raise RiskFactorsError("compare takes two or more fits: rf.compare(smaller, larger).")
     for fit in fits:
         if not (fit.sandwich and fit.sandwich.is_automatic):
-            fit.require_likelihood("Comparisons of models")
+            fit.inference.require_likelihood("Comparisons of models")
     models = on_shared_rows(fits)
     notes = [] if all(a is b for a, b in zip(models, fits)) else ["The models were refitted on the rows they share."]
     if any(fit.method == "firth" for fit in models) and all(fit.model.has_firth for fit in models):
@@ -134,11 +134,11 @@ def nested_test(first: Fit, second: Fit) -> Test | None:
     left = mix - outer.matrix.times(regress(mix))
     if np.abs(left - outer.matrix.times(regress(left))).max() > 1e-6:
         return None
-    if large.method != "firth" and large.has_likelihood:
+    if large.method != "firth" and large.inference.has_likelihood:
         return hypotheses.between(small, large)
     if small.options.offset != large.options.offset:
         return None
     images = [outer.matrix.transpose_times(inner.matrix.times(unit)[order]) for unit in np.eye(inner.matrix.width)]
     spanned = np.linalg.qr(np.linalg.solve(gram, np.reshape(images, (-1, len(gram))).T), mode="complete")[0]
     beyond = np.kron(np.eye(large.outcome.equations), spanned[:, inner.matrix.width :].T)
-    return hypotheses.joint_test(large, beyond)
+    return large.inference.test(beyond @ np.linalg.pinv(large.basis))

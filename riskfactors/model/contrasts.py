@@ -1,7 +1,7 @@
 """From raw values of variables to rows of the model matrix, through whatever transforms and products there are."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +12,10 @@ from riskfactors.design.factors import Values
 from riskfactors.design.levels import Levels, position, positions
 from riskfactors.design.variables import Variable, find_variables
 from riskfactors.errors import RiskFactorsError, listing, suggestion
-
-if TYPE_CHECKING:
-    from riskfactors.model.fitted import Fit
+from riskfactors.model.fitted import Fitted
 
 
-def find_variable(fit: "Fit", name: str) -> Variable:
+def find_variable(fit: Fitted, name: str) -> Variable:
     """A variable by its name, by that of its raw column, or as it is written in the formula."""
     if not isinstance(name, str):
         raise RiskFactorsError(f"Name a variable of the model, not {name!r}. {suggestion(name, fit.variables)}")
@@ -40,7 +38,7 @@ def matching_error(name: str) -> RiskFactorsError:
     return RiskFactorsError(f"'{name}' never varies within a matched set, so the study cannot estimate its effect.")
 
 
-def as_column(fit: "Fit", variable: Variable, given: Sequence[Any]) -> Column:
+def as_column(fit: Fitted, variable: Variable, given: Sequence[Any]) -> Column:
     """The user's values of a variable, stored as the analysed rows' were."""
     if variable.kind == "categorical":
         codes = positions(given, variable.levels)
@@ -57,7 +55,7 @@ def as_column(fit: "Fit", variable: Variable, given: Sequence[Any]) -> Column:
     return numbers
 
 
-def model_rows(fit: "Fit", variable: Variable, settings: Mapping[str, Sequence[Any]], outcome: Any = None) -> Floats:
+def model_rows(fit: Fitted, variable: Variable, settings: Mapping[str, Sequence[Any]], outcome: Any = None) -> Floats:
     """The columns of a variable's terms, at the values in `settings` of it and of its modifiers."""
     columns: dict[str, Column] = {}
     values: dict[str, Values] = {}
@@ -78,7 +76,7 @@ def model_rows(fit: "Fit", variable: Variable, settings: Mapping[str, Sequence[A
     return in_equation(fit, fit.encoding.rows(values, len(settings[variable.name]), variable.terms), outcome)
 
 
-def in_equation(fit: "Fit", rows: Floats, outcome: Any) -> Floats:
+def in_equation(fit: Fitted, rows: Floats, outcome: Any) -> Floats:
     """Rows of the model matrix as contrasts, on the coefficients of one level of a multinomial outcome."""
     levels, name = fit.outcome.levels, fit.outcome.name
     if fit.outcome.kind != "nominal" and outcome is not None:
@@ -94,7 +92,7 @@ def in_equation(fit: "Fit", rows: Floats, outcome: Any) -> Floats:
 
 
 def contrast_rows(
-    fit: "Fit",
+    fit: Fitted,
     variable: Variable,
     values: Sequence[Any],
     baselines: Sequence[Any],
@@ -104,7 +102,7 @@ def contrast_rows(
     """The contrast of each value with its baseline, with the modifiers as in `at`."""
     if variable.matching:
         raise matching_error(variable.name)
-    if any(name not in fit.variables and find_variable(fit, name).name == variable.name for name in at):
+    if any(name == variable.name or find_variable(fit, name).name == variable.name for name in at):
         raise RiskFactorsError(f"at= takes the values of variables other than '{variable.name}'. Leave that one out.")
     settings = {name: [*given, *given] for name, given in at.items()} | {variable.name: [*values, *baselines]}
     rows = model_rows(fit, variable, settings, outcome)

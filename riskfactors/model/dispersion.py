@@ -9,8 +9,8 @@ from riskfactors.arrays import Floats
 from riskfactors.design.groups import Groups
 from riskfactors.design.study import Design
 from riskfactors.errors import RiskFactorsError
+from riskfactors.inference.distributions import chi_square
 from riskfactors.model.models import Model
-from riskfactors.model.tails import chi_square
 
 _EXCESS = 1.25
 """Under this ratio of variances, the model's own 5% test rejects under 8% of the time."""

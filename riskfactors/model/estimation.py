@@ -13,10 +13,10 @@ from riskfactors.errors import RiskFactorsError, SeparationError
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.penalties import Firth, Ridge
 from riskfactors.model.existence import Separated, check_existence, check_flatness, check_levels
-from riskfactors.model.inference import MANY_COLUMNS
 from riskfactors.model.models import Model
 from riskfactors.model.options import Options
 from riskfactors.model.penalized import penalty_weights
+from riskfactors.model.sparseness import nuisance_terms
 from riskfactors.solvers.newton import ConvergenceError, NewtonStep, Optimum, maximise, warm_start
 from riskfactors.solvers.profile import highest_maximum
 
@@ -88,7 +88,7 @@ def _refuse_boundary(likelihood: Likelihood, theta: Floats | None) -> None:
 
 
 def _wide_terms(design: Design) -> list[str]:
-    return [term.name for term in design.encoding.terms if len(term.columns) > MANY_COLUMNS]
+    return [term.name for term in nuisance_terms(design.encoding)]
 
 
 def _maximum_likelihood(design: Design, options: Options, likelihood: Likelihood) -> Estimation:

@@ -1,29 +1,25 @@
 """From a formula, data and options to a Fit."""
 
 import os
-import re
-import sys
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import pandas as pd
 
-from riskfactors.data.missing_codes import Missing, by_column
+from riskfactors.data.missing_codes import Missing
 from riskfactors.data.pieces import as_pieces
 from riskfactors.data.protection import Origin
 from riskfactors.data.request import Request
 from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
-from riskfactors.design.declared_codes import joined_codes, with_codes
+from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Scope
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.spelling import as_written
-from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model.fitted import Fit
-from riskfactors.model.from_design import fit_design
+from riskfactors.errors import RiskFactorsError
+from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
+from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
 
 
@@ -78,12 +74,6 @@ def fit(
     return fit_data(formula, data, Options(**given), callers_scope())
 
 
-def callers_scope() -> Scope:
-    """The names visible to whoever called the function that calls this."""
-    frame = sys._getframe(2)
-    return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
-
-
 def open_table(data: Any, scope: Scope, request: Request | None = None) -> Source:
     """One table, which remembers any folder or pattern that it came from."""
     source = open_source(data, scope, request)
@@ -110,31 +100,3 @@ def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
         source = open_data(data, scope, with_codes(Request(), options, [parsed]))
         source, options = as_written([parsed], source, options)
         return fit_design(build_design(parsed, source, options), options)
-
-
-def updated(old: formulas.Formula, text: str) -> formulas.Formula:
-    """A formula in which a dot stands for that side of the old one, as in `. ~ . + age`."""
-    found = re.fullmatch(r"\s*\.?\s*~(\s*\.\s*(?=[+-]|$))?(.*)", text, re.DOTALL) if isinstance(text, str) else None
-    if found is None:
-        return formulas.parse(text)
-    start = old.with_terms(list(old.terms)).text if found[1] else f"{' + '.join(old.outcome)} ~"
-    new = formulas.parse(f"{start} {found[2].strip()}")
-    return new.with_terms(list(new.terms)) if found[1] else new
-
-
-def refit(fit: Fit, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> Fit:
-    """Another model with a fit's design, on its rows or on those of another source."""
-    source, options = as_written([formula], source or fit.design.source, options or fit.options)
-    if options.missing != fit.options.missing:
-        options = replace(options, missing=joined_codes(fit.options, options))
-        source = source.with_missing(with_codes(Request(), options, [formula]))
-    elif unspared := (source.blanks.keys() & options.design_columns) - set(by_column(options.missing)):
-        if fit.design.is_partitioned:
-            raise RiskFactorsError(f"{listing(sorted(unspared))} was read with missing=. Fit the data again.")
-        blanks = {name: codes for name, codes in source.blanks.items() if name not in unspared}
-        source = replace(source, blanks=blanks, typed={k: v for k, v in source.typed.items() if k not in unspared})
-    vetted = source.vetted.union(*(each.columns for each in fit.design.measured))
-    same_scale = (options.family, options.link_name) == (fit.options.family, fit.options.link_name)
-    source = replace(source, vetted=vetted, vetted_offset=fit.options.offset if same_scale else None)
-    design = build_design(formula, source, options, is_refit=True)
-    return replace(fit_design(design, options), labels=fit.labels)

@@ -1,18 +1,26 @@
-"""From a Design to a Fit: its checks, its estimates and their variance."""
+"""From a Design to a fitted model: its checks, its estimates and its inference."""
+
+from functools import partial
 
 import numpy as np
 
 from riskfactors.design.study import Design
+from riskfactors.inference.base import Inference, Parameters
+from riskfactors.inference.least_squares import LeastSquares
+from riskfactors.inference.profile import Profile, Surface
+from riskfactors.inference.robust import Robust
+from riskfactors.inference.shrunken import Shrunken
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.dispersion import linear_scale
-from riskfactors.model.estimation import estimate
-from riskfactors.model.fitted import Fit, Workings
+from riskfactors.model.estimation import Estimation, estimate
+from riskfactors.model.fitted import Fitted, Workings
 from riskfactors.model.guards import check_design
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
-from riskfactors.model.sandwich import count_units, sandwich_covariance
+from riskfactors.model.sandwich import sandwich_covariance
 from riskfactors.model.sparse_risks import unseen_meat
-from riskfactors.model.variance import choose_variance
+from riskfactors.model.sparseness import nuisance_columns, sparse_columns
+from riskfactors.model.variance import Variance, choose_variance
 
 
 def likelihood_of(design: Design, model: Model) -> Likelihood:
@@ -23,45 +31,59 @@ def likelihood_of(design: Design, model: Model) -> Likelihood:
     return Summed.over(vars(design)["parts"], model.likelihood)
 
 
-def fit_design(design: Design, options: Options) -> Fit:
+def estimate_model(design: Design, options: Options) -> Fitted:
     sample, model = design.sample, model_for(options, design.sample.outcome)
     doubts = check_design(design, options)
     by_row = likelihood_of(design, model)
     likelihood = by_row if options.solver == "sgd" else by_row.compact()
     found = estimate(design, options, model, likelihood)
-    theta, covariance, support = found.optimum.theta, found.covariance, None
-    is_linear, dispersion = options.family == "gaussian", None
-    llf = found.optimum.loglik if found.method == "ml" and not is_linear else likelihood.evaluate(theta, False).loglik
-    if options.family == "negative_binomial":
-        dispersion = float(np.exp(theta[-1]))
-    if is_linear:
-        dispersion, llf = linear_scale(design, llf, found.parameters)
+    theta = found.optimum.theta
+    llf = found.optimum.loglik if found.method == "ml" and not model.is_linear else likelihood.evaluate(theta, False)[0]
     variance = choose_variance(design, options, model, likelihood, found)
-    if sandwich := variance.sandwich:
-        bread = found.covariance
-        covariance, support = sandwich_covariance(design, model, theta, bread, sandwich)
-        if variance.sparse_cells:
-            covariance += bread @ unseen_meat(design, variance.sparse_cells) @ bread
-    elif variance.inflation:
-        covariance, dispersion = covariance * variance.inflation, variance.inflation
-    elif dispersion and is_linear:
-        covariance = covariance * (dispersion / sample.outcome.variance)
-    return Fit(
+    dispersion = model.dispersion(theta) if model.dispersion else variance.inflation
+    if model.is_linear:
+        dispersion, llf = linear_scale(design, llf, found.parameters)
+    return Fitted(
         formula=design.formula.text,
         options=options,
         outcome=sample.outcome,
         encoding=design.encoding,
         flow=sample.flow,
         method=found.method,
-        theta=theta,
-        covariance=covariance,
-        sandwich=sandwich,
-        basis=design.basis_for(len(theta)),
+        inference=_inference(design, model, found, variance, dispersion),
         llf=np.nan if options.sampling_weights else float(llf),
-        units=count_units(design, sandwich.unit) if sandwich else sample.unit_count,
-        parameters=found.parameters,
+        parameter_count=found.parameters,
         dispersion=dispersion,
-        raised=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
+        fitting_notes=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
         labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
-        kept=Workings(design, by_row, found.objective, found.optimum, support=support),
+        in_memory=Workings(design, by_row, found.objective, found.optimum),
+    )
+
+
+def _inference(
+    design: Design, model: Model, found: Estimation, variance: Variance, dispersion: float | None
+) -> Inference:
+    """The one place that decides what kind a fit has."""
+    theta, bread, outcome = found.optimum.theta, found.covariance, design.sample.outcome
+    with_covariance = partial(Parameters, theta, basis=design.basis_for(len(theta)))
+    if found.method == "penalized":
+        return Shrunken(with_covariance(bread), model.scale)
+    if variance.sandwich:
+        covariance, support = sandwich_covariance(design, model, theta, bread, variance.sandwich)
+        if variance.sparse_cells:
+            covariance += bread @ unseen_meat(design, variance.sparse_cells) @ bread
+        has_lone_units = bool(support.leverages.is_lone.any())
+        return Robust(with_covariance(covariance), model.scale, variance.sandwich, support, has_lone_units)
+    if model.is_linear:
+        assert dispersion is not None
+        residual_df = design.sample.flow.analysed.people - len(theta)
+        return LeastSquares(with_covariance(bread * (dispersion / outcome.variance)), model.scale, residual_df)
+    return Profile(
+        with_covariance(bread * variance.inflation if variance.inflation else bread),
+        model.scale,
+        Surface(found.objective, found.optimum),
+        is_firth=found.method == "firth",
+        find_sparse=partial(sparse_columns, design),
+        nuisance=nuisance_columns(design.encoding, outcome.equations),
+        inflation=variance.inflation or 1.0,
     )

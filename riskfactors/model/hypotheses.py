@@ -1,9 +1,8 @@
-"""Wald and likelihood-ratio tests of terms and of linear constraints."""
+"""Tests of terms, of linear constraints, and of one model within another."""
 
 import re
 from collections.abc import Callable, Iterable
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,76 +12,49 @@ from patsy.constraint import linear_constraint
 from riskfactors.arrays import Floats
 from riskfactors.design.encoding import Term
 from riskfactors.errors import RiskFactorsError, listing
-from riskfactors.model import degrees_of_freedom
-from riskfactors.model.results import Test
-from riskfactors.model.tails import chi_square, hotelling
+from riskfactors.inference.distributions import chi_square, f_test
+from riskfactors.inference.estimates import Test, TestKind
+from riskfactors.model.fitted import Fitted
 from riskfactors.progress import counted
-from riskfactors.solvers import profile
-
-if TYPE_CHECKING:
-    from riskfactors.model.fitted import Fit
-
-FELL_TO_WALD = "The model's own variance is wrong for these data, so the tests are Wald's, with robust standard errors."
 
 
-def restriction(fit: "Fit", terms: Iterable[Term]) -> Floats:
-    """The contrasts, on the solver's scale, that are zero when some terms have no effect."""
+def restriction(fit: Fitted, terms: Iterable[Term]) -> Floats:
+    """The contrasts that are zero when some terms have no effect."""
     encoding, rows = fit.encoding, []
-    equations = fit.basis.reshape(fit.outcome.equations, encoding.width, -1)
-    for block, basis in product((block for term in terms for block in term.blocks), equations):
-        part = basis[block.start : block.stop]
+    for block, equation in product((block for term in terms for block in term.blocks), range(fit.outcome.equations)):
+        part = np.eye(block.stop - block.start, len(fit.basis), equation * encoding.width + block.start)
         # With no intercept, one block's columns carry the constant too, and no effect means that they are equal.
         carries_constant = all(block.full) and encoding.is_indicator(block)
         rows.append(part[1:] - part[0] if carries_constant else part)
     return np.vstack(rows)
 
 
-def wald(fit: "Fit", contrasts: Floats, values: Floats | None = None) -> Test:
-    """Test that `contrasts @ theta` equals `values`, or zero."""
-    fit.require_errors("Tests")
-    count, df = len(contrasts), degrees_of_freedom.jointly(fit, contrasts)
-    orthogonal, triangle = np.linalg.qr(contrasts.T)
-    gap = orthogonal.T @ fit.theta - (0 if values is None else np.linalg.solve(triangle.T, values))
-    covariance = orthogonal.T @ fit.covariance @ orthogonal
-    if fit.sandwich and (not df or count >= fit.units or np.linalg.matrix_rank(covariance, hermitian=True) < count):
-        return Test(np.nan, count, np.nan)  # too few units vary to test so many contrasts
-    statistic = gap @ np.linalg.solve(covariance, gap)
-    if fit.sandwich and fit.sandwich.reference != "normal":
-        return hotelling(statistic, count, df)
-    return chi_square(statistic, count, fit.df_resid)
+def test_terms(fit: Fitted, terms: Iterable[Term]) -> Test:
+    """The fit's usual test that some terms have no effect."""
+    return fit.inference.test(restriction(fit, terms))
 
 
-def likelihood_ratio(fit: "Fit", contrasts: Floats) -> Test:
-    """Test that `contrasts @ theta` is zero. A Firth fit keeps the whole model's penalty (Heinze and Schemper 2002)."""
-    fit.require_likelihood("Likelihood-ratio tests")
-    if fit.df_resid:
-        return wald(fit, contrasts)  # in a linear model, the two are one F test
-    statistic = profile.likelihood_ratio(fit.workings.objective, fit.workings.optimum, contrasts)
-    return chi_square(statistic / fit.inflation, len(contrasts))
-
-
-def between(small: "Fit", large: "Fit") -> Test:
-    """The likelihood-ratio test of two nested maximum-likelihood fits."""
+def between(small: Fitted, large: Fitted) -> Test:
+    """The likelihood-ratio test of two nested maximum-likelihood fits, which for a linear model is an F test."""
     statistic, df = 2 * (large.llf - small.llf), len(large.theta) - len(small.theta)
-    if large.df_resid:
-        statistic = np.expm1(statistic / large.nobs) * large.df_resid
-    return chi_square(statistic, df, large.df_resid)
+    if large.inference.usual_test is TestKind.F:
+        return f_test(np.expm1(statistic / large.nobs) * large.inference.df, df, large.inference.df)
+    return chi_square(statistic, df, TestKind.LIKELIHOOD_RATIO)
 
 
-def joint_test(fit: "Fit", contrasts: Floats) -> Test:
-    """The likelihood-ratio test where the fit allows one, and otherwise Wald's."""
-    return (likelihood_ratio if fit.has_likelihood and fit.has_data else wald)(fit, contrasts)
-
-
-def term_tests(fit: "Fit", test: Callable[["Fit", Floats], Test]) -> pd.DataFrame:
+def term_tests(fit: Fitted, test: Callable[[Floats], Test]) -> dict[str, Test]:
+    """Each term, tested together with the terms that contain it."""
     encoding = fit.encoding
     place = {code: i for i, code in enumerate(encoding.factors)}
     terms = sorted(encoding.terms, key=lambda term: (len(term.factors), sorted(map(place.__getitem__, term.factors))))
-    tests = [test(fit, restriction(fit, encoding.containing(term))) for term in counted("testing terms", terms)]
-    return pd.DataFrame(tests, pd.Index([term.name for term in terms], name="term"), Test._fields)
+    return {term.name: test(restriction(fit, encoding.containing(term))) for term in counted("testing terms", terms)}
 
 
-def constraint_test(fit: "Fit", constraint: str) -> Test:
+def tidy_tests(tests: dict[str, Test], index_name: str = "term") -> pd.DataFrame:
+    return pd.DataFrame(list(map(tuple, tests.values())), pd.Index(list(tests), name=index_name), Test._fields)
+
+
+def constraint_test(fit: Fitted, constraint: str) -> Test:
     names = fit.encoding.names
     if fit.outcome.kind == "nominal":
         names = [f"{level}:{name}" for level in fit.outcome.levels[1:] for name in names]
@@ -95,4 +67,4 @@ def constraint_test(fit: "Fit", constraint: str) -> Test:
         ) from None
     if np.linalg.matrix_rank(parsed.coefs) < len(parsed.coefs):
         raise RiskFactorsError(f"In {constraint!r}, one constraint follows from the others. Leave it out.")
-    return wald(fit, parsed.coefs @ fit.basis, parsed.constants.ravel())
+    return fit.inference.wald_test(parsed.coefs, parsed.constants.ravel())

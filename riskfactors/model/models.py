@@ -8,6 +8,16 @@ import numpy as np
 from riskfactors.arrays import Floats
 from riskfactors.design.outcome import Outcome
 from riskfactors.design.study import Design
+from riskfactors.inference.estimates import (
+    HAZARD_RATIO,
+    MEAN_DIFFERENCE,
+    ODDS_RATIO,
+    PROBIT_DIFFERENCE,
+    RATE_RATIO,
+    RISK_DIFFERENCE,
+    RISK_RATIO,
+    Scale,
+)
 from riskfactors.likelihood import links, multinomial, ordinal
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.likelihood.conditional import Conditional
@@ -15,15 +25,10 @@ from riskfactors.likelihood.families import Family, Gaussian, Logit, Poisson
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.negative_binomial import NegativeBinomial
 from riskfactors.model.options import Options
-from riskfactors.model.results import Scale
 
-ODDS_RATIO = Scale("odds ratio", "OR", is_ratio=True)
-RISK_RATIO = Scale("risk ratio", "RR", is_ratio=True)
-RATE_RATIO = Scale("rate ratio", "IRR", is_ratio=True)
-HAZARD_RATIO = Scale("hazard ratio", "HR", is_ratio=True)
-RISK_DIFFERENCE = Scale("risk difference", "RD", is_ratio=False)
-MEAN_DIFFERENCE = Scale("mean difference", "MD", is_ratio=False)
-PROBIT_DIFFERENCE = Scale("probit difference", "Δz", is_ratio=False)
+
+def _none(outcome: Outcome) -> int:
+    return 0
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Model:
     chances: Callable[[Floats, Floats], Floats] | None = None
     """For an outcome with several levels: from the linear predictors and the other parameters to each one's chance."""
     has_firth: bool = False
+    is_linear: bool = False
+    """Fitted by least squares, with a variance that is estimated from the residuals."""
+    extra_parameters: Callable[[Outcome], int] = _none
+    """How many follow the coefficients, such as an ordinal model's thresholds."""
+    dispersion: Callable[[Floats], float] | None = None
+    """From the parameters to the dispersion, if that is one of them."""
 
 
 def _glm(design: Design, family: Family) -> GLM:
@@ -82,10 +93,15 @@ MODELS = {
     ("binomial", "cloglog"): _with_family(
         "Complementary log-log regression", HAZARD_RATIO, links.ComplementaryLogLog()
     ),
-    ("gaussian", "identity"): Model("Linear regression", MEAN_DIFFERENCE, _linear, Gaussian().mean),
+    ("gaussian", "identity"): Model("Linear regression", MEAN_DIFFERENCE, _linear, Gaussian().mean, is_linear=True),
     ("poisson", "log"): _with_family("Poisson regression", RATE_RATIO, Poisson()),
     ("negative_binomial", "log"): Model(
-        "Negative binomial regression", RATE_RATIO, lambda design: NegativeBinomial(_glm(design, Poisson())), np.exp
+        "Negative binomial regression",
+        RATE_RATIO,
+        lambda design: NegativeBinomial(_glm(design, Poisson())),
+        np.exp,
+        extra_parameters=lambda _: 1,
+        dispersion=lambda theta: float(np.exp(theta[-1])),
     ),
     ("multinomial", "logit"): Model(
         "Multinomial logistic regression",
@@ -99,6 +115,7 @@ MODELS = {
         ODDS_RATIO,
         _ordinal,
         chances=lambda predictors, cuts: ordinal.chances(predictors[0], cuts),
+        extra_parameters=lambda outcome: len(outcome.levels) - 2,
     ),
 }
 # The mean of a 0/1 outcome is a risk, so these models of one give effects by other names.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,10 @@ from riskfactors.design.new_rows import encode_rows
 from riskfactors.design.plan import Source, open_source
 from riskfactors.design.spelling import wanted_for
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model import degrees_of_freedom
-from riskfactors.model.tails import critical_value
+from riskfactors.inference.distributions import critical_value
+from riskfactors.model.fitted import Fitted
+from riskfactors.model.models import MODELS
 from riskfactors.solvers.subspace import best_along
-
-if TYPE_CHECKING:
-    from riskfactors.model.fitted import Fit
 
 CAVEAT = (
     "If cases and controls were sampled separately, these risks reflect the study's share of cases and are not "
@@ -54,7 +52,12 @@ class Rows:
         return out
 
 
-def open_new_rows(fit: "Fit", data: Any, scope: Scope, wanted: Wanted | None = None) -> Source:
+def caveat(fit: Fitted) -> str | None:
+    """What must be said beside predicted risks."""
+    return CAVEAT if fit.model is MODELS["binomial", "logit"] else None
+
+
+def open_new_rows(fit: Fitted, data: Any, scope: Scope, wanted: Wanted | None = None) -> Source:
     """New data, read with the codes for missing that the fit was given."""
     request = Request(wanted=wanted, for_new_rows=True)
     if fit.options.missing is not None:
@@ -62,7 +65,7 @@ def open_new_rows(fit: "Fit", data: Any, scope: Scope, wanted: Wanted | None = N
     return open_source(data, scope, request)
 
 
-def rows_of(fit: "Fit", data: Any) -> Rows:
+def rows_of(fit: Fitted, data: Any) -> Rows:
     """The analysed rows, or the complete rows of new data."""
     if data is None:
         design = fit.design
@@ -76,47 +79,45 @@ def rows_of(fit: "Fit", data: Any) -> Rows:
     return Rows(source.frame.index, at, matrix, fit.basis, offset)
 
 
-def prevalence_shift(fit: "Fit", prevalence: float | None) -> float:
+def prevalence_shift(fit: Fitted, prevalence: float | None) -> float:
     """What sampling on the outcome added to the log odds, undone (Prentice and Pyke 1979)."""
     if prevalence is None:
         return 0.0
-    if not fit.caveat:
+    if not caveat(fit):
         raise RiskFactorsError("prevalence= corrects the unmatched logistic model only. Leave it out.")
     if not isinstance(prevalence, Real) or not 0 < float(prevalence) < 1:
         raise RiskFactorsError(f"prevalence={prevalence!r} must lie between 0 and 1. For 1 in 1,000 it is 0.001.")
     return float(np.log(prevalence / (1 - prevalence)) - np.log(case_odds(fit)))
 
 
-def case_odds(fit: "Fit") -> float:
+def case_odds(fit: Fitted) -> float:
     """Cases for each control in the sample, as the fit weighted them."""
-
-    def odds() -> float:
+    if fit.summaries.case_odds is None:
         totals = fit.design.each(lambda part: np.bincount(part.sample.y.astype(np.intp), part.sample.mass, 2))
         controls, cases = np.sum(totals, axis=0)
-        return float(cases / controls)
+        fit.summaries.case_odds = float(cases / controls)
+    return fit.summaries.case_odds
 
-    return fit.remember("case odds", odds)
 
-
-def intercept_shift(fit: "Fit") -> list[float]:
+def intercept_shift(fit: Fitted) -> tuple[float, ...]:
     """For each equation, what prediction adds to the linear predictor.
 
     Firth's method draws risks towards a half, so the intercept is estimated again by maximum likelihood, with the
     other coefficients held (FLIC: Puhr and others 2017). A saved model that records no shift has none.
     """
-    if fit.method != "firth" or fit.options.strata or not (fit.has_data or "intercept shift" in fit.memo):
-        return [0.0] * fit.outcome.equations
-    return fit.remember("intercept shift", lambda: _refitted_constant(fit))
+    if fit.summaries.intercept_shift is None and fit.method == "firth" and fit.has_data and not fit.options.strata:
+        fit.summaries.intercept_shift = tuple(_refitted_constant(fit))
+    return fit.summaries.intercept_shift or (0.0,) * fit.outcome.equations
 
 
-def _refitted_constant(fit: "Fit") -> list[float]:
+def _refitted_constant(fit: Fitted) -> list[float]:
     constant, equations = _constant(fit), fit.outcome.equations
     if constant is None:
         return [0.0] * equations
     return best_along(fit.workings.likelihood, fit.theta, np.kron(np.eye(equations), constant)).tolist()
 
 
-def _constant(fit: "Fit") -> Floats | None:
+def _constant(fit: Fitted) -> Floats | None:
     """The change in one equation's parameters that adds 1 to every linear predictor; None if there is no constant."""
     encoding, coefficients = fit.encoding, np.zeros(fit.encoding.width)
     if encoding.intercept:
@@ -128,28 +129,28 @@ def _constant(fit: "Fit") -> Floats | None:
     return None
 
 
-def _further_variance(fit: "Fit", prevalence: float | None) -> float:
+def _further_variance(fit: Fitted, prevalence: float | None) -> float:
     """What the treatment of the intercept adds to the variance of each linear predictor, or takes from it."""
     count = fit.flow.analysed
-    if not fit.caveat:
+    if not caveat(fit):
         return 0.0
     assert count.cases and count.controls
     of_share, further = 1 / count.cases + 1 / count.controls, 0.0
     if any(intercept_shift(fit)) and (constant := _constant(fit)) is not None:
         # Firth's covariance counts the cases that its risks add up to. The new intercept has only those seen.
-        further = max(of_share - 1 / (constant @ Symmetric(fit.covariance).solve(constant)), 0.0)
-    if prevalence is not None and fit.has_likelihood:
+        further = max(of_share - 1 / (constant @ Symmetric(fit.inference.parameters.covariance).solve(constant)), 0.0)
+    if prevalence is not None and fit.inference.has_likelihood:
         # With the numbers of cases and controls fixed by design, the intercept varies less (Prentice and Pyke 1979).
         further -= of_share
     return further
 
 
-def linear_predictors(fit: "Fit", rows: Rows) -> Floats:
+def linear_predictors(fit: Fitted, rows: Rows) -> Floats:
     """Those that predictions rest on, with a row for each equation."""
     return rows.predictors(fit.theta) + np.array(intercept_shift(fit))[:, None]
 
 
-def _require_risks(fit: "Fit") -> None:
+def _require_risks(fit: Fitted) -> None:
     if fit.options.strata:
         raise RiskFactorsError(
             "A matched study gives no absolute risk: each set's own baseline is conditioned away. "
@@ -157,7 +158,7 @@ def _require_risks(fit: "Fit") -> None:
         )
 
 
-def _means(fit: "Fit", eta: Floats) -> Floats:
+def _means(fit: Fitted, eta: Floats) -> Floats:
     """A binomial model's risks stay risks, even for new rows beyond the range of a log or identity link."""
     assert fit.model.mean is not None
     with np.errstate(over="ignore"):
@@ -165,11 +166,11 @@ def _means(fit: "Fit", eta: Floats) -> Floats:
     return np.clip(means, 0, 1) if fit.options.family == "binomial" else means
 
 
-def _name(fit: "Fit") -> str:
+def _name(fit: Fitted) -> str:
     return "risk" if fit.outcome.is_binary and (fit.options.family == "binomial" or not fit.options.offset) else "mean"
 
 
-def predict(fit: "Fit", data: Any, prevalence: float | None) -> Any:
+def predict(fit: Fitted, data: Any, prevalence: float | None) -> Any:
     _require_risks(fit)
     shift, rows = prevalence_shift(fit, prevalence), rows_of(fit, data)
     predictors = linear_predictors(fit, rows) + shift
@@ -177,14 +178,14 @@ def predict(fit: "Fit", data: Any, prevalence: float | None) -> Any:
         chances = fit.model.chances(predictors, fit.theta[len(fit.basis) :])
         return pd.DataFrame(rows.spread(chances.T), rows.index, fit.outcome.levels)
     found = pd.Series(rows.spread(_means(fit, predictors[0])), rows.index, name=_name(fit))
-    if prevalence is None and fit.caveat:
-        found.attrs["notes"] = [fit.caveat]
+    if prevalence is None and caveat(fit):
+        found.attrs["notes"] = [caveat(fit)]
     return found
 
 
-def _degrees_of_freedom(fit: "Fit", rows: Rows) -> Any:
+def _degrees_of_freedom(fit: Fitted, rows: Rows) -> Any:
     """For each row, the fewest among the coefficients that it involves. A row with none gets no interval."""
-    most, each = degrees_of_freedom.most(fit), degrees_of_freedom.of_each(fit, fit.basis)
+    most, each = fit.inference.df, fit.inference.degrees_of_freedom(np.eye(len(fit.basis)))
     if (each >= most).all():
         return most
     found, size = np.full(len(rows.matrix), float(most)), len(fit.basis)
@@ -195,26 +196,26 @@ def _degrees_of_freedom(fit: "Fit", rows: Rows) -> Any:
     return found
 
 
-def predict_interval(fit: "Fit", data: Any, prevalence: float | None, alpha: float) -> pd.DataFrame:
+def predict_interval(fit: Fitted, data: Any, prevalence: float | None, alpha: float) -> pd.DataFrame:
     _require_risks(fit)
-    fit.require_errors("Intervals")
+    fit.inference.require_errors("Intervals")
     if fit.model.chances:
         raise RiskFactorsError("An outcome with several levels has chances without intervals. Use predict().")
     shift, rows = prevalence_shift(fit, prevalence), rows_of(fit, data)
     z = critical_value(alpha, _degrees_of_freedom(fit, rows))
     eta, matrix = linear_predictors(fit, rows)[0] + shift, rows.matrix
     # In the data's own units the covariance may have lost its digits, where its square root has not.
-    values, vectors = np.linalg.eigh(fit.covariance)
+    values, vectors = np.linalg.eigh(fit.inference.parameters.covariance)
     root = rows.basis @ (vectors * np.sqrt(np.maximum(values, 0)))
     variances = sum((matrix.times(column) ** 2 for column in root.T), np.zeros(len(eta)))
     variances = np.maximum(variances + _further_variance(fit, prevalence), 0)
     found = np.column_stack([_means(fit, eta + side * np.sqrt(variances)) for side in (0, -z, z)])
     table = pd.DataFrame(rows.spread(found), rows.index, [_name(fit), "ci_low", "ci_high"])
-    table.attrs["notes"] = [fit.caveat] if prevalence is None and fit.caveat else []
+    table.attrs["notes"] = [caveat(fit)] if prevalence is None and caveat(fit) else []
     return table
 
 
-def classify(fit: "Fit", data: Any, threshold: float, prevalence: float | None) -> pd.Series:
+def classify(fit: Fitted, data: Any, threshold: float, prevalence: float | None) -> pd.Series:
     outcome = fit.outcome
     if not outcome.levels:
         raise RiskFactorsError(f"'{outcome.name}' has no classes. Use predict().")

@@ -21,15 +21,17 @@ from riskfactors.design.flow import Count, Flow
 from riskfactors.design.notes import Note
 from riskfactors.design.outcome import Outcome
 from riskfactors.errors import RiskFactorsError, excerpt
-from riskfactors.model import degrees_of_freedom, hypotheses, soundness
-from riskfactors.model.effects import effect_table
+from riskfactors.inference.base import Parameters
+from riskfactors.model import hypotheses, soundness
+from riskfactors.model.effects import effects_of, table_comparisons
 from riskfactors.model.file_size import MOST_BYTES, excess
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit_notes import all_notes
+from riskfactors.model.fitted import Fitted
+from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.origins import origin_of
-from riskfactors.model.prediction import case_odds, intercept_shift
-from riskfactors.model.sandwich import Sandwich
-from riskfactors.model.sparseness import sparse_terms
+from riskfactors.model.prediction import case_odds, caveat, intercept_shift
+from riskfactors.model.saved_inference import inference_record, revive_inference, revive_summaries, summaries_record
 from riskfactors.model.upgrades import upgraded
 from riskfactors.output import write_whole
 from riskfactors.version import __version__
@@ -38,25 +40,14 @@ FORMAT = "riskfactors model"
 VERSION = 2
 
 
-def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
     origin_of([fit]).protect_from(path)
     encoding = fit.encoding
     factors = [_factor_record(factor) for factor in encoding.factors.values()]
-    # Working out the default tables puts their counts and profile limits in the memo.
-    fit.summary()
-    sparse_terms(fit)
-    intercept_shift(fit)
-    if fit.sandwich:
-        degrees_of_freedom.of_each(fit, fit.basis)
-        fit.wald_tests()
-    if fit.caveat:
-        case_odds(fit)
-    for name in fit.variables:
-        with contextlib.suppress(RiskFactorsError):  # a table that cannot be made now is refused after loading too
-            effect_table(fit, variables=[name])
-        if fit.sandwich and not fit.variables[name].matching:
-            hypotheses.wald(fit, hypotheses.restriction(fit, fit.variables[name].terms))
-    rows, columns = np.nonzero(fit.basis)
+    notes = all_notes(fit)
+    if fit.has_data:
+        _work_out_tables(fit)
+    (rows, columns), covariance = np.nonzero(fit.basis), fit.inference.parameters.covariance
     record = {
         "format": FORMAT,
         "version": VERSION,
@@ -66,11 +57,10 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "method": fit.method,
         "outcome": asdict(fit.outcome),
         "flow": asdict(fit.flow),
-        "notes": [asdict(note) for note in fit.notes],
+        "notes": [asdict(note) for note in notes],
         "labels": {name: label for name, label in fit.labels.items() if name in encoding.column_levels},
         "llf": None if np.isnan(fit.llf) else fit.llf,
-        "units": fit.units,
-        "parameters": fit.parameters,
+        "parameters": fit.parameter_count,
         "dispersion": fit.dispersion,
         "columns": encoding.column_levels,
         "dates": encoding.dates,
@@ -82,12 +72,30 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "names": encoding.names,
         "theta": fit.theta.tolist(),
         "basis": [rows.tolist(), columns.tolist(), fit.basis[rows, columns].tolist()],
-        "covariance": None if fit.options.is_penalised else fit.covariance[np.tril_indices(len(fit.theta))].tolist(),
-        "sandwich": fit.sandwich and asdict(fit.sandwich),
-        "memo": fit.memo,
+        "covariance": covariance[np.tril_indices(len(covariance))].tolist() if fit.inference.has_errors else None,
+        "inference": inference_record(fit.inference),
+        "summaries": summaries_record(fit.summaries),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in record.items())
     write_whole(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="backslashreplace"))
+
+
+def _work_out_tables(fit: Fitted) -> None:
+    """What the default tables need of the rows is then remembered, and so saved."""
+    inference, coefficients = fit.inference, np.eye(len(fit.basis))
+    inference.degrees_of_freedom(coefficients)
+    if inference.default_interval == "profile":
+        inference.estimates(coefficients)
+    intercept_shift(fit)
+    if caveat(fit):
+        case_odds(fit)
+    for name in fit.variables:
+        with contextlib.suppress(RiskFactorsError):  # a table that cannot be made now is refused after loading too
+            effects_of(fit, table_comparisons(fit, variables=[name]))
+    if fit.sandwich:
+        hypotheses.term_tests(fit, inference.wald_test)
+        for variable in fit.variables.values():
+            hypotheses.test_terms(fit, variable.terms)
 
 
 def _factor_record(factor: Factor) -> dict[str, Any]:
@@ -101,7 +109,7 @@ def _factor_record(factor: Factor) -> dict[str, Any]:
     return {"code": expression.code, "constants": expression.borrowed, **record}
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
+def load(path: str | os.PathLike[str]) -> Fitted:
     """Read a model written by `Fit.save`. It predicts and gives its tables; what needs the rows is refused."""
     try:
         return _load(path)
@@ -109,7 +117,7 @@ def load(path: str | os.PathLike[str]) -> Fit:
         raise RiskFactorsError(f"There is not enough memory to open '{path}'. Use a machine that has more.") from None
 
 
-def _load(path: str | os.PathLike[str]) -> Fit:
+def _load(path: str | os.PathLike[str]) -> Fitted:
     remedy = "Give a file written by fit.save() or riskfactors fit --save."
     try:
         file = Path(os.path.expanduser(path))
@@ -141,11 +149,11 @@ def _load(path: str | os.PathLike[str]) -> Fit:
     return fit
 
 
-def _revive(record: dict[str, Any]) -> Fit:
+def _revive(record: dict[str, Any]) -> Fitted:
     encoding, theta = _revive_encoding(record), np.array(record["theta"], dtype=float)
     options, outcome = Options(**record["options"]), Outcome(**record["outcome"])
-    count = encoding.width * outcome.equations
-    size = count + {"negative_binomial": 1, "ordinal": len(outcome.levels) - 2}.get(options.family, 0)
+    count, model = encoding.width * outcome.equations, model_for(options, outcome)
+    size = count + model.extra_parameters(outcome)
     whole = encoding.is_whole() and size <= 2 * limits.COEFFICIENTS and encoding.names == record["names"]
     if not whole or theta.shape != (size,):
         raise ValueError("its coefficients do not match its formula")
@@ -156,7 +164,7 @@ def _revive(record: dict[str, Any]) -> Fit:
         covariance[lower] = covariance.T[lower] = np.array(record["covariance"], dtype=float).reshape(len(lower[0]))
     flow = record["flow"]
     excluded = tuple((str(reason), Count(**count)) for reason, count in flow["excluded"])
-    return Fit(
+    return Fitted(
         formula=record["formula"],
         options=options,
         outcome=replace(outcome, levels=tuple(outcome.levels)),
@@ -165,17 +173,13 @@ def _revive(record: dict[str, Any]) -> Fit:
             **flow | {"read": Count(**flow["read"]), "analysed": Count(**flow["analysed"]), "excluded": excluded}
         ),
         method=record["method"],
-        theta=theta,
-        covariance=covariance,
-        sandwich=None if record["sandwich"] is None else Sandwich(**record["sandwich"]),
-        basis=basis,
+        inference=revive_inference(record["inference"], Parameters(theta, covariance, basis), model.scale),
         llf=np.nan if record["llf"] is None else float(record["llf"]),
-        units=int(record["units"]),
-        parameters=float(record["parameters"]),
+        parameter_count=float(record["parameters"]),
         dispersion=None if record["dispersion"] is None else float(record["dispersion"]),
-        raised=tuple(Note(**note) for note in record["notes"]),
+        fitting_notes=tuple(Note(**note) for note in record["notes"]),
         labels=dict(record["labels"]),
-        memo=dict(record["memo"]),
+        summaries=revive_summaries(record["summaries"], encoding, outcome),
     )
 
 

@@ -1,6 +1,5 @@
 """Checks that a model read from a file could have come from a fit. Each raises ValueError at what could not."""
 
-import ast
 from dataclasses import fields, is_dataclass
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -13,8 +12,7 @@ from riskfactors.design.factors import Factor
 from riskfactors.design.flow import Flow
 from riskfactors.design.notes import Note
 from riskfactors.design.outcome import Outcome
-from riskfactors.model.fitted import Fit
-from riskfactors.model.sandwich import Sandwich
+from riskfactors.model.fitted import Fitted
 
 LARGEST = 1e100
 """No estimate is near this, and products of smaller numbers do not overflow."""
@@ -25,45 +23,50 @@ def require(holds: Any, what: str) -> None:
         raise ValueError(f"{what} cannot be right")
 
 
-def _is(value: Any, kind: Any) -> bool:
+def is_of_type(value: Any, kind: Any) -> bool:
     """Whether a value is what an annotation says."""
     origin, inner = get_origin(kind), get_args(kind)
     if origin is UnionType:
-        return any(_is(value, each) for each in inner)
+        return any(is_of_type(value, each) for each in inner)
     if origin is Literal:
         return value in inner
     if origin is dict:
-        return isinstance(value, dict) and all(_is(each, inner[1]) for each in value.values())
+        return isinstance(value, dict) and all(is_of_type(each, inner[1]) for each in value.values())
     if origin in (list, tuple):
         if not isinstance(value, origin):
             return False
         kinds = inner[:1] * len(value) if origin is list or inner[-1] is ... else inner
-        return len(kinds) == len(value) and all(map(_is, value, kinds))
+        return len(kinds) == len(value) and all(map(is_of_type, value, kinds))
     if is_dataclass(kind):
-        return type(value) is kind and all(_is(getattr(value, f.name), f.type) for f in fields(kind))
+        return type(value) is kind and all(is_of_type(getattr(value, f.name), f.type) for f in fields(kind))
     if kind is float:
-        return isinstance(value, float) or _is(value, int)
+        return isinstance(value, float) or is_of_type(value, int)
     return kind is Any or (type(value) is kind and (kind is not int or abs(value) < 2**63))
 
 
-def _numbers(value: Any) -> Any:
+def numbers(value: Any) -> Any:
     array = np.array(value)
     require(array.dtype.kind in "fi" and (np.abs(array) < LARGEST).all(), "a number")
     return array
 
 
-def check(fit: Fit) -> None:
-    require(_is(fit.formula, str) and _is(fit.labels, dict[str, str]) and _is(fit.raised, tuple[Note, ...]), "its text")
+def check(fit: Fitted) -> None:
+    require(
+        is_of_type(fit.formula, str)
+        and is_of_type(fit.labels, dict[str, str])
+        and is_of_type(fit.fitting_notes, tuple[Note, ...]),
+        "its text",
+    )
     require(fit.method in (["penalized"] if fit.options.is_penalised else ["ml", "firth"]), "its method")
-    require(_is(fit.encoding, Encoding), "its formula")
-    require(fit.sandwich is None or (_is(fit.sandwich, Sandwich) and fit.units > 1), "its sandwich")
+    require(is_of_type(fit.encoding, Encoding), "its formula")
+    require(fit.inference.has_errors != fit.options.is_penalised, "its inference")
     _check_outcome(fit)
-    require(_is(fit.flow, Flow) and fit.nobs > 0 and 0 < fit.units < 2**63, "its counts")
+    require(is_of_type(fit.flow, Flow) and fit.nobs > 0, "its counts")
     for count in (fit.flow.read, fit.flow.analysed, *(count for _, count in fit.flow.excluded)):
         require((count.cases is None) == (count.controls is None), "its counts")
     require((fit.flow.sets_read is None) == (fit.flow.sets_analysed is None) == (not fit.options.strata), "its sets")
-    for values in (fit.theta, fit.basis, [fit.parameters, fit.dispersion or 0]):
-        _numbers(values)
+    for values in (fit.theta, fit.basis, [fit.parameter_count, fit.dispersion or 0]):
+        numbers(values)
     if (fit.options.family, fit.method) != ("poisson", "firth"):
         is_estimated = fit.options.family in ("gaussian", "negative_binomial")
         require((fit.dispersion is not None) == is_estimated, "its dispersion")
@@ -71,9 +74,10 @@ def check(fit: Fit) -> None:
     require(np.abs(fit.basis).sum(axis=1).all(), "its basis")
     if not fit.options.is_penalised:
         # A sandwich over few clusters is singular, but no covariance is negative in any direction.
-        variances = _numbers(fit.covariance).diagonal()
+        covariance = numbers(fit.inference.parameters.covariance)
+        variances = covariance.diagonal()
         require((variances >= 0).all(), "its covariance")
-        np.linalg.cholesky(fit.covariance + np.diag(1e-6 * variances + 1e-12 * variances.max(initial=0)))
+        np.linalg.cholesky(covariance + np.diag(1e-6 * variances + 1e-12 * variances.max(initial=0)))
     encoding = fit.encoding
     for factor in filter(None, [*encoding.factors.values(), encoding.offset]):
         _check_factor(factor, encoding)
@@ -82,15 +86,11 @@ def check(fit: Fit) -> None:
         require(term.blocks and set(term.factors) == {code for b in term.blocks for code in b.factors}, "a term")
         require(term.name == ":".join(encoding.factors[code].name for code in term.factors), "a term's name")
     require(set(encoding.factors) == {code for term in encoding.terms for code in term.factors}, "its terms")
-    for key, value in fit.memo.items():
-        require(np.shape(value) == _shape_of(fit, key) and np.array(value).dtype.kind in "fi", "a stored table")
-        if not key.startswith(("profile", "root")):
-            require((_numbers(value) >= 0).all() or key.startswith(("landmarks", "intercept")), "a stored table")
 
 
-def _check_outcome(fit: Fit) -> None:
+def _check_outcome(fit: Fitted) -> None:
     outcome, wanted = fit.outcome, fit.options.outcome_kind
-    require(_is(outcome, Outcome), "its outcome")
+    require(is_of_type(outcome, Outcome), "its outcome")
     require(outcome.kind == wanted or (outcome.is_binary and wanted in ("count", "continuous")), "its outcome")
     counts = {"binary": [2], "count": [0], "continuous": [0]}.get(outcome.kind, range(2, limits.COEFFICIENTS))
     require(len(outcome.levels) in counts and len(set(outcome.levels)) == len(outcome.levels), "its outcome")
@@ -108,23 +108,13 @@ def _check_factor(factor: Factor, encoding: Encoding) -> None:
     elif (column := factor.expression.bare_column) and column not in encoding.dates:
         require(not any(isinstance(level, str) for level in factor.levels), what)
     for contrast in factor.contrasts:
-        require(_numbers(contrast.matrix).shape == (count, len(contrast.suffixes)), what)
+        require(numbers(contrast.matrix).shape == (count, len(contrast.suffixes)), what)
     # A state is numbers and short flat lists. Anything larger could broadcast against the rows.
     for state in factor.state.values():
         if isinstance(state, dict):
             for name, value in state.items():
                 flat = name in ("knots", "bounds", "cuts", "centring")
-                require(_is(value, list[float] if flat else float | bool), what)
+                require(is_of_type(value, list[float] if flat else float | bool), what)
                 require(np.size(value) <= 2 * limits.SPLINE_COLUMNS, what)
         else:
-            require(_is(state, str | float | list[float]), what)
-
-
-def _shape_of(fit: Fit, key: str) -> tuple[int, ...]:
-    """The shape of what a Fit remembers under a key."""
-    kind, _, rest = key.partition(" ")
-    if kind not in ("counts", "rates"):
-        shapes = {"landmarks": 3, "profile": 2, "sparse": len(fit.terms), "intercept": fit.outcome.equations}
-        return (shapes[kind],) if kind in shapes else ()
-    sizes = [len(fit.variables[name].levels) for name in ast.literal_eval(rest)]
-    return (*sizes, 2 if kind == "rates" else len(fit.outcome.levels) or 1)
+            require(is_of_type(state, str | float | list[float]), what)

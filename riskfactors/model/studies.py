@@ -11,9 +11,8 @@ from riskfactors.design.declared_codes import with_codes
 from riskfactors.design.expressions import Scope, bind, mentioned
 from riskfactors.design.spelling import as_written
 from riskfactors.errors import RiskFactorsError, naming, suggestion
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.fitting import open_data
-from riskfactors.model.from_design import fit_design
 from riskfactors.model.options import Options
 from riskfactors.progress import progress
 

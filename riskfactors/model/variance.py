@@ -6,12 +6,12 @@ from riskfactors.design.notes import Note
 from riskfactors.design.study import Design
 from riskfactors.design.variables import find_variables
 from riskfactors.errors import RiskFactorsError
+from riskfactors.inference.robust import Cause, Sandwich, Unit
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.dispersion import Scatter, between_rows, overdispersion
 from riskfactors.model.estimation import Estimation
 from riskfactors.model.models import Model
 from riskfactors.model.options import Options
-from riskfactors.model.sandwich import Cause, Sandwich, Unit, count_units
 from riskfactors.model.sparseness import Cell, find_sparse
 
 _FEW_COUNTS = 100
@@ -110,21 +110,24 @@ def _sandwich(
     design: Design, options: Options, cause: Cause, reason: str = "", *, unit: Unit | None = None, is_few: bool = False
 ) -> Variance:
     unit = unit or ("cluster" if options.cluster else "set" if options.strata else "person")
-    count, is_count = count_units(design, unit), design.sample.outcome.kind == "count"
+    count = design.sample.flow.analysed.rows if unit == "row" else design.sample.unit_count
+    is_count = design.sample.outcome.kind == "count"
     nouns = {"cluster": f"clusters of '{options.cluster}'", "set": "matched sets", "row": "rows"}
     units = nouns.get(unit, "counts" if is_count else "people")
     if count < 2:
         raise RiskFactorsError(f"Robust standard errors need two or more {units}, and there is one.")
     sentences = [reason, f"Standard errors are robust (sandwich), over {count:,} {units}, so all tests are Wald's."]
     if cause == "sampling_weights":
-        kind = Sandwich(cause, unit, "design")
+        kind = Sandwich(cause, unit, "design", count, count - 1)
         sentences[0] = f"Estimates are weighted by '{options.sampling_weights}'."
         sentences.append(f"Intervals use t on the design's {count - 1:,} degrees of freedom.")
         if count < _FEW_UNITS:
             sentences.append(f"With so few {units}, they may still be too narrow.")
     elif unit in ("cluster", "row") or is_few or count < (_FEW_COUNTS if is_count else _FEW_UNITS):
-        kind = Sandwich(cause, unit, "satterthwaite")
+        kind = Sandwich(cause, unit, "satterthwaite", count, count - 1)
         sentences.append("They have Bell and McCaffrey's correction, with t on each effect's own degrees of freedom.")
     else:
-        kind = Sandwich(cause, unit, "normal")
+        kind = Sandwich(
+            cause, unit, "model", count, count - design.encoding.width if options.family == "gaussian" else None
+        )
     return Variance(kind, note=Note("sandwich", " ".join(filter(None, sentences))))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from riskfactors.arrays import Floats
     from riskfactors.design.study import Design
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 _GRID, _MOST_POINTS = 250, 2_000
 _COLOURS = (COLOUR, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from riskfactors.analysis.evaluation import Evaluation
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 
 def calibration(

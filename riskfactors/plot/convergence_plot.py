@@ -14,7 +14,7 @@ from riskfactors.plot.canvas import COLOUR, as_typed, open_axes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 _SOLVERS = {
     "newton": "Newton",

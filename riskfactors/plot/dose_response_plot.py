@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from riskfactors.analysis import curves
+from riskfactors.design.levels import format_value
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.effects import shown
 from riskfactors.plot import effect_axis
 from riskfactors.plot.canvas import COLOUR, FONT, GREY, open_axes, width_in_points
 from riskfactors.tables.characters import visible
@@ -20,7 +20,7 @@ from riskfactors.tables.wording import effect_header, unit
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 _STRIP = 0.14
 """The share of the height that the histogram takes."""
@@ -88,7 +88,7 @@ def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
 
 
 def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
-    facts = [f"Baseline (◇): {shown(result.baseline)}"]
+    facts = [f"Baseline (◇): {format_value(result.baseline)}"]
     if result.spike:
         facts.append(f"{result.spread.people.iloc[0] / result.fit.nobs:.0%} of {unit(result.fit)[1]} at 0")
     if result.at:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 # In points.
 _LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 11, 4, 9, 12, 4, 22, 38

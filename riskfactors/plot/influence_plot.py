@@ -13,7 +13,7 @@ from riskfactors.tables.characters import visible
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 _MOST_STEMS = 5_000
 

@@ -14,7 +14,7 @@ from riskfactors.tables.names import Labels, Names, names_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 _NAMED = 10
 

@@ -14,7 +14,7 @@ from riskfactors.tables import numbers
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 _STEPS = 500
 """The curve is drawn to within 1/500 of an axis, so that a large study does not make a large file."""

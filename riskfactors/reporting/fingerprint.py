@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.design.levels import Levels
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 
 
 def fingerprint(fits: Iterable[Fit]) -> str:

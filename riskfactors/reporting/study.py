@@ -12,8 +12,8 @@ from riskfactors.analysis.submodels import exposure_of
 from riskfactors.data.names import by_matching_column
 from riskfactors.errors import RiskFactorsError
 from riskfactors.model.comparison import on_shared_rows
-from riskfactors.model.effects import check_units
-from riskfactors.model.fitted import Fit
+from riskfactors.model.comparisons import check_units
+from riskfactors.model.fit import Fit
 from riskfactors.tables.effects import Effects, effects_of
 from riskfactors.tables.names import Names, names_of
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from riskfactors.analysis.attributable import AttributableFraction
-from riskfactors.model.results import Scale
+from riskfactors.inference.estimates import Scale
 from riskfactors.tables import display, numbers
 from riskfactors.tables.names import Names
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table

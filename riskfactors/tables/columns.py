@@ -5,12 +5,11 @@ import numpy as np
 from riskfactors.design.columns import Column as Values
 from riskfactors.design.columns import missing_in
 from riskfactors.design.factors import refuse_unclear_text
-from riskfactors.design.levels import Levels
+from riskfactors.design.levels import Levels, format_value
 from riskfactors.design.plan import Source
 from riskfactors.design.suspect_codes import code_note
 from riskfactors.design.syntax import quote
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.effects import shown
 from riskfactors.tables import numbers
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
 
@@ -56,5 +55,5 @@ def _describe(name: str, column: Values, notes: list[str]) -> tuple[str, str]:
         return "date", " to ".join(np.datetime_as_string(np.array([column.min(), column.max()]), unit="D"))
     notes += map(str, code_note(name, column))
     if len(np.unique(column[:1000])) <= _FEW_VALUES and len(distinct := np.unique(column)) <= _FEW_VALUES:
-        return "number", ", ".join(map(shown, distinct.tolist()))
-    return "number", f"{shown(float(column.min()))} to {shown(float(column.max()))}"
+        return "number", ", ".join(map(format_value, distinct.tolist()))
+    return "number", f"{format_value(float(column.min()))} to {format_value(float(column.max()))}"

@@ -8,10 +8,10 @@ import pandas as pd
 
 from riskfactors.analysis.contingency import Contingency
 from riskfactors.analysis.trends import level_scores
+from riskfactors.design.levels import format_value
 from riskfactors.design.ordering import known_levels
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.effects import shown
-from riskfactors.model.results import Test
+from riskfactors.inference.estimates import Test
 from riskfactors.tables import display, numbers
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
 from riskfactors.tables.wording import joined
@@ -21,7 +21,7 @@ from riskfactors.tables.wording import joined
 def contingency_blocks(result: Contingency, labels: Mapping[str, str] | None = None) -> list[Block]:
     """The counts, the odds ratios by each method, the tests and the notes."""
     labels = labels or {}
-    name, levels = labels.get(result.name, result.name), [shown(level) for level in result.exposure.levels]
+    name, levels = labels.get(result.name, result.name), [format_value(level) for level in result.exposure.levels]
     counts = result.counts
     cells = zip(levels, counts.to_numpy(), (100 * counts / counts.sum()).to_numpy())
     blocks: list[Block] = [

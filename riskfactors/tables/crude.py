@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.tables import numbers
 from riskfactors.tables.effects import Effects
 from riskfactors.tables.names import Labels, names_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from riskfactors.analysis.curves import DoseResponse
-from riskfactors.model.effects import shown
+from riskfactors.design.levels import format_value
 from riskfactors.tables import display, numbers
 from riskfactors.tables.names import Names, names_of
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
@@ -20,7 +20,7 @@ def dose_response_table(results: Sequence[DoseResponse], names: Names) -> Table:
             "Reference" if value == first.baseline else numbers.estimate(x, low, high, scale.is_ratio)
             for _, x, low, high in points
         ]
-        rows.append(Row((shown(value), *cells), "reference" if value == first.baseline else "level"))
+        rows.append(Row((format_value(value), *cells), "reference" if value == first.baseline else "level"))
     header, columns, footnotes = effect_header(first.fit, first.alpha), [Column(names[name], "left")], []
     for result in results:
         setting = names.setting(result.at.items())

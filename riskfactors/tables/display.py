@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from functools import singledispatch
 from importlib import import_module
 
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit, Summary
 from riskfactors.model.printing import Printable
-from riskfactors.model.results import Summary
 from riskfactors.tables import numbers, wording
 from riskfactors.tables.effects import effects_of, effects_table
 from riskfactors.tables.markup import to_html
@@ -60,7 +59,7 @@ def fit_blocks(
 @blocks.register
 def _summary_blocks(summary: Summary) -> list[Block]:
     fit = summary.fit
-    measures = {"Log-likelihood": fit.llf, "AIC": fit.aic, "BIC": fit.bic} if fit.has_likelihood else {}
+    measures = {"Log-likelihood": fit.llf, "AIC": fit.aic, "BIC": fit.bic} if fit.inference.has_likelihood else {}
     line = [f"{name} {numbers.fixed(value)}" for name, value in measures.items()]
     return [
         *_opening(fit),

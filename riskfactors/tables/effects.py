@@ -15,7 +15,7 @@ from riskfactors.tables.table import Column, Row, RowKind, Table
 from riskfactors.tables.wording import capitalised, interval_name, joined, penalty, plural, with_interval
 
 if TYPE_CHECKING:
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 MOST_LEVELS = 50
 # For each kind of interval: the mark of an estimate that has it when its table has another, and what the mark means.
@@ -97,7 +97,7 @@ class Effects:
 
     def _departs(self, effect: Any) -> bool:
         """Whether an estimate's limits are of another kind than the footnote names."""
-        if effect is None or math.isnan(effect.ci_low) or self.fit.df_resid:
+        if effect is None or math.isnan(effect.ci_low) or self.fit.model.is_linear:
             return False
         usual = "penalised profile" if self.interval == "profile" and self.fit.method == "firth" else self.interval
         return bool(effect.interval != usual)
@@ -194,7 +194,7 @@ def effects_of(
     variables: Sequence[str] | None = None,
 ) -> Effects:
     """The effects of the named variables, or else of all that are short enough to list."""
-    from riskfactors.model.effects import effect_table
+    from riskfactors.model.effect_frame import effect_table
 
     names = names_of(fit, labels)
     left_out = _too_long(fit, names) if variables is None else {}
@@ -202,7 +202,7 @@ def effects_of(
         variables = [name for name in fit.variables if name not in left_out]
     frame = effect_table(fit, alpha=alpha, interval=interval, per=per, variables=variables)
     rows = tuple(frame.itertuples(index=False))
-    return Effects(fit, rows, names, alpha, interval or fit.interval, tuple(left_out.values()))
+    return Effects(fit, rows, names, alpha, interval or fit.inference.default_interval, tuple(left_out.values()))
 
 
 def effects_table(effects: Effects) -> Table:

@@ -10,14 +10,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from riskfactors.data.names import by_matching_column
+from riskfactors.design.levels import format_value
 from riskfactors.errors import RiskFactorsError, suggestion
-from riskfactors.model.effects import shown
 from riskfactors.tables.formula_words import function_of, in_words
 from riskfactors.tables.prose import mid_sentence, split_unit
 from riskfactors.tables.wording import joined
 
 if TYPE_CHECKING:
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 Setting = Iterable[tuple[str, Any]]
 _ANSWERS = {"0": "No", "1": "Yes", "False": "No", "True": "Yes"}
@@ -63,7 +63,7 @@ class Names:
         return f"‘{label}’" if _CLAUSE.search(label) else mid_sentence(label)
 
     def level(self, name: str, value: Any) -> str:
-        return self.levels.get(name, {}).get(shown(value), shown(value))
+        return self.levels.get(name, {}).get(format_value(value), format_value(value))
 
     def value(self, name: str, value: Any) -> str:
         """A value in a sentence: `40–79 g/day`, or `‘former’`."""
@@ -148,7 +148,9 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     raw |= {name: variable.levels for each in fits for name, variable in each.variables.items() if variable.levels}
     given, chosen = _checked(fits, labels, raw)
     texts |= given
-    levels = {name: _level_texts(texts.get(name, name), list(map(shown, each)), dashes) for name, each in raw.items()}
+    levels = {
+        name: _level_texts(texts.get(name, name), list(map(format_value, each)), dashes) for name, each in raw.items()
+    }
     levels |= {name: levels.get(name, {}) | each for name, each in chosen.items()}
     phrases: dict[str, str] = {}
     against = {each.outcome.name: each.outcome.levels[0] for each in fits if each.outcome.kind == "nominal"}
@@ -208,12 +210,14 @@ def _checked(
             raise RiskFactorsError(
                 f"A label is given for {name!r}, which is neither a column nor a term. {suggestion(name, known)}"
             )
-        entries = {shown(key): text for key, text in label.items()} if isinstance(label, Mapping) else {"label": label}
+        entries = (
+            {format_value(key): text for key, text in label.items()} if isinstance(label, Mapping) else {"label": label}
+        )
         if not all(isinstance(text, str) for text in entries.values()):
             raise RiskFactorsError(f"The label of '{name}' is not text. {_USAGE}")
         if "label" in entries:
             texts[name] = entries.pop("label")
-        present = list(map(shown, raw.get(name, ())))
+        present = list(map(format_value, raw.get(name, ())))
         for level in entries:
             if any(name in fit.variables for fit in fits) and level not in present:
                 raise RiskFactorsError(

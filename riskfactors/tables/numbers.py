@@ -2,7 +2,7 @@
 
 import math
 
-from riskfactors.model.results import Test
+from riskfactors.inference.estimates import Test
 
 MISSING = "–"
 _SMALLEST_RATIO, _LARGEST_RATIO = 1e-4, 1e6

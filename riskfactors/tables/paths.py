@@ -1,7 +1,7 @@
 """A penalty path: the two chosen penalties, and the coefficients at each."""
 
 from riskfactors.analysis.paths import PenaltyPath
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.tables import display, numbers, wording
 from riskfactors.tables.table import Block, Bullets, Column, Row, Table
 

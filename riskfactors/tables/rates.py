@@ -3,8 +3,8 @@
 import math
 
 from riskfactors.arrays import Floats
-from riskfactors.model.effects import level_rates
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
+from riskfactors.model.summaries import level_rates
 from riskfactors.tables import numbers
 from riskfactors.tables.effects import MOST_LEVELS, time_name
 from riskfactors.tables.names import Names

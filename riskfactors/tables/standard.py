@@ -11,8 +11,7 @@ from riskfactors.tables.table import Column, Row, Table
 from riskfactors.tables.wording import capitalised, unit
 
 if TYPE_CHECKING:
-    from riskfactors.model.fitted import Fit
-    from riskfactors.model.results import Summary
+    from riskfactors.model.fit import Fit, Summary
 
 
 def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
@@ -21,7 +20,7 @@ def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
     kind = "Penalised likelihood-ratio" if fit.method == "firth" else "Likelihood-ratio"
     if any(variable.modifiers for variable in fit.variables.values()):
         footnotes.append("A term is tested together with the interactions that contain it.")
-    if fit.has_likelihood and fit.has_data:
+    if fit.inference.has_likelihood and fit.has_data:
         try:
             tests = fit.lr_tests()
         except RiskFactorsError as error:
@@ -29,9 +28,9 @@ def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
     names = names_of(fit, labels)
     if tests is None:
         kind, tests = "Wald", fit.wald_tests()
-    if fit.sandwich and fit.sandwich.reference != "normal":
+    if fit.sandwich and fit.sandwich.df:
         kind = "Wald F"
-    elif fit.df_resid:
+    elif fit.model.is_linear:
         kind = "F"
     rows = tuple(
         Row((names[term], numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
@@ -85,7 +84,7 @@ def coefficients_table(summary: Summary) -> Table:
     """The model's own parameters."""
     fit, rows = summary.fit, tuple(map(_coefficient_row, summary.coefficients.itertuples()))
     kind = "Wald" if summary.interval == "wald" else "profile"
-    if fit.df_resid or (fit.sandwich and fit.sandwich.reference != "normal"):
+    if fit.model.is_linear or (fit.sandwich and fit.sandwich.df):
         kind = "t"
     span = f"{numbers.confidence(summary.alpha)} {kind} CI"
     limits = (Column(side, span=span) for side in ("Low", "High"))

@@ -9,7 +9,7 @@ from riskfactors.tables.numbers import confidence, count, counted, significant
 from riskfactors.tables.table import Block, Bullets
 
 if TYPE_CHECKING:
-    from riskfactors.model.fitted import Fit
+    from riskfactors.model.fit import Fit
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
 
@@ -98,11 +98,7 @@ def effect_header(fit: Fit, alpha: float) -> str:
 
 def interval_name(fit: Fit, interval: str) -> str:
     """`Wald`, the kind of profile, or a linear model's `t`."""
-    if fit.sandwich:
-        return "robust t" if fit.df_resid or fit.sandwich.reference != "normal" else "robust Wald"
-    if fit.df_resid:
-        return "t"
-    return "Wald" if interval == "wald" else f"{'penalised ' * (fit.method == 'firth')}profile-likelihood"
+    return str(fit.inference.usual_interval(interval))
 
 
 def some(names: Sequence[str], most: int = 5) -> str:

@@ -78,7 +78,7 @@ def coefficients(study: Study) -> Parts:
 
 def comparison(study: Study) -> Parts:
     if len(study.models) > 1:
-        test = "F" if study.fit.df_resid else "Wald" if study.fit.sandwich else "likelihood-ratio"
+        test = "F" if study.fit.model.is_linear else "Wald" if study.fit.sandwich else "likelihood-ratio"
         yield comparison_table(compare(*study.models.values()), list(study.models), test)
 
 

@@ -57,12 +57,12 @@ def _overall(study: Study, footnotes: list[str]) -> Found:
     phrase, found = a_test(fit), None
     if fit.has_data and study.affords(len(contrasts)):
         try:
-            found = {name: hypotheses.joint_test(fit, each).p_value for name, each in contrasts.items()}
+            found = {name: fit.inference.test(each).p_value for name, each in contrasts.items()}
         except RiskFactorsError as error:
             footnotes.append(f"{name_of_test(fit)}s could not be computed. {error}")
     if found is None:
-        phrase = phrase if fit.df_resid else "a Wald test"
-        found = {name: hypotheses.wald(fit, each).p_value for name, each in contrasts.items()}
+        phrase = phrase if fit.model.is_linear else "a Wald test"
+        found = {name: fit.inference.wald_test(each).p_value for name, each in contrasts.items()}
     kind = phrase.partition(" ")[2]
     products = ", with its interactions" * any(fit.variables[name].modifiers for name in study.listed)
     footnotes.append(
@@ -89,7 +89,7 @@ def _trends(study: Study, footnotes: list[str]) -> Found:
         except RiskFactorsError as error:
             footnotes.append(study.names.reworded(f"'{name}' has no p for trend. {error}"))
     if found:
-        kind = "penalised likelihood-ratio" if fit.method == "firth" else "t" if fit.df_resid else "Wald"
+        kind = "penalised likelihood-ratio" if fit.method == "firth" else "t" if fit.model.is_linear else "Wald"
         footnotes.append(f"p for trend, {kind} test with the levels scored 0, 1, 2 and so on.")
         unknown = (study.names.level(name, x) for name in found for x in fit.variables[name].levels if says_unknown(x))
         if unscored := [f"‘{level}’" for level in dict.fromkeys(unknown)]:

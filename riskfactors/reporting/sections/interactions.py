@@ -4,7 +4,7 @@ from math import prod
 
 from riskfactors.analysis.interactions import interaction
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.effects import landmarks
+from riskfactors.model.summaries import landmarks
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
 from riskfactors.reporting.study import Study
 from riskfactors.tables.interactions import interaction_table

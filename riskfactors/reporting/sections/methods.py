@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from riskfactors.design.factors import Factor
+from riskfactors.design.levels import format_value
 from riskfactors.design.study import Design
-from riskfactors.model import degrees_of_freedom
-from riskfactors.model.effects import shown
-from riskfactors.model.sandwich import Sandwich
+from riskfactors.inference.robust import Sandwich
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
 from riskfactors.reporting.study import Study
@@ -58,8 +57,8 @@ def _family(study: Study) -> Iterator[str]:
         yield f"Each level of the outcome was compared with {names.value(fit.outcome.name, fit.outcome.levels[0])}."
     if fit.options.family == "negative_binomial" and fit.dispersion:
         yield f"The variance was μ + αμ² for a mean of μ, with α estimated as {numbers.significant(fit.dispersion)}."
-    if fit.inflation != 1:
-        ratio = numbers.significant(fit.inflation)
+    if fit.options.family == "poisson" and fit.dispersion:
+        ratio = numbers.significant(fit.dispersion)
         yield f"Because the counts were overdispersed, their variance was taken to be {ratio} times their mean."
     if fit.options.family == "poisson" and fit.scale.name == "risk ratio" and fit.sandwich:
         yield "This is the modified Poisson method for a binary outcome (Zou 2004)."
@@ -152,7 +151,7 @@ def _points(study: Study, factor: Factor, kind: str) -> str:
     points = list(map(float, learnt[kind]))
     rounded = next(r for n in (4, 8, 17) if len(set(r := [float(f"{x:.{n}g}") for x in points])) == len(set(points)))
     column = factor.expression.column_at(factor.expression.tree.args[0])  # type: ignore[attr-defined]
-    return f"{joined(list(map(shown, rounded)))} {study.names.unit(column) if column and points else ''}".strip()
+    return f"{joined(list(map(format_value, rounded)))} {study.names.unit(column) if column and points else ''}".strip()
 
 
 def _form(study: Study, factor: Factor) -> str:
@@ -189,10 +188,10 @@ def _sandwich(study: Study, sandwich: Sandwich) -> str:
     }.get(sandwich.cause, "Standard errors")
     text = f"{opening} were robust (sandwich) estimates"
     if fit.options.cluster:
-        clusters = f"{study.names.prose(fit.options.cluster)} ({numbers.counted(fit.units, 'cluster')})"
+        clusters = f"{study.names.prose(fit.options.cluster)} ({numbers.counted(sandwich.units, 'cluster')})"
         text += f" that allowed for clustering by {clusters}"
     elif sandwich.unit == "row":
-        text += f" that took each of the {fit.units:,} rows of counts as a cluster"
+        text += f" that took each of the {sandwich.units:,} rows of counts as a cluster"
     if sandwich.reference == "satterthwaite":
         text += ", with the small-sample correction of Bell and McCaffrey (2002)"
     return f"{text}."
@@ -227,7 +226,7 @@ def _inference(study: Study) -> Iterator[str]:
     kind = f"by the {interval_name(fit, study.effects.interval).removeprefix('robust ')} method"
     if fit.sandwich and fit.sandwich.reference == "satterthwaite":
         kind = "from the t distribution with Satterthwaite's degrees of freedom"
-    elif (df := degrees_of_freedom.most(fit)) < np.inf:
+    elif (df := fit.inference.df) < np.inf:
         kind = f"from the t distribution on {df:,} degrees of freedom"
     yield f"Confidence intervals were {kind}, and p-values were two-sided."
     profiled = dict.fromkeys(row.variable for row in study.effects.rows if row.interval == "profile")

@@ -7,7 +7,7 @@ from riskfactors import plot
 from riskfactors.analysis.evaluation import Evaluation, evaluate
 from riskfactors.analysis.optimism import fits_a_resample
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.fitted import Fit
+from riskfactors.model.fit import Fit
 from riskfactors.reporting.document import Figure
 from riskfactors.reporting.sections.parts import Method, Parts
 from riskfactors.reporting.study import Study

@@ -8,8 +8,8 @@ from typing import Any
 from riskfactors.analysis.crude import crude_effects
 from riskfactors.analysis.e_values import e_value
 from riskfactors.errors import RiskFactorsError
-from riskfactors.model.fitted import Fit
-from riskfactors.model.fitting import refit
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
 from riskfactors.reporting.sections.exposures import comparison
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
 from riskfactors.reporting.study import Study
@@ -36,7 +36,7 @@ def _estimated(rows: Sequence[Any]) -> list[Any]:
 
 def other_methods(study: Study) -> Parts:
     fit, own = study.fit, _estimated(study.featured.rows)
-    if not fit.has_likelihood or fit.df_resid:
+    if not fit.inference.has_likelihood or fit.model.is_linear:
         return
     if not study.affords(len(own) * _REFITS_A_PROFILE, firth=True):
         raise RiskFactorsError(too_large('interval="profile" or method="firth"'))

@@ -1,0 +1,169 @@
+"""Estimates and tests, which carry what they mean: their scale, their method and their degrees of freedom."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What an effect is called, and whether it is the exponential of a contrast of coefficients."""
+
+    name: str
+    abbreviation: str
+    is_ratio: bool
+
+    @property
+    def control(self) -> str:
+        """What someone who is not a case is called. Only an odds ratio can come from a study with controls."""
+        return "control" if self == ODDS_RATIO else "non-case"
+
+    @property
+    def is_rate(self) -> bool:
+        return self == RATE_RATIO
+
+    @property
+    def column(self) -> str:
+        return self.name.replace(" ", "_").replace("-", "_")
+
+
+ODDS_RATIO = Scale("odds ratio", "OR", is_ratio=True)
+RISK_RATIO = Scale("risk ratio", "RR", is_ratio=True)
+RATE_RATIO = Scale("rate ratio", "IRR", is_ratio=True)
+HAZARD_RATIO = Scale("hazard ratio", "HR", is_ratio=True)
+RISK_DIFFERENCE = Scale("risk difference", "RD", is_ratio=False)
+MEAN_DIFFERENCE = Scale("mean difference", "MD", is_ratio=False)
+PROBIT_DIFFERENCE = Scale("probit difference", "Δz", is_ratio=False)
+
+
+class IntervalKind(StrEnum):
+    """How limits were found. Each value is the name that stands before "confidence interval"."""
+
+    WALD = "Wald"
+    T = "t"
+    ROBUST = "robust Wald"
+    ROBUST_T = "robust t"
+    PROFILE = "profile-likelihood"
+    PENALISED_PROFILE = "penalised profile-likelihood"
+    EXACT = "exact"
+    MOVER = "MOVER"
+
+    @property
+    def is_profile(self) -> bool:
+        return self in (IntervalKind.PROFILE, IntervalKind.PENALISED_PROFILE)
+
+
+class TestKind(StrEnum):
+    """How a p-value was found. Each value is the test's name in mid-sentence."""
+
+    __test__ = False  # pytest would collect it
+
+    WALD = "Wald test"
+    WALD_F = "Wald F test"
+    T = "t test"
+    F = "F test"
+    LIKELIHOOD_RATIO = "likelihood-ratio test"
+    PENALISED_RATIO = "penalised likelihood-ratio test"
+    CHI_SQUARE = "chi-square test"
+    FISHER = "Fisher's exact test"
+
+
+def _p(value: float) -> str:
+    return "p < 1e-300" if value < 1e-300 else f"p = {value:.3g}"
+
+
+class _EstimateNumbers(NamedTuple):
+    value: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+
+
+class Estimate(_EstimateNumbers):
+    """A value with its confidence limits, and the p-value against no effect. It unpacks as those four.
+
+    Attributes
+    ----------
+    scale : Scale or None
+        What the value is, if it is an effect: an odds ratio, a risk difference, and so on.
+    method, test : IntervalKind or None, TestKind or None
+        How the limits and the p-value were found.
+    df : float
+        The degrees of freedom of t limits; otherwise infinite.
+    """
+
+    scale: Scale | None = None
+    method: IntervalKind | None = None
+    test: TestKind | None = None
+    df: float = math.inf
+
+    def __new__(
+        cls,
+        value: float,
+        ci_low: float,
+        ci_high: float,
+        p_value: float,
+        *,
+        scale: Scale | None = None,
+        method: IntervalKind | None = None,
+        test: TestKind | None = None,
+        df: float = math.inf,
+    ) -> Self:
+        estimate = super().__new__(cls, value, ci_low, ci_high, p_value)
+        vars(estimate).update(scale=scale, method=method, test=test, df=df)
+        return estimate
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**(self._asdict() | vars(self) | changes))
+
+    def __repr__(self) -> str:
+        has_limits = not (math.isnan(self.ci_low) and math.isnan(self.ci_high))
+        limits = f" ({self.ci_low:.4g} to {self.ci_high:.4g})" if has_limits else ""
+        return f"{self.value:.4g}{limits}{'' if math.isnan(self.p_value) else ', ' + _p(self.p_value)}"
+
+
+NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan, math.nan)
+
+
+class _TestNumbers(NamedTuple):
+    statistic: float
+    df: int
+    p_value: float
+
+
+class Test(_TestNumbers):
+    """A chi-square or F statistic, its degrees of freedom and its p-value. It unpacks as those three.
+
+    Attributes
+    ----------
+    method : TestKind or None
+        Which test it is.
+    df_denominator : float
+        An F test's second degrees of freedom; otherwise infinite.
+    """
+
+    __test__ = False  # pytest would collect it
+
+    method: TestKind | None = None
+    df_denominator: float = math.inf
+
+    def __new__(
+        cls,
+        statistic: float,
+        df: int,
+        p_value: float,
+        *,
+        method: TestKind | None = None,
+        df_denominator: float = math.inf,
+    ) -> Self:
+        test = super().__new__(cls, statistic, df, p_value)
+        vars(test).update(method=method, df_denominator=df_denominator)
+        return test
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**(self._asdict() | vars(self) | changes))
+
+    def __repr__(self) -> str:
+        denominator = f" and {self.df_denominator:.4g}" if math.isfinite(self.df_denominator) else ""
+        return f"statistic {self.statistic:.4g} on {self.df}{denominator} df, {_p(self.p_value)}"

@@ -1,0 +1,62 @@
+"""The variance of a sum of influence values over independent units: clusters, matched sets, people or rows.
+
+Any estimate that is, to first order, a sum over people has such values. A coefficient's are its scores times the
+inverse information, which gives the sandwich; an attributable fraction and an area under a curve have their own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.design.groups import Groups
+from riskfactors.likelihood.scores import RowScores
+
+
+@dataclass(frozen=True)
+class Units:
+    groups: Groups
+    weights: Floats
+    """Each row's weight within one unit."""
+    repeats: Floats
+    """How many units are like each."""
+
+    @classmethod
+    def of_people(cls, mass: Floats, counts: Floats | None = None) -> "Units":
+        """Each of the people that a row stands for is a unit. `mass` is the weight of them all."""
+        repeats = np.ones(len(mass)) if counts is None else counts
+        return cls(Groups(np.arange(len(mass)), len(mass)), mass / repeats, repeats)
+
+    @classmethod
+    def of_groups(cls, groups: Groups, mass: Floats, repeats: Floats | None = None) -> "Units":
+        """Each group of rows is a unit, or as many alike as its rows' `repeats` say."""
+        repeats = np.ones(len(mass)) if repeats is None else repeats
+        return cls(groups, mass / repeats, repeats[groups.first])
+
+    @property
+    def count(self) -> int:
+        return round(self.repeats.sum())
+
+    def totals(self, values: Floats | RowScores) -> Floats:
+        """A row for each unit, from scores or from an array with a row of values for each estimate."""
+        if isinstance(values, RowScores):
+            return values.by_group(self.groups, self.weights)
+        return np.column_stack([self.groups.sums(each * self.weights) for each in np.atleast_2d(values)])
+
+    def squares(self, values: Floats | RowScores) -> Floats:
+        """The sum of the units' totals times their transposes. It adds over partitions."""
+        if isinstance(values, RowScores) and self.groups.count == len(self.weights):
+            return values.outer(self.weights**2 * self.repeats[self.groups.codes])  # no score need be stored
+        return self.squares_of_totals(self.totals(values))
+
+    def squares_of_totals(self, totals: Floats) -> Floats:
+        return totals.T * self.repeats @ totals
+
+    def variance(self, values: Floats | RowScores) -> Floats:
+        """The covariance of the estimates whose influence values, a person each and unweighted, these are."""
+        return variance_from(self.squares(values), self.count)
+
+
+def variance_from(squares: Floats, units: int) -> Floats:
+    """Influence values add up to zero, which costs one degree of freedom of the units' G: Stata's G/(G − 1)."""
+    return squares * (units / (units - 1) if units > 1 else np.nan)

@@ -1,0 +1,243 @@
+"""The Fit: one class for every model, with the methods that users call."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.design.notes import Note
+from riskfactors.design.study import Design
+from riskfactors.errors import RiskFactorsError, require_choice
+from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
+from riskfactors.model import effects, hypotheses, prediction, saving
+from riskfactors.model.choices import still_made
+from riskfactors.model.comparisons import Comparison
+from riskfactors.model.fit_notes import all_notes
+from riskfactors.model.fitted import Fitted
+from riskfactors.model.frames import with_notes
+from riskfactors.model.from_design import estimate_model
+from riskfactors.model.options import Options
+from riskfactors.model.printing import Printable
+from riskfactors.model.refitting import callers_scope, refit, updated
+
+_FELL_TO_WALD = (
+    "The model's own variance is wrong for these data, so the tests are Wald's, with robust standard errors."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Fitted, Printable):
+    """A fitted model, with the design of its study. Make one with `rf.fit` or `rf.load`."""
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "Fit":
+        return cls(**{each.name: getattr(fitted, each.name) for each in fields(Fitted)})
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
+        return all_notes(self)
+
+    @property
+    def _shown(self) -> slice:
+        """The coefficients that `params` holds. An ordinal model's intercept is one of its thresholds."""
+        return slice(int(self.outcome.kind == "ordinal"), None)
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        names = pd.Index(self.encoding.names[self._shown], dtype=object)
+        if self.outcome.kind != "nominal":
+            return names
+        return pd.MultiIndex.from_product([self.outcome.levels[1:], names], names=["outcome", None])
+
+    @property
+    def _each_coefficient(self) -> Floats:
+        return np.eye(len(self.basis))[self._shown]
+
+    def _by_coefficient(self, values: Floats) -> Any:
+        """A Series; for a multinomial model, a DataFrame with a column for each level after the reference."""
+        if self.outcome.kind != "nominal":
+            return pd.Series(values, self._index.view(), copy=False)
+        return pd.DataFrame(values.reshape(-1, self.encoding.width).T, self.encoding.names, self.outcome.levels[1:])
+
+    @property
+    def params(self) -> Any:
+        return self._by_coefficient(self.basis[self._shown] @ self.theta)
+
+    @property
+    def bse(self) -> Any:
+        """Standard errors."""
+        return self._by_coefficient(self.inference.standard_errors(self._each_coefficient))
+
+    @property
+    def pvalues(self) -> Any:
+        """Wald p-values; for Firth's method, those of penalised likelihood-ratio tests."""
+        return self._by_coefficient(self.inference.p_values(self._each_coefficient, "wald"))
+
+    @property
+    def thresholds(self) -> pd.Series:
+        """An ordinal model's cut points: the log odds of a level or lower is its threshold minus the predictor."""
+        if self.outcome.kind != "ordinal":
+            raise RiskFactorsError('Only a fit with family="ordinal" has thresholds. See params.')
+        cuts = np.append(0, self.theta[self.encoding.width :]) - self.basis[0] @ self.theta
+        return pd.Series(cuts, [f"{low}|{high}" for low, high in pairwise(self.outcome.levels)])
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of the coefficients."""
+        return pd.DataFrame(self.inference.covariance(self._each_coefficient), self._index.view(), self._index.view())
+
+    def conf_int(self, alpha: float = 0.05, interval: str | None = None) -> pd.DataFrame:
+        """Confidence limits of the coefficients. `interval` is "wald" or "profile"."""
+        if interval is None and self.inference.default_interval == "wald":
+            interval = "wald"  # a sparse variable's coefficients stay as in statsmodels
+        limits = self.inference.limits(self._each_coefficient, alpha, interval)
+        return with_notes(pd.DataFrame(limits, self._index.view(), ["ci_low", "ci_high"]), self.notes)
+
+    def summary(self, alpha: float = 0.05, interval: str | None = None) -> "Summary":
+        """The coefficients, as statsmodels would show them."""
+        params, bse, pvalues = (each.to_numpy().ravel("F") for each in (self.params, self.bse, self.pvalues))
+        columns = {"coefficient": params, "std_error": bse, "statistic": params / bse, "p_value": pvalues}
+        table = pd.concat([pd.DataFrame(columns, self._index), self.conf_int(alpha, interval)], axis=1)
+        return Summary(self, with_notes(table, self.notes), alpha, interval or self.inference.default_interval)
+
+    def effects(
+        self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
+    ) -> pd.DataFrame:
+        """A row for each level and each numeric variable, with the effect named for what it is."""
+        found = effects.effects_of(self, effects.table_comparisons(self, per), alpha, interval)
+        return with_notes(effects.tidy_effects(self, found), self.notes)
+
+    def effect(
+        self,
+        variable: str,
+        value: Any,
+        baseline: Any,
+        at: Mapping[str, Any] | None = None,
+        alpha: float = 0.05,
+        interval: str | None = None,
+        outcome: Any = None,
+    ) -> Estimate:
+        """The effect of one raw value against another. `at` sets the variables that modify it.
+
+        `outcome` names the level of a multinomial outcome.
+        """
+        if not isinstance(at, Mapping | None):
+            raise RiskFactorsError('at= takes a dict of values of other variables, such as at={"age": 50}.')
+        comparison = Comparison(variable, "contrast", value, baseline, tuple((at or {}).items()), outcome=outcome)
+        return effects.single_effect(self, comparison, alpha, interval)
+
+    def odds_ratios(
+        self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
+    ) -> pd.DataFrame:
+        """Odds ratios by variable and level, with counts and reference rows. `per={"age": 10}` sets a unit."""
+        self._require_odds()
+        return self.effects(alpha, interval, per)
+
+    def odds_ratio(
+        self,
+        variable: str,
+        value: Any,
+        baseline: Any,
+        at: Mapping[str, Any] | None = None,
+        alpha: float = 0.05,
+        interval: str | None = None,
+        outcome: Any = None,
+    ) -> Estimate:
+        """The odds ratio of one raw value against another, through any transforms and products."""
+        self._require_odds()
+        return self.effect(variable, value, baseline, at, alpha, interval, outcome)
+
+    def _require_odds(self) -> None:
+        if self.scale != ODDS_RATIO:
+            raise RiskFactorsError(
+                f"This model gives a {self.scale.name}, not an odds ratio. Use effects() or effect()."
+            )
+
+    def wald_tests(self) -> pd.DataFrame:
+        """A Wald test of each term, together with the terms that contain it."""
+        self.inference.require_errors("Wald tests")
+        return with_notes(hypotheses.tidy_tests(hypotheses.term_tests(self, self.inference.wald_test)), self.notes)
+
+    def lr_tests(self) -> pd.DataFrame:
+        """A likelihood-ratio test of each term, together with the terms that contain it.
+
+        Where the fit took robust standard errors unasked, the tests are Wald's, and `attrs["notes"]` says so.
+        """
+        tests = hypotheses.term_tests(self, self.inference.likelihood_ratio_test)
+        fell = any(test.method in (TestKind.WALD, TestKind.WALD_F) for test in tests.values())
+        notes = [Note("sandwich", _FELL_TO_WALD)] if fell else []
+        return with_notes(hypotheses.tidy_tests(tests), [*notes, *self.notes])
+
+    def wald_test(self, constraint: str) -> Test:
+        """Test linear constraints on the coefficients, such as "smoke = hypertension"."""
+        return hypotheses.constraint_test(self, constraint)
+
+    def predict(self, data: Any = None, prevalence: float | None = None) -> Any:
+        """Fitted risks or means; for an outcome with several levels, a DataFrame of each one's chance.
+
+        Risks from a case-control sample are absolute only if the `prevalence` is given.
+        """
+        return prediction.predict(self, data, prevalence)
+
+    def predict_interval(self, data: Any = None, prevalence: float | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Fitted risks or means, with Wald limits taken on the scale of the linear predictor."""
+        return prediction.predict_interval(self, data, prevalence, alpha)
+
+    def classify(self, data: Any = None, threshold: float = 0.5, prevalence: float | None = None) -> pd.Series:
+        """The case's value where the risk is at least the threshold; of several levels, the likeliest."""
+        return prediction.classify(self, data, threshold, prevalence)
+
+    def refit(self, formula: str | None = None, **changes: Any) -> "Fit":
+        """Another model with the same design and rows. Any argument of `rf.fit` may be changed.
+
+        `". ~ . + age"` adds a term to this model, and `". ~ . - age"` takes one out.
+        """
+        for name in changes:
+            require_choice("argument", name, [option.name for option in fields(Options)])
+        source, caller = self.design.source, callers_scope()
+        # The old model keeps the constants and functions that it was fitted with. A new one takes today's.
+        stored = {name.removesuffix("()"): value for name, value in source.scope.names.items()}
+        is_new = formula is not None and not re.search(r"~\s*\.", str(formula))
+        names = {**stored, **caller.names} if is_new else {**caller.names, **stored}
+        parsed = updated(self.design.formula, self.formula if formula is None else formula)
+        options = replace(self.options, **changes)
+        new = refit(self, parsed, options, replace(source, scope=replace(caller, names=names)))
+        same_terms = set(new.terms) == set(self.terms)
+        same_penalty = (options.l1, options.l2) == (self.options.l1, self.options.l2)
+        choices = still_made(self.workings.choices, same_terms, same_penalty)
+        # Terms that were edited with a dot still owe something to the choice, though it cannot be repeated.
+        is_heir = choices or (not is_new and not self.options.is_penalised)
+        notes = [note for note in self.fitting_notes if note.topic == "selection"] if is_heir else []
+        return replace(
+            new, fitting_notes=(*new.fitting_notes, *notes), in_memory=replace(new.workings, choices=choices)
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON that holds no subject's row. `rf.load` reads it."""
+        saving.save(self, path)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary(Printable):
+    """A fit with its table of coefficients."""
+
+    fit: Fit
+    coefficients: pd.DataFrame
+    alpha: float
+    interval: str
+
+
+def fit_design(design: Design, options: Options) -> Fit:
+    return Fit.of(estimate_model(design, options))
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Read a model written by `Fit.save`. It predicts and gives its tables; what needs the rows is refused."""
+    return Fit.of(saving.load(path))

@@ -1,0 +1,82 @@
+"""The notes on a fit that cost a further pass over its rows, and so wait until they are asked for."""
+
+import numpy as np
+
+from riskfactors.design.notes import Note
+from riskfactors.design.variables import Variable
+from riskfactors.errors import listing
+from riskfactors.inference.profile import Profile
+from riskfactors.inference.robust import Robust
+from riskfactors.model.fitted import Fitted
+from riskfactors.model.sparseness import FEW, Cell, find_sparse, tallies
+
+_NAMED = 3
+
+
+def all_notes(fit: Fitted) -> tuple[Note, ...]:
+    if not fit.has_data:
+        return fit.fitting_notes
+    return fit.fitting_notes + fit.design.code_notes() + _sparse_note(fit) + _lone_note(fit)
+
+
+def profiled_variables(fit: Fitted) -> list[str]:
+    """The variables whose effects get profile limits because the data are sparse."""
+    if not isinstance(fit.inference, Profile) or fit.inference.is_firth:
+        return []
+    profiled = set(fit.inference.sparse).difference(fit.inference.nuisance)
+
+    def is_profiled(variable: Variable) -> bool:
+        return not variable.matching and not profiled.isdisjoint(fit.encoding.columns_of(variable.terms))
+
+    return [name for name, variable in fit.variables.items() if is_profiled(variable)]
+
+
+def _shortage(fit: Fitted, cell: Cell) -> str:
+    count, name = min(zip(cell.counts.tolist(), tallies(fit.design)))
+    plural = "" if count == 1 else "s"
+    who = {
+        "binary": f"{'case' if name == 'cases' else fit.scale.control}{plural}",
+        "count": f"event{plural}",
+        "nominal": f"with the outcome '{name}'",
+        "ordinal": "outside the commonest outcome",
+    }[fit.outcome.kind]
+    return f"{f'only {count}' if count else 'no'} {who} where {cell}"
+
+
+def _sparse_note(fit: Fitted) -> tuple[Note, ...]:
+    cells = find_sparse(fit.design, fit.variables) if fit.method == "ml" else []
+    if not cells:
+        return ()
+    named = "; ".join(_shortage(fit, cell) for cell in cells[:_NAMED])
+    more = f"; and {len(cells) - _NAMED:,} more cell(s) have fewer than {FEW}" if len(cells) > _NAMED else ""
+    where = " in discordant sets" if fit.options.strata else ""
+    sentences, profiled = [f"Sparse data{where}: {named}{more}."], profiled_variables(fit)
+    if profiled:
+        sentences.append(
+            f"Unless another kind is asked for, the effects of {listing(profiled)} have profile-likelihood limits and "
+            "likelihood-ratio p-values."
+        )
+    others = dict.fromkeys(
+        v.name for cell in cells for v in cell.variables if v.name not in profiled and not v.matching
+    )
+    if others and fit.inference.has_likelihood:
+        sentences.append(f'The many levels of {listing(others)} have Wald limits, unless interval="profile" is given.')
+    elif others:
+        sentences.append("Robust intervals for those levels are only approximate. Consider merging levels.")
+    return (Note("sparse", " ".join(sentences)),)
+
+
+def _lone_note(fit: Fitted) -> tuple[Note, ...]:
+    """Names the terms that have a coefficient with no variance."""
+    inference, encoding = fit.inference, fit.encoding
+    if not isinstance(inference, Robust) or not inference.has_lone_units:
+        return ()
+    lone = inference.rests_on_one(np.eye(len(fit.basis)))
+    names = [term.name for term in encoding.terms if lone[encoding.columns_of([term], fit.outcome.equations)].any()]
+    nouns = {"set": "matched set", "person": "count" if fit.outcome.kind == "count" else "person"}
+    unit = nouns.get(inference.sandwich.unit, inference.sandwich.unit)
+    text = (
+        f"Some effects of {listing(names) or 'the model'} rest on a single {unit}, from which no robust standard error "
+        "can be had, so they have no interval or p-value."
+    )
+    return (Note("support", text),)
