@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from riskfactors import RiskFactorsError
-from riskfactors.design.expressions import Scope
-from riskfactors.design.functions import CONTRASTS, FUNCTIONS, METHODS
+from riskfactors.formula.expressions import Scope
+from riskfactors.formula.functions import CONTRASTS, FUNCTIONS, METHODS
 from riskfactors.model.fitting import fit_data
 from riskfactors.model.options import Options
 

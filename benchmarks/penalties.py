@@ -19,7 +19,7 @@ from glum import GeneralizedLinearRegressor
 from sklearn.linear_model import LogisticRegression
 
 import riskfactors as rf
-from riskfactors.analysis.folds import held_out
+from riskfactors.analysis.prediction.folds import held_out
 
 WORKLOADS = {"small": (700, 10), "typical": (5_000, 50), "tall": (50_000, 30), "wide": (200, 500)}
 TARGET = 2

@@ -6,31 +6,31 @@ Names are imported on first use, so that `riskfactors --help` does not wait for 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from riskfactors.errors import RiskFactorsError, SeparationError
+from riskfactors.messages.errors import RiskFactorsError, SeparationError
 from riskfactors.version import __version__
 
 if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors import plot as plot
-    from riskfactors.analysis.attributable import attributable_fraction as attributable_fraction
-    from riskfactors.analysis.confounders import confounding as confounding
-    from riskfactors.analysis.contingency import tabulate as tabulate
-    from riskfactors.analysis.crude import crude_and_adjusted as crude_and_adjusted
-    from riskfactors.analysis.curves import dose_response as dose_response
-    from riskfactors.analysis.description import describe as describe
-    from riskfactors.analysis.diagnostics import diagnose as diagnose
-    from riskfactors.analysis.e_values import e_value as e_value
-    from riskfactors.analysis.evaluation import evaluate as evaluate
-    from riskfactors.analysis.interactions import interaction as interaction
-    from riskfactors.analysis.many_classes import multiclass as multiclass
-    from riskfactors.analysis.paths import penalty_path as penalty_path
-    from riskfactors.analysis.screening import screen as screen
-    from riskfactors.analysis.selection import select as select
-    from riskfactors.analysis.trends import trend as trend
+    from riskfactors.analysis.contingency.tabulation import tabulate as tabulate
+    from riskfactors.analysis.descriptive.description import describe as describe
+    from riskfactors.analysis.diagnostics.checks import diagnose as diagnose
+    from riskfactors.analysis.effects.attributable import attributable_fraction as attributable_fraction
+    from riskfactors.analysis.effects.confounders import confounding as confounding
+    from riskfactors.analysis.effects.crude import crude_and_adjusted as crude_and_adjusted
+    from riskfactors.analysis.effects.dose_response import dose_response as dose_response
+    from riskfactors.analysis.effects.e_values import e_value as e_value
+    from riskfactors.analysis.effects.interactions import interaction as interaction
+    from riskfactors.analysis.effects.nested_models import compare as compare
+    from riskfactors.analysis.effects.trends import trend as trend
+    from riskfactors.analysis.prediction.evaluation import evaluate as evaluate
+    from riskfactors.analysis.prediction.multiclass import multiclass as multiclass
+    from riskfactors.analysis.prediction.penalty_path import penalty_path as penalty_path
+    from riskfactors.analysis.prediction.selection import select as select
+    from riskfactors.analysis.screening.screen import screen as screen
     from riskfactors.data.bundled import dataset as dataset
-    from riskfactors.data.reading import read as read
+    from riskfactors.data.readers.reading import read as read
     from riskfactors.inference.estimates import Estimate as Estimate
     from riskfactors.inference.estimates import Test as Test
-    from riskfactors.model.comparison import compare as compare
     from riskfactors.model.fit import Fit as Fit
     from riskfactors.model.fit import load as load
     from riskfactors.model.fitting import fit as fit
@@ -41,28 +41,28 @@ _HOMES = {
     "Estimate": "inference.estimates",
     "Fit": "model.fit",
     "Test": "inference.estimates",
-    "attributable_fraction": "analysis.attributable",
-    "compare": "model.comparison",
-    "confounding": "analysis.confounders",
-    "crude_and_adjusted": "analysis.crude",
+    "attributable_fraction": "analysis.effects.attributable",
+    "compare": "analysis.effects.nested_models",
+    "confounding": "analysis.effects.confounders",
+    "crude_and_adjusted": "analysis.effects.crude",
     "dataset": "data.bundled",
-    "describe": "analysis.description",
-    "diagnose": "analysis.diagnostics",
-    "dose_response": "analysis.curves",
-    "e_value": "analysis.e_values",
-    "evaluate": "analysis.evaluation",
+    "describe": "analysis.descriptive.description",
+    "diagnose": "analysis.diagnostics.checks",
+    "dose_response": "analysis.effects.dose_response",
+    "e_value": "analysis.effects.e_values",
+    "evaluate": "analysis.prediction.evaluation",
     "fit": "model.fitting",
-    "interaction": "analysis.interactions",
+    "interaction": "analysis.effects.interactions",
     "load": "model.fit",
-    "multiclass": "analysis.many_classes",
-    "penalty_path": "analysis.paths",
-    "read": "data.reading",
+    "multiclass": "analysis.prediction.multiclass",
+    "penalty_path": "analysis.prediction.penalty_path",
+    "read": "data.readers.reading",
     "report": "reporting.writing",
-    "screen": "analysis.screening",
-    "select": "analysis.selection",
+    "screen": "analysis.screening.screen",
+    "select": "analysis.prediction.selection",
     "table": "reporting.single_tables",
-    "tabulate": "analysis.contingency",
-    "trend": "analysis.trends",
+    "tabulate": "analysis.contingency.tabulation",
+    "trend": "analysis.effects.trends",
 }
 __all__ = ["RiskFactorsError", "SeparationError", "__version__", "plot", *_HOMES]
 

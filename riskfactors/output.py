@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from riskfactors.errors import RiskFactorsError
+from riskfactors.messages.errors import RiskFactorsError
 
 _TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH

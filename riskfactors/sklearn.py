@@ -7,9 +7,9 @@ import pandas as pd
 
 from riskfactors.analysis.recoding import spare_name
 from riskfactors.arrays import Floats
-from riskfactors.design.expressions import Scope
-from riskfactors.design.syntax import quote
-from riskfactors.errors import RiskFactorsError
+from riskfactors.formula.expressions import Scope
+from riskfactors.formula.syntax import quote
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fitting import fit_data
 from riskfactors.model.options import Options
 

@@ -16,8 +16,8 @@ from scipy.special import ndtri
 from support import MODELS, close, oracle, simulated, with_outcomes
 
 import riskfactors as rf
-from riskfactors.tables import display
-from riskfactors.tables.text import to_text
+from riskfactors.document.text import to_text
+from riskfactors.present.layouts import fits as display
 
 FAMILIES = MODELS | {
     "modified_poisson": ("rare", {"family": "poisson", "robust": True}),

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import riskfactors as rf
-from riskfactors.design.expressions import Scope
-from riskfactors.design.functions import CONSTANTS, CONTRASTS, FUNCTIONS, METHODS
+from riskfactors.formula.expressions import Scope
+from riskfactors.formula.functions import CONSTANTS, CONTRASTS, FUNCTIONS, METHODS
 from riskfactors.model.fitting import fit_data
 from riskfactors.model.options import Options
 from riskfactors.reporting.study_file import KEYS, read_study

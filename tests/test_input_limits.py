@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 import riskfactors as rf
 from riskfactors.cli import commands, main
-from riskfactors.design import formula, syntax
-from riskfactors.errors import excerpt
-from riskfactors.model.file_size import excess
+from riskfactors.formula import syntax
+from riskfactors.formula import terms as formula
+from riskfactors.messages.parts import excerpt
+from riskfactors.model.saved.file_size import excess
 from riskfactors.reporting.study_file import read_study
 
 

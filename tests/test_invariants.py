@@ -52,8 +52,8 @@ def test_counts_equal_repeated_rows(seed, method):
         lambda d: d.astype({"a": "category", "b": "string[pyarrow]", "d": "int64[pyarrow]"}),
         lambda d: d.astype({"u": object, "d": object}),
         lambda d: d.assign(u=d.u.map(repr).where(d.u.notna(), " "), a=d.a.str.pad(3)),
-        pl.from_pandas,
-        lambda d: pl.from_pandas(d).to_arrow(),
+        lambda d: pl.from_pandas(d.astype({"a": "string", "b": "string"})),
+        lambda d: pl.from_pandas(d.astype({"a": "string", "b": "string"})).to_arrow(),
     ],
 )
 def test_storage(store):

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from riskfactors.design.matrix import codes_of
-from riskfactors.design.variables import Variable
-from riskfactors.model.contrasts import as_column, find_variable
+from riskfactors.formula.variables import Variable
+from riskfactors.model.effects.contrasts import as_column, find_variable
 from riskfactors.model.fit import Fit
 
 

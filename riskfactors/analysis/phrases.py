@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from riskfactors.design.levels import format_value
+from riskfactors.data.values.levels import format_value
 from riskfactors.model.fit import Fit
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from riskfactors.arrays import Integers
-from riskfactors.design.formula import Formula
-from riskfactors.design.plan import Source
-from riskfactors.design.syntax import quote
+from riskfactors.formula.syntax import quote
+from riskfactors.formula.terms import Formula
+from riskfactors.study.plan import Source
 
 
 def spare_name(name: str, taken: Container[str]) -> str:

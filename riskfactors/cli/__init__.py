@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from riskfactors.cli import spelling, streams
 from riskfactors.cli.options import attach_negatives
 from riskfactors.cli.parsing import build_parser
-from riskfactors.errors import RiskFactorsError, excerpt
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, excerpt
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -64,6 +65,6 @@ def _run(argv: Sequence[str] | None) -> int:
             getattr(commands, arguments.command)(arguments)
     except RiskFactorsError as error:
         if getattr(arguments, "formula", "") is not None:  # a study file's keys are spelt as in Python
-            error.args = (spelling.as_typed(str(error)),)
+            error.args = (Message(spelling.as_typed(str(error))),)
         raise
     return 0

@@ -17,15 +17,15 @@ from riskfactors.output import write_whole
 
 if TYPE_CHECKING:
     from riskfactors.data.missing_codes import Missing
-    from riskfactors.design.plan import Source
+    from riskfactors.model.analysis_plan import Study
     from riskfactors.model.fit import Fit
-    from riskfactors.model.studies import Study
+    from riskfactors.study.plan import Source
 
 
 def fit(arguments: Namespace) -> None:
-    from riskfactors.tables.display import fit_blocks
-    from riskfactors.tables.text import to_console
-    from riskfactors.tables.tidy import to_csv
+    from riskfactors.document.csv_files import to_csv
+    from riskfactors.document.text import to_console
+    from riskfactors.present.layouts.fits import fit_blocks
 
     study = _study(arguments)
     _refuse_overwriting(study.data, {"the study file": arguments.data}, {"--save": arguments.save})
@@ -42,7 +42,7 @@ def fit(arguments: Namespace) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    from riskfactors.reporting.formats import require_format
+    from riskfactors.document.formats import require_format
 
     study = _study(arguments)
     outputs = {"--output": arguments.output, "--save": arguments.save}
@@ -58,15 +58,15 @@ def report(arguments: Namespace) -> None:
 
 
 def screen(arguments: Namespace) -> None:
-    from riskfactors.analysis.screening import screen_data
+    from riskfactors.analysis.screening.screen import screen_data
     from riskfactors.data.request import Request
-    from riskfactors.design.declared_codes import with_codes
-    from riskfactors.design.expressions import Scope
-    from riskfactors.design.formula import parse
+    from riskfactors.document.csv_files import to_csv, to_records
+    from riskfactors.document.text import to_console, to_text
+    from riskfactors.formula.expressions import Scope
+    from riskfactors.formula.terms import parse
     from riskfactors.model.options import Options
-    from riskfactors.tables.screens import screen_blocks
-    from riskfactors.tables.text import to_console, to_text
-    from riskfactors.tables.tidy import to_csv, to_records
+    from riskfactors.present.layouts.screens import screen_blocks
+    from riskfactors.study.declared_codes import with_codes
 
     _refuse_overwriting(arguments.data, {}, {"--output": arguments.output})
     chosen = options.chosen(arguments, options.SCREEN)
@@ -99,8 +99,8 @@ def screen(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
+    from riskfactors.document.csv_files import to_csv
     from riskfactors.model.prediction import caveat
-    from riskfactors.tables.tidy import to_csv
 
     _refuse_overwriting(arguments.data, {"the model": arguments.model}, {"--output": arguments.output})
     chosen = options.chosen(arguments, options.PREDICTION)
@@ -119,8 +119,8 @@ def _new_rows(arguments: Namespace, model: Fit) -> Any:
     """The columns that a model reads, without its own codes for missing or those of the command."""
     from riskfactors.data.missing_codes import by_column, codes_of
     from riskfactors.data.names import by_matching_column
-    from riskfactors.design.check_boxes import stored_name
-    from riskfactors.design.spelling import wanted_for
+    from riskfactors.formula.check_boxes import stored_name
+    from riskfactors.study.spelling import wanted_for
 
     names, remembered = model.encoding.column_levels, by_column(model.options.missing)
     stored = list(map(stored_name, names))
@@ -153,8 +153,8 @@ def _predictions(model: Fit, data: Any, chosen: dict[str, Any]) -> Any:
 
 
 def columns(arguments: Namespace) -> None:
-    from riskfactors.tables.columns import columns_blocks
-    from riskfactors.tables.text import to_console
+    from riskfactors.document.text import to_console
+    from riskfactors.present.layouts.columns import columns_blocks
 
     missing = options.chosen(arguments, [options.MISSING]).get("missing")
     show(to_console(columns_blocks(_opened(arguments, lambda name: True, missing))) + "\n")
@@ -162,8 +162,8 @@ def columns(arguments: Namespace) -> None:
 
 def datasets(arguments: Namespace) -> None:
     from riskfactors.data import bundled
-    from riskfactors.tables.codebooks import codebook_blocks, datasets_table
-    from riskfactors.tables.text import to_console
+    from riskfactors.document.text import to_console
+    from riskfactors.present.layouts.codebooks import codebook_blocks, datasets_table
 
     if arguments.name is None:
         show(to_console([datasets_table(map(bundled.codebook, bundled.names()))]) + "\n")
@@ -176,8 +176,8 @@ def cluster(arguments: Namespace) -> AbstractContextManager[None]:
     """The Dask cluster that the command runs on, if one is named."""
     if getattr(arguments, "scheduler", None) is None:
         return nullcontext()
-    from riskfactors.data.pieces import as_pieces
-    from riskfactors.partitions.tasks import scheduler
+    from riskfactors.data.readers.pieces import as_pieces
+    from riskfactors.design.partitions.tasks import scheduler
 
     if as_pieces(_study(arguments).data) is None:
         raise rf.RiskFactorsError("--scheduler is for a folder or pattern of files. One file is fitted in memory.")
@@ -186,8 +186,8 @@ def cluster(arguments: Namespace) -> AbstractContextManager[None]:
 
 def _opened(arguments: Namespace, wanted: Callable[[str], bool], missing: Missing | None) -> Source:
     from riskfactors.data.request import Request
-    from riskfactors.design.expressions import Scope
-    from riskfactors.design.plan import open_source
+    from riskfactors.formula.expressions import Scope
+    from riskfactors.study.plan import open_source
 
     request = Request(**options.chosen(arguments, options.READING), missing=missing, wanted=wanted)
     return open_source(arguments.data, Scope(), request)
@@ -196,7 +196,7 @@ def _opened(arguments: Namespace, wanted: Callable[[str], bool], missing: Missin
 def _study(arguments: Namespace) -> Study:
     """The study on the command line, or in a study file whose keys the options override."""
     from riskfactors.data.missing_codes import by_column
-    from riskfactors.model.studies import Study
+    from riskfactors.model.analysis_plan import Study
 
     if arguments.data.lower().endswith(".toml") != (arguments.formula is None):
         raise rf.RiskFactorsError('Give DATA and a "formula" in quotes, or else a study file (.toml) alone.')
@@ -217,8 +217,8 @@ def _study(arguments: Namespace) -> Study:
 
 
 def _json(model: Fit, shown: dict[str, Any]) -> str:
+    from riskfactors.document.csv_files import to_records
     from riskfactors.model.fit_notes import profiled_variables
-    from riskfactors.tables.tidy import to_records
 
     result = {
         "formula": model.formula,

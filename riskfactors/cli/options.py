@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from riskfactors.errors import RiskFactorsError
+from riskfactors.messages.errors import RiskFactorsError
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from riskfactors.cli import options, spelling
-from riskfactors.errors import RiskFactorsError
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.version import __version__
 
 _DATA = "a data file, or the name of a bundled dataset"

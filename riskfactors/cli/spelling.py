@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from riskfactors.cli import options
-from riskfactors.errors import suggestion
+from riskfactors.messages.errors import suggestion
 
 _OPTIONS = {each.name: each for each in (*options.MODEL, *options.READING, *options.EFFECTS, *options.PREDICTION)}
 # The first two branches pass over what a message quotes from the user: a name, and an underlined formula.

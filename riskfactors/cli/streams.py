@@ -3,7 +3,7 @@
 import io
 import sys
 
-from riskfactors.console import use_stand_ins
+from riskfactors.messages.console import use_stand_ins
 
 
 class OutputError(Exception):

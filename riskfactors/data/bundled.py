@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from riskfactors.errors import RiskFactorsError, suggestion
+from riskfactors.messages.errors import RiskFactorsError, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.data import bundled
-from riskfactors.data.pieces import is_many_files, read_folder
-from riskfactors.data.reading import namesakes, read_file
+from riskfactors.data.readers.pieces import is_many_files, read_folder
+from riskfactors.data.readers.reading import namesakes, read_file
 from riskfactors.data.request import Request, Wanted, require_distinct
-from riskfactors.errors import RiskFactorsError, suggestion
+from riskfactors.messages.errors import RiskFactorsError, suggestion
 
 _LONG = 2**53
 """From here on, floats cannot tell whole numbers apart."""

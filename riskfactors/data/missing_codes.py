@@ -7,8 +7,8 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
-from riskfactors.data.cells import is_too_long, stored_numbers
-from riskfactors.errors import RiskFactorsError
+from riskfactors.data.readers.cells import is_too_long, stored_numbers
+from riskfactors.messages.errors import RiskFactorsError
 
 Code = str | float
 Missing = Code | Iterable[Code] | Mapping[str, Code | Iterable[Code]]

@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
-from riskfactors.errors import RiskFactorsError, listing, suggestion
+from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.parts import listing
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any
 
 from riskfactors.data import bundled
-from riskfactors.data.folders import MOST_FILES
-from riskfactors.data.reading import READERS
-from riskfactors.errors import RiskFactorsError
+from riskfactors.data.readers.folders import MOST_FILES
+from riskfactors.data.readers.reading import READERS
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.output import require_writable
 
 

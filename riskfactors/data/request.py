@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from riskfactors.data.missing_codes import ALL_COLUMNS, Missing, as_typed, by_column, codes_of
 from riskfactors.data.names import by_matching_column, folded, numbered, which_column
-from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
 
 Wanted = Callable[[str], bool]
 

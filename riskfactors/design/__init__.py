@@ -1,1 +1,1 @@
-"""From a formula and a table to the analysed rows and their model matrix."""
+"""The analysed rows with their model matrix, in memory or in partitions."""

@@ -6,22 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from riskfactors.design import limits
-from riskfactors.design.check_boxes import refuse_check_box
-from riskfactors.design.columns import Column
+from riskfactors.data.values.columns import Column
+from riskfactors.data.values.levels import Levels
 from riskfactors.design.conditioning import checked_spreads, column_moments, ensure_rank, standardise
-from riskfactors.design.encoding import Encoding, encode
-from riskfactors.design.expressions import Expression, Scope, bind
-from riskfactors.design.factors import Factor, Values, learn_factor
-from riskfactors.design.formula import Formula
-from riskfactors.design.levels import Levels
+from riskfactors.design.design import Design
 from riskfactors.design.matrix import build_matrix
-from riskfactors.design.notes import Note
-from riskfactors.design.plan import Plan, Source
-from riskfactors.design.sample import Sample, draw_sample
-from riskfactors.design.spelling import SourceT, as_written
-from riskfactors.design.study import Design
-from riskfactors.errors import RiskFactorsError, listing, suggestion
+from riskfactors.formula import limits
+from riskfactors.formula.check_boxes import refuse_check_box
+from riskfactors.formula.encoding import Encoding, encode
+from riskfactors.formula.expressions import Expression, Scope, bind
+from riskfactors.formula.factors import Factor, Values, learn_factor
+from riskfactors.formula.terms import Formula
+from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import listing
+from riskfactors.study.plan import Plan, Source
+from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.spelling import SourceT, as_written
 
 
 @dataclass(frozen=True)

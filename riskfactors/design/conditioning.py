@@ -13,10 +13,11 @@ import numpy as np
 
 from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.encoding import Encoding
-from riskfactors.design.groups import Groups
 from riskfactors.design.matrix import Matrix
-from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.formula.encoding import Encoding
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+from riskfactors.study.groups import Groups
 
 _POOR = 1e-6
 """A column with less than this share of its square unexplained by earlier columns calls for QR."""

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design import limits
+from riskfactors.data.values.levels import Levels
 from riskfactors.design.cells import Indicators, joint_cells
-from riskfactors.design.encoding import Block, Encoding
-from riskfactors.design.factors import Values
-from riskfactors.design.levels import Levels
-from riskfactors.errors import RiskFactorsError
+from riskfactors.formula import limits
+from riskfactors.formula.encoding import Block, Encoding
+from riskfactors.formula.factors import Values
+from riskfactors.messages.errors import RiskFactorsError
 
 Response = Callable[[slice, Any], tuple[Any, Any]]
 """From some rows and their Xb to those rows of v and of w. Either is None if its product is not wanted."""

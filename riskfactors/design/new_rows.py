@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.data.declared_text import as_declared_text
-from riskfactors.design.columns import Column, as_levels, is_number, missing_in, read_column
-from riskfactors.design.encoding import Encoding
-from riskfactors.design.factors import Values, conform
-from riskfactors.design.flow import Selection
-from riskfactors.design.levels import Label, Levels
+from riskfactors.data.values.columns import Column, as_levels, is_number, missing_in, read_column
+from riskfactors.data.values.declared_text import as_declared_text
+from riskfactors.data.values.levels import Label, Levels
 from riskfactors.design.matrix import Matrix, build_matrix, stored
-from riskfactors.design.plan import Source
-from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.factors import Values, conform
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+from riskfactors.study.flow import Selection
+from riskfactors.study.plan import Source
 
 
 def encode_rows(encoding: Encoding, source: Source) -> tuple[Integers, Matrix, Floats]:

@@ -12,9 +12,9 @@ import numpy as np
 
 from riskfactors.algebra import product
 from riskfactors.arrays import Floats
-from riskfactors.errors import require_choice
 from riskfactors.inference.distributions import chi_square, critical_value, two_sided, wald_estimate
 from riskfactors.inference.estimates import Estimate, IntervalKind, Scale, Test, TestKind
+from riskfactors.messages.errors import require_choice
 
 Signature = tuple[tuple[int, float], ...]
 """A contrast as the place and weight of each coefficient in it, by which what was worked out for it is kept."""

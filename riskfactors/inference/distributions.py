@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from riskfactors.errors import RiskFactorsError
 from riskfactors.inference.estimates import Estimate, IntervalKind, Scale, Test, TestKind
+from riskfactors.messages.errors import RiskFactorsError
 
 _LEAST_ALPHA = 1e-12
 

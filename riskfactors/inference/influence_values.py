@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.design.groups import Groups
 from riskfactors.likelihood.scores import RowScores
+from riskfactors.study.groups import Groups
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.groups import Groups
 from riskfactors.likelihood.scores import RowScores
+from riskfactors.study.groups import Groups
 
 _ROUNDING = 1e-8
 """A leverage this near 0 or 1 is exactly so, and a contrast with this share of its square in a direction has none."""

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riskfactors.arrays import Floats, Mask
-from riskfactors.errors import RiskFactorsError
 from riskfactors.inference.base import Inference, Signature, signature
 from riskfactors.inference.distributions import chi_square, critical_value, two_sided
 from riskfactors.inference.estimates import IntervalKind, Test, TestKind
 from riskfactors.likelihood.base import Objective
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.progress import counted
 from riskfactors.solvers.newton import Optimum
 from riskfactors.solvers.profile import likelihood_ratio, profile_limit

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from riskfactors.arrays import Floats, Mask
-from riskfactors.errors import RiskFactorsError
 from riskfactors.inference.base import Inference, Signature, signature
 from riskfactors.inference.distributions import chi_square, f_test, hotelling
 from riskfactors.inference.estimates import IntervalKind, Test, TestKind
 from riskfactors.inference.leverage import Leverages
+from riskfactors.messages.errors import RiskFactorsError
 
 Unit = Literal["cluster", "set", "person", "row"]
 Cause = Literal["sampling_weights", "cluster", "robust", "binary outcome", "overdispersion"]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from riskfactors.arrays import Floats
-from riskfactors.errors import RiskFactorsError
 from riskfactors.inference.base import Inference
 from riskfactors.inference.estimates import IntervalKind, TestKind
+from riskfactors.messages.errors import RiskFactorsError
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from functools import reduce
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.groups import Groups
 from riskfactors.design.matrix import Matrix
 from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
 from riskfactors.likelihood.matched_sets import Batch, ManyCases, OneCase
 from riskfactors.likelihood.scores import RowScores
+from riskfactors.study.groups import Groups
 
 _ROWS_A_BATCH = {OneCase: 8_192, ManyCases: 2_048}
 

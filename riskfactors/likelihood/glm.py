@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.factors import is_binary
 from riskfactors.design.matrix import Matrix
+from riskfactors.formula.factors import is_binary
 from riskfactors.likelihood.barrier import Barrier
 from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
 from riskfactors.likelihood.families import Family, total

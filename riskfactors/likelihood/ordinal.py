@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.groups import Groups
 from riskfactors.likelihood.base import Cone, Evaluation, worst
 from riskfactors.likelihood.families import Logit
 from riskfactors.likelihood.levels import OverLevels
 from riskfactors.likelihood.scores import RowScores
+from riskfactors.study.groups import Groups
 
 
 def chances(eta: Floats, later_cuts: Floats) -> Floats:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.groups import Groups
 from riskfactors.design.matrix import Matrix
+from riskfactors.study.groups import Groups
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from riskfactors.design.formula import Formula
+from riskfactors.formula.terms import Formula
 from riskfactors.model.options import Options
 
 

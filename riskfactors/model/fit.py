@@ -12,20 +12,22 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats
-from riskfactors.design.notes import Note
-from riskfactors.design.study import Design
-from riskfactors.errors import RiskFactorsError, require_choice
+from riskfactors.design.design import Design
+from riskfactors.document.printing import Printable
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
-from riskfactors.model import effects, hypotheses, prediction, saving
+from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.messages.notes import Note
+from riskfactors.model import hypotheses, prediction
 from riskfactors.model.choices import still_made
-from riskfactors.model.comparisons import Comparison
+from riskfactors.model.effects import records as effects
+from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
-from riskfactors.model.from_design import estimate_model
 from riskfactors.model.options import Options
-from riskfactors.model.printing import Printable
 from riskfactors.model.refitting import callers_scope, refit, updated
+from riskfactors.model.saved import saving
 
 _FELL_TO_WALD = (
     "The model's own variance is wrong for these data, so the tests are Wald's, with robust standard errors."

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from riskfactors.design.notes import Note
-from riskfactors.design.variables import Variable
-from riskfactors.errors import listing
+from riskfactors.formula.variables import Variable
 from riskfactors.inference.profile import Profile
 from riskfactors.inference.robust import Robust
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import listing
+from riskfactors.model.estimation.sparseness import FEW, Cell, find_sparse, tallies
 from riskfactors.model.fitted import Fitted
-from riskfactors.model.sparseness import FEW, Cell, find_sparse, tallies
 
 _NAMED = 3
 

@@ -6,21 +6,21 @@ from functools import cached_property
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.design.encoding import Encoding
-from riskfactors.design.flow import Flow
-from riskfactors.design.notes import Note
-from riskfactors.design.outcome import Outcome
-from riskfactors.design.study import Design
-from riskfactors.design.variables import Variable, find_variables
-from riskfactors.errors import RiskFactorsError
+from riskfactors.design.design import Design
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.inference.base import Inference
 from riskfactors.inference.estimates import Scale
 from riskfactors.inference.robust import Robust, Sandwich
 from riskfactors.likelihood.base import Likelihood, Objective
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
 from riskfactors.model.choices import Choice
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.solvers.newton import Optimum
+from riskfactors.study.flow import Flow
+from riskfactors.study.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,20 +7,20 @@ from typing import Any, Literal
 import pandas as pd
 
 from riskfactors.data.missing_codes import Missing
-from riskfactors.data.pieces import as_pieces
 from riskfactors.data.protection import Origin
+from riskfactors.data.readers.pieces import as_pieces
 from riskfactors.data.request import Request
-from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
-from riskfactors.design.declared_codes import with_codes
-from riskfactors.design.expressions import Scope
-from riskfactors.design.plan import Source, open_source
-from riskfactors.design.spelling import as_written
-from riskfactors.errors import RiskFactorsError
+from riskfactors.formula import terms as formulas
+from riskfactors.formula.expressions import Scope
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
+from riskfactors.study.declared_codes import with_codes
+from riskfactors.study.plan import Source, open_source
+from riskfactors.study.spelling import as_written
 
 
 def fit(
@@ -86,7 +86,7 @@ def open_data(data: Any, scope: Scope, request: Request | None = None) -> Source
     """One table, or data in pieces."""
     if isinstance(data, pd.DataFrame) or (pieces := as_pieces(data, request)) is None:
         return open_table(data, scope, request)
-    from riskfactors.partitions.learning import PartitionedSource
+    from riskfactors.design.partitions.learning import PartitionedSource
 
     pieces.header.attrs["patterns"] = Origin.named(data).patterns
     return PartitionedSource(pieces.header, scope, pieces=pieces).with_missing(request or Request())

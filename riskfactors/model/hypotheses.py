@@ -10,10 +10,11 @@ from patsy import PatsyError
 from patsy.constraint import linear_constraint
 
 from riskfactors.arrays import Floats
-from riskfactors.design.encoding import Term
-from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.formula.encoding import Term
 from riskfactors.inference.distributions import chi_square, f_test
 from riskfactors.inference.estimates import Test, TestKind
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
 from riskfactors.model.fitted import Fitted
 from riskfactors.progress import counted
 

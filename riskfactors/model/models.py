@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.design.outcome import Outcome
-from riskfactors.design.study import Design
+from riskfactors.design.design import Design
 from riskfactors.inference.estimates import (
     HAZARD_RATIO,
     MEAN_DIFFERENCE,
@@ -25,6 +24,7 @@ from riskfactors.likelihood.families import Family, Gaussian, Logit, Poisson
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.negative_binomial import NegativeBinomial
 from riskfactors.model.options import Options
+from riskfactors.study.outcome import Outcome
 
 
 def _none(outcome: Outcome) -> int:
@@ -131,3 +131,11 @@ def model_for(options: Options, outcome: Outcome) -> Model:
     if outcome.is_binary and options.family in _OF_RISKS and options.offset is None:
         return _OF_RISKS[options.family]
     return MODELS[options.family, options.link_name]
+
+
+def likelihood_of(design: Design, model: Model) -> Likelihood:
+    if not design.is_partitioned:
+        return model.likelihood(design)
+    from riskfactors.likelihood.summed import Summed
+
+    return Summed.over(vars(design)["parts"], model.likelihood)

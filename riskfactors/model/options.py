@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from numbers import Real
 
 from riskfactors.data.missing_codes import ALL_COLUMNS, by_column
-from riskfactors.design.levels import plain
-from riskfactors.design.plan import Plan
-from riskfactors.errors import RiskFactorsError, require_choice
+from riskfactors.data.values.levels import plain
+from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.study.plan import Plan
 
 # Each family's kind of outcome, and its links with the default first.
 FAMILIES = {

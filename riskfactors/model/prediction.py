@@ -10,18 +10,18 @@ import pandas as pd
 from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.request import Request, Wanted
-from riskfactors.design.declared_codes import with_codes
-from riskfactors.design.expressions import Scope
-from riskfactors.design.formula import parse
 from riskfactors.design.matrix import Matrix
 from riskfactors.design.new_rows import encode_rows
-from riskfactors.design.plan import Source, open_source
-from riskfactors.design.spelling import wanted_for
-from riskfactors.errors import RiskFactorsError
+from riskfactors.formula.expressions import Scope
+from riskfactors.formula.terms import parse
 from riskfactors.inference.distributions import critical_value
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.models import MODELS
 from riskfactors.solvers.subspace import best_along
+from riskfactors.study.declared_codes import with_codes
+from riskfactors.study.plan import Source, open_source
+from riskfactors.study.spelling import wanted_for
 
 CAVEAT = (
     "If cases and controls were sampled separately, these risks reflect the study's share of cases and are not "

@@ -8,16 +8,17 @@ from typing import TypeVar
 
 from riskfactors.data.missing_codes import by_column
 from riskfactors.data.request import Request
-from riskfactors.design import formula as formulas
 from riskfactors.design.building import build_design
-from riskfactors.design.declared_codes import joined_codes, with_codes
-from riskfactors.design.expressions import Scope
-from riskfactors.design.plan import Source
-from riskfactors.design.spelling import as_written
-from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.formula import terms as formulas
+from riskfactors.formula.expressions import Scope
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fitted import Fitted
-from riskfactors.model.from_design import estimate_model
 from riskfactors.model.options import Options
+from riskfactors.study.declared_codes import joined_codes, with_codes
+from riskfactors.study.plan import Source
+from riskfactors.study.spelling import as_written
 
 F = TypeVar("F", bound=Fitted)
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from riskfactors.data.names import match_column
-from riskfactors.design.encoding import Encoding, Term
-from riskfactors.design.variables import find_variables
-from riskfactors.errors import RiskFactorsError, suggestion
+from riskfactors.formula.encoding import Encoding, Term
+from riskfactors.formula.variables import find_variables
+from riskfactors.messages.errors import RiskFactorsError, suggestion
 
 
 def terms_named(encoding: Encoding, option: str, names: Iterable[object], may_lack: bool = False) -> list[Term]:

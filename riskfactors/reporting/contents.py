@@ -5,12 +5,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from riskfactors.errors import RiskFactorsError, suggestion
+from riskfactors.document.parts import Document, Figure, Section
+from riskfactors.document.table import Block, Paragraph, Table
+from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.present import wording
 from riskfactors.progress import Task
-from riskfactors.reporting.document import Document, Figure, Section
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections import (
     checks,
-    curves,
     estimates,
     exposures,
     forest,
@@ -20,12 +22,10 @@ from riskfactors.reporting.sections import (
     sensitivity,
     summary,
 )
+from riskfactors.reporting.sections import dose_response as curves
 from riskfactors.reporting.sections.appendix import appendix
 from riskfactors.reporting.sections.methods import methods
 from riskfactors.reporting.sections.parts import Method, Part, Parts, attempt
-from riskfactors.reporting.study import Study
-from riskfactors.tables import wording
-from riskfactors.tables.table import Block, Paragraph, Table
 from riskfactors.version import __version__
 
 _A_VARIABLE = "a variable with an effect to show"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from riskfactors.design.levels import Levels
+from riskfactors.data.values.levels import Levels
 from riskfactors.model.fit import Fit
 
 

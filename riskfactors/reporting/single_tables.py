@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from riskfactors.errors import RiskFactorsError, listing
+from riskfactors.document.table import Bullets, Table
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
 from riskfactors.model.origins import origin_of
+from riskfactors.present.layouts.standard import term_tests_table
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import ALIASES, BODY, chosen
-from riskfactors.reporting.sections import appendix, curves, estimates, interactions, sensitivity
+from riskfactors.reporting.context import Fits, Study, study_of
+from riskfactors.reporting.sections import appendix, estimates, interactions, sensitivity
+from riskfactors.reporting.sections import dose_response as curves
 from riskfactors.reporting.sections.parts import Parts
-from riskfactors.reporting.study import Fits, Study, study_of
-from riskfactors.tables.standard import term_tests_table
-from riskfactors.tables.table import Bullets, Table
 
 
 def _interaction(study: Study) -> Parts:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from riskfactors.data import bundled
-from riskfactors.data.decoding import decode
-from riskfactors.errors import RiskFactorsError, excerpt, naming, suggestion
-from riskfactors.model.studies import Study
+from riskfactors.data.readers.decoding import decode
+from riskfactors.messages.errors import RiskFactorsError, naming, suggestion
+from riskfactors.messages.parts import excerpt
+from riskfactors.model.analysis_plan import Study
 
 MOST_BYTES = 1_000_000
 MOST_MODELS = 20

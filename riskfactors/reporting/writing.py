@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from riskfactors.errors import RiskFactorsError
+from riskfactors.document.formats import require_format, write_document
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import document, section_names
-from riskfactors.reporting.formats import require_format, write_document
-from riskfactors.reporting.study import Fits, as_list, study_of
+from riskfactors.reporting.context import Fits, as_list, study_of
 
 
 def report(

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.design.groups import Groups
 from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
 from riskfactors.likelihood.penalties import Ridge
 from riskfactors.solvers.newton import ConvergenceError, Optimum
+from riskfactors.study.groups import Groups
 
 TOLERANCE = 1e-7
 """How far from the maximum, in standard errors, any estimate may be left."""

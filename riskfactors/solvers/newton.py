@@ -7,9 +7,9 @@ import numpy as np
 
 from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
-from riskfactors.errors import RiskFactorsError
 from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
 from riskfactors.likelihood.penalties import Ridge
+from riskfactors.messages.errors import RiskFactorsError
 
 _ITERATIONS = 200
 _HALVINGS = 50

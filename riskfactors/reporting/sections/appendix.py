@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 from importlib import import_module
 from typing import Any
 
-from riskfactors.model.comparison import compare
+from riskfactors.analysis.effects.nested_models import compare
+from riskfactors.document.table import Code, Column, Paragraph, Row, Table
 from riskfactors.model.options import Options
+from riskfactors.present.layouts.effects import MOST_LEVELS
+from riskfactors.present.layouts.models import comparison_table
+from riskfactors.present.layouts.standard import coefficients_table
+from riskfactors.present.wording import capitalised, joined, plural
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.fingerprint import fingerprint
 from riskfactors.reporting.sections.parts import Parts, attempt
-from riskfactors.reporting.study import Study
-from riskfactors.tables.effects import MOST_LEVELS
-from riskfactors.tables.models import comparison_table
-from riskfactors.tables.standard import coefficients_table
-from riskfactors.tables.table import Code, Column, Paragraph, Row, Table
-from riskfactors.tables.wording import capitalised, joined, plural
 from riskfactors.version import __version__
 
 # Each item of the STROBE checklist, the sections that help with it, and what no program can supply.

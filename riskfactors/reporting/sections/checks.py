@@ -1,9 +1,9 @@
 """The diagnostics."""
 
-from riskfactors.analysis.diagnostics import diagnose
+from riskfactors.analysis.diagnostics.checks import diagnose
+from riskfactors.present.layouts.diagnostics import diagnostics_table
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Parts, too_large
-from riskfactors.reporting.study import Study
-from riskfactors.tables.diagnostics import diagnostics_table
 
 
 def diagnostics(study: Study) -> Parts:

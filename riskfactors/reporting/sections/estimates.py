@@ -3,17 +3,17 @@
 from collections.abc import Generator
 from dataclasses import replace
 
+from riskfactors.analysis.effects.trends import trend
 from riskfactors.analysis.phrases import a_test, name_of_test
-from riskfactors.analysis.trends import trend
-from riskfactors.design.label_meanings import says_unknown
-from riskfactors.design.ordering import known_levels
-from riskfactors.errors import RiskFactorsError
+from riskfactors.data.values.label_meanings import says_unknown
+from riskfactors.data.values.ordering import known_levels
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model import hypotheses
+from riskfactors.present.layouts.crude import crude_table, main_table
+from riskfactors.present.layouts.models import models_table
+from riskfactors.present.wording import joined, plural, unit
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Method, Part, Parts, too_large
-from riskfactors.reporting.study import Study
-from riskfactors.tables.crude import crude_table, main_table
-from riskfactors.tables.models import models_table
-from riskfactors.tables.wording import joined, plural, unit
 
 Found = Generator[Part, None, dict[str, float]]
 

@@ -4,17 +4,17 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from riskfactors.analysis.attributable import attributable_fraction, has_fractions
-from riskfactors.analysis.confounders import NON_COLLAPSIBLE, covariates_of, without_each
-from riskfactors.analysis.variants import require_fit
-from riskfactors.errors import RiskFactorsError
+from riskfactors.analysis.effects.attributable import attributable_fraction, has_fractions
+from riskfactors.analysis.effects.confounders import NON_COLLAPSIBLE, covariates_of, without_each
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.document import numbers
+from riskfactors.document.table import Bullets, Column, Row, Table
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.present.layouts.attributable import attributable_table
+from riskfactors.present.layouts.crude import crude_of
+from riskfactors.present.wording import plural, unit
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Method, Parts, too_large
-from riskfactors.reporting.study import Study
-from riskfactors.tables import numbers
-from riskfactors.tables.attributable import attributable_table
-from riskfactors.tables.crude import crude_of
-from riskfactors.tables.table import Bullets, Column, Row, Table
-from riskfactors.tables.wording import plural, unit
 
 _MOST_COVARIATES = 6
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 
-from riskfactors.plot.forest_plot import Forest
-from riskfactors.reporting.document import Figure
+from riskfactors.document import numbers
+from riskfactors.document.parts import Figure
+from riskfactors.present import wording
+from riskfactors.present.layouts.effects import Line
+from riskfactors.present.plots.forest import Forest
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Parts
-from riskfactors.reporting.study import Study
-from riskfactors.tables import numbers, wording
-from riskfactors.tables.effects import Line
 
 _LINES_A_PAGE = 48
 

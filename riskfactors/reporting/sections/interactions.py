@@ -2,13 +2,13 @@
 
 from math import prod
 
-from riskfactors.analysis.interactions import interaction
-from riskfactors.errors import RiskFactorsError
-from riskfactors.model.summaries import landmarks
+from riskfactors.analysis.effects.interactions import interaction
+from riskfactors.document.table import Bullets, Paragraph
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.effects.summaries import landmarks
+from riskfactors.present.layouts.interactions import interaction_table
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
-from riskfactors.reporting.study import Study
-from riskfactors.tables.interactions import interaction_table
-from riskfactors.tables.table import Bullets, Paragraph
 
 _MOST_CELLS = 36
 

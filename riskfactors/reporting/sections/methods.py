@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from riskfactors.design.factors import Factor
-from riskfactors.design.levels import format_value
-from riskfactors.design.study import Design
+from riskfactors.data.values.levels import format_value
+from riskfactors.design.design import Design
+from riskfactors.document import numbers
+from riskfactors.document.table import Paragraph
+from riskfactors.formula.factors import Factor
 from riskfactors.inference.robust import Sandwich
+from riskfactors.present.formula_words import SPLINES, function_of, in_words
+from riskfactors.present.prose import mid_sentence
+from riskfactors.present.wording import interval_name, joined, penalty, plural, unit
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
-from riskfactors.reporting.study import Study
-from riskfactors.tables import numbers
-from riskfactors.tables.formula_words import SPLINES, function_of, in_words
-from riskfactors.tables.prose import mid_sentence
-from riskfactors.tables.table import Paragraph
-from riskfactors.tables.wording import interval_name, joined, penalty, plural, unit
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4

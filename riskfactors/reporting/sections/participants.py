@@ -2,13 +2,13 @@
 
 from math import prod
 
-from riskfactors.analysis.description import describe
+from riskfactors.analysis.descriptive.description import describe
+from riskfactors.document.table import Paragraph
+from riskfactors.present.layouts.description import description_table
+from riskfactors.present.layouts.rates import rates_table
+from riskfactors.present.layouts.standard import flow_table
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Parts
-from riskfactors.reporting.study import Study
-from riskfactors.tables.description import description_table
-from riskfactors.tables.rates import rates_table
-from riskfactors.tables.standard import flow_table
-from riskfactors.tables.table import Paragraph
 
 
 def participants(study: Study) -> Parts:

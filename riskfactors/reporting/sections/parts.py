@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from riskfactors.errors import RiskFactorsError
-from riskfactors.reporting.document import Figure
-from riskfactors.reporting.study import Study
-from riskfactors.tables.table import Block, Paragraph
+from riskfactors.document.parts import Figure
+from riskfactors.document.table import Block, Paragraph
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.reporting.context import Study
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from riskfactors import plot
-from riskfactors.analysis.evaluation import Evaluation, evaluate
-from riskfactors.analysis.optimism import fits_a_resample
-from riskfactors.errors import RiskFactorsError
+from riskfactors.analysis.prediction.evaluation import Evaluation, evaluate
+from riskfactors.analysis.prediction.optimism import fits_a_resample
+from riskfactors.document import numbers
+from riskfactors.document.parts import Figure
+from riskfactors.document.table import Bullets
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
-from riskfactors.reporting.document import Figure
+from riskfactors.present.layouts.evaluation import calibration_table, measures_table
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Method, Parts
-from riskfactors.reporting.study import Study
-from riskfactors.tables import numbers
-from riskfactors.tables.evaluation import calibration_table, measures_table
-from riskfactors.tables.table import Bullets
 
 if TYPE_CHECKING:
     import matplotlib.figure

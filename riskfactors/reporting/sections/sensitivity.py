@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from riskfactors.analysis.crude import crude_effects
-from riskfactors.analysis.e_values import e_value
-from riskfactors.errors import RiskFactorsError
+from riskfactors.analysis.effects.crude import crude_effects
+from riskfactors.analysis.effects.e_values import e_value
+from riskfactors.document import numbers
+from riskfactors.document.table import Column, Paragraph, Row, Table
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import refit
+from riskfactors.present.layouts.crude import crude_of
+from riskfactors.present.layouts.effects import effects_of
+from riskfactors.present.wording import capitalised, interval_name, plural
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.exposures import comparison
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
-from riskfactors.reporting.study import Study
-from riskfactors.tables import numbers
-from riskfactors.tables.crude import crude_of
-from riskfactors.tables.effects import effects_of
-from riskfactors.tables.table import Column, Paragraph, Row, Table
-from riskfactors.tables.wording import capitalised, interval_name, plural
 
 _DIFFERENT = 0.1
 _REFITS_A_PROFILE = 4

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from riskfactors.document import numbers
+from riskfactors.document.table import Bullets, Paragraph
+from riskfactors.present import wording
+from riskfactors.present.layouts.effects import Effects
+from riskfactors.present.prose import mid_sentence
+from riskfactors.reporting.context import Study
 from riskfactors.reporting.sections.parts import Parts
-from riskfactors.reporting.study import Study
-from riskfactors.tables import numbers, wording
-from riskfactors.tables.effects import Effects
-from riskfactors.tables.prose import mid_sentence
-from riskfactors.tables.table import Bullets, Paragraph
 
 _MOST_IN_A_SENTENCE = 8
 

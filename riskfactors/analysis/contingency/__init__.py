@@ -1,0 +1,1 @@
+"""The classical analysis of tables of counts, with no model."""

@@ -1,0 +1,249 @@
+"""Cases and controls by the levels of one exposure: the classical analysis, with no model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.contingency import stratified
+from riskfactors.analysis.contingency.exact import exact_estimate
+from riskfactors.analysis.effects.trends import Scores, level_scores
+from riskfactors.arrays import Floats, Integers
+from riskfactors.data.missing_codes import Missing
+from riskfactors.data.request import Request
+from riskfactors.data.values.columns import as_levels, read_groups
+from riskfactors.data.values.levels import Levels, format_value
+from riskfactors.design.building import data_notes, refuse_outcome_as_predictor, refuse_unused_options
+from riskfactors.document.printing import Printable
+from riskfactors.formula import terms as formulas
+from riskfactors.formula.expressions import Expression, bind
+from riskfactors.formula.factors import Factor, learn_factor
+from riskfactors.inference.distributions import critical_value
+from riskfactors.inference.estimates import Estimate, Test
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+from riskfactors.model.options import Options
+from riskfactors.model.refitting import callers_scope
+from riskfactors.study.declared_codes import with_codes
+from riskfactors.study.flow import Flow
+from riskfactors.study.measurements import check_codes
+from riskfactors.study.outcome import Outcome
+from riskfactors.study.plan import Source, open_source
+from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.set_counts import require_sets
+from riskfactors.study.spelling import as_written
+
+MOST_LEVELS = 100
+MOST_PEOPLE = 10**10
+_ESTIMATE = ["odds_ratio", "ci_low", "ci_high", "p_value"]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The people in each occupied combination of stratum, level and outcome."""
+
+    strata: Integers
+    levels: Integers
+    y: Floats
+    people: Floats
+    repeats: Floats
+    """For each stratum, how many are like it. `people` are those of one."""
+
+    @classmethod
+    def of(cls, sample: Sample, levels: Integers) -> "Cells":
+        strata = 0 if sample.sets is None else sample.sets.codes.astype(np.int64)
+        codes, keys = pd.factorize((strata * MOST_LEVELS + levels.astype(np.int64)) * 2 + sample.y.astype(np.int64))
+        counts, repeats = sample.counts, np.ones(1)
+        if sets := sample.sets:
+            counts = sample.counts_within_set
+            repeats = np.ones(sets.count) if sample.set_counts is None else sample.set_counts[sets.first]
+        people = np.bincount(codes, counts).astype(float)
+        return cls(keys // (2 * MOST_LEVELS), keys // 2 % MOST_LEVELS, keys % 2 * 1.0, people, repeats)
+
+    def tables(self, level: int, reference: int) -> Floats:
+        """A level against the reference: rows a to d, and a column for each stratum."""
+        size, used = int(self.strata.max()) + 1, (self.levels == level) | (self.levels == reference)
+        cell = 2 * (self.levels[used] == reference) + (self.y[used] == 0)
+        return np.bincount(cell * size + self.strata[used], self.people[used], 4 * size).reshape(4, size)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Contingency(Printable):
+    """The result of `rf.tabulate`.
+
+    With two levels each member is an Estimate or a Test. With more it is a table, with a row for each level
+    against the reference; `trend` is always one Test.
+    """
+
+    layout = "contingency"
+
+    outcome: Outcome
+    exposure: Factor
+    strata: tuple[str, ...]
+    flow: Flow
+    alpha: float
+    scores: Floats | None
+    overall: Cells
+    within: Cells | None
+    raised: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.exposure.expression.bare_column or self.exposure.name
+
+    @property
+    def compared(self) -> list[int]:
+        """The positions of the levels other than the reference."""
+        return [i for i in range(len(self.exposure.levels)) if i != self.exposure.reference]
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """Cases and controls at each level, over all strata."""
+        cells, index = self.overall, pd.Index(self.exposure.levels, name=self.name)
+        shares = {"cases": cells.y, "controls": 1 - cells.y}
+        found = {name: np.bincount(cells.levels, cells.people * share, len(index)) for name, share in shares.items()}
+        return pd.DataFrame(found, index).astype("int64")
+
+    @property
+    def odds_ratio(self) -> Estimate | pd.DataFrame:
+        """The crude odds ratio with Woolf's limits. With a zero cell it is 0 or ∞, with exact limits."""
+        return self._tidy([stratified.woolf(table, self.alpha) for table in self._crude], _ESTIMATE)
+
+    @property
+    def exact(self) -> Estimate | pd.DataFrame:
+        """The crude conditional estimate, its exact limits and Fisher's two-sided p."""
+        return self._tidy([exact_estimate(table, self.alpha) for table in self._crude], _ESTIMATE)
+
+    @property
+    def mantel_haenszel(self) -> Estimate | pd.DataFrame:
+        """The odds ratio common to the strata. On matched pairs, its p-value is McNemar's."""
+        return self._tidy([stratified.mantel_haenszel(each, self.alpha) for each in self._informative], _ESTIMATE)
+
+    @property
+    def homogeneity(self) -> Test | pd.DataFrame:
+        """The Breslow-Day-Tarone test that the strata share an odds ratio. NaN, with a note, where it is not valid."""
+        return self._tidy([stratified.homogeneity(each)[0] for each in self._informative], Test._fields)
+
+    @property
+    def trend(self) -> Test:
+        """The Cochran-Armitage test over the levels, or Mantel's extension of it within strata."""
+        scores = level_scores(self.name, self.exposure, None) if self.scores is None else self.scores
+        cells = self.within or self.overall
+        strata = cells.strata if self.within else None
+        return stratified.trend_test(scores[cells.levels], cells.y, cells.people, strata, cells.repeats)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        notes = list(self.raised)
+        if empty := [format_value(level) for level, row in self.counts.iterrows() if not row.all()]:
+            notes.append(
+                f"'{self.name}' has no cases or no controls at {listing(empty)}. Nothing is added to a zero cell: "
+                "an odds ratio that rests on one is 0 or infinite, and has exact limits."
+            )
+        cautions: dict[str, list[str]] = {}
+        for i, strata in zip(self.compared, self._informative if self.within else ()):
+            if not strata.tables.size:
+                found = ["No stratum compares the level with the reference, so it has no Mantel-Haenszel estimate."]
+            else:
+                found = [stratified.homogeneity(strata)[1]]
+                if not all(each.any() for each in strata.odds()):
+                    found.insert(0, "The Mantel-Haenszel estimate is 0 or infinite, and has exact limits.")
+            for text in filter(None, found):
+                cautions.setdefault(text, []).append(format_value(self.exposure.levels[i]))
+        for text, levels in cautions.items():
+            notes.append(text if len(levels) == len(self.compared) else f"{text} This concerns {listing(levels)}.")
+        return tuple(notes)
+
+    @property
+    def _crude(self) -> list[Floats]:
+        return [self.overall.tables(i, self.exposure.reference)[:, 0] for i in self.compared]
+
+    @cached_property
+    def _informative(self) -> list[stratified.Strata]:
+        if self.within is None:
+            raise RiskFactorsError("This compares people within strata, and the table has none. Give strata=.")
+        tables = (self.within.tables(i, self.exposure.reference) for i in self.compared)
+        return [stratified.informative(stratified.Strata(each, self.within.repeats)) for each in tables]
+
+    def _tidy(self, results: Sequence[Any], columns: Sequence[str]) -> Any:
+        if len(results) == 1:
+            return results[0]
+        table = pd.DataFrame(map(tuple, results), columns=list(columns))
+        table.insert(0, "level", [format_value(self.exposure.levels[i]) for i in self.compared])
+        table.attrs["notes"] = list(self.notes)
+        return table
+
+
+def tabulate(
+    formula: str,
+    data: Any,
+    strata: str | Sequence[str] | None = None,
+    freq_weights: str | None = None,
+    *,
+    set_counts: str | Literal[False] | None = None,
+    case: Any = None,
+    reference: Mapping[str, Any] | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    missing: Missing | None = None,
+    scores: Scores | None = None,
+    alpha: float = 0.05,
+) -> Contingency:
+    """Cross-tabulate "case ~ exposure", with crude, exact and Mantel-Haenszel odds ratios and tests.
+
+    `scores` spaces the levels for the test of trend. The other arguments are those of `rf.fit`.
+    """
+    given: dict[str, Any] = {"reference": reference, "levels": levels, "strata": strata, "missing": missing}
+    plan = Options(case=case, freq_weights=freq_weights, set_counts=set_counts, **given)
+    require_sets(plan)
+    critical_value(alpha)
+    parsed = formulas.parse(formula)
+    if len(parsed.factors) != 1:
+        raise RiskFactorsError(
+            f"A table takes one exposure, as in 'case ~ smoking', and '{parsed.text}' has {len(parsed.factors)}. "
+            "Pass the variables to adjust for as strata=, or use rf.fit."
+        )
+    source = open_source(data, callers_scope(), with_codes(Request(), plan, [parsed]))
+    source, plan = as_written([parsed], source, plan)
+    *outcomes, expression = (bind(code, source.names, source.scope) for code in (*parsed.outcome, *parsed.factors))
+    refuse_outcome_as_predictor(outcomes, [expression])
+    refuse_unused_options(plan, [expression])
+    # A stratum with no case or no control stays in the crude table; a person with no stratum does not.
+    gaps = [name for name in plan.set_columns if (read_groups(source.series(name), name) < 0).any()]
+    sample = draw_sample(source, replace(plan, strata=None), outcomes, [*gaps, *expression.columns])
+    if sample.flow.analysed.people > MOST_PEOPLE:
+        raise RiskFactorsError(f"The counts add up to over {MOST_PEOPLE:,} people. Check the column that holds them.")
+    factor, values = _exposure(expression, source, sample, plan)
+    read = [name for each in (*outcomes, expression) for name in each.columns]
+    notes, within = [str(note) for note in data_notes(source, sample, read)], None
+    # A column that stands alone has each of its values as a level.
+    computed = [each for each in (*outcomes, expression) if not each.bare_column]
+    notes += [str(note) for each in computed for note in check_codes(each, source, sample)]
+    if plan.strata:
+        matched = draw_sample(source, plan, outcomes, expression.columns)
+        codes = np.zeros(len(source.frame), np.intp)
+        codes[sample.rows] = values.codes
+        within = Cells.of(matched, codes[matched.rows])
+        if lost := sample.flow.analysed.people - matched.flow.analysed.people:
+            notes.append(f"Strata with no case or no control hold {lost:,} of the people, who count only as crude.")
+    spacing = None if scores is None else level_scores(expression.name, factor, scores)
+    overall, names = Cells.of(sample, values.codes), tuple(plan.set_columns)
+    return Contingency(sample.outcome, factor, names, sample.flow, alpha, spacing, overall, within, tuple(notes))
+
+
+def _exposure(expression: Expression, source: Source, sample: Sample, plan: Options) -> tuple[Factor, Levels]:
+    columns = {name: sample.take(source.column(name)) for name in expression.columns}
+    factor, values = learn_factor(expression, columns, sample.counts, plan.reference, plan.levels)
+    if factor.width > 1:
+        raise RiskFactorsError(f"'{factor.name}' has several columns, so it has no levels to tabulate. Use rf.fit.")
+    values = as_levels(values)
+    if len(values.labels) == 1:
+        raise RiskFactorsError(f"'{factor.name}' is {listing(values.labels)} on every row. Choose one that varies.")
+    if len(values.labels) > MOST_LEVELS:
+        raise RiskFactorsError(
+            f"'{factor.name}' has {len(values.labels):,} values, and a table may have {MOST_LEVELS}. "
+            f"Merge levels, or cut a number into groups with bands({expression.code}, 4)."
+        )
+    return replace(factor, levels=values.labels, ordered=values.ordered), values

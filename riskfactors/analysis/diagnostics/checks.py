@@ -1,0 +1,99 @@
+"""Checks of a fit. Each is worked out when first asked for, and one that does not apply raises with the reason."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.algebra import Symmetric
+from riskfactors.analysis.diagnostics import goodness_of_fit as misfit
+from riskfactors.analysis.diagnostics import influence
+from riskfactors.analysis.diagnostics import proportional_odds as parallel_lines
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.arrays import Floats
+from riskfactors.document.printing import Printable
+from riskfactors.inference.estimates import Test
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.estimation.sparseness import sparse_cells
+from riskfactors.model.fit import Fit
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Diagnostics(Printable):
+    layout = "diagnostics"
+
+    fit: Fit
+
+    @cached_property
+    def sparse_cells(self) -> pd.DataFrame:
+        """Levels, and pairs of levels in products, with fewer than 5 cases, controls or events."""
+        return sparse_cells(self.fit.design, self.fit.variables)
+
+    @cached_property
+    def events_per_parameter(self) -> float:
+        """People with the rarer outcome (or counted events) for each slope (Peduzzi and others 1996)."""
+        slopes = sum(len(term.columns) for term in self.fit.encoding.terms)
+        if not slopes:
+            raise RiskFactorsError("The model has no terms.")
+        sample, counts = self.fit.design.sample, self.fit.design.cross_tabulate([])
+        if sample.outcome.kind == "count":
+            return float(np.average(sample.y, weights=sample.counts) * counts.sum()) / slopes
+        # Every level of an ordinal outcome but the commonest informs the same slopes.
+        events = counts.sum() - counts.max() if sample.outcome.kind == "ordinal" else counts.min()
+        return float(events) / slopes
+
+    @cached_property
+    def gvif(self) -> pd.Series:
+        """Each term's generalised variance inflation factor (Fox and Monette 1992): 1 if it overlaps no other."""
+        return _gvif(self.fit)
+
+    @cached_property
+    def influence(self) -> pd.DataFrame:
+        """Cook's distance and the largest move of a coefficient without each row; in a matched study, each set."""
+        return influence.influence(self.fit)
+
+    @cached_property
+    def linearity(self) -> pd.DataFrame:
+        """For each variable entered as a straight line, a test against a restricted cubic spline."""
+        return misfit.linearity(self.fit)
+
+    @cached_property
+    def proportional_odds(self) -> pd.DataFrame:
+        """For an ordinal model, Brant's test that the slopes are the same at every threshold."""
+        return parallel_lines.proportional_odds(self.fit)
+
+    @cached_property
+    def _goodness(self) -> tuple[str, Test]:
+        return misfit.goodness_of_fit(self.fit)
+
+    @property
+    def goodness_of_fit(self) -> Test:
+        """A test whose small p-value says that the model misfits. `goodness_test` names it."""
+        return self._goodness[1]
+
+    @property
+    def goodness_test(self) -> str:
+        return self._goodness[0]
+
+
+def diagnose(fit: Fit) -> Diagnostics:
+    """Sparse cells, events per parameter, collinearity, influence, linearity and goodness of fit."""
+    require_fit(fit, "diagnose")
+    return Diagnostics(fit)
+
+
+def _gvif(fit: Fit) -> pd.Series:
+    # GVIF = det(V_tt) det((V⁻¹)_tt). Square roots of V keep its digits when the terms are nearly collinear.
+    fit.inference.require_errors("Variance inflation factors")
+    terms, first = fit.encoding.terms, int(fit.encoding.intercept)
+    whole = np.linalg.cholesky(Symmetric(fit.workings.optimum.information).inverse())
+    root = np.linalg.qr((fit.basis[first : fit.encoding.width] @ whole).T).R
+    inverse = np.linalg.inv(root)
+
+    def log_determinant(columns: Floats) -> float:
+        return 2 * float(np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())
+
+    places = [np.array(term.columns) - first for term in terms]
+    values = [np.exp(log_determinant(root[:, at]) + log_determinant(inverse[at].T)) for at in places]
+    return pd.Series(values, pd.Index([term.name for term in terms], name="term"), dtype=float, name="gvif")

@@ -1,0 +1,108 @@
+"""Tests of a model's form: whether its lines are straight, and whether its risks match the counts."""
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.recoding import spare_name
+from riskfactors.analysis.refitting import variant
+from riskfactors.arrays import Floats
+from riskfactors.formula.syntax import quote
+from riskfactors.formula.transforms import TRANSFORMS, Distribution
+from riskfactors.inference.distributions import chi_square
+from riskfactors.inference.estimates import Test
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model import hypotheses
+from riskfactors.model.fit import Fit
+from riskfactors.model.prediction import linear_predictors, rows_of
+
+_GROUPS = 10
+
+
+def _test_added(fit: Fit, columns: Floats) -> Test:
+    """Test further columns, given as the rows of an array, against the fit."""
+    taken = fit.design.source.all_names
+    added = {spare_name(f"curvature {i + 1}", taken): column for i, column in enumerate(columns)}
+    larger = variant(fit, [*fit.design.formula.terms, *((quote(name),) for name in added)], added)
+    if fit.inference.has_likelihood and larger.inference.has_likelihood and fit.method == larger.method == "ml":
+        return hypotheses.between(fit, larger)
+    terms = [term for term in larger.encoding.terms if term.name in added]
+    if not terms:
+        raise RiskFactorsError("There is nothing further to test within the matched sets.")
+    return hypotheses.test_terms(larger, terms)
+
+
+def linearity(fit: Fit) -> pd.DataFrame:
+    """Each straight line against a spline with four knots, or three where values are tied."""
+    fit.inference.require_errors("Tests of linearity")
+    tests, notes, spline = {}, [], TRANSFORMS["rcs"]
+    for name, variable in fit.variables.items():
+        if variable.kind != "linear" or variable.matching:
+            continue
+        values = fit.design.distribution(variable)
+        for knots in (4, 3):
+            try:
+                tests[name] = _test_added(fit, spline.apply(values.values, spline.learn(values, knots)).T[1:])
+                break
+            except RiskFactorsError as error:
+                if knots == 3:
+                    notes.append(f"The linearity of '{name}' could not be tested. {error}")
+    table = pd.DataFrame(list(tests.values()), pd.Index(list(tests), name="variable"), Test._fields)
+    table.attrs["notes"] = notes
+    return table
+
+
+def _are_large(expected: Floats) -> bool:
+    """Whether Pearson's statistic is near enough to chi-square (Cochran 1954)."""
+    return bool(expected.min() >= 1 and (expected >= 5).mean() >= 0.8)
+
+
+def _link_test(fit: Fit, etas: Floats) -> Test:
+    """Pregibon's test of the square of each linear predictor, without its offset.
+
+    Time at risk ends with the event, so any function of it foretells the outcome even when the model is right.
+    """
+    sample, offset = fit.design.sample, fit.design.offset
+    if offset is not None:
+        etas = etas - offset
+    if sets := sample.sets:
+        mass = np.ones(len(sample)) if sample.counts is None else sample.counts
+        centred = etas - (sets.sums(etas[0] * mass) / sets.sums(mass))[sets.codes]
+    else:
+        centred = etas - etas.mean(axis=1, keepdims=True)
+    try:
+        # Rounding keeps what subtracting the offset leaves behind from passing for a pattern.
+        return _test_added(fit, centred.round(10) ** 2)
+    except RiskFactorsError as error:
+        raise RiskFactorsError("The link test cannot be made: the model is saturated, or nearly.") from error
+
+
+def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
+    """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
+    design = fit.design
+    fit.inference.require_errors("Tests of fit")
+    etas = linear_predictors(fit, rows_of(fit, None))
+    eta = etas[0]
+    distinct, patterns = np.unique(eta.round(10), return_inverse=True)
+    if len(distinct) <= design.matrix.width and design.offset is None and design.sample.sets is None:
+        raise RiskFactorsError("The model has a parameter for each pattern of its variables, so it cannot misfit.")
+    if fit.options.family == "poisson" and fit.inference.has_likelihood and _are_large(np.exp(eta)):
+        spare = fit.nobs - len(fit.theta)
+        if spare < 1:
+            raise RiskFactorsError("The model has a parameter for each count, so it cannot misfit.")
+        return "Pearson's test", chi_square(fit.workings.likelihood.pearson(fit.theta), spare)
+    if fit.model.mean is None or fit.options.family != "binomial" or not fit.inference.has_likelihood:
+        return "Link test", _link_test(fit, etas)
+    risks, sample = fit.model.mean(eta), design.sample
+    name, groups, spent = "Pearson's test over covariate patterns", patterns, len(fit.theta)
+    if len(distinct) > _GROUPS:
+        risks = fit.model.mean(distinct)[patterns]
+        cuts = Distribution(risks, sample.counts).quantiles(np.arange(1, _GROUPS) / _GROUPS)
+        # Fitting spends a degree of freedom on the level of the risks, and one on their slope unless an offset sets it.
+        name, groups, spent = "Hosmer–Lemeshow test", np.searchsorted(cuts, risks), 2 if design.offset is None else 1
+    counts = np.ones(len(risks)) if sample.counts is None else sample.counts
+    people, cases, expected = (np.bincount(groups, counts * each) for each in (1, sample.y, risks))
+    seen = people > 0
+    if seen.sum() <= spent:
+        raise RiskFactorsError("The fitted risks take too few values to test.")
+    variances = np.maximum(expected[seen] * (1 - expected[seen] / people[seen]), 1e-300)
+    return name, chi_square(((cases - expected)[seen] ** 2 / variances).sum(), int(seen.sum()) - spent)

@@ -1,0 +1,146 @@
+"""How far the estimates would move without one person, or one matched set (Pregibon 1981, 1984).
+
+Moves are measured against the standard errors that the fit reports, whether the model's own or the sandwich's.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.algebra import Symmetric
+from riskfactors.arrays import Floats
+from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
+from riskfactors.likelihood.glm import GLM
+from riskfactors.model.estimation.sparseness import nuisance_columns
+from riskfactors.model.fit import Fit
+from riskfactors.solvers.newton import ConvergenceError, maximise
+
+_WORTH_REFITTING = 0.25
+"""One step can fall well short of the true move, so a move of this many standard errors is followed to its end."""
+_MOST_REFITS = 10
+
+
+def influence(fit: Fit) -> pd.DataFrame:
+    """`cooks_distance` is the squared one-step move in the metric of the fit's covariance, per parameter.
+
+    `largest_move` is that of the coefficient that moves by most standard errors (DFBETAS). The covariance of a few
+    clusters is singular, or nearly, so a clustered fit's distance is the mean of the coefficients' squared moves.
+    A row or a set that stands for several gives the value for one of them.
+    """
+    fit.inference.require_errors("Measures of influence")
+    bread = Symmetric(fit.workings.optimum.information).inverse()
+    units, coefficients = _sets(fit) if fit.design.sample.sets else _people(fit, bread), _in_standard_errors(fit)
+    largest, squares = np.zeros(len(units.table)), np.zeros(len(units.table))
+    for direction in coefficients @ bread:
+        moves = np.abs(units.along(direction))
+        largest, squares = np.maximum(largest, moves), squares + moves**2
+    if fit.options.cluster:
+        distances = squares / max(len(coefficients), 1)
+    else:
+        distances = units.quadratic(_metric(fit, bread)) / max(len(fit.theta), 1)
+    if fit.method == "ml":
+        for unit in np.argsort(-np.nan_to_num(largest))[:_MOST_REFITS]:
+            if largest[unit] > _WORTH_REFITTING:
+                largest[unit] = np.abs(coefficients @ _move_without(fit, unit)).max()
+    return units.table.assign(cooks_distance=distances, largest_move=largest)
+
+
+@dataclass(frozen=True)
+class _Units:
+    """People or matched sets, each with the score s that its deletion takes away."""
+
+    table: pd.DataFrame
+    along: Callable[[Floats], Floats]
+    """s'd for a vector d."""
+    quadratic: Callable[[Floats], Floats]
+    """s'Vs for a matrix V."""
+
+
+def _sets(fit: Fit) -> _Units:
+    sample, sets = fit.design.sample, fit.design.sample.sets
+    assert sets is not None
+    mass = np.ones(len(sample)) if sample.mass is None else sample.mass
+    scores = fit.workings.likelihood.row_scores(fit.theta).by_group(sets, mass / _copies(fit))
+    names = fit.design.source.frame[list(fit.options.set_columns)].iloc[sample.rows].iloc[sets.first]
+    people = sets.sums(sample.counts) / _copies(fit)[sets.first]
+    table = pd.DataFrame({"people": people.astype(int)}, names.set_index(list(names)).index)
+    return _Units(table, lambda direction: scores @ direction, lambda inner: ((scores @ inner) * scores).sum(axis=1))
+
+
+def _people(fit: Fit, bread: Floats) -> _Units:
+    design, likelihood, sample = fit.design, fit.workings.likelihood, fit.design.sample
+    scores, pull = likelihood.row_scores(fit.theta), np.ones(len(sample)) if sample.weights is None else sample.weights
+    table = pd.DataFrame({"case": sample.y.astype(int)} if fit.outcome.grouped else {}, design.index)
+    if isinstance(likelihood, GLM):
+        _, slope, curvature = likelihood.family.rows(sample.y, likelihood.predictor(fit.theta), None)
+        leverage = design.matrix.quadratic(bread) * curvature * pull
+        pull = pull / np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
+        with np.errstate(all="ignore"):
+            table = table.assign(leverage=leverage, pearson_residual=slope / np.sqrt(curvature * _scale(fit)))
+    return _Units(
+        table, lambda direction: scores.along(direction) * pull, lambda inner: scores.quadratic(inner) * pull**2
+    )
+
+
+def _scale(fit: Fit) -> float:
+    """A linear model's likelihood has the outcome's variance, and its standard errors have the residuals'."""
+    return fit.dispersion / fit.outcome.variance if fit.model.is_linear and fit.dispersion else 1.0
+
+
+def _copies(fit: Fit) -> Floats:
+    """For each row, how many people it stands for; in a matched study, how many sets its set does."""
+    sample = fit.design.sample
+    copies = sample.set_counts if sample.sets else sample.counts
+    return np.ones(len(sample)) if copies is None else copies
+
+
+def _in_standard_errors(fit: Fit) -> Floats:
+    """From the solver's parameters to each coefficient over its standard error.
+
+    The many levels of a nuisance term are left out, and so is a coefficient for which the fit gives no interval.
+    """
+    contrasts = np.delete(np.eye(len(fit.basis)), nuisance_columns(fit.encoding, fit.outcome.equations), axis=0)
+    errors = fit.inference.standard_errors(contrasts)
+    return contrasts[errors > 0] @ fit.basis / errors[errors > 0, None]
+
+
+def _metric(fit: Fit, bread: Floats) -> Floats:
+    """Gives, from a score, the squared length in standard errors of the step that it causes."""
+    if fit.inference.has_likelihood:
+        return bread / (_scale(fit) * (fit.dispersion if fit.options.family == "poisson" and fit.dispersion else 1))
+    return bread @ np.linalg.pinv(fit.inference.parameters.covariance, 1e-12, hermitian=True) @ bread
+
+
+@dataclass
+class _Without(Objective):
+    """A likelihood less a share of some of its rows' part in it."""
+
+    whole: Likelihood
+    part: Likelihood
+    share: float
+
+    def __post_init__(self) -> None:
+        self.size, self.exact, self.reach = self.whole.size, self.whole.exact, self.whole.reach
+
+    def start(self) -> Floats:
+        return self.whole.start()
+
+    def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
+        whole = self.whole.evaluate(theta, information)
+        if not np.isfinite(whole.loglik):
+            return whole
+        loglik, score, curvature = self.part.evaluate(theta, information)
+        return whole.plus(Evaluation(-self.share * loglik, -self.share * score, -self.share * curvature))
+
+
+def _move_without(fit: Fit, unit: int) -> Floats:
+    """The change in the parameters on refitting without one person or set; NaN if nothing can then be fitted."""
+    likelihood, sets = fit.workings.likelihood, fit.design.sample.sets
+    rows = np.flatnonzero(sets.codes == unit) if sets else np.array([unit])
+    rest = _Without(likelihood, likelihood.take(rows), 1 / _copies(fit)[rows[0]])
+    try:
+        return maximise(rest, fit.theta, tolerance=1e-8).theta - fit.theta
+    except ConvergenceError:
+        return np.full(len(fit.theta), np.nan)

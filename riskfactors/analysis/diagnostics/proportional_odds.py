@@ -1,0 +1,56 @@
+"""Whether an ordinal model's odds are proportional, by Brant's (1990) test.
+
+The outcome is cut in two at each threshold and fitted by logistic regression. If the odds are proportional, the
+slopes agree. The fits share their rows, so the Wald test of that needs the covariances between them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.inference.estimates import Test
+from riskfactors.likelihood.families import Logit
+from riskfactors.likelihood.scores import RowScores
+from riskfactors.messages.errors import RiskFactorsError, SeparationError
+from riskfactors.model.estimation.sandwich import units_of
+from riskfactors.model.fit import Fit, fit_design
+
+
+def proportional_odds(fit: Fit) -> pd.DataFrame:
+    """A test for all terms together, and one for each."""
+    design, outcome = fit.design, fit.outcome
+    if outcome.kind != "ordinal" or len(outcome.levels) < 3 or not fit.terms:
+        raise RiskFactorsError("Proportional odds can be tested only for an ordinal model of three or more levels.")
+    fit.inference.require_errors("Tests")
+    sample, matrix, cuts = design.sample, design.matrix, []
+    for k, level in enumerate(outcome.levels[:-1]):
+        halves = replace(sample, y=1.0 * (sample.y > k), outcome=replace(outcome, kind="binary", levels=(0, 1)))
+        try:
+            cuts.append(
+                fit_design(replace(design, sample=halves), replace(fit.options, family="binomial", method="ml"))
+            )
+        except SeparationError:
+            raise RiskFactorsError(
+                f"Cut above '{level}', the outcome is separated, so its slopes cannot be compared. Merge levels."
+            ) from None
+    risks = [Logit().mean(matrix.times(cut.theta) + (0 if design.offset is None else design.offset)) for cut in cuts]
+    order, mass = range(len(cuts)), 1 if sample.mass is None else sample.mass
+    if fit.sandwich:
+        scores = RowScores(matrix, [(sample.y > k) - risks[k] for k in order])
+        filling = units_of(sample, fit.sandwich.unit).variance(scores)
+    else:
+        filling = np.block(
+            [[matrix.gram(mass * risks[max(j, k)] * (1 - risks[min(j, k)])) for j in order] for k in order]
+        )
+    breads = [np.linalg.inv(cut.workings.optimum.information) for cut in cuts]
+    theta, steps = np.concatenate([cut.theta for cut in cuts]), np.diff(np.eye(len(cuts)), axis=0)
+
+    def test(columns: list[int]) -> Test:
+        slopes = np.linalg.qr(design.basis[columns].T).Q.T
+        gap = np.kron(steps, slopes) @ theta
+        reach = np.hstack([np.kron(steps[:, [k]], slopes @ breads[k]) for k in order])
+        return fit.inference.test_gap(gap, reach @ filling @ reach.T, np.eye(len(fit.basis))[columns])
+
+    terms = {"overall": fit.encoding.columns_of(fit.encoding.terms)} | {t.name: t.columns for t in fit.encoding.terms}
+    return pd.DataFrame(map(test, terms.values()), pd.Index(list(terms), name="term"), Test._fields)

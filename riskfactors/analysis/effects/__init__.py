@@ -1,0 +1,1 @@
+"""An exposure's effect: crude, adjusted, by dose, with another, and in the population."""

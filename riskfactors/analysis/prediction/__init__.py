@@ -1,0 +1,1 @@
+"""Choosing a model that predicts, and judging how well it does."""

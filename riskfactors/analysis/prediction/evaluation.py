@@ -1,0 +1,255 @@
+"""How well a binary model predicts: discrimination, calibration, and classification at a threshold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.prediction.folds import MOST_REFITS, check_seed
+from riskfactors.analysis.prediction.metrics import Scored
+from riskfactors.analysis.prediction.optimism import Resampler, Rule, repeated_choices
+from riskfactors.analysis.prediction.validation_data import new_rows, own_rows
+from riskfactors.document.printing import Printable
+from riskfactors.inference.distributions import critical_value
+from riskfactors.inference.estimates import Estimate
+from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.model.fit import Fit
+from riskfactors.study.flow import Count
+
+
+def _measure(name: str) -> Any:
+    return property(lambda self: float(self.measures.value[name]))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation(Printable):
+    """A model's performance. The named measures are corrected for optimism if that was asked for.
+
+    Each part is worked out when it is first read.
+    """
+
+    layout = "evaluation"
+
+    fit: Fit
+    threshold: float
+    """A risk at or above it is classed as a case."""
+    chosen_by: str | None
+    new_data: bool
+    correction: str | None
+    """How optimism was estimated, in words."""
+    people: Count
+    prevalence: float | None
+    alpha: float
+    _scored: Scored
+    _corrected: pd.DataFrame | None
+    _notes: tuple[str, ...]
+
+    @cached_property
+    def apparent_auc(self) -> Estimate:
+        """The area under `roc`, before any correction."""
+        return self._scored.auc(self.alpha)
+
+    @property
+    def auc(self) -> Estimate:
+        if self._corrected is None:
+            return self.apparent_auc
+        value, low, high = self._corrected.loc["auc"].iloc[:3].tolist()
+        return Estimate(value, low, high, np.nan)
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        """By measure: value, ci_low and ci_high, and after a correction, apparent and optimism."""
+        if self._corrected is None:
+            return self._scored.measures(self._scored.risk >= self.threshold, self.alpha)
+        return self._corrected
+
+    @cached_property
+    def roc(self) -> pd.DataFrame:
+        return self._scored.roc()
+
+    @cached_property
+    def precision_recall(self) -> pd.DataFrame:
+        return self._scored.precision_recall()
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """Predicted and observed risk in up to ten groups."""
+        return self._scored.calibration(min(max(self.people.people // 20, 2), 10), self.alpha)
+
+    @property
+    def is_reweighted(self) -> bool:
+        """Whether people were weighted to the prevalence, so that the level of the risks goes untested."""
+        return self._scored.prevalence is not None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        no_slope = "There is no calibration slope: the risks are all equal, or part cases from controls exactly."
+        return (*self._notes, no_slope) if np.isnan(self.calibration_slope) else self._notes
+
+    average_precision = _measure("average_precision")
+    brier = _measure("brier")
+    calibration_slope = _measure("calibration_slope")
+    calibration_intercept = _measure("calibration_intercept")
+    sensitivity = _measure("sensitivity")
+    specificity = _measure("specificity")
+    ppv = _measure("ppv")
+    npv = _measure("npv")
+
+
+def evaluate(
+    fit: Fit,
+    data: Any = None,
+    threshold: float | str | None = None,
+    *,
+    costs: tuple[float, float] | None = None,
+    prevalence: float | None = None,
+    case_control: bool = False,
+    optimism: str | None = None,
+    resamples: int | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    alpha: float = 0.05,
+) -> Evaluation:
+    """Measure how well a binary model predicts, on its own rows or on new `data`.
+
+    threshold: the risk from which someone is classed as a case (0.5 by default), or "youden".
+    costs: those of (a false positive, a false negative). They set the threshold with the least expected cost.
+    prevalence: the population's share of cases. Risks are moved to it. New data are taken as they are, so they test
+        it. The model's own rows are weighted to it, so they cannot, and have no calibration intercept.
+    case_control: the new data's cases and controls were sampled separately, so weight them to the prevalence too.
+    optimism: "bootstrap" (200 `resamples`) or "cv" (10 `folds`), to correct the measures for overfitting. Terms
+        from `rf.select` and a penalty from `rf.penalty_path` are chosen again in each.
+    """
+    require_risks(fit)
+    rule, chosen_by = _threshold_rule(threshold, costs)
+    refits = _refits(optimism, resamples, folds, seed, data)
+    _check_sampling(case_control, prevalence)
+    sample, risk, notes = own_rows(fit, prevalence) if data is None else new_rows(fit, data, prevalence)
+    scored = Scored.of(sample, risk, prevalence if data is None or case_control else None)
+    critical_value(alpha)
+    cut, corrected, correction = rule(scored), None, None
+    if optimism:
+        _refuse_lost_choice(fit)
+        resampler, apparent = Resampler(fit, scored, rule, seed), scored.measures(scored.risk >= cut, alpha)
+        if optimism == "bootstrap":
+            corrected, correction = resampler.bootstrap(refits, apparent), f"{refits:,} bootstrap resamples"
+        else:
+            corrected, correction = resampler.cross_validate(refits, alpha), f"{refits:,}-fold cross-validation"
+        if chosen := repeated_choices(fit):
+            correction += f", choosing {chosen} afresh each time"
+        corrected = corrected.assign(apparent=apparent.value, optimism=apparent.value - corrected.value)
+        notes += _correction_notes(resampler.failures, refits)
+    elif data is None:
+        notes.append(
+            "These figures are apparent: they come from the people the model was fitted to, so they flatter it. "
+            'Correct them with optimism="bootstrap" or "cv", or give new data.'
+        )
+    elif threshold == "youden":
+        notes.append("The threshold was chosen on these data, which flatters the sensitivity and specificity.")
+    if prevalence is None and not fit.options.sampling_weights:
+        notes.append(
+            "If cases and controls were sampled separately, the risks, threshold, predictive values, precision and "
+            "Brier score hold only at this study's share of cases. Give the population's prevalence to correct them."
+        )
+    if prevalence is not None and scored.prevalence is None:
+        share = np.average(scored.y, weights=scored.mass)
+        notes.append(
+            f"The new data, of whom {100 * share:.3g}% are cases, are taken as a sample of the population. "
+            "If their cases and controls were sampled separately, add case_control=True."
+        )
+    return Evaluation(
+        fit=fit,
+        threshold=cut,
+        chosen_by=chosen_by,
+        new_data=data is not None,
+        correction=correction,
+        people=sample.flow.analysed,
+        prevalence=prevalence,
+        alpha=alpha,
+        _scored=scored,
+        _corrected=corrected,
+        _notes=tuple(notes),
+    )
+
+
+def _check_sampling(case_control: Any, prevalence: float | None) -> None:
+    if not isinstance(case_control, bool):
+        raise RiskFactorsError(f"case_control={case_control!r} must be True or False.")
+    if case_control and prevalence is None:
+        raise RiskFactorsError("case_control=True weights people to the population's prevalence. Give prevalence=.")
+
+
+def _refuse_lost_choice(fit: Fit) -> None:
+    if not fit.workings.choices and any(note.topic == "selection" for note in fit.fitting_notes):
+        raise RiskFactorsError(
+            "This model was chosen from its data and then changed, so a resample cannot repeat the choice. "
+            "Make the change before rf.select or rf.penalty_path, or judge the model on new data."
+        )
+
+
+def require_risks(fit: Any) -> None:
+    """Refuse all but an unmatched fit of a binary outcome."""
+    if not isinstance(fit, Fit):
+        raise RiskFactorsError(f"This takes the result of rf.fit, not a {type(fit).__name__}.")
+    if fit.options.strata:
+        raise RiskFactorsError(
+            "A matched study gives no absolute risk to evaluate: each set's own baseline is conditioned away. "
+            "Use an unmatched sample to build a prediction model."
+        )
+    if not fit.outcome.is_binary:
+        raise RiskFactorsError(
+            f"Risks are evaluated against cases and controls, and this model of '{fit.outcome.name}' is not binomial. "
+            'Fit a two-valued outcome with family="binomial".'
+        )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _threshold_rule(threshold: Any, costs: Any) -> tuple[Rule, str | None]:
+    if costs is not None:
+        if threshold is not None:
+            raise RiskFactorsError("costs= sets the threshold. Give it or threshold=, not both.")
+        pair = isinstance(costs, tuple | list) and len(costs) == 2
+        if not pair or not all(_is_number(cost) and 0 < cost < np.inf for cost in costs):
+            raise RiskFactorsError(
+                f"costs={costs!r} must be two positive numbers: a false positive's, then a false negative's."
+            )
+        words = f"costs of {costs[0]:g} for a false positive and {costs[1]:g} for a false negative"
+        return lambda _: costs[0] / (costs[0] + costs[1]), words
+    if isinstance(threshold, str) and threshold == "youden":
+        return Scored.youden, "Youden's index"
+    if threshold is not None and not (_is_number(threshold) and 0 <= threshold <= 1):
+        raise RiskFactorsError(f'threshold={threshold!r} must be a risk from 0 to 1, or "youden".')
+    return lambda _: 0.5 if threshold is None else float(threshold), None
+
+
+def _refits(optimism: str | None, resamples: Any, folds: Any, seed: Any, data: Any) -> int:
+    if optimism is not None:
+        require_choice("optimism", optimism, ("bootstrap", "cv"))
+        if data is not None:
+            raise RiskFactorsError("New data need no correction for optimism. Leave out the data or optimism=.")
+    check_seed(seed)
+    for name, given, method in (("resamples", resamples, "bootstrap"), ("folds", folds, "cv")):
+        if given is not None and optimism != method:
+            raise RiskFactorsError(f'{name}= applies to optimism="{method}". Ask for that, or leave it out.')
+        if given is not None and not (isinstance(given, Integral) and 2 <= int(given) <= MOST_REFITS):
+            raise RiskFactorsError(f"{name}={given!r} must be a whole number from 2 to {MOST_REFITS:,}.")
+    return int(resamples or folds or (200 if optimism == "bootstrap" else 10))
+
+
+def _correction_notes(failures: list[str], refits: int) -> list[str]:
+    notes = [
+        "The correction cannot allow for choices that were made by hand on these data. "
+        "The curves and the calibration table are apparent."
+    ]
+    if failures:
+        notes.append(
+            f"{len(failures):,} of {refits:,} refits could not be used, so the correction may be too small. "
+            f"The first said: {failures[0]}"
+        )
+    return notes

@@ -1,0 +1,206 @@
+"""People with a predicted risk and a known outcome, and the measures of how well the two agree."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.design.building import build_design
+from riskfactors.formula.expressions import Scope
+from riskfactors.formula.terms import parse
+from riskfactors.inference.distributions import critical_value, two_sided
+from riskfactors.inference.estimates import Estimate
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.fit import fit_design
+from riskfactors.model.options import Options
+from riskfactors.study.groups import Groups
+from riskfactors.study.plan import Source
+from riskfactors.study.sample import Sample
+
+Limits = tuple[float, float, float]
+"""A value and its confidence limits."""
+
+_UNKNOWN = (np.nan, np.nan, np.nan)
+_ROUNDING = 1e-12
+"""Risks this close are tied: a matrix product need not round equal rows alike."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    risk: Floats
+    y: Floats
+    counts: Floats
+    weights: Floats | None = None
+    clusters: Groups | None = None
+    prevalence: float | None = None
+    """The share of cases that people are weighted to, where cases and controls were sampled separately."""
+
+    @classmethod
+    def of(cls, sample: Sample, risk: Floats, prevalence: float | None) -> "Scored":
+        counts = np.ones(len(sample)) if sample.counts is None else sample.counts
+        return cls(np.clip(risk, 0, 1), sample.y, counts, sample.weights, sample.clusters, prevalence)
+
+    @cached_property
+    def mass(self) -> Floats:
+        """Each row's weight in the population, whose share of cases is the prevalence if one is given."""
+        mass = self.counts if self.weights is None else self.counts * self.weights
+        if self.prevalence is None:
+            return mass
+        share = mass @ self.y / mass.sum()
+        return mass * np.where(self.y == 1, self.prevalence / share, (1 - self.prevalence) / (1 - share))
+
+    @property
+    def _df(self) -> float:
+        """A variance taken over clusters calls for t limits."""
+        return max(self.clusters.count - 1, 1) if self.clusters else np.inf
+
+    @cached_property
+    def steps(self) -> tuple[Floats, Integers]:
+        """The distinct risks, highest first, and each row's place among them."""
+        order = np.argsort(-self.risk)
+        ranked = self.risk[order]
+        last = np.append(ranked[1:] < ranked[:-1] * (1 - _ROUNDING), True)
+        place = np.empty(len(order), np.intp)
+        place[order] = np.cumsum(last) - last
+        return ranked[last], place
+
+    @cached_property
+    def called(self) -> tuple[Floats, Floats]:
+        """The cases and the controls at or above each distinct risk, after a first 0 for nobody."""
+        cases, controls = (np.bincount(self.steps[1], self.mass * side) for side in (self.y, 1 - self.y))
+        return np.append(0, cases.cumsum()), np.append(0, controls.cumsum())
+
+    def roc(self) -> pd.DataFrame:
+        (cases, controls), cuts = self.called, np.append(np.inf, self.steps[0])
+        found, spared = cases / cases[-1], 1 - controls / controls[-1]
+        return pd.DataFrame({"threshold": cuts, "sensitivity": found, "specificity": spared})
+
+    def precision_recall(self) -> pd.DataFrame:
+        cases, controls = (side[1:] for side in self.called)
+        recall, precision = cases / cases[-1], cases / (cases + controls)
+        return pd.DataFrame({"threshold": self.steps[0], "recall": recall, "precision": precision})
+
+    def average_precision(self) -> float:
+        cases, controls = self.called
+        return float(np.diff(cases) @ (cases[1:] / (cases + controls)[1:]) / cases[-1])
+
+    def youden(self) -> float:
+        """The threshold that maximises sensitivity + specificity (Youden 1950), midway between two risks."""
+        (cases, controls), risks = self.called, np.append(self.steps[0], 0)
+        best = int(np.argmax((cases / cases[-1] - controls / controls[-1])[1:].round(12)))
+        return float(risks[best : best + 2].mean())
+
+    def auc(self, alpha: float) -> Estimate:
+        """The chance that a case outranks a control, ties counting half, tested against 0.5.
+
+        The variance is that of DeLong et al. (1988), summed by cluster as in Obuchowski (1997).
+        """
+        (cases, controls), place, is_case = self.called, self.steps[1], self.y == 1
+        above_cases, above_controls = ((side[1:] + side[:-1]) / (2 * side[-1]) for side in (cases, controls))
+        placement = np.where(is_case, 1 - above_controls[place], above_cases[place])
+        area = float((self.mass * self.y) @ placement / cases[-1])
+        parts = self.mass * (placement - area) / np.where(is_case, cases[-1], controls[-1])
+        with np.errstate(all="ignore"):
+            if self.clusters is None:
+                people = np.where(is_case, self.counts @ self.y, self.counts @ (1 - self.y))
+                parts = parts * np.sqrt(people / (people - 1))
+            error = np.sqrt(self._variance(parts))
+            margin, p = critical_value(alpha, self._df) * error, float(two_sided((area - 0.5) / error, self._df))
+        low, high = np.clip([area - margin, area + margin], 0, 1).tolist()
+        return Estimate(area, low, high, p)
+
+    def _variance(self, parts: Floats) -> Any:
+        """Of a sum of the rows' contributions, over independent people or clusters."""
+        if self.prevalence is not None:  # the share of cases is then given, and adds no error
+            side = self.y.astype(np.intp)
+            parts = parts - self.mass * (np.bincount(side, parts) / np.bincount(side, self.mass))[side]
+        if self.clusters is None:
+            return parts @ (parts / self.counts)
+        sums, units = self.clusters.sums(parts), self.clusters.count
+        return sums @ sums * units / (units - 1) if units > 1 else np.float64(np.nan)
+
+    def share(self, hits: Mask, among: Mask, alpha: float) -> Limits:
+        """A proportion with Wilson's (1927) limits, on the effective number of people if they are weighted."""
+        mass = self.mass * among
+        if not (total := mass.sum()):
+            return _UNKNOWN
+        p = min(float(mass @ hits / total), 1.0)
+        variance = self._variance(mass * (hits - p) / total) if hits[among].any() and not hits[among].all() else 0
+        size = total**2 / (mass @ (mass / self.counts)) if variance < 1e-30 else p * (1 - p) / variance
+        k = critical_value(alpha, self._df) ** 2 / size
+        margin = np.sqrt(k * p * (1 - p) + k**2 / 4)
+        return (
+            p,
+            float(np.clip((p + k / 2 - margin) / (1 + k), 0, p)),
+            float(np.clip((p + k / 2 + margin) / (1 + k), p, 1)),
+        )
+
+    def brier(self, alpha: float) -> Limits:
+        """The mean squared error of the risks (Brier 1950)."""
+        errors, mass = (self.y - self.risk) ** 2, self.mass / self.mass.sum()
+        score = float(mass @ errors)
+        margin = critical_value(alpha, self._df) * np.sqrt(self._variance(mass * (errors - score)))
+        return score, max(score - margin, 0), score + margin
+
+    def recalibration(self, alpha: float) -> tuple[Limits, Limits]:
+        """The slope of the outcome's log odds on the predicted, and the intercept at slope 1 (Cox 1958).
+
+        People weighted to a prevalence have no intercept: it would be near 0 whether or not that prevalence is true.
+        """
+        risk = np.clip(self.risk, 1e-300, 1 - 1e-16)
+        columns = {"y": self.y, "x": np.log(risk) - np.log1p(-risk), "n": self.counts, "w": self.mass / self.counts}
+        frame = pd.DataFrame(columns | ({"g": self.clusters.codes} if self.clusters else {}))
+        source = Source(frame, Scope(), vetted=frozenset({"x"}), vetted_offset="x")  # log odds, whatever they look like
+        weights = None if self.weights is None and self.prevalence is None else "w"
+        cluster = "g" if self.clusters and self.clusters.count > 1 else None
+
+        def last_coefficient(formula: str, offset: str | None) -> Limits:
+            options = Options(
+                offset=offset,
+                freq_weights="n",
+                sampling_weights=weights,
+                cluster=cluster,
+                missing={"x": []},
+                method="ml",
+            )
+            try:
+                line = fit_design(build_design(parse(formula), source, options), options)
+            except RiskFactorsError:  # the risks are all equal, or part cases from controls without error
+                return _UNKNOWN
+            low, high = line.conf_int(alpha).iloc[-1]
+            return float(line.params.iloc[-1]), low, high
+
+        slope = last_coefficient("y ~ x", None) if len(self.steps[0]) > 1 else _UNKNOWN
+        return slope, last_coefficient("y ~ 1", "I(x)") if self.prevalence is None else _UNKNOWN
+
+    def measures(self, positive: Mask, alpha: float) -> pd.DataFrame:
+        """Every measure with its limits. `positive` marks those who are classed as cases."""
+        is_case, (slope, intercept) = self.y == 1, self.recalibration(alpha)
+        rows = {
+            "auc": self.auc(alpha)[:3],
+            "average_precision": (self.average_precision(), np.nan, np.nan),
+            "brier": self.brier(alpha),
+            "calibration_slope": slope,
+            "calibration_intercept": intercept,
+            "sensitivity": self.share(positive, is_case, alpha),
+            "specificity": self.share(~positive, ~is_case, alpha),
+            "ppv": self.share(is_case, positive, alpha),
+            "npv": self.share(~is_case, ~positive, alpha),
+        }
+        return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="measure"), ["value", "ci_low", "ci_high"])
+
+    def calibration(self, groups: int, alpha: float) -> pd.DataFrame:
+        """Predicted and observed risk in groups of about equal size, lowest first. Tied risks stay together."""
+        place = len(self.steps[0]) - 1 - self.steps[1]
+        people = np.bincount(place, self.counts)
+        band = ((people.cumsum() - people / 2) * groups / people.sum()).astype(np.intp)[place]
+        rows = []
+        for number in np.flatnonzero(np.bincount(band)):
+            among = band == number
+            counts, predicted = self.counts[among], np.average(self.risk[among], weights=self.mass[among])
+            observed = self.share(self.y == 1, among, alpha)
+            rows.append((round(counts.sum()), round(counts @ self.y[among]), predicted, *observed))
+        return pd.DataFrame(rows, columns=["people", "cases", "predicted", "observed", "ci_low", "ci_high"])

@@ -1,0 +1,154 @@
+"""How much better a model seems on the people it was fitted to than it will be on others."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from riskfactors.analysis.prediction.folds import held_out, require_units
+from riskfactors.analysis.prediction.metrics import Scored
+from riskfactors.analysis.prediction.penalty_path import path_design, penalise_again
+from riskfactors.analysis.prediction.selection import select_again
+from riskfactors.analysis.recoding import spare_name, subset, with_columns, with_outcome
+from riskfactors.arrays import Floats, Integers
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.choices import PenaltySearch, Stepwise
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
+from riskfactors.progress import counted
+from riskfactors.study.groups import Groups
+from riskfactors.study.plan import Source
+
+Rule = Callable[[Scored], float]
+"""Chooses the threshold, which each resample must do for itself."""
+
+_UNBOUNDED = ["calibration_slope", "calibration_intercept"]
+_ALPHA = 0.05  # the limits of a resample's measures are not used
+
+
+def repeated_choices(fit: Fit) -> str:
+    """What each resample chooses for itself, in words; empty if nothing."""
+    kinds = ("the terms" if isinstance(each, Stepwise) else "the penalty" for each in fit.workings.choices)
+    return " and ".join(dict.fromkeys(kinds))
+
+
+def fits_a_resample(fit: Fit) -> int:
+    """About how many plain fits one resample is worth, with the choices that it repeats."""
+    return 1 + sum(
+        len(each.candidates.terms) ** 2 // 4 if isinstance(each, Stepwise) else 5 * each.folds
+        for each in fit.workings.choices
+    )
+
+
+class Resampler:
+    """Refits a model with other counts on its rows, so that a resample learns its own knots, levels and scales.
+
+    Where the terms or the penalty were chosen from the data, each resample chooses its own.
+    """
+
+    def __init__(self, fit: Fit, scored: Scored, rule: Rule, seed: int) -> None:
+        self.fit, self.scored, self.rule = fit, scored, rule
+        self.seed, self.random = seed, np.random.default_rng(seed)
+        source = subset(fit.design.source, fit.design.sample.rows)
+        outcome, self.count, unit = (spare_name(name, source.all_names) for name in ("outcome", "count", "unit"))
+        units = scored.clusters.codes if scored.clusters else np.arange(len(scored.y))
+        self.source = with_columns(source, {outcome: scored.y, unit: units})
+        self.unit = unit if scored.clusters or (scored.counts == 1).all() else None
+        """Keeps the copies of a resampled person in one fold. People who share a row cannot be told apart."""
+        self.steps = [each for each in fit.workings.choices if isinstance(each, Stepwise)]
+        self.search = next((each for each in fit.workings.choices if isinstance(each, PenaltySearch)), None)
+        self.formula = with_outcome(self.steps[0].candidates if self.steps else fit.design.formula, outcome)
+        # Clusters and robust errors change no estimate.
+        self.options = replace(fit.options, case=None, freq_weights=self.count, cluster=None, robust=False)
+        self.failures: list[str] = []
+
+    def bootstrap(self, resamples: int, apparent: pd.DataFrame) -> pd.DataFrame:
+        """Each measure less its mean fall from a resample to the study (Efron 1983; Harrell et al. 1996)."""
+        falls = []
+        for _ in counted("Bootstrap", range(resamples)):
+            counts = self._draw()
+            if (risk := self._risks(counts)) is not None:
+                own, whole = self._part(risk, counts), replace(self.scored, risk=risk)
+                cut = self.rule(own)
+                falls.append((own.measures(own.risk >= cut, _ALPHA) - whole.measures(risk >= cut, _ALPHA)).value)
+        self._require_most(resamples, "resamples")
+        table = pd.DataFrame(falls)
+        return _lowered(apparent, table.mean().where(table.notna().mean() >= 0.5))
+
+    def cross_validate(self, folds: int, alpha: float) -> pd.DataFrame:
+        """Each measure of the pooled predictions, each made by a model that never saw the person."""
+        scored, parts = self.scored, []
+        require_units(self.fit.design.sample, folds)
+        for _, held in zip(
+            counted("Cross-validation", range(folds)), held_out(self.fit.design.sample, folds, self.seed)
+        ):
+            rows, kept = np.flatnonzero(held), scored.counts - held
+            if (risk := self._risks(kept)) is not None:
+                parts.append((rows, held[rows], risk[rows], risk[rows] >= self.rule(self._part(risk, kept))))
+        self._require_most(folds, "folds")
+        rows, counts, risk, positive = map(np.concatenate, zip(*parts))
+        return self._rows(rows, risk, counts).measures(positive, alpha)
+
+    def _draw(self) -> Floats:
+        counts, clusters = self.scored.counts, self.scored.clusters
+        if clusters is None:
+            return self.random.multinomial(round(counts.sum()), counts / counts.sum()).astype(float)
+        drawn = np.bincount(self.random.integers(clusters.count, size=clusters.count), minlength=clusters.count)
+        return counts * drawn[clusters.codes]
+
+    def _risks(self, counts: Floats) -> Floats | None:
+        """Every row's risk under the model fitted to these counts; None if it cannot give them."""
+        try:
+            model = self._model(with_columns(self.source, {self.count: counts}))
+            return np.clip(model.predict(self.source.frame, self.scored.prevalence).to_numpy(), 0, 1)
+        except RiskFactorsError as error:
+            self.failures.append(str(error))
+            return None
+
+    def _model(self, source: Source) -> Fit:
+        formula = self.formula
+        for rule in self.steps:
+            unpenalised = replace(self.options, l1=0.0, l2=0.0, unpenalized=(), method="auto")
+            options = replace(unpenalised, method=rule.options.method, robust=rule.options.robust)
+            formula = select_again(refit(self.fit, formula, options, source), rule).design.formula
+        if self.search is None:
+            return refit(self.fit, formula, self.options, source)
+        design = path_design(formula, source, self.options, self.unit, is_refit=True)
+        return penalise_again(design, self.options, self.search, int(self.random.integers(2**32)))
+
+    def _part(self, risk: Floats, counts: Floats) -> Scored:
+        rows = np.flatnonzero(counts)
+        return self._rows(rows, risk[rows], counts[rows])
+
+    def _rows(self, rows: Integers, risk: Floats, counts: Floats) -> Scored:
+        whole = self.scored
+        weights = None if whole.weights is None else whole.weights[rows]
+        clusters = Groups.of(whole.clusters.codes[rows]) if whole.clusters else None
+        return Scored(risk, whole.y[rows], counts, weights, clusters, whole.prevalence)
+
+    def _require_most(self, tried: int, kind: str) -> None:
+        if 2 * len(self.failures) > tried:
+            raise RiskFactorsError(
+                f"The model could not be refitted and applied in {len(self.failures):,} of {tried:,} {kind}. "
+                f"Merge rare levels or simplify it. The first said: {self.failures[0]}"
+            )
+
+
+def _lowered(measures: pd.DataFrame, excess: pd.Series) -> pd.DataFrame:
+    """The limits move with the estimate (Noma et al. 2021).
+
+    A share that moves away from 0 or 1 grows less certain, so its limits also cover the same move in log odds.
+    """
+    moved = measures.sub(excess, axis=0)
+    bounded = moved.index.difference(_UNBOUNDED)
+    moved.loc[bounded] = moved.loc[bounded].clip(0, 1)
+    with np.errstate(invalid="ignore"):
+        shift = logit(moved.value[bounded]) - logit(measures.value[bounded])
+        other = expit(logit(measures.loc[bounded]).add(shift.where(np.isfinite(shift), 0), axis=0))
+    moved.loc[bounded, "ci_low"] = np.minimum(moved.ci_low[bounded], other.ci_low)
+    moved.loc[bounded, "ci_high"] = np.maximum(moved.ci_high[bounded], other.ci_high)
+    # A model with no terms has an apparent value without error, but its correction is not so.
+    moved.loc[(measures.ci_high - measures.ci_low < 1e-12) & (excess != 0), ["ci_low", "ci_high"]] = np.nan
+    return moved

@@ -1,0 +1,213 @@
+"""Stepwise choice of terms, on fixed rows and within the hierarchy of terms."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from riskfactors.analysis.prediction.hierarchy import underlying_terms
+from riskfactors.analysis.refitting import require_fit, variant
+from riskfactors.inference.distributions import chi_square
+from riskfactors.inference.estimates import Test
+from riskfactors.messages.errors import RiskFactorsError, naming, require_choice
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import listing
+from riskfactors.model import hypotheses
+from riskfactors.model.choices import Stepwise
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
+from riskfactors.model.term_names import terms_named
+from riskfactors.progress import counted
+
+Chosen = frozenset[int]
+"""A model, as the places of its terms among those of the whole."""
+
+_ALPHA = 0.05
+_DIRECTIONS = {"backward": "backward elimination", "forward": "forward selection", "both": "steps in both directions"}
+
+
+def select(
+    fit: Fit,
+    criterion: str = "aic",
+    direction: str = "backward",
+    keep: str | Sequence[str] = (),
+    *,
+    alpha: float = _ALPHA,
+) -> Fit:
+    """The model that a stepwise search chooses from a fit's terms, on that fit's rows.
+
+    criterion: "aic", "bic", or "lr" for likelihood-ratio tests at the level `alpha`.
+    direction: "backward" drops terms from the whole model, "forward" adds them to those in `keep`, and "both" starts
+        from the whole model and may take a dropped term back.
+    keep: terms or variables that stay in, such as the exposure and known confounders. A variable keeps its powers too.
+
+    A fit that was given sandwich errors because its model's variance is wrong is compared by Wald tests.
+    """
+    _check(fit, criterion, direction, alpha)
+    names = (str(keep),) if isinstance(keep, str) or not hasattr(keep, "__iter__") else tuple(keep)
+    rule = Stepwise(fit.design.formula, fit.options, criterion, direction, names, alpha)
+    kept = _kept(fit, names)
+    now, chosen = _walk(fit, rule, kept)
+    earlier = [
+        note
+        for note in fit.fitting_notes
+        if note.topic in ("separation", "selection") and note not in chosen.fitting_notes
+    ]
+    return replace(
+        chosen,
+        fitting_notes=(*chosen.fitting_notes, *earlier, _note(fit, now, kept, rule)),
+        in_memory=replace(chosen.workings, choices=(*fit.workings.choices, rule)),
+    )
+
+
+def select_again(fit: Fit, rule: Stepwise) -> Fit:
+    """The model that the same search chooses from another fit, such as that of a resample."""
+    return _walk(fit, rule, _kept(fit, rule.keep, may_lack=True))[1]
+
+
+def _walk(fit: Fit, rule: Stepwise, kept: Chosen) -> tuple[Chosen, Fit]:
+    search, below = _Search(fit, rule.criterion, rule.alpha), underlying_terms(fit.encoding)
+    direction, everything = rule.direction, frozenset(range(len(fit.terms)))
+    forced = kept.union(*(below[i] for i in kept))
+    now = forced if direction == "forward" else everything
+    if not search.is_model(now):
+        raise RiskFactorsError("With no intercept, forward selection needs a term to start from. Name one in keep=.")
+    seen = {now}
+    while True:
+        needed = forced.union(*(below[i] for i in now))
+        drops = [now - {i} for i in sorted(now - needed) if direction != "forward"]
+        additions = [now | {i} for i in sorted(everything - now) if direction != "backward" and below[i] <= now]
+        moves = [move for move in drops + additions if move not in seen and search.is_model(move)]
+        merits = [search.merit(now, move) for move in counted(f"choosing terms, step {len(seen)}", moves)]
+        if not moves or max(merits)[0] <= 0:
+            break
+        seen.add(now := moves[merits.index(max(merits))])
+    return now, search.fit(now)
+
+
+def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
+    require_fit(fit, "select")
+    require_choice("criterion", criterion, ("aic", "bic", "lr"))
+    require_choice("direction", direction, _DIRECTIONS)
+    if not (isinstance(alpha, Real) and 0 < alpha < 1):
+        raise RiskFactorsError(f"alpha={alpha!r} must lie between 0 and 1, such as 0.05.")
+    if alpha != _ALPHA and criterion != "lr":
+        raise RiskFactorsError(
+            f'alpha= is the level of a test, and {criterion.upper()} makes none. Add criterion="lr".'
+        )
+    if fit.options.l1 or fit.options.l2:
+        raise RiskFactorsError(
+            "A penalised fit has no AIC, BIC or tests to choose terms by. Leave out l1= and l2=, or use penalty_path."
+        )
+    if fit.sandwich and not fit.sandwich.is_automatic:
+        raise RiskFactorsError(
+            f"Choosing terms needs a true likelihood, which a fit with {fit.sandwich.cause}= does not have. "
+            "Use penalty_path, which chooses by cross-validation."
+        )
+    if fit.method == "firth" and criterion != "lr":
+        raise RiskFactorsError(
+            f"{criterion.upper()} needs maximum-likelihood estimates, and this model was fitted by Firth's method. "
+            'Use criterion="lr", which compares by penalised likelihood-ratio tests.'
+        )
+
+
+def _kept(fit: Fit, names: Sequence[str], may_lack: bool = False) -> Chosen:
+    return frozenset(map(fit.encoding.terms.index, terms_named(fit.encoding, "keep", names, may_lack)))
+
+
+def _is_nested(whole: Fit) -> bool:
+    """Whether each smaller model is the whole one with some coefficients at zero, and so needs no design of its own.
+
+    A term is coded anew when another goes only if the formula lacks its constant or one of its margins.
+    """
+    terms = {frozenset(term.factors) for term in whole.encoding.terms}
+    has_margins = all(len(term) == 1 or term - {code} in terms for term in terms for code in term)
+    return whole.options.family == "binomial" and whole.encoding.intercept and has_margins
+
+
+class _Search:
+    """Fits and compares models. It keeps their measures alone, since each Fit holds a model matrix."""
+
+    def __init__(self, whole: Fit, criterion: str, alpha: float) -> None:
+        if whole.method == "firth" != whole.options.method:  # a smaller model may not be separated
+            whole = refit(whole, whole.design.formula, replace(whole.options, method="firth"))
+        self.whole, self.criterion, self.alpha = whole, criterion, alpha
+        self.has_deviance = whole.method == "ml" and whole.inference.has_likelihood
+        self.price = {"aic": 2.0, "bic": float(np.log(whole.nobs)), "lr": 0.0}[criterion]
+        """What a parameter costs, in deviance."""
+        self.is_nested = _is_nested(whole)
+        self.measures: dict[Chosen, tuple[float, int]] = {}
+        self.larger: tuple[Chosen, Fit] | None = None
+
+    def is_model(self, chosen: Chosen) -> bool:
+        encoding = self.whole.encoding
+        has_constant = any(all(encoding.factors[code].levels for code in term.factors) for term in encoding.terms)
+        return bool(chosen or self.whole.design.formula.intercept or self.whole.options.strata or has_constant)
+
+    def fit(self, chosen: Chosen) -> Fit:
+        # Terms that the matching absorbs stay in the formula, because they decide how products are coded.
+        gone = {term.factors for i, term in enumerate(self.whole.encoding.terms) if i not in chosen}
+        terms = [term for term in self.whole.design.formula.terms if chosen and term not in gone]
+        with naming(f"Fitting '{self.whole.design.formula.with_terms(terms).text}'"):
+            return variant(self.whole, terms)
+
+    def measure(self, chosen: Chosen) -> tuple[float, int]:
+        """The deviance and the number of parameters."""
+        if chosen not in self.measures:
+            whole = self.whole
+            gone = [term for i, term in enumerate(whole.encoding.terms) if i not in chosen]
+            if gone and self.is_nested:
+                test = whole.inference.likelihood_ratio_test(hypotheses.restriction(whole, gone))
+                self.measures[chosen] = test.statistic - 2 * whole.llf, len(whole.theta) - test.df
+            else:
+                fit = self.fit(chosen)
+                self.measures[chosen] = -2 * fit.llf, len(fit.theta)
+        return self.measures[chosen]
+
+    def test(self, smaller: Chosen, larger: Chosen) -> Test:
+        if self.has_deviance:
+            (worse, fewer), (better, more) = self.measure(smaller), self.measure(larger)
+            return chi_square(max(worse - better, 0.0), more - fewer)
+        if self.larger is None or self.larger[0] != larger:
+            fit = self.fit(larger)
+            if self.whole.sandwich and not fit.sandwich:
+                fit = refit(fit, fit.design.formula, replace(fit.options, robust=True))
+            self.larger = larger, fit
+        fit, names = self.larger[1], {self.whole.terms[i] for i in larger - smaller}
+        tested = [term for term in fit.encoding.terms if term.name in names]
+        return hypotheses.test_terms(fit, tested)
+
+    def worth(self, smaller: Chosen, larger: Chosen) -> float:
+        """How much lower the larger model's criterion is. Without deviances, a test stands for their difference."""
+        from scipy.special import chdtri
+
+        test = self.test(smaller, larger)
+        gain = test.statistic if self.has_deviance else chdtri(test.df, test.p_value)
+        return float(np.nan_to_num(gain)) - self.price * test.df
+
+    def merit(self, now: Chosen, move: Chosen) -> tuple[float, ...]:
+        """Positive in its first place if the move should be made, and larger for a better one."""
+        if self.criterion != "lr":
+            return (-self.worth(move, now) if move < now else self.worth(now, move),)
+        if move < now:
+            test = self.test(move, now)
+            return 2 * (test.p_value > self.alpha), test.p_value
+        test = self.test(now, move)
+        return test.p_value <= self.alpha, -test.p_value, test.statistic
+
+
+def _note(fit: Fit, chosen: Chosen, kept: Chosen, rule: Stepwise) -> Note:
+    kind = "penalised likelihood-ratio" if fit.method == "firth" else "likelihood-ratio"
+    if rule.criterion == "lr":
+        judge = f"{'robust Wald' if fit.sandwich else kind} tests at the {100 * rule.alpha:g}% level"
+    else:
+        judge = f"{rule.criterion.upper()}{', from robust Wald tests' if fit.sandwich else ''}"
+    forced = f", always keeping {listing(fit.terms[i] for i in sorted(kept))}" if kept else ""
+    gone = [name for i, name in enumerate(fit.terms) if i not in chosen]
+    result = f"{listing(gone, 20)} {'was' if len(gone) == 1 else 'were'} left out" if gone else "no term was left out"
+    return Note(
+        "selection",
+        f"Terms were chosen by {_DIRECTIONS[rule.direction]} with {judge}{forced}; {result}. "
+        "The intervals and p-values ignore this selection, so they overstate the evidence.",
+    )

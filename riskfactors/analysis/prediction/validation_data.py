@@ -1,0 +1,61 @@
+"""The people on whom a model is judged, with their risks: its own, or those of new data."""
+
+from dataclasses import replace
+from typing import Any
+
+from riskfactors.arrays import Floats
+from riskfactors.data.values.levels import positions
+from riskfactors.design.building import data_notes
+from riskfactors.formula import terms as formulas
+from riskfactors.formula.expressions import Expression, Scope, bind
+from riskfactors.formula.factors import learn_factor
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+from riskfactors.model.fit import Fit
+from riskfactors.model.prediction import open_new_rows
+from riskfactors.study.plan import Source
+from riskfactors.study.sample import Sample, draw_sample
+
+_WITHOUT_COLUMN = {
+    "freq_weights": "each row counts as one person",
+    "sampling_weights": "they are not weighted",
+    "cluster": "the limits take their rows as independent",
+}
+
+
+def own_rows(fit: Fit, prevalence: float | None) -> tuple[Sample, Floats, list[str]]:
+    if not fit.has_data:
+        raise RiskFactorsError("A saved model holds no rows. Give it some to be judged on: rf.evaluate(model, data).")
+    sample = fit.design.sample
+    return sample, fit.predict(None, prevalence).to_numpy()[sample.rows], []
+
+
+def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Floats, list[str]]:
+    """The complete rows of new data, under the fit's coding of the outcome and with its weights and clusters."""
+    source, known = open_new_rows(fit, data, fit.design.source.scope if fit.has_data else Scope()), fit.outcome
+    outcomes = [bind(code, source.all_names, source.scope) for code in formulas.parse(fit.formula).outcome]
+    named = {option: getattr(fit.options, option) for option in _WITHOUT_COLUMN}
+    absent: dict[str, Any] = {option: None for option, name in named.items() if name and name not in source.names}
+    plan = replace(fit.options, case=None if known.grouped else known.levels[1], **absent)
+    needed = list(fit.encoding.column_levels)
+    sample = draw_sample(source, plan, outcomes, needed)
+    if positions(sample.outcome.levels, known.levels) != [0, 1]:
+        raise RiskFactorsError(
+            f"'{known.name}' holds {listing(sample.outcome.levels)} in the new data, but held {listing(known.levels)} "
+            "when the model was fitted. Code it the same way."
+        )
+    if not known.grouped and not outcomes[0].bare_column:
+        _refuse_moving_outcome(outcomes[0], source, sample)
+    notes = [str(note) for note in data_notes(source, sample, needed)]
+    notes += [f"The new data have no '{named[option]}', so {_WITHOUT_COLUMN[option]}." for option in absent]
+    return sample, fit.predict(source.frame.iloc[sample.rows], prevalence).to_numpy(), notes
+
+
+def _refuse_moving_outcome(outcome: Expression, source: Source, sample: Sample) -> None:
+    columns = {name: sample.take(source.column(name)) for name in outcome.columns}
+    factor, _ = learn_factor(outcome, columns, sample.counts, {}, {})
+    if factor.state or not factor.by_row:
+        raise RiskFactorsError(
+            f"The outcome '{outcome.name}' depends on all the rows at once, so it would mean something else in new "
+            "data. Write its cut point as a number."
+        )

@@ -1,0 +1,1 @@
+"""Many exposures, each added alone to one model."""

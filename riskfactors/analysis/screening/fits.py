@@ -1,0 +1,224 @@
+"""The two ways in which a screen fits an exposure: in a batch with others, or as any model is fitted."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskfactors.analysis.screening.tail_tests import TAIL, Interval, overstatement, tail_estimates
+from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.data.values.columns import missing_in
+from riskfactors.data.values.levels import Levels, format_value
+from riskfactors.design.building import build_design, in_use
+from riskfactors.design.matrix import codes_of
+from riskfactors.formula.expressions import bind
+from riskfactors.formula.factors import Factor, learn_factor
+from riskfactors.formula.syntax import quote
+from riskfactors.formula.terms import Formula
+from riskfactors.inference.distributions import critical_value, two_sided
+from riskfactors.likelihood.glm import GLM
+from riskfactors.likelihood.stacked import Shared, Stacked
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.effects.contrasts import contrast_rows
+from riskfactors.model.estimation.dispersion import overdispersion
+from riskfactors.model.estimation.sparseness import FEW
+from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.options import Options
+from riskfactors.solvers.stacked import maximise_each
+from riskfactors.study.plan import Source
+
+_MOST_MEMBERS = 64
+_MOST_ADDED = 8
+_MOST_SHARED = 50
+_BATCH_VALUES = 8_000_000
+_SHARED_VALUES = 50_000_000
+
+
+class Finding(NamedTuple):
+    """What was found for one exposure. `estimates` holds an effect, its limits and its p-value for each level."""
+
+    levels: list[str]
+    estimates: Floats
+    intervals: list[Interval]
+    nobs: int | None = None
+    method: str = ""
+    reason: str = ""
+    is_unfitted_test: bool = False
+    """The outcome kept the model from being fitted. Leaving it out of the count would make every q-value too small."""
+    outcomes: list[Any] | None = None
+    """For a multinomial model, the outcome level of each row."""
+
+
+def failure(reason: str) -> Finding:
+    return Finding([""], np.full((1, 4), np.nan), [""], reason=reason)
+
+
+def _comparisons(factor: Factor) -> tuple[list[str], list[Any], Any]:
+    """The label and the value of each comparison, and the value that all are compared with."""
+    if not factor.levels:
+        return ["1 vs 0" if factor.binary else "per 1"], [1], 0
+    others = [level for i, level in enumerate(factor.levels) if i != factor.reference]
+    return [format_value(level) for level in others], others, factor.levels[factor.reference]
+
+
+def fit_alone(name: str, formula: Formula, source: Source, options: Options, alpha: float) -> Finding:
+    """By the steps of `rf.fit`."""
+    code = quote(name)
+    design = build_design(formula.with_terms([*formula.terms, (code,)]), source, options, is_refit=True)
+    if name in design.encoding.matching:
+        raise RiskFactorsError(f"'{name}' does not vary within any matched set, so it has no effect to estimate.")
+    try:
+        return _read_off(fit_design(design, options), code, alpha)
+    except RiskFactorsError as error:
+        return failure(str(error))._replace(is_unfitted_test=True)
+
+
+def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
+    variable = next(each for each in fit.variables.values() if code in each.factors)
+    labels, values, baseline = _comparisons(fit.encoding.factors[code])
+    outcomes = list(fit.outcome.levels[1:]) if fit.outcome.kind == "nominal" else [None]
+    contrasts = [contrast_rows(fit, variable, values, [baseline] * len(values), {}, each) for each in outcomes]
+    return Finding(
+        labels * len(outcomes),
+        *tail_estimates(fit, variable, np.vstack(contrasts), alpha),
+        fit.nobs,
+        fit.method,
+        outcomes=[each for each in outcomes for _ in labels],
+    )
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    labels: list[str]
+    columns: Floats
+    """Centred and scaled, and zero where the exposure is missing."""
+    scales: Floats
+    known: Mask | None
+    nobs: int
+
+
+class Batches:
+    """Gathers exposures that have the same number of columns, and fits each full batch from the base model's fit."""
+
+    def __init__(self, base: Fit, likelihood: GLM, alpha: float) -> None:
+        self.base, self.alpha = base, alpha
+        self.shared = Shared.of(likelihood, base.theta)
+        self.waiting: dict[int, list[_Member]] = {}
+        factors = [*base.encoding.factors.values(), *filter(None, [base.encoding.offset])]
+        self.takes_missing = all(each.expression.listed and not each.state for each in factors)
+
+    @classmethod
+    def of(cls, base: Fit, alpha: float) -> "Batches | None":
+        """None for a model that is not batched."""
+        likelihood = base.workings.likelihood
+        if not isinstance(likelihood, GLM) or not likelihood.exact or not base.encoding.intercept:
+            return None
+        small = likelihood.size <= _MOST_SHARED and likelihood.size * likelihood.rows <= _SHARED_VALUES
+        return cls(base, likelihood, alpha) if small and base.method == "ml" and base.inference.has_likelihood else None
+
+    def add(self, name: str, source: Source) -> dict[str, Finding | None]:
+        """The exposures that are now finished with. Those with None must be fitted alone."""
+        try:
+            member = self._member(name, source)
+        except RiskFactorsError:
+            member = None
+        if member is None:
+            return {name: None}
+        batch = self.waiting.setdefault(len(member.columns), [])
+        batch.append(member)
+        full = len(batch) == _MOST_MEMBERS or len(batch) * member.columns.size >= _BATCH_VALUES
+        return self._fit(self.waiting.pop(len(member.columns))) if full else {}
+
+    def finish(self) -> dict[str, Finding | None]:
+        return {name: found for size in list(self.waiting) for name, found in self._fit(self.waiting.pop(size)).items()}
+
+    def _member(self, name: str, source: Source) -> _Member | None:
+        sample, options = self.base.design.sample, self.base.options
+        column = sample.take(source.column(name))
+        missing = missing_in(column)
+        if missing is not None and (missing.all() or not self.takes_missing):
+            return None
+        rows: Any = slice(None) if missing is None else np.flatnonzero(~missing)
+        counts = None if sample.counts is None else sample.counts[rows]
+        expression = bind(quote(name), (name,), source.scope)
+        factor, values = learn_factor(
+            expression, {name: in_use(column[rows])}, counts, options.reference, options.levels
+        )
+        if len(factor.levels) > _MOST_ADDED + 1:
+            return None
+        if (factor.levels or factor.binary) and self._is_sparse(codes_of(values), sample.y[rows], counts):
+            return None
+        if isinstance(values, Levels):
+            raw = (values.codes == np.delete(np.arange(len(factor.levels)), factor.reference)[:, None]).astype(float)
+        else:
+            raw = values[None]
+        with np.errstate(all="ignore"):
+            centres = raw.mean(axis=1, keepdims=True)
+            columns = raw - centres
+            scales = np.sqrt(np.vecdot(columns, columns) / columns.shape[1])
+        if not (np.isfinite(scales) & (scales > 1e-100 + 1e-7 * np.abs(centres[:, 0]))).all():
+            return None
+        columns *= 1 / scales[:, None]
+        if missing is not None:
+            columns, some = np.zeros((len(columns), len(sample))), columns
+            columns[:, rows] = some
+        nobs = len(values) if counts is None else round(counts.sum())
+        return _Member(name, _comparisons(factor)[0], columns, scales, None if missing is None else ~missing, nobs)
+
+    def _is_sparse(self, codes: Integers, y: Floats, counts: Floats | None) -> bool:
+        """Whether a level has so few cases, controls or events that `rf.fit` would profile its limits."""
+        tallies = {"binary": (y, 1 - y), "count": (y,)}.get(self.base.outcome.kind, ())
+        return any(np.bincount(codes, each if counts is None else each * counts).min() < FEW for each in tallies)
+
+    def _fit(self, batch: list[_Member]) -> dict[str, Finding | None]:
+        known, shared = None, len(self.shared.x)
+        if any(member.known is not None for member in batch):
+            known = np.array([np.ones(len(self.shared.y), bool) if m.known is None else m.known for m in batch])
+        stack = Stacked(self.shared, np.stack([m.columns for m in batch], axis=1), known)
+        theta, covariance = maximise_each(stack)
+        variances, df = np.diagonal(covariance, axis1=1, axis2=2)[:, shared:], None
+        if self.base.model.is_linear:
+            df = np.array([member.nobs - stack.width for member in batch])
+            variances = variances * self._relative_dispersions(stack, theta, df)[:, None]
+        findings: dict[str, Finding | None] = {}
+        for i, member in enumerate(batch):
+            if not np.isfinite(variances[i]).all():
+                findings[member.name] = None
+                continue
+            slopes, errors = theta[i, shared:] / member.scales, np.sqrt(variances[i]) / member.scales
+            own_df = np.inf if df is None else df[i]
+            found = slopes[:, None] + np.outer(errors, [0, -1, 1]) * critical_value(self.alpha, own_df)
+            with np.errstate(over="ignore"):
+                found = np.exp(found) if self.base.scale.is_ratio else found
+            found = np.column_stack([found, two_sided(slopes / errors, own_df)])
+            in_tail = (shared + np.flatnonzero(found[:, 3] < TAIL)).tolist()
+            doubtful = df is None and any(_overstates(stack, i, theta[i], covariance[i], at) for at in in_tail)
+            if doubtful or self._is_overdispersed(stack, i, theta[i], member.nobs):
+                findings[member.name] = None
+            else:
+                findings[member.name] = Finding(member.labels, found, ["wald"] * len(found), member.nobs, "ml")
+        return findings
+
+    def _is_overdispersed(self, stack: Stacked, member: int, theta: Floats, nobs: int) -> bool:
+        """Counts that pass for Poisson's in the adjustment model may not on an exposure's own rows."""
+        if self.base.outcome.kind != "count" or self.base.options.robust is False:
+            return False
+        return overdispersion(stack.pearson(member, theta), nobs - stack.width) is not None
+
+    def _relative_dispersions(self, stack: Stacked, theta: Floats, df: Floats) -> Floats:
+        """Each linear model's residual variance over the one that set the solver's scale; NaN if the fit is exact."""
+        squares, weights = (self.shared.y - stack.predictor(theta)) ** 2, stack.weights()
+        sums = (squares if weights is None else squares * weights).sum(axis=1) / self.base.outcome.variance
+        return np.where((df > 0) & (sums > 1e-10 * df), sums / np.maximum(df, 1), np.nan)
+
+
+def _overstates(stack: Stacked, member: int, theta: Floats, covariance: Floats, at: int) -> bool:
+    """Whether Wald's statistic for one coefficient may overstate the likelihood ratio, judged without a refit.
+
+    Both the adjustment model and the point that the covariance leads to have the coefficient at zero. The higher of
+    them is a little below the restricted maximum, so half of the usual excess is allowed.
+    """
+    pinned = theta - covariance[at] * theta[at] / covariance[at, at]
+    top, *nulls = (stack.loglik(member, each) for each in (theta, pinned, np.zeros(len(theta))))
+    return overstatement(theta[at] ** 2 / covariance[at, at], 2 * (top - max(nulls))) > 0.5

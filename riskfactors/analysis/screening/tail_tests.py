@@ -1,0 +1,173 @@
+"""P-values that hold far into the tail, where a screen makes its discoveries.
+
+When few people are exposed and few are cases, the statistics of Wald and of Firth are too large on one side, and their
+p-values can be a hundred times too small. A row on which that shows takes its limits and p-value from the likelihood.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from riskfactors.algebra import Symmetric
+from riskfactors.arrays import Floats, Mask
+from riskfactors.data.values.levels import Levels
+from riskfactors.formula.variables import Variable
+from riskfactors.inference.distributions import critical_value, two_sided
+from riskfactors.likelihood.families import total
+from riskfactors.model.fit import Fit
+from riskfactors.solvers.newton import PinnedStep, maximise
+from riskfactors.solvers.profile import likelihood_ratio, profile_limit
+from riskfactors.study.sample import Sample
+
+Interval = Literal["", "wald", "profile", "penalised profile", "scaled profile", "mid-p"]
+
+TAIL = 0.05
+"""A p-value above this is no discovery, and is left as it is."""
+_EXCESS, _EXCESS_SHARE = 0.8, 0.05
+"""A chi-square that is 0.8 too large has a p-value 1.5 times too small. Beyond p = 0.0001, 5% of it is allowed."""
+_FEW_FOR_A_SANDWICH = 50
+"""With fewer cases at a level, a sandwich that is small by chance makes p-values near 1e-6 several times too common."""
+_INFINITE = 1e4
+"""A variance this many times Firth's belongs to an estimate that is running off to infinity."""
+
+
+class Inferred(NamedTuple):
+    """Limits on the scale of the coefficients, and the p-value that agrees with them."""
+
+    low: float
+    high: float
+    p_value: float
+    interval: Interval
+
+
+def overstatement(statistic: float, trusted: float) -> float:
+    """By how much one chi-square exceeds another, as a multiple of what is allowed."""
+    return (statistic - trusted) / max(_EXCESS, _EXCESS_SHARE * trusted)
+
+
+def tail_estimates(fit: Fit, variable: Variable, contrasts: Floats, alpha: float) -> tuple[Floats, list[Interval]]:
+    """The fit's own estimates of an exposure's contrasts, but for any that overstate the evidence; and their kinds."""
+    estimates, intervals = fit.inference.estimates(contrasts, alpha), list[Interval]()
+    found = np.array(estimates)
+    kinds = ["profile" if each.method and each.method.is_profile else "wald" for each in estimates]
+    profile: Interval = "penalised profile" if fit.method == "firth" else "profile"
+    for row, contrast, kind in zip(found, contrasts, kinds):
+        better = None
+        if row[3] < TAIL and fit.method == "firth":
+            better = _instead_of_firth(fit, contrast @ fit.basis, row[3], alpha)
+        elif row[3] < TAIL and kind == "wald":
+            better = _instead_of_wald(fit, variable, contrast, alpha)
+        if better:
+            with np.errstate(over="ignore"):
+                row[1:3] = np.exp(better[:2]) if fit.scale.is_ratio else better[:2]
+            row[3] = better.p_value
+        intervals.append(better.interval if better else "wald" if kind == "wald" else profile)
+    return found, intervals
+
+
+def _instead_of_wald(fit: Fit, variable: Variable, contrast: Floats, alpha: float) -> Inferred | None:
+    """The likelihood ratio; for a sandwich, divided by the design effect (Rao and Scott 1984)."""
+    if fit.model.is_linear and fit.inference.has_likelihood:
+        return None  # the t test is the likelihood-ratio test
+    objective, top = fit.workings.objective, fit.workings.optimum
+    error, df = fit.inference.standard_errors(contrast[None])[0], fit.inference.degrees_of_freedom(contrast[None])[0]
+    contrast, design_effect = contrast @ fit.basis, 1.0
+    if not fit.inference.has_likelihood:
+        design_effect = error**2 / (contrast @ Symmetric(top.information).solve(contrast))
+        design_effect = max(design_effect, _least_design_effect(fit, variable))
+    statistic = likelihood_ratio(objective, top, contrast[None]) / design_effect
+    if overstatement((contrast @ fit.theta / error) ** 2, statistic) <= 1:
+        return None
+    # The root of the statistic is referred to the distribution that the fit has for this contrast: normal, or t.
+    reach, p_value = critical_value(alpha, df) * np.sqrt(design_effect), float(two_sided(np.sqrt(statistic), df))
+    low, high = (profile_limit(objective, top, contrast, side) for side in (-reach, reach))
+    return Inferred(low, high, p_value, "profile" if fit.inference.has_likelihood else "scaled profile")
+
+
+def _least_design_effect(fit: Fit, variable: Variable) -> float:
+    """The least that is believed of a sandwich, if it rests on a cell with few people."""
+    sample = fit.design.sample
+    counts = np.ones(len(sample)) if sample.counts is None else sample.counts
+    cells = [(level & outcome, outcome) for level in _levels(fit, variable) for outcome in _outcomes(fit)]
+    cell, outcome = min(cells, key=lambda each: counts[each[0]].sum())
+    if counts[cell].sum() >= _FEW_FOR_A_SANDWICH:
+        return 0.0
+    usual = _usual_design_effect(fit)
+    if cell.any():  # a few heavy weights decide the estimate, and so leave themselves small residuals
+        return usual * max(_typical_weight(sample, cell) / _typical_weight(sample, outcome), 1)
+    return usual
+
+
+def _levels(fit: Fit, variable: Variable) -> list[Mask]:
+    """The rows at each level; for a number, those that are off its median."""
+    values = fit.design.values(variable)
+    if isinstance(values, Levels):
+        return [values.codes == code for code in range(len(values.labels))]
+    return [values != np.median(values)]
+
+
+def _outcomes(fit: Fit) -> list[Mask]:
+    y = fit.design.sample.y
+    if fit.outcome.kind in ("binary", "nominal"):
+        return [y == code for code in range(len(fit.outcome.levels))]
+    return [y != np.median(y)]
+
+
+def _typical_weight(sample: Sample, rows: Mask | slice) -> float:
+    """Σw²/Σw, which is the design effect of weights that average 1 (Kish 1965)."""
+    if sample.weights is None or sample.mass is None:
+        return 1.0
+    return float(np.average(sample.weights[rows], weights=sample.mass[rows]))
+
+
+def _usual_design_effect(fit: Fit) -> float:
+    """That of the intercept, were everyone independent. All the rows inform it, so a few cannot make it small."""
+    sample = fit.design.sample
+    if sample.sets:  # there is no intercept
+        return _typical_weight(sample, slice(None))
+    scores = fit.workings.likelihood.row_scores(fit.theta)
+    first = scores.along(np.eye(len(fit.theta))[0]) * (1 if sample.weights is None else sample.weights)
+    return total(first**2, sample.counts) / float(fit.workings.optimum.information[0, 0])
+
+
+def _instead_of_firth(fit: Fit, contrast: Floats, penalised_p: float, alpha: float) -> Inferred | None:
+    """The likelihood ratio without the penalty, which counts as half a case more among the exposed.
+
+    Where the contrast is itself separated, no outcome is more extreme than the one seen, whose chance is the
+    likelihood ratio itself. That chance is then the two-sided mid-p value, and one limit is infinite.
+    """
+    from scipy.optimize import brentq
+
+    likelihood, along = fit.workings.likelihood.compact(), fit.inference.parameters.covariance @ contrast
+    top, rule = maximise(likelihood, fit.theta, tolerance=1e-9), PinnedStep(contrast[None])
+    centre, variance = float(contrast @ top.theta), float(contrast @ along)
+
+    def deviance(value: float) -> float:
+        start = fit.theta + along * (value - contrast @ fit.theta) / variance
+        return max(2 * (top.loglik - maximise(likelihood, start, rule, tolerance=1e-9).loglik), 0) / (
+            fit.dispersion or 1
+        )
+
+    def limit(side: float, cut: float) -> float:
+        distance = np.sqrt(variance)
+        while deviance(centre + side * distance) < cut:
+            distance *= 2
+        return float(brentq(lambda value: deviance(value) - cut, centre, centre + side * distance, xtol=1e-7))
+
+    null = deviance(0)
+    is_separated = contrast @ Symmetric(top.information).solve(contrast) > _INFINITE * variance * (fit.dispersion or 1)
+    p_value = float(np.exp(-null / 2) if is_separated else two_sided(np.sqrt(null)))
+    if overstatement(_chi_square_of(penalised_p), _chi_square_of(p_value)) <= 1:
+        return None
+    if not is_separated:
+        cut = critical_value(alpha) ** 2
+        return Inferred(limit(-1, cut), limit(1, cut), p_value, "profile")
+    if centre > 0:
+        return Inferred(limit(-1, -2 * np.log(alpha)), np.inf, p_value, "mid-p")
+    return Inferred(-np.inf, limit(1, -2 * np.log(alpha)), p_value, "mid-p")
+
+
+def _chi_square_of(p_value: float) -> float:
+    from scipy.special import chdtri
+
+    return float(chdtri(1, max(p_value, 1e-300)))

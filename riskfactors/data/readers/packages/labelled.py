@@ -1,0 +1,148 @@
+"""Stata, SPSS and SAS files, with the meaning of their value labels."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.data.missing_codes import without_codes
+from riskfactors.data.readers.assembly import assemble
+from riskfactors.data.readers.cells import MISSING, Typist, is_missing, is_whole, stored_numbers
+from riskfactors.data.readers.packages.display_formats import Duration, Timing
+from riskfactors.data.readers.packages.package_files import FORMATS, load
+from riskfactors.data.request import Request
+from riskfactors.data.values.declared_text import as_declared_text, has_digits_as_text
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+
+__all__ = ["FORMATS", "read_labelled"]
+
+_FEW_CODES = 12
+_MOST_UNLABELLED_CODES = 20
+"""A SAS format over more values than this is likelier to band a measurement, such as age, than to label codes."""
+
+
+def read_labelled(path: Path, request: Request) -> pd.DataFrame:
+    """Read a file, with variable labels in `attrs["labels"]` and each factor's codes in `attrs["codes"]`."""
+    file = load(path, request)
+    missing, typist = request.missing_codes(file.names), Typist("\t", set())
+    columns, codes, factors, notes = {}, {}, set(), list(file.notes)
+    for name, variable in file.variables.items():
+        labels = {code: _tidy(label) for code, label in variable.labels.items() if _tidy(label)}
+        absent = missing[name] | {str(code) for code, label in labels.items() if label in missing[name]}
+        if variable.storage == "string":
+            column = variable.values.fillna("").astype(str).str.strip()
+            if labels:
+                column = column.mask(column.isin(["", *absent]))
+            elif has_digits_as_text(column.unique().tolist()):
+                column = _digits(column, name, absent, typist)
+                factors.add(name)
+            else:
+                column = typist.column(name, pd.Categorical(column), absent)
+        else:
+            column = _numbers(variable.values, variable.storage, absent)
+            if variable.timing:
+                column = _timed(column, name, variable.timing, typist)
+            elif variable.lost_format:
+                column = _unlabelled(column, name, typist)
+                factors.add(name)
+        if labels and column.dtype.kind != "M":
+            column, coding = _labelled(column, name, labels, notes)
+            if coding:
+                codes[name] = coding
+        columns[name] = column
+    frame = assemble(columns, file.rows, file.names, notes + typist.notes(), request, factors.union(codes))
+    titles = {name: _tidy(variable.title) for name, variable in file.variables.items()}
+    frame.attrs.update(labels={name: title for name, title in titles.items() if title}, codes=codes)
+    return frame
+
+
+def _tidy(label: object) -> str:
+    return unicodedata.normalize("NFC", " ".join(str(label).split()))
+
+
+def _digits(text: pd.Series, name: str, missing: Collection[str], typist: Typist) -> pd.Series:
+    """A string variable that holds digits, with what stands for no value blanked."""
+    column = without_codes(as_declared_text(text), missing)
+    cells = column.cat.categories.tolist()
+    has_words = not all(is_missing(cell) or has_digits_as_text([cell]) for cell in cells)
+    blanks = [cell for cell in cells if (cell in MISSING if has_words else is_missing(cell))]
+    if marks := list(filter(None, blanks)):
+        typist.assume(f"{listing(marks)} was read as missing in {{}}.", name)
+    return column.cat.remove_categories(blanks)
+
+
+def _numbers(raw: pd.Series, storage: str, missing: Collection[str]) -> pd.Series:
+    numbers = raw.to_numpy(dtype=float, na_value=np.nan)
+    if storage == "float" and not is_whole(numbers):
+        # Stata's four-byte 0.1 widens to 0.10000000149, which is on the wrong side of a cut at 0.1.
+        places, distinct = pd.factorize(numbers, use_na_sentinel=False)
+        numbers = distinct.astype(np.float32).astype(str).astype(float)[places]
+    return stored_numbers(numbers, missing)
+
+
+def _timed(column: pd.Series, name: str, timing: Timing, typist: Typist) -> pd.Series:
+    """Dates, or a time as a number of seconds."""
+    numbers = column.to_numpy(dtype=float)
+    if isinstance(timing, Duration):
+        typist.assume("Times in {} were read as numbers of seconds.", name)
+        return stored_numbers(numbers * timing.seconds, ())
+    dates = timing.dates(numbers)
+    if len(stray := numbers[np.isnat(dates) & ~np.isnan(numbers)]):
+        typist.assume(
+            f"Dates in {{}} were kept as the file's numbers, since {stray[0]:.15g} is no date in the years 1 to 9999. "
+            "Correct it, or give it in missing= when the file is read.",
+            name,
+        )
+        return column
+    return pd.Series(dates)
+
+
+def _unlabelled(column: pd.Series, name: str, typist: Typist) -> pd.Series:
+    """A variable with a SAS format that is not to hand. A few whole numbers are its codes."""
+    places, distinct = pd.factorize(column, sort=True)
+    lost = "No catalogue beside the file has the format of {}, so "
+    if set(distinct) <= {0, 1}:
+        return column
+    if len(distinct) > _MOST_UNLABELLED_CODES or stored_numbers(distinct.to_numpy(), ()).dtype.kind != "i":
+        typist.assume(lost + "the values were kept as numbers. Use C() if they are categories.", name)
+        return column
+    typist.assume(lost + "each code is a level. For an effect per unit, write I(x + 0).", name)
+    return pd.Series(pd.Categorical.from_codes(places, distinct.astype(np.int64)))
+
+
+def _labelled(
+    column: pd.Series, name: str, labels: Mapping[Any, str], notes: list[str]
+) -> tuple[pd.Series, dict[str, Any]]:
+    """A factor in code order with each level's code, or a measurement as it was with none."""
+    places, distinct = pd.factorize(column, sort=True)
+    values = [int(value) if isinstance(value, float) and value.is_integer() else value for value in distinct.tolist()]
+    bare = [value for value in values if value not in labels]
+    if column.dtype.kind in "if" and not _are_codes(values, bare):
+        if shown := [f"{value} ({labels[value]!r})" for value in values if value in labels]:
+            notes.append(
+                f"'{name}' was kept as numbers, though it has a label on {', '.join(shown[:8])}"
+                f"{' and more' * (len(shown) > 8)}. Give missing= any code that stands for no answer, "
+                "or use C() if every value is a category."
+            )
+        return column, {}
+    levels = [labels.get(value, str(value)) for value in values]
+    counts = Counter(level.casefold() for level in levels)
+    if shared := [level for level in levels if counts[level.casefold()] > 1]:
+        levels = [f"{level} ({code})" if counts[level.casefold()] > 1 else level for level, code in zip(levels, values)]
+        notes.append(f"In '{name}', codes that share a label were kept apart: {listing(dict.fromkeys(shared))}.")
+    if len(set(levels)) < len(levels):
+        raise RiskFactorsError(f"The value labels of '{name}' cannot be told apart. Give each code its own label.")
+    if bare:
+        notes.append(f"In '{name}', a code with no label was kept as a level: {listing(bare)}.")
+    return pd.Series(pd.Categorical.from_codes(places, levels)), dict(zip(levels, values))
+
+
+def _are_codes(values: list[Any], bare: list[Any]) -> bool:
+    """Whether labels cover half of a few whole numbers, or four fifths of many."""
+    share = 2 if len(values) <= _FEW_CODES else 5
+    return bool(values) and share * len(bare) <= len(values) and all(isinstance(value, int) for value in bare)

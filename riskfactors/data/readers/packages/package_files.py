@@ -1,0 +1,170 @@
+"""Opens Stata, SPSS and SAS files, and SAS's catalogues, and says why if one cannot be read."""
+
+import mmap
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from riskfactors.data.readers.packages import display_formats
+from riskfactors.data.request import Request, require_distinct
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+
+FORMATS = {
+    ".dta": ("Stata", "read_dta", display_formats.STATA),
+    ".sav": ("SPSS", "read_sav", display_formats.SPSS),
+    ".zsav": ("SPSS", "read_sav", display_formats.SPSS),
+    ".por": ("SPSS portable", "read_por", display_formats.SPSS),
+    ".sas7bdat": ("SAS", "read_sas7bdat", display_formats.SAS),
+    ".xpt": ("SAS transport", "read_xport", display_formats.SAS),
+}
+_RECORD = 80
+_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
+_BYTE_FOR_BYTE = "ISO-8859-1"
+
+Labels = dict[Any, str]
+
+
+@dataclass(frozen=True)
+class Variable:
+    values: pd.Series
+    """Strings or numbers, with the declared missing codes blanked."""
+    storage: str
+    title: str
+    labels: Labels
+    timing: display_formats.Timing | None
+    lost_format: str | None
+    """The SAS format that would give its labels, if no catalogue has it."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    names: list[str]
+    rows: int
+    variables: dict[str, Variable]
+    """Those that were wanted."""
+    notes: list[str]
+
+
+def load(path: Path, request: Request) -> Contents:
+    import pyreadstat
+
+    source, suffix = f"'{path.name}'", "." + path.name.lower().rpartition(".")[2]
+    kind = FORMATS[suffix][0]
+    if request.sheet is not None:
+        raise RiskFactorsError(f"{source} is in {kind} format, which has no sheets. Leave out sheet=.")
+    if request.header is not None:
+        raise RiskFactorsError(f"{source} is in {kind} format, which names its own columns. Leave out header=.")
+    if request.encoding is not None and suffix == ".por":
+        raise RiskFactorsError(f"encoding={request.encoding!r} does not apply to {source}. Leave it out.")
+    if suffix == ".xpt":
+        _require_one_whole_dataset(path)
+    try:
+        return _contents(path, suffix, request)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError, MemoryError) as error:
+        raise RiskFactorsError(f"{source} cannot be read as {kind} data: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> str:
+    """ReadStat tells its errors apart by their words alone."""
+    if isinstance(error, MemoryError) or "allocate memory" in str(error):
+        return "there is not enough memory for the size that it states. Save fewer variables, or use a larger machine."
+    if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
+        return f"its letters are not in the encoding expected ({error}). Give the right encoding=, such as 'cp1252'."
+    return f"it is truncated, has a password or is in another format ({error}). Save or copy it again."
+
+
+def _require_one_whole_dataset(path: Path) -> None:
+    """A transport file does not count its rows. It is made of 80-byte records, some of which start a dataset."""
+    if path.stat().st_size % _RECORD:
+        raise RiskFactorsError(f"'{path.name}' is truncated or is not in SAS transport format. Save or copy it again.")
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        starts = [found.start() for found in _MEMBER.finditer(data) if not found.start() % _RECORD]
+        records = [data[start + 2 * _RECORD : start + 3 * _RECORD].decode("latin-1") for start in starts]
+    if len(records) > 1:
+        names = [record[8:].partition("SASDATA")[0].strip() for record in records]
+        raise RiskFactorsError(
+            f"'{path.name}' holds {len(names):,} datasets ({listing(names)}). Save the one to analyse as its own file."
+        )
+
+
+def _decoder(encoding: str | None) -> Callable[[Any], Any]:
+    """ReadStat knows other names for encodings than Python does, so it passes on the bytes and Python decodes them."""
+    if encoding is None:
+        return lambda value: value
+    try:
+        "a".encode(encoding)
+    except (LookupError, TypeError, ValueError):
+        raise RiskFactorsError(f"encoding={encoding!r} is not known. Give one such as 'cp1252' or 'utf-8'.") from None
+    return lambda value: value.encode(_BYTE_FOR_BYTE).decode(encoding) if isinstance(value, str) else value
+
+
+def _contents(path: Path, suffix: str, request: Request) -> Contents:
+    import pyreadstat
+
+    (_, function, formats), decode = FORMATS[suffix], _decoder(request.encoding)
+    options = {} if request.encoding is None else {"encoding": _BYTE_FOR_BYTE}
+    read = partial(getattr(pyreadstat, function), str(path), disable_datetime_conversion=True, **options)
+    about = read(metadataonly=True)[1]
+    names = list(map(decode, about.column_names))
+    require_distinct(names, f"'{path.name}'")
+    chosen = {name: key for name, key in zip(names, about.column_names) if not request.wanted or request.wanted(name)}
+    raw = read(usecols=list(chosen.values()) or about.column_names[:1])[0]
+    if len(raw) < (about.number_rows or 0):
+        raise RiskFactorsError(f"'{path.name}' is truncated after {len(raw):,} rows. Save or copy it again.")
+    if not len(raw):
+        raise RiskFactorsError(f"'{path.name}' has no rows. Save it again with its data.")
+    displays = {name: about.original_variable_types.get(key) or "" for name, key in chosen.items()}
+    is_sas, variables = formats is display_formats.SAS, {}
+    own = {name: _format_name(form) for name, form in displays.items() if is_sas and _is_users(form)}
+    catalogue, notes = _catalogue(path, set(own.values()), request.encoding)
+    for name, key in chosen.items():
+        values, storage = raw[key], about.readstat_variable_types[key]
+        if storage == "string" and request.encoding is not None:
+            values = values.map({value: decode(value) for value in values.unique()})
+        form = own.get(name)
+        labels = catalogue.get(form, {}) if form else _decoded(about.variable_value_labels.get(key, {}), decode)
+        title = decode(about.column_names_to_labels.get(key) or "")
+        timing = display_formats.timing(displays[name], formats)
+        variables[name] = Variable(values, storage, title, labels, timing, None if form in catalogue else form)
+    return Contents(names, len(raw), variables, notes)
+
+
+def _format_name(display: str) -> str:
+    """Without its width. The name of a SAS format cannot end in a digit."""
+    return display.upper().rstrip("0123456789.")
+
+
+def _is_users(display: str) -> bool:
+    return _format_name(display) not in ("$", "$CHAR", "$F", "NULL") and display_formats.is_user_format(display)
+
+
+def _decoded(labels: Labels, decode: Callable[[Any], Any]) -> Labels:
+    return {decode(code): decode(label) for code, label in labels.items()}
+
+
+def _catalogue(path: Path, needed: set[str], encoding: str | None) -> tuple[dict[str, Labels], list[str]]:
+    """The needed formats, from the dataset's own catalogue or else from the folder's, and notes."""
+    import pyreadstat
+
+    found: dict[str, Labels] = {}
+    notes, decode = [], _decoder(encoding)
+    for file in dict.fromkeys([path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]):
+        if not (lacking := needed - found.keys()) or not file.is_file():
+            continue
+        try:
+            stored = pyreadstat.read_sas7bcat(str(file), encoding=encoding and _BYTE_FOR_BYTE)[1].value_labels
+            named = {_format_name(name): labels for name, labels in stored.items()}
+            given = {name: _decoded(named[name], decode) for name in lacking & named.keys()}
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OSError) as error:
+            notes.append(f"'{file.name}' cannot be read ({error}), so no value labels were taken from it.")
+            continue
+        if given:
+            found |= given
+            notes.append(f"Value labels were taken from '{file.name}'.")
+    return found, notes

@@ -1,0 +1,90 @@
+"""A data file as a DataFrame, by the reader that its suffix calls for."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from riskfactors.data.missing_codes import Missing, by_column
+from riskfactors.data.names import by_matching_column
+from riskfactors.data.readers.packages.labelled import FORMATS, read_labelled
+from riskfactors.data.readers.parquet import read_parquet
+from riskfactors.data.readers.text.delimited import read_delimited
+from riskfactors.data.readers.workbooks.workbook import read_workbook
+from riskfactors.data.request import Request
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+
+READERS: dict[str, Callable[[Path, Request], pd.DataFrame]] = {
+    suffix + packing: read_delimited
+    for suffix in (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat")
+    for packing in ("", ".gz")
+}
+READERS |= dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), read_workbook)
+READERS |= dict.fromkeys(FORMATS, read_labelled)
+READERS[".parquet"] = read_parquet
+
+
+def read(
+    path: str | os.PathLike[str],
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    missing: Missing | None = None,
+    header: int | None = None,
+) -> pd.DataFrame:
+    """Read a study's data file. Whatever had to be inferred about it is listed in `attrs["notes"]`.
+
+    `sheet` is a workbook's sheet, by name or by position from 1. `encoding` is for text that is not UTF-8, UTF-16 or
+    Windows-1252, and for a Stata, SPSS or SAS file that misstates its own. `missing` adds the study's own missing-value
+    codes, for all columns (`[999, "refused"]`) or by column (`{"age": 999}`). In a matched, clustered or weighted
+    study, give a code for all columns to `rf.fit`, which knows the columns to spare. `header` is the row that holds
+    the names, from 1, for a text file or a sheet in which it is not found unaided.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise RiskFactorsError(f"read() takes the path of a file, not {type(path).__name__}.")
+    from riskfactors.data.readers.pieces import is_many_files, read_folder  # which imports this module
+
+    name, request = os.fsdecode(path), Request(sheet, encoding, by_column(missing), header)
+    place = os.path.expanduser(name)
+    return read_folder(place, request) if is_many_files(place) else read_file(name, request)
+
+
+def namesakes(name: str) -> list[str]:
+    """The data files whose names differ from this one in the suffix alone."""
+    stem = os.path.splitext(name)[0]
+    return [stem + suffix for suffix in READERS if os.path.isfile(os.path.expanduser(stem + suffix))]
+
+
+def read_file(name: str, request: Request) -> pd.DataFrame:
+    """Find the file and its reader."""
+    path = Path(os.path.expanduser(name))
+    if not os.path.exists(path):
+        remedy = "Download it first: only local files are read." if "://" in name else "Check its name and folder."
+        if others := namesakes(name):
+            remedy = f"Did you mean {listing(others, last='or')}?"
+        raise RiskFactorsError(f"There is no file '{name}'. {remedy}")
+    if path.is_dir():
+        raise RiskFactorsError(f"'{name}' is a folder. Name the data file inside it.")
+    reader = next((reader for suffix, reader in READERS.items() if path.name.lower().endswith(suffix)), None)
+    if reader is None:
+        known = listing([suffix for suffix in READERS if not suffix.endswith(".gz")], most=20, last="or")
+        raise RiskFactorsError(
+            f"'{name}' is not in a format that can be read. Save it as CSV; its name must end in {known}."
+        )
+    try:
+        if path.is_file() and not path.stat().st_size:
+            raise RiskFactorsError(f"'{path.name}' is empty. Save or copy it again, with its column names and rows.")
+        frame = reader(path, request)
+    except OSError as error:
+        raise RiskFactorsError(f"'{name}' cannot be read: {error.strerror or error}. Check the file.") from None
+    except MemoryError:
+        raise RiskFactorsError(
+            f"There is not enough memory to read '{name}'. Split it into a folder of files, or use a larger machine."
+        ) from None
+    frame.attrs["files"] = (os.path.realpath(path),)
+    if declared := by_column(request.missing):
+        columns = dict.fromkeys(map(str, frame.attrs.get("columns", frame.columns)))
+        spared = by_matching_column(dict.fromkeys(request.spared), columns)
+        frame.attrs.update(missing=by_matching_column(declared, columns), spared=sorted(spared))
+    return frame

@@ -1,0 +1,234 @@
+"""Where the table lies in a text file: its separator, its header, and rows that all fit that header.
+
+pandas pads a short row and, when only some columns are loaded, shifts a long one, both in silence. So the shape of
+every row is settled here, before it parses anything.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from riskfactors.data.readers.cells import decimal_marks, is_missing
+from riskfactors.data.readers.subheaders import find_subheader, is_surveymonkey_header
+from riskfactors.messages.errors import RiskFactorsError
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+# On a tie the earlier wins: commas turn up inside the cells of other files far more than the reverse.
+SEPARATORS = "\t;|,"
+TOP_ROWS = 60
+_OTHER_HEADER = "If the names are on another line, give its number as header=."
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`body` holds the rows of data and nothing else, each with a cell for each of `names` ("" where unnamed)."""
+
+    separator: str
+    names: list[str]
+    labels: list[str]
+    body: bytes
+    notes: list[str]
+    line_a_row: bool
+    """No cell holds a line end, so the body may be cut at any."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """The trimmed cells of a row in use, and the lines that it spans."""
+
+    line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        """Cells in use after the first, which a title fills and the header over row names leaves empty."""
+        return sum(map(bool, self.cells[1:]))
+
+    @property
+    def has_number(self) -> bool:
+        return any(decimal_marks([cell]) for cell in self.cells)
+
+    @property
+    def wordy(self) -> bool:
+        return not self.has_number and not any(cell and is_missing(cell) for cell in self.cells)
+
+
+def records(lines: Iterable[bytes], separator: str) -> "Reader":
+    """Split lines into cells as pandas will."""
+    return csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
+
+
+def find_layout(data: bytes, source: str, header_line: int | None = None) -> Layout:
+    """Lay out UTF-8 text whose lines end in a line feed. `header_line` says where the names are, from 1."""
+    first = header_line or 1
+    tops = {separator: list(islice(_rows(data, separator, first), TOP_ROWS)) for separator in SEPARATORS}
+    separator = max(SEPARATORS, key=lambda separator: _agreement(tops[separator]))
+    if not _agreement(tops[separator]):
+        separator = ","
+    top = tops[separator]
+    if header_line and (not top or top[0].line != header_line):
+        raise RiskFactorsError(
+            f"header={header_line} names a line of {source} that is empty or past its end. "
+            "Count every line from 1, the empty ones too."
+        )
+    if not top:
+        raise RiskFactorsError(f"{source} is empty. It needs a line of column names and then a line for each row.")
+    if len(top) > 1 and all(len(row.cells) == 1 for row in top):
+        words = {len(row.cells[0].split()) for row in top}
+        if min(words) > 1:
+            raise RiskFactorsError(
+                f"The cells of {source} seem to be separated by spaces. Save it with commas or tabs."
+            )
+    place = 0 if header_line else header_place(top)
+    header, below = top[place], top[place + 1 :]
+    names = [" ".join(cell.split("\n")) for cell in header.cells]
+    if not header_line and all(decimal_marks([name]) for name in names if name):
+        raise RiskFactorsError(
+            f"Line {header.line} of {source} holds numbers. Put a line of column names above it. {_OTHER_HEADER}"
+        )
+    notes = []
+    if place:
+        taken = f"The column names were taken from line {header.line} of {source}; the lines above were skipped."
+        notes.append(f"{taken} {_OTHER_HEADER}")
+    named = len(names)
+    if _has_row_names(data, header, below):
+        names.insert(0, "")
+        named += 1
+    elif below and all(len(row.cells) > named and not any(row.cells[named:]) for row in below):
+        names += [""] * (len(below[0].cells) - named)
+    elif below and all(not any(names[len(row.cells) :]) for row in below):
+        named = max(len(below[0].cells), *(at + 1 for at, name in enumerate(names) if name))
+        names = names[:named]
+    subheader = find_subheader(names, [row.cells for row in below], source)
+    above = top[place + subheader.rows].last_line
+    body = data[sum(map(len, islice(io.BytesIO(data), above))) :]
+    regular = named == len(names) and _is_regular(body, separator, len(names))
+    if not regular:
+        body = _checked(body, separator, named, len(names), above, source)
+    line_a_row = regular or b'"' not in body
+    return Layout(separator, subheader.names, subheader.labels, body, notes + subheader.notes, line_a_row)
+
+
+def _rows(data: bytes, separator: str, first: int) -> Iterator[Row]:
+    """The rows in use, from line `first` on."""
+    reader, line = records(islice(io.BytesIO(data), min(first - 1, len(data)), None), separator), first
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield Row(line, first - 1 + reader.line_num, [cell.strip() for cell in cells])
+            line = first + reader.line_num
+    except csv.Error:
+        return  # the wrong separator, or an open quotation mark that the check of every row will name
+
+
+def _agreement(rows: list[Row]) -> int:
+    """How many rows share the commonest number of cells, given that there is more than one cell."""
+    return max(Counter(len(row.cells) for row in rows if len(row.cells) > 1).values(), default=0)
+
+
+def header_place(rows: list[Row]) -> int:
+    """The first row with names across the table, unless a fuller row of words follows before the data begin."""
+    fullest = max(row.filled for row in rows)
+    place = next((at for at, row in enumerate(rows) if row.filled), 0)
+    if len(rows[0].cells) == 1 and 2 * _agreement(rows) <= len(rows) - place:
+        return 0  # one column, with a separator in a few of its cells
+    if is_surveymonkey_header(rows[place].cells):
+        return place  # the row of choices under it is often the fuller
+    # Where the data are all words too, only a much fuller row shows that the one above was a title.
+    margin = 2 if rows[-1].wordy else 1
+    usual_width = Counter(len(row.cells) for row in rows[place + 1 :]).most_common(1)
+    for at, row in enumerate(rows[place + 1 :], place + 1):
+        fuller = row.filled > margin * rows[place].filled
+        if row.wordy and len(row.cells) <= usual_width[0][0] and (fuller or _opens_table(rows, at)):
+            place = at
+        elif 2 * row.filled > fullest:
+            break
+    return place
+
+
+def _opens_table(rows: list[Row], at: int) -> bool:
+    """Whether a row has an empty line above it, a name for each column, and numbers directly below."""
+    above, row, below = rows[at - 1], rows[at], rows[at + 1 : at + 2]
+    return (
+        row.line > above.last_line + 1
+        and row.filled == len(row.cells) - 1
+        and any(under.line == row.last_line + 1 and under.has_number for under in below)
+    )
+
+
+def _has_row_names(data: bytes, header: Row, below: list[Row]) -> bool:
+    """R's `write.table` starts each row with its quoted number, and gives that column no place in the header."""
+    lines = islice(io.BytesIO(data), header.last_line, None)
+    return (
+        bool(below)
+        and re.match(rb'"\d+"', next(lines)) is not None
+        and all(len(row.cells) == len(header.cells) + 1 for row in below)
+        and len({row.cells[0] for row in below}) == len(below)
+        and any(row.cells[-1] for row in below)
+    )
+
+
+def _is_regular(body: bytes, separator: str, width: int) -> bool:
+    """A quick proof, good for most files, that every line is a row of the right width.
+
+    Keep only separators, quotation marks and line ends. If the marks pair off, none of them hides a separator or a
+    line end, and what is left must be one line's separators over and over.
+    """
+    mark = separator.encode()
+    others = bytes(set(range(256)) - set(mark + b'"\n'))
+    skeleton = body.translate(None, others).replace(b'""', b"")
+    if not body.endswith(b"\n"):
+        skeleton += b"\n"
+    if skeleton != (mark * (width - 1) + b"\n") * (len(skeleton) // width):
+        return False
+    blank = b'[ \t"' + mark + b"]*+"
+    return not (re.match(blank + rb"(?:\n|\Z)", body) or re.search(rb"\n(?!\Z)" + blank + rb"(?:\n|\Z)", body))
+
+
+def _checked(body: bytes, separator: str, named: int, width: int, above: int, source: str) -> bytes:
+    """The body without its empty rows, having refused any row that does not fit the header."""
+    reader, start = records(io.BytesIO(body), separator), 0
+    empty: set[int] = set()
+    try:
+        for cells in reader:
+            end = reader.line_num
+            if not (cells and cells[0].strip()) and not "".join(cells).strip():
+                empty.update(range(start, end))
+            elif end > start + 1 and _swallows_rows(cells, separator, width):
+                raise csv.Error
+            elif len(cells) != width or (named < width and "".join(cells[named:]).strip()):
+                if cells[-1].endswith("\n"):
+                    raise csv.Error
+                last = end > body.count(b"\n")  # the file stops in the middle of this line
+                fault = _misfit(f"Line {above + start + 1:,} of {source}", len(cells), named, last)
+                raise RiskFactorsError(f"{fault} {_OTHER_HEADER}" if start < TOP_ROWS else fault)
+            start = end
+    except csv.Error:
+        raise RiskFactorsError(
+            f"Line {above + start + 1:,} of {source} opens a quotation mark that it does not close. "
+            "Close it or remove it."
+        ) from None
+    return b"".join(line for at, line in enumerate(io.BytesIO(body)) if at not in empty) if empty else body
+
+
+def _swallows_rows(cells: list[str], separator: str, width: int) -> bool:
+    """Whether the lines of a row would each be a whole row, were it not for a quotation mark."""
+    lines = separator.join(cells).split("\n")
+    return width > 1 and all(line.count(separator) == width - 1 for line in lines if line)
+
+
+def _misfit(where: str, found: int, expected: int, last: bool) -> str:
+    counts = f"{where} has {found:,} {'cell' if found == 1 else 'cells'}, but the header has {expected:,}."
+    if found > expected:
+        return f"{counts} Remove the extra cell, or put quotation marks round a value that holds the separator."
+    if last:
+        return f"{counts} The file seems to be truncated: save or copy it again, or delete that line."
+    return f"{counts} Give the row a cell for every column, empty where the value is missing, or delete the line."

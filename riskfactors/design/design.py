@@ -1,0 +1,125 @@
+"""The Design: a study's analysed rows, made ready for a likelihood."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats, Integers
+from riskfactors.data.values.columns import Column
+from riskfactors.data.values.levels import Levels, positions
+from riskfactors.design.matrix import Matrix
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.expressions import Expression, bind
+from riskfactors.formula.factors import Values
+from riskfactors.formula.terms import Formula
+from riskfactors.formula.transforms import Distribution
+from riskfactors.formula.variables import Variable
+from riskfactors.messages.notes import Note
+from riskfactors.study.measurements import find_suspicions
+from riskfactors.study.plan import Source
+from riskfactors.study.sample import Sample
+from riskfactors.study.suspect_codes import Suspicion
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    source: Source
+    formula: Formula
+    sample: Sample
+    encoding: Encoding
+    matrix: Matrix
+    """XA, where X is the model matrix in the data's units and A is `basis`."""
+    basis: Floats
+    offset: Floats | None
+    notes: tuple[Note, ...]
+    derived: dict[str, Values]
+    """The values of the factors that could be variables of their own, by name."""
+    is_refit: bool = False
+    spreads: Floats | None = None
+    """Each column's population standard deviation, in the data's units, if a penalty needs it."""
+
+    is_partitioned = False
+
+    def each(self, function: Callable[["Design"], T]) -> list[T]:
+        """A function of each partition of the rows. Rows in memory are one partition."""
+        return [function(self)]
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The source's label for each analysed row."""
+        return self.source.frame.index[self.sample.rows]
+
+    def column(self, name: str) -> Column:
+        """Any column of the source, on the analysed rows."""
+        return self.sample.take(self.source.column(name))
+
+    def values(self, variable: Variable) -> Values:
+        """A variable on the analysed rows: levels if it is categorical or binary."""
+        values = self.derived[variable.name] if variable.derived else self.column(variable.name)
+        if not variable.levels:
+            return values
+        if isinstance(values, Levels):
+            return values.relabel(positions(values.labels, variable.levels), variable.levels)
+        order = np.argsort(variable.levels)
+        return Levels(order[np.searchsorted(np.array(variable.levels, dtype=float)[order], values)], variable.levels)
+
+    def distribution(self, variable: Variable) -> Distribution:
+        values = self.values(variable)
+        return Distribution(
+            values.numbers() if isinstance(values, Levels) else values, self.sample.counts, self.sample.weights
+        )
+
+    def basis_for(self, size: int) -> Floats:
+        """From all of a likelihood's parameters to the coefficients of each equation in turn."""
+        equations = self.sample.outcome.equations
+        basis = self.basis if equations == 1 else np.kron(np.eye(equations), self.basis)
+        return basis if len(basis) == size else np.pad(basis, ((0, 0), (0, size - len(basis))))
+
+    @cached_property
+    def measured(self) -> list[Expression]:
+        """The expressions that take their columns as numbers: terms, the offset and the outcome."""
+        factors = filter(None, [*self.encoding.factors.values(), self.encoding.offset])
+        found = [factor.expression for factor in factors if not (factor.levels and factor.expression.bare_column)]
+        outcome = self.sample.outcome
+        if outcome.grouped or (outcome.levels and outcome.name in self.source.names):
+            return found
+        return [*found, bind(self.formula.outcome[0], self.source.all_names, self.source.scope)]
+
+    @cached_property
+    def suspicions(self) -> list[Suspicion]:
+        """The measurements that seem to hold an undeclared code for missing."""
+        return find_suspicions(
+            self.measured, self.source, lambda function: self.each(lambda part: function((part.source, part.sample)))
+        )
+
+    def code_notes(self) -> tuple[Note, ...]:
+        return tuple(each.note() for each in self.suspicions)
+
+    def cross_tabulate(
+        self, variables: Sequence[Variable], discordant: bool = False, of: Floats | None = None
+    ) -> Floats:
+        """People by the levels of some variables, and last by outcome level (one, if the outcome has none).
+
+        `discordant` leaves out matched sets whose members all agree on the variables. `of` is summed instead of people.
+        """
+        sample, outcomes = self.sample, len(self.sample.outcome.levels)
+        cells: Integers = np.zeros(len(sample), np.intp)
+        for variable in variables:
+            values = self.values(variable)
+            assert isinstance(values, Levels)
+            cells = cells * len(variable.levels) + values.codes
+        counts = sample.counts
+        if discordant and (sets := sample.sets):
+            counts = (sets.sums(cells != cells[sets.leaders]) > 0)[sets.codes] * (1.0 if counts is None else counts)
+        if of is not None:
+            counts = of if counts is None else of * counts
+        if outcomes:
+            cells = cells * outcomes + sample.y.astype(np.intp)
+        shape = [*(len(variable.levels) for variable in variables), outcomes or 1]
+        return np.bincount(cells, counts, int(np.prod(shape))).reshape(shape).astype(float)

@@ -1,0 +1,205 @@
+"""The passes that learn a design over all partitions: types, outcome, rows, knots, levels, scale and rank."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.data.missing_codes import without_codes
+from riskfactors.data.readers.pieces import Pieces
+from riskfactors.design import building, conditioning
+from riskfactors.design.design import Design
+from riskfactors.design.partitions.changes import unchanged
+from riskfactors.design.partitions.design import PartitionedDesign, PartitionedSample
+from riskfactors.design.partitions.distribution import Spread, pooled, refuse_rows
+from riskfactors.design.partitions.recipe import Recipe, united
+from riskfactors.design.partitions.tasks import Tasks
+from riskfactors.design.partitions.typing_columns import learn_meanings
+from riskfactors.formula import evaluation
+from riskfactors.formula.check_boxes import stored_name, ticked_name, ticks
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.expressions import find_column, no_such_column
+from riskfactors.formula.factors import Factor, settle_factor
+from riskfactors.formula.terms import Formula
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.study.flow import Flow
+from riskfactors.study.outcome import Outcome, code_outcome, on_analysed_rows
+from riskfactors.study.plan import Plan, Source, with_names
+from riskfactors.study.sample import grouped_outcome, refuse_empty
+from riskfactors.study.set_counts import may_count_sets, refuse_ambiguous_counts, shared_count
+
+HELD_VALUES = 40_000_000
+"""Up to so many rows times columns, workers keep their model matrices. Past it, each pass reads the data again."""
+
+
+@dataclass(frozen=True)
+class PartitionedSource(Source):
+    """`frame` has the columns and no rows."""
+
+    pieces: Pieces = field(kw_only=True)
+    stored_as: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """The pieces' own name for each column that the analyst spells otherwise."""
+    series = refuse_rows
+    size = property(refuse_rows)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        stored_as = {name: stored for name, stored in self.stored_as.items() if name not in names}
+        stored_as |= {new: self.stored_as.get(old, old) for old, new in names.items()}
+        return replace(super().renamed(names), stored_as=stored_as)
+
+    def frames(self, names: Sequence[str]) -> Tasks:
+        """Each piece's columns as a model names them, with the codes for missing blanked."""
+        columns = [name if name in self.names else stored_name(name) for name in names]
+        written = {self.stored_as.get(name, name): name for name in columns}
+        boxes = [column for name, column in zip(names, columns) if column != name]
+        return Tasks(self.pieces.load(list(written))).then(partial(_as_modelled, written, self.blanks, boxes))
+
+    def builder(self) -> Callable[..., Design]:
+        return build_design
+
+
+def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_refit: bool) -> PartitionedDesign:
+    if plan.strata and plan.cluster:
+        raise RiskFactorsError(
+            "Partitioned data can be regrouped by strata= or by cluster=, not both. Use robust=True."
+        )
+    bound = building.bind_formula(formula, source, plan, is_refit)
+    for name in plan.design_columns:
+        if find_column(name, source.names) != name:
+            raise no_such_column(name, source.names)
+    groups = plan.set_columns or ([plan.cluster] if plan.cluster else [])
+    typed = list(dict.fromkeys([*bound.outcome_columns, *plan.weight_columns, *source.complete_on, *bound.needed]))
+    frames = source.frames([*typed, *groups])
+    meanings, file_notes, totals = learn_meanings(frames, typed)
+    frames = unchanged(frames, totals, source.pieces.totals)
+    frames = frames.regrouped(groups) if groups else frames
+    kept = building.for_refits(source, bound)
+    header = source.frame.copy()
+    header.attrs.pop("files", None)  # the recipe travels with every task
+    recipe = Recipe(formula, plan, bound, Source(header.copy(), kept.scope, source.complete_on), meanings)
+    recipe, sample = _learn_rows(frames, replace(recipe, outcome=_learn_outcome(frames, recipe)))
+    if len(sample) * len(typed) <= HELD_VALUES:
+        frames = frames.held()
+    recipe = _learn_states(frames, recipe)
+    factors, encoding = _learn_encoding(frames, recipe, sample)
+    recipe = replace(recipe, encoding=encoding, typical_rows=len(sample) // len(frames.parts) + 1)
+    recipe, spreads = _learn_basis(frames, recipe, len(sample))
+    parts = frames.then(recipe.design)
+    header.attrs["notes"] = file_notes
+    told = Source(
+        header,
+        kept.scope,
+        typed={name: (np.empty(0), meanings[name].merged if name in meanings else []) for name in typed},
+    )
+    known = {
+        "source": kept,
+        "formula": formula,
+        "sample": sample,
+        "encoding": encoding,
+        "basis": reduce(np.matmul, recipe.changes),
+        "notes": building.design_notes(formula, told, sample, bound, factors, encoding),
+        "is_refit": is_refit,
+        "spreads": spreads,
+    }
+    return PartitionedDesign(
+        parts.held() if len(sample) * (len(typed) + encoding.width) <= HELD_VALUES else parts, known
+    )
+
+
+def _as_modelled(
+    written: Mapping[str, str], blanks: Mapping[str, frozenset[str]], boxes: Sequence[str], frame: pd.DataFrame
+) -> pd.DataFrame:
+    frame = with_names(frame.rename(columns=str), written)
+    for name in frame.columns:
+        blanked = without_codes(frame[name], blanks[name]) if name in blanks else frame[name]
+        if name in boxes:
+            frame[ticked_name(name)] = ticks(frame[name], blanked, name)
+        if name in blanks:
+            frame[name] = blanked
+    return frame
+
+
+def _learn_outcome(frames: Tasks, recipe: Recipe) -> Outcome:
+    outcomes = recipe.bound.outcomes
+    if len(outcomes) == 2:
+        return grouped_outcome(outcomes, recipe.plan)
+    if not (seen := frames.each(recipe.outcome_seen)):
+        raise RiskFactorsError(f"No row has a value of '{outcomes[0].name}'. Check the data.")
+    return code_outcome(united(seen, outcomes[0].name), outcomes[0].name, recipe.plan, counted=False)[0]
+
+
+def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, PartitionedSample]:
+    found = frames.each(recipe.census)
+    flow = reduce(Flow.plus, (each.flow for each in found)).without_empty_reasons()
+    refuse_empty(flow, recipe.outcome)
+    if may_count_sets(recipe.plan) and flow.analysed.people > flow.analysed.rows:
+        refuse_ambiguous_counts(frames.each(partial(_shared_count, recipe)), recipe.plan)
+    outcome = on_analysed_rows(recipe.outcome, np.concatenate([each.outcomes for each in found]), recipe.plan)[0]
+    if outcome.kind == "continuous":
+        outcome = replace(outcome, variance=float(pooled([each.moments for each in found if each.moments])[2]))
+    recipe = replace(recipe, outcome=outcome, mean_weight=sum(each.weight for each in found) / flow.analysed.people)
+    return recipe, PartitionedSample(outcome, flow, sum(each.units for each in found))
+
+
+def _shared_count(recipe: Recipe, frame: pd.DataFrame) -> float | None:
+    part = recipe.analysed(frame)
+    return None if part is None else shared_count(part[1].sets, part[1].counts)
+
+
+def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:
+    """Knots, means and cut points, inner transforms first."""
+    recipe = replace(recipe, states={expression.code: {} for expression in recipe.bound.inputs})
+    for expression in recipe.bound.inputs:
+        for call in evaluation.transform_calls(expression):
+            spread = Spread(frames.then(partial(recipe.transform_input, expression, call)))
+            evaluation.learn_transform(expression, recipe.states[expression.code], call, spread)
+    return recipe
+
+
+def _learn_encoding(frames: Tasks, recipe: Recipe, sample: PartitionedSample) -> tuple[dict[str, Factor], Encoding]:
+    found, plan, bound = frames.each(recipe.factors_seen), recipe.plan, recipe.bound
+    settled = {}
+    for each in bound.inputs:
+        values = united([factors[each.code][1] for factors, _, _ in found], each.name)
+        factor, asked = Factor(each, recipe.states[each.code]), found[0][0][each.code][0]
+        settled[each.code] = settle_factor(factor, asked, values, plan.reference, plan.levels, len(sample))[0]
+    factors = {code: settled[code] for code in bound.factors}
+    columns = {name: building.in_use(united([shown[name] for _, shown, _ in found], name)) for name in bound.needed}
+    constant = set.intersection(*(names for _, _, names in found))
+    matching = [name for name in (*bound.needed, *(each.name for each in factors.values())) if name in constant]
+    offset = None if bound.offset is None else settled[bound.offset.code]
+    return factors, building.checked_encoding(recipe.formula, plan, sample, columns, factors, offset, matching)
+
+
+def _moments(part: Design) -> Any:
+    return part.matrix.dense_at, conditioning.column_moments(part.matrix, part.sample.mass)
+
+
+def _learn_basis(frames: Tasks, recipe: Recipe, rows: int) -> tuple[Recipe, Floats | None]:
+    encoding, plan = recipe.encoding, recipe.plan
+    assert encoding is not None
+
+    def moments(changes: tuple[Floats, ...]) -> tuple[Any, Floats, Floats]:
+        found = frames.then(replace(recipe, changes=changes).design).each(_moments)
+        return found[0][0], *pooled([each for _, each in found])[1:]
+
+    dense_at, means, variances = moments(())
+    spreads = conditioning.checked_spreads(variances, encoding) if plan.is_penalised else None
+    if plan.strata:  # what counts is the variation within sets
+        _, means, variances = moments((np.eye(encoding.width),))
+    centres = means * encoding.intercept
+    sizes = np.sqrt(variances + (means - centres) ** 2)
+    changes = [conditioning.scaling(encoding, dense_at, centres[dense_at], sizes[dense_at])]
+
+    def gram(change: Floats | None) -> Floats:
+        changes.extend([] if change is None else [change])
+        parts = frames.then(replace(recipe, changes=tuple(changes)).design)
+        return np.sum(parts.each(lambda part: part.matrix.gram()), axis=0)
+
+    if not plan.is_penalised:
+        conditioning.orthogonalise(gram, changes[0], dense_at, rows, encoding)
+    return replace(recipe, changes=tuple(changes)), spreads

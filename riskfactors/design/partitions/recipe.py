@@ -1,0 +1,155 @@
+"""What a worker does with one partition. The recipe grows as each pass learns more."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.data.values.columns import Column, as_levels, read_column
+from riskfactors.data.values.levels import Levels
+from riskfactors.design.building import Bound, own_values
+from riskfactors.design.design import Design
+from riskfactors.design.matrix import build_matrix
+from riskfactors.design.partitions.typing_columns import Meaning
+from riskfactors.formula import evaluation
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.expressions import Expression
+from riskfactors.formula.factors import Factor, Values, evaluate_factor, is_binary, is_declared
+from riskfactors.formula.terms import Formula
+from riskfactors.formula.transforms import Distribution, State
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.study.flow import Flow
+from riskfactors.study.outcome import MOST_OUTCOME_LEVELS, Outcome
+from riskfactors.study.plan import Plan, Source
+from riskfactors.study.sample import Sample, outcome_values, select_rows
+
+
+@dataclass(frozen=True)
+class Census:
+    """What one partition's analysed rows show of themselves."""
+
+    flow: Flow
+    units: int = 0
+    weight: float = 0.0
+    outcomes: tuple[float, ...] = ()
+    """The outcome's distinct codes; or, if it has no levels, its least and greatest values."""
+    moments: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    formula: Formula
+    plan: Plan
+    bound: Bound
+    blank: Source
+    """The source, with no rows."""
+    meanings: dict[str, Meaning]
+    outcome: Outcome = field(default_factory=lambda: Outcome(""))
+    mean_weight: float = 1.0
+    states: dict[str, State] = field(default_factory=dict)
+    encoding: Encoding | None = None
+    typical_rows: int = 0
+    changes: tuple[Floats, ...] = ()
+    """The changes of basis that the model matrix goes through, in turn."""
+
+    def source(self, frame: pd.DataFrame) -> Source:
+        typed = {name: (meaning.apply(frame[name]), meaning.merged) for name, meaning in self.meanings.items()}
+        return replace(self.blank, frame=frame.rename(columns=str), typed=typed)
+
+    def outcome_seen(self, frame: pd.DataFrame) -> Values | None:
+        """A few rows that show every value of the outcome, or that it has many."""
+        if len(self.bound.outcomes) > 1 or not len(frame):
+            return None
+        values = outcome_values(self.source(frame), self.plan, self.bound.outcomes, in_part=True)[1]
+        return _distinct(values[0], MOST_OUTCOME_LEVELS + 1) if values else None
+
+    def rows(self, frame: pd.DataFrame) -> tuple[Source, Sample]:
+        source = self.source(frame)
+        sample = select_rows(source, self.plan, self.bound.outcomes, self.bound.needed, self.outcome)
+        return source, sample if sample.weights is None else replace(sample, weights=sample.weights / self.mean_weight)
+
+    def census(self, frame: pd.DataFrame) -> Census | None:
+        if not len(frame):
+            return None
+        sample = self.rows(frame)[1]
+        if not len(sample):
+            return Census(sample.flow)
+        y, mass = sample.y, len(sample) if sample.mass is None else sample.mass.sum()
+        seen = np.flatnonzero(np.bincount(y.astype(np.intp))) if self.outcome.levels else (y.min(), y.max())
+        return Census(sample.flow, sample.unit_count, float(mass), tuple(seen), (len(y), y.mean(), y.var()))
+
+    def analysed(self, frame: pd.DataFrame) -> tuple[Source, Sample, dict[str, Column]] | None:
+        if not len(frame):
+            return None
+        source, sample = self.rows(frame)
+        columns = {name: sample.take(source.column(name)) for name in self.bound.needed}
+        return (source, sample, columns) if len(sample) else None
+
+    def transform_input(self, expression: Expression, call: int, frame: pd.DataFrame) -> Distribution | None:
+        if (part := self.analysed(frame)) is None:
+            return None
+        values = evaluation.transform_input(expression, part[2], self.states[expression.code], call)
+        return Distribution(values, part[1].counts, part[1].weights)
+
+    def factors_seen(self, frame: pd.DataFrame) -> Any:
+        """A few rows that stand for each factor and column, and the names of those that no set varies in."""
+        if (part := self.analysed(frame)) is None:
+            return None
+        (_, sample, columns), factors = part, {}
+        candidates: list[tuple[str, Any]] = list(columns.items())
+        for expression in self.bound.inputs:
+            state = dict(self.states[expression.code])
+            factor, asked, values = evaluate_factor(Factor(expression, state), columns, sample.counts)
+            if state != self.states[expression.code] or not factor.by_row:
+                raise RiskFactorsError(
+                    f"'{expression.name}' summarises rows in a way that partitions cannot share. "
+                    "Use center(), standardize() or bands(), or write in the number."
+                )
+            candidates.append((expression.name, values))
+            if isinstance(values, Levels) or is_declared(expression, asked, self.plan.reference, self.plan.levels):
+                values = _distinct(values, 10_000)
+            else:
+                values = (
+                    np.zeros((1, values.shape[1])) if values.ndim > 1 else np.full(1, 1 if is_binary(values) else 2.0)
+                )
+            factors[expression.code] = replace(asked, values=None) if asked else None, values
+        constant = {name for name, values in candidates if sample.sets and sample.sets.is_constant(values)}
+        shown = {
+            name: _distinct(each, None) if isinstance(each, Levels) else np.zeros(1, each.dtype)
+            for name, each in columns.items()
+        }
+        return factors, shown, constant
+
+    def design(self, frame: pd.DataFrame) -> Design | None:
+        if (part := self.analysed(frame)) is None:
+            return None
+        (source, sample, columns), encoding = part, self.encoding
+        assert encoding is not None
+        values = {code: factor.values(columns) for code, factor in encoding.factors.items()}
+        matrix = build_matrix(encoding, values, len(sample), sample.sets is not None, self.typical_rows)
+        if self.changes and sample.sets:
+            matrix.dense[:] -= matrix.dense.take(sample.sets.leaders, axis=1)
+        for change in self.changes:
+            matrix.rebase(change)
+        offset = None if encoding.offset is None else np.asarray(encoding.offset.values(columns))
+        derived = own_values(encoding.factors, values)
+        return Design(source, self.formula, sample, encoding, matrix, np.empty((0, 0)), offset, (), derived)
+
+
+def _distinct(values: Values, most: int | None) -> Values:
+    if isinstance(values, Levels):
+        return replace(values, codes=np.flatnonzero(values.present()))
+    return np.sort(pd.unique(values)[:most]) if values.ndim == 1 else values[:1]
+
+
+def united(parts: list[Any], name: str) -> Any:
+    """The rows that several partitions gave to show a column's values."""
+    if not any(isinstance(part, Levels) for part in parts):
+        return np.concatenate(parts)
+    parts = list(map(as_levels, parts))
+    if all(part.labels == parts[0].labels for part in parts):
+        return replace(parts[0], codes=np.concatenate([part.codes for part in parts]))
+    labels = [part.labels[code] for part in parts for code in part.codes]
+    return as_levels(read_column(pd.Series(labels, dtype=object), name))

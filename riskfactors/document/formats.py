@@ -1,0 +1,50 @@
+"""The end of a file's name chooses its format."""
+
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from riskfactors.document import markdown, web_page, word
+from riskfactors.document.csv_files import to_spreadsheet
+from riskfactors.document.parts import Document, Section
+from riskfactors.document.table import Table
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+from riskfactors.output import write_whole
+
+_WRITERS: dict[str, Callable[[Document, Path], None]] = {
+    ".docx": word.write,
+    ".html": web_page.write,
+    ".htm": web_page.write,
+    ".md": markdown.write,
+}
+
+
+def require_format(path: str | os.PathLike[str]) -> str:
+    """The path's suffix, if a report can be written in that format. Ask before any slow work."""
+    return _suffix(path, "report", _WRITERS)
+
+
+def write_document(document: Document, path: str | os.PathLike[str]) -> None:
+    """Write the document in the format that the path names. A failure leaves what was there."""
+    _WRITERS[require_format(path)](document, Path(path))
+
+
+def write_table(table: Table, path: str | os.PathLike[str]) -> None:
+    """Write one table, with its caption and footnotes, as a document of its own or as CSV."""
+    suffix = _suffix(path, "table", [*_WRITERS, ".csv"])
+    table.origin.protect_from(path)
+    if suffix == ".csv":
+        write_whole(path, to_spreadsheet(table))
+    else:
+        write_document(Document("", "", (Section("", (table,)),), ""), path)
+
+
+def _suffix(path: str | os.PathLike[str], subject: str, known: Collection[str]) -> str:
+    suffix = Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else ""
+    if suffix not in known:
+        raise RiskFactorsError(
+            f"Cannot write a {subject} to '{path}': the end of the file's name chooses the format. "
+            f"End it with {listing(known, last='or')}."
+        )
+    return suffix

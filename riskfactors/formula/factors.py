@@ -1,0 +1,292 @@
+"""A factor of the formula: what was learnt about it, and its values on given rows."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from patsy import PatsyError, Poly, Treatment
+from patsy.contrasts import code_contrast_matrix
+
+from riskfactors.arrays import Floats
+from riskfactors.data.readers.cells import ticked_codes
+from riskfactors.data.values.coded import Coded
+from riskfactors.data.values.columns import Column, as_levels, missing_in, read_column, refuse_stray_words
+from riskfactors.data.values.label_meanings import says_unknown
+from riskfactors.data.values.levels import Label, Levels, position, positions
+from riskfactors.data.values.ordering import default_reference, in_given_order, in_order_of_meaning
+from riskfactors.formula import limits
+from riskfactors.formula.check_boxes import check_box_remedy
+from riskfactors.formula.evaluation import evaluate
+from riskfactors.formula.expressions import Expression
+from riskfactors.formula.functions import Categorised
+from riskfactors.formula.syntax import quote
+from riskfactors.formula.transforms import State
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+
+Values = Floats | Levels
+"""A factor's values: levels, a number a row, or a row of numbers a row."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A coding of levels other than by indicators: a row for each level, and a name for each column."""
+
+    matrix: list[list[float]]
+    suffixes: list[str]
+
+
+@dataclass(frozen=True)
+class Factor:
+    expression: Expression
+    state: State = field(default_factory=dict)
+    levels: tuple[Label, ...] = ()
+    """Empty for a numeric factor."""
+    reference: int = 0
+    ordered: bool = False
+    """The known levels stand in an order of size."""
+    contrasts: tuple[Contrast, ...] = ()
+    """The reduced and the full coding, if the formula chose one."""
+    width: int = 1
+    binary: bool = False
+    """Numeric, and always 0 or 1."""
+    by_row: bool = True
+    """A row's value depends on that row alone, so it can be worked out for new rows."""
+
+    @property
+    def name(self) -> str:
+        return self.expression.name
+
+    def values(self, columns: Mapping[str, Column]) -> Values:
+        """The factor on other rows than those it was learnt from."""
+        if not self.by_row:
+            raise RiskFactorsError(
+                f"'{self.name}' depends on all the rows at once, so it has no value for new ones. "
+                "Use center(), standardize() or bands(), which remember what they learn, or make it a column."
+            )
+        result = evaluate(self.expression, columns, self.state)
+        found = _typed(result.values if isinstance(result, Categorised) else result, self.expression, columns)
+        if (1 if isinstance(found, Levels) else found.size // len(found)) != self.width:
+            raise RiskFactorsError(f"'{self.name}' no longer gives {self.width} column(s). Fit the model again.")
+        if isinstance(found, Levels) and found.is_text and not self.levels:
+            raise RiskFactorsError(f"'{self.name}' gave numbers when the model was fitted, but now gives text.")
+        return conform(as_levels(found), self.levels, self.name) if self.levels else _numbers(found)
+
+
+def _numbers(values: Values) -> Floats:
+    return values.numbers() if isinstance(values, Levels) else values
+
+
+def conform(column: Levels, levels: tuple[Label, ...], name: str) -> Levels:
+    """Code new rows by the model's levels."""
+    targets = positions(column.labels, levels)
+    if -1 in targets and (
+        unseen := [x for x, at, seen in zip(column.labels, targets, column.present()) if at < 0 and seen]
+    ):
+        raise RiskFactorsError(
+            f"'{name}' has {listing(unseen)}, which the model never saw. Use one of {listing(levels, last='or')}."
+        )
+    return column.relabel(targets, levels)
+
+
+def _typed(result: Any, expression: Expression, columns: Mapping[str, Column]) -> Values:
+    """An expression's result as levels or floats, with a finite value on every row."""
+    code, rows = expression.code, len(columns[expression.columns[0]])
+    if isinstance(result, pd.DataFrame):
+        result = result.to_numpy()
+    if not isinstance(result, Levels):
+        if getattr(result, "shape", ())[:1] != (rows,) or result.ndim > 2 or not result.size:
+            raise RiskFactorsError(f"'{code}' does not give one value for each row. Write it in terms of columns.")
+        if result.ndim == 2 and result.dtype.kind not in "biuf":
+            raise RiskFactorsError(f"'{code}' gives several columns, so they must all be numbers.")
+        result = read_column(result, code) if result.ndim == 1 else np.asarray(result, dtype=float)
+    if isinstance(result, Levels):
+        bad = None if expression.bare_column else missing_in(result)
+    elif result.dtype.kind == "M":
+        raise RiskFactorsError(
+            f"'{expression.name}' holds dates, and a model needs numbers. "
+            f"Write year({code}) for the calendar year, or years_between(start, {code}) for a length of time."
+        )
+    else:
+        finite = bool(np.isfinite(result).all())
+        bad = None if finite else ~np.isfinite(result).reshape(rows, -1).all(axis=1)
+    if bad is not None:
+        row = slice(first := int(bad.argmax()), first + 1)
+        where = ", ".join(f"{name} = {as_levels(columns[name][row]).used().labels[0]}" for name in expression.columns)
+        raise RiskFactorsError(
+            f"'{expression.name}' is infinite or undefined on {bad.sum():,} row(s), such as where {where}. "
+            "Correct those values or leave out those rows. For the logarithm of a dose that may be 0, use np.log1p."
+        )
+    return result
+
+
+def plain_values(
+    expression: Expression, columns: Mapping[str, Column], weights: Floats | None = None, in_part: bool = False
+) -> Values:
+    """The values of an expression that is needed on these rows only. A partition's rows may teach it nothing."""
+    factor = Factor(expression)
+    result = evaluate(expression, columns, factor.state, learning=True, weights=weights)
+    if in_part and (factor.state or not expression.listed):
+        raise RiskFactorsError(f"On partitioned data, compute the outcome '{expression.name}' as a column first.")
+    return _typed(result.values if isinstance(result, Categorised) else result, expression, columns)
+
+
+def learn_factor(
+    expression: Expression,
+    columns: Mapping[str, Column],
+    weights: Floats | None,
+    reference: Mapping[str, Any],
+    levels: Mapping[str, Any],
+    sampling: Floats | None = None,
+) -> tuple[Factor, Values]:
+    """Evaluate a factor on the analysed rows. `reference` and `levels` may name its column or the factor itself.
+
+    `weights` counts the people in each row, and `sampling` holds their sampling weights.
+    """
+    factor, asked, values = evaluate_factor(Factor(expression), columns, weights, sampling)
+    return settle_factor(factor, asked, values, reference, levels, len(values))
+
+
+def evaluate_factor(
+    factor: Factor, columns: Mapping[str, Column], weights: Floats | None, sampling: Floats | None = None
+) -> tuple[Factor, Categorised | None, Values]:
+    """A factor with its state learnt, what C() asked of it if anything, and its values."""
+    result = evaluate(factor.expression, columns, factor.state, learning=True, weights=weights, sampling=sampling)
+    asked = result if isinstance(result, Categorised) else None
+    values = _typed(asked.values if asked else result, factor.expression, columns)
+    if not factor.expression.listed:
+        factor = replace(factor, by_row=_is_by_row(factor, columns, values))
+    return factor, asked, values
+
+
+def is_declared(
+    expression: Expression, asked: Categorised | None, reference: Collection[str], levels: Collection[str]
+) -> bool:
+    """Whether the user said that a factor is categorical."""
+    return bool(asked) or any(key in reference or key in levels for key in (expression.name, expression.bare_column))
+
+
+def is_binary(values: Floats) -> bool:
+    return all(value in (0, 1) for value in values[:4].tolist()) and bool(((values == 0) | (values == 1)).all())
+
+
+def settle_factor(
+    factor: Factor,
+    asked: Categorised | None,
+    values: Values,
+    reference: Mapping[str, Any],
+    levels: Mapping[str, Any],
+    rows: int,
+) -> tuple[Factor, Values]:
+    """Decide a factor's kind, levels and coding. `values` need only show each value that its `rows` have."""
+    expression = factor.expression
+    declared = is_declared(expression, asked, reference, levels)
+    if isinstance(values, Levels) and not declared:
+        refuse_unclear_text(values, expression.code)
+    if isinstance(values, Levels) or declared:
+        if isinstance(values, np.ndarray) and values.ndim == 2:
+            raise RiskFactorsError(f"'{expression.name}' has several columns, so it cannot be categorical.")
+        key = str(expression.name if expression.name in {*reference, *levels} else expression.bare_column)
+        asked = asked or Categorised(None)
+        return _categorical(factor, as_levels(values), asked, reference.get(key), levels.get(key), rows)
+    if values.ndim == 2:
+        return replace(factor, width=values.shape[1]), values
+    return replace(factor, binary=True) if is_binary(values) else factor, values
+
+
+def refuse_unclear_text(column: Levels, name: str) -> None:
+    """Refuse text that may not be meant as the levels that it spells."""
+    texts = [label for label in (*column.labels, *column.left_out) if isinstance(label, str)]
+    if lists := ticked_codes(texts):
+        raise RiskFactorsError(
+            f"'{name}' reads two ways: the comma in {listing(lists, most=3)} may join ticked codes or mark a decimal. "
+            f"Write C({name}) to make each combination a level, or give each code a column of its own. "
+            "If they are decimals, save them with points."
+        )
+    if damaged := [text for text in texts if "\ufffd" in text]:
+        raise RiskFactorsError(
+            f"'{name}' has lost letters, as in {listing(damaged, most=3)}, so different levels may have become one. "
+            f"Export the data again in UTF-8, or write C({name}) if the levels are right."
+        )
+    refuse_stray_words(column, name)
+
+
+def _is_by_row(factor: Factor, columns: Mapping[str, Column], values: Values) -> bool:
+    """Whether the caller's own function gives some rows the values that it gave them among all rows."""
+    count, trial = len(values), replace(factor, levels=getattr(values, "labels", ()))
+    for rows in (np.arange(count)[:: max(2, count // 50)][::-1], np.array([count // 2])):
+        try:
+            again = trial.values({name: columns[name][rows] for name in factor.expression.columns})
+            found, expected = (x.codes if isinstance(x, Levels) else x for x in (again, values[rows]))
+            if not np.allclose(found, expected, rtol=1e-9, atol=0):
+                return False
+        except ValueError:
+            return False
+    return True
+
+
+def _categorical(
+    factor: Factor, values: Levels, asked: Categorised, chosen: Any, order: Any, rows: int
+) -> tuple[Factor, Levels]:
+    name = factor.expression.bare_column or factor.name
+    if order is not None and asked.levels is not None:
+        raise RiskFactorsError(f"The levels of '{name}' are given both in the formula and by levels=. Give them once.")
+    label = values.label if isinstance(values, Coded) else lambda value: value
+    if (order := asked.levels if order is None else order) is not None:
+        order = [label(value) for value in order] if isinstance(order, list | tuple) else order
+        values = in_given_order(values, order, name)
+    values = values.used()
+    if isinstance(values, Coded) and not values.ordered:  # a file's 1 for yes and 2 for no choose no reference
+        values = in_order_of_meaning(values, numbered=True)
+    count = len(values.labels)
+    if count > limits.COEFFICIENTS or (count > 50 and count > 0.9 * rows):
+        raise RiskFactorsError(
+            f"'{name}' has {count:,} levels in {rows:,} rows, so it looks like an identifier or a measurement. "
+            f"Leave it out, enter it as a number, or pass matched sets as strata=. "
+            f"A model may have {limits.COEFFICIENTS:,} coefficients."
+        )
+    if count == 1:
+        cause = f"'{name}' is constant: it is {listing(values.labels)} on every analysed row."
+        box = f" {check_box_remedy(name)}." if factor.expression.bare_column and values.is_text else ""
+        raise RiskFactorsError(f"{cause} Leave it out of the formula.{box}")
+    contrast = asked.contrast() if isinstance(asked.contrast, type) else asked.contrast
+    if isinstance(contrast, Treatment) and contrast.reference is not None:
+        if chosen is not None:
+            raise RiskFactorsError(f"The reference of '{name}' is given both in the formula and by reference=.")
+        chosen = label(contrast.reference)
+        if (
+            type(chosen) is int
+            and values.is_text
+            and -count <= chosen < count
+            and positions([chosen], values.labels) == [-1]
+        ):
+            chosen = values.labels[chosen]
+    factor = replace(
+        factor,
+        levels=values.labels,
+        ordered=values.ordered,
+        reference=default_reference(values.labels) if chosen is None else position(label(chosen), values.labels, name),
+        contrasts=() if contrast is None or isinstance(contrast, Treatment) else _code(contrast, values.labels, name),
+    )
+    return factor, values
+
+
+def _code(contrast: Any, labels: tuple[Label, ...], name: str) -> tuple[Contrast, ...]:
+    if len(labels) > limits.CONTRAST_LEVELS:
+        raise RiskFactorsError(f"'{name}' has over {limits.CONTRAST_LEVELS} levels. Write plain C({quote(name)}).")
+    if isinstance(contrast, Poly) and (unknown := [label for label in labels if says_unknown(label)]):
+        raise RiskFactorsError(
+            f"Poly would score {listing(unknown)} as the highest level of '{name}'. "
+            f"Use rf.trend, or leave those rows out with missing={{{name!r}: {unknown}}}."
+        )
+    try:
+        coded = [code_contrast_matrix(full, list(labels), contrast) for full in (False, True)]
+        if any(len(c.matrix) != len(labels) or not np.isfinite(c.matrix).all() or not c.matrix.size for c in coded):
+            raise ValueError("it needs a row of numbers for each level")
+    except (PatsyError, ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise RiskFactorsError(
+            f"Cannot code '{name}' by that contrast: {error}. Use Treatment('level'), Sum, Poly, Helmert or Diff."
+        ) from error
+    return tuple(Contrast(c.matrix.tolist(), list(c.column_suffixes)) for c in coded)

@@ -1,0 +1,90 @@
+"""A likelihood that is the sum of its partitions' own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import Any
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.design.design import Design
+from riskfactors.design.partitions.distribution import refuse_rows
+from riskfactors.design.partitions.tasks import Tasks
+from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
+
+_PILOT_SHARE = 10
+
+
+def _compact(make: Callable[[Design], Likelihood], part: Design) -> Likelihood:
+    return make(part).compact()
+
+
+@dataclass
+class Summed(Likelihood):
+    parts: Tasks
+    """Each partition's Likelihood."""
+
+    take = row_scores = refuse_rows
+
+    @classmethod
+    def over(cls, designs: Tasks, make: Callable[[Design], Likelihood]) -> "Summed":
+        return cls(designs.then(partial(_compact, make)))
+
+    @cached_property
+    def _facts(self) -> list[Any]:
+        """What any partition can tell of the model, from the first few that have rows."""
+        for start in range(0, len(self.parts.parts), 4):
+            some = Tasks(self.parts.parts[start : start + 4])
+            if found := some.each(lambda each: (each.rows, each.start(), each.exact, each.reach, each.escapes())):
+                return found
+        raise RuntimeError("No partition has rows.")
+
+    def __post_init__(self) -> None:
+        _, start, self.exact, self.reach, _ = self._facts[0]
+        self.size, self.rows = len(start), sum(rows for rows, *_ in self._facts)  # at least so many
+
+    def start(self) -> Floats:
+        # The domain is convex, and has nothing to do with the rows while there are no effects.
+        return np.average([start for _, start, *_ in self._facts], axis=0, weights=[rows for rows, *_ in self._facts])
+
+    def escapes(self) -> tuple[bool, ...]:
+        return self._facts[0][4]
+
+    def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
+        found = self.parts.each(lambda each: each.evaluate(theta, information))
+        return reduce(Evaluation.plus, found) if all(np.isfinite(each.loglik) for each in found) else self.outside()
+
+    def pilot(self) -> "Summed | None":
+        some = Tasks(self.parts.parts[_PILOT_SHARE // 2 :: _PILOT_SHARE])
+        if len(self.parts.parts) < 2 * _PILOT_SHARE or not (found := some.each(lambda each: each.pilot() is not None)):
+            return None
+        return Summed(some) if all(found) else None
+
+    def jeffreys_score(self, theta: Floats, covariance: Floats) -> Floats:
+        return np.sum(self.parts.each(lambda each: each.jeffreys_score(theta, covariance)), axis=0)
+
+    def least_certain(self, covariance: Floats, most: int) -> Floats:
+        found = np.vstack(self.parts.each(lambda each: each.least_certain(covariance, most)))
+        return found[np.argsort(-(found @ covariance * found).sum(axis=1))[:most]]
+
+    def with_barrier(self, share: float) -> "Summed":
+        return Summed(self.parts.then(lambda each: each.with_barrier(share)))
+
+    def pearson(self, theta: Floats) -> float:
+        return sum(self.parts.each(lambda each: each.pearson(theta)))
+
+    def boundary(self, theta: Floats) -> str | None:
+        return next(iter(self.parts.each(lambda each: each.boundary(theta))), None)
+
+    def cone(self) -> Cone | None:
+        """The separation search is sent the few rows of the model matrix that break a direction most."""
+        cones = self.parts.then(lambda each: each.cone())
+        if not (totals := cones.each(lambda cone: cone.total)):
+            return None
+
+        def violated(direction: Floats, most: int) -> Floats:
+            found = np.vstack(cones.each(lambda cone: cone.violated(direction, 2 * len(direction))))
+            return found[worst(found @ direction, most)]
+
+        return Cone(np.sum(totals, axis=0), violated)

@@ -1,0 +1,1 @@
+"""Errors and notes, made of typed parts and worded last."""

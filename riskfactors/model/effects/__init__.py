@@ -1,0 +1,1 @@
+"""Effects by variable and level, rather than by coefficient."""

@@ -1,0 +1,110 @@
+"""From raw values of variables to rows of the model matrix, through whatever transforms and products there are."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.data.names import match_column
+from riskfactors.data.values.columns import Column
+from riskfactors.data.values.levels import Levels, position, positions
+from riskfactors.formula.factors import Values
+from riskfactors.formula.variables import Variable, find_variables
+from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.parts import listing
+from riskfactors.model.fitted import Fitted
+
+
+def find_variable(fit: Fitted, name: str) -> Variable:
+    """A variable by its name, by that of its raw column, or as it is written in the formula."""
+    if not isinstance(name, str):
+        raise RiskFactorsError(f"Name a variable of the model, not {name!r}. {suggestion(name, fit.variables)}")
+    if name in fit.variables:
+        return fit.variables[name]
+    raw = find_variables(fit.encoding, as_columns=True)
+    factor = fit.encoding.factors.get(name)
+    column = factor.expression.bare_column if factor else name
+    if column in raw:
+        return raw[column]
+    if name in fit.encoding.matching:
+        raise matching_error(name)
+    columns = fit.design.source.all_names if fit.has_data else ()
+    if name not in columns and (spelt := match_column(name, [*raw, *fit.encoding.matching])):
+        return find_variable(fit, spelt)
+    raise RiskFactorsError(f"The model has no variable '{name}'. {suggestion(name, fit.variables)}")
+
+
+def matching_error(name: str) -> RiskFactorsError:
+    return RiskFactorsError(f"'{name}' never varies within a matched set, so the study cannot estimate its effect.")
+
+
+def as_column(fit: Fitted, variable: Variable, given: Sequence[Any]) -> Column:
+    """The user's values of a variable, stored as the analysed rows' were."""
+    if variable.kind == "categorical":
+        codes = positions(given, variable.levels)
+        if -1 in codes:
+            position(given[codes.index(-1)], variable.levels, variable.name)
+        column = Levels(np.array(codes), variable.levels)
+        return column if variable.derived or fit.encoding.column_levels[variable.name] else column.numbers()
+    try:
+        numbers = np.array(given, dtype="datetime64[s]" if variable.name in fit.encoding.dates else float)
+    except (TypeError, ValueError):
+        numbers = np.array([np.nan])
+    if numbers.ndim != 1 or not np.isfinite(numbers).all():
+        raise RiskFactorsError(f"'{variable.name}' is numeric, so it takes a finite number, not {listing(given, 3)}.")
+    return numbers
+
+
+def model_rows(fit: Fitted, variable: Variable, settings: Mapping[str, Sequence[Any]], outcome: Any = None) -> Floats:
+    """The columns of a variable's terms, at the values in `settings` of it and of its modifiers."""
+    columns: dict[str, Column] = {}
+    values: dict[str, Values] = {}
+    for name, given in settings.items():
+        known = variable if name == variable.name else find_variable(fit, name)
+        (values if known.derived else columns)[known.factors[0] if known.derived else known.name] = as_column(
+            fit, known, given
+        )
+    for code in dict.fromkeys(code for term in variable.terms for code in term.factors if code not in values):
+        factor = fit.encoding.factors[code]
+        if unset := [name for name in factor.expression.columns if name not in columns]:
+            name = factor.name if factor.name in fit.variables else unset[0]
+            example = listing(find_variable(fit, name).levels[:1]) or "..."
+            raise RiskFactorsError(
+                f"The effect of '{variable.name}' depends on '{name}'. Say where: at={{{name!r}: {example}}}."
+            )
+        values[code] = factor.values(columns)
+    return in_equation(fit, fit.encoding.rows(values, len(settings[variable.name]), variable.terms), outcome)
+
+
+def in_equation(fit: Fitted, rows: Floats, outcome: Any) -> Floats:
+    """Rows of the model matrix as contrasts, on the coefficients of one level of a multinomial outcome."""
+    levels, name = fit.outcome.levels, fit.outcome.name
+    if fit.outcome.kind != "nominal" and outcome is not None:
+        raise RiskFactorsError('outcome= names a level of the outcome under family="multinomial". Leave it out.')
+    if outcome is None and fit.outcome.equations == 1:
+        return rows
+    if outcome is None:
+        raise RiskFactorsError(
+            f"A multinomial model has an effect for each of {listing(levels[1:])}. Use effects(), or "
+            f"effect(..., outcome=...); for other analyses, fit one level against {listing(levels[:1])}."
+        )
+    return np.kron(np.eye(len(levels) - 1)[position(outcome, levels[1:], name)], rows)
+
+
+def contrast_rows(
+    fit: Fitted,
+    variable: Variable,
+    values: Sequence[Any],
+    baselines: Sequence[Any],
+    at: Mapping[str, Sequence[Any]],
+    outcome: Any = None,
+) -> Floats:
+    """The contrast of each value with its baseline, with the modifiers as in `at`."""
+    if variable.matching:
+        raise matching_error(variable.name)
+    if any(name == variable.name or find_variable(fit, name).name == variable.name for name in at):
+        raise RiskFactorsError(f"at= takes the values of variables other than '{variable.name}'. Leave that one out.")
+    settings = {name: [*given, *given] for name, given in at.items()} | {variable.name: [*values, *baselines]}
+    rows = model_rows(fit, variable, settings, outcome)
+    return rows[: len(values)] - rows[len(values) :]

@@ -1,0 +1,145 @@
+"""Effects by variable and level, rather than by coefficient."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.data.values.levels import format_value, positions
+from riskfactors.formula.variables import Variable
+from riskfactors.inference.estimates import Estimate
+from riskfactors.model.effects.comparisons import Comparison, Setting, check_units, comparisons_of
+from riskfactors.model.effects.contrasts import contrast_rows, find_variable
+from riskfactors.model.effects.summaries import level_counts, level_rates
+from riskfactors.model.fitted import Fitted
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Who an effect's level holds, at its setting. What the model does not count is None."""
+
+    people: int
+    cases: int | None = None
+    """In a multinomial model, those with the outcome's level; `controls` have its reference."""
+    controls: int | None = None
+    events: float | None = None
+    time: float | None = None
+
+
+@dataclass(frozen=True)
+class Effect:
+    comparison: Comparison
+    tally: Tally
+    estimate: Estimate
+
+
+def single_effect(fit: Fitted, comparison: Comparison, alpha: float, interval: str | None) -> Estimate:
+    """Of any two raw values, which need not be among those of a table."""
+    variable = find_variable(fit, comparison.variable)
+    return fit.inference.estimates(_contrasts(fit, variable, [comparison]), alpha, interval)[0]
+
+
+def table_comparisons(
+    fit: Fitted, per: Mapping[str, float] | None = None, variables: Collection[str] | None = None
+) -> list[Comparison]:
+    """Those of a fit's own table: of some variables, or of all that have effects."""
+    units = check_units(fit, per)
+    chosen = [each for name, each in fit.variables.items() if variables is None or name in variables]
+    return [found for each in chosen if not each.matching for found in comparisons_of(fit, each, units.get(each.name))]
+
+
+def effects_of(
+    fit: Fitted, comparisons: Sequence[Comparison], alpha: float = 0.05, interval: str | None = None
+) -> list[Effect]:
+    """A model's answer to each comparison, which may have been drawn up for another model of the same study."""
+    contrasts, tallies = [np.empty((0, len(fit.basis)))], list[Tally]()
+    for variable, alike in _runs(fit, comparisons):
+        contrasts.append(_contrasts(fit, variable, alike))
+        tallies += _tallies(fit, variable, alike)
+    estimates = fit.inference.estimates(np.vstack(contrasts), alpha, interval)
+    return list(map(Effect, comparisons, tallies, estimates))
+
+
+def _runs(fit: Fitted, comparisons: Sequence[Comparison]) -> Iterator[tuple[Variable, list[Comparison]]]:
+    """Neighbours that differ only in their values, and so can be worked out together."""
+    for _, run in groupby(comparisons, lambda each: (each.variable, [name for name, _ in each.setting], each.outcome)):
+        alike = list(run)
+        yield find_variable(fit, alike[0].variable), alike
+
+
+def _contrasts(fit: Fitted, variable: Variable, alike: Sequence[Comparison]) -> Floats:
+    at: dict[str, list[Any]] = {}
+    for name, value in (pair for each in alike for pair in (*each.setting, *each.held)):
+        at.setdefault(name, []).append(value)
+    values, baselines = [each.value for each in alike], [each.baseline for each in alike]
+    return contrast_rows(fit, variable, values, baselines, at, alike[0].outcome)
+
+
+def _tallies(fit: Fitted, variable: Variable, alike: Sequence[Comparison]) -> list[Tally]:
+    values = {name: [dict(each.setting)[name] for each in alike] for name, _ in alike[0].setting}
+    values[variable.name] = [each.value for each in alike]
+    known = fit.variables | {variable.name: variable}
+    crossed = [known[name] for name in values if name in known and known[name].levels]
+    places = tuple(np.array(positions(values[each.name], each.levels)) for each in crossed)
+
+    def by_comparison(table: Floats) -> Floats:
+        return np.broadcast_to(table[places], (len(alike), table.shape[-1]))
+
+    counts = by_comparison(level_counts(fit, crossed)).round().astype(int)
+    if alike[0].outcome is not None:
+        counts = counts[:, [0, fit.outcome.levels.index(alike[0].outcome)]]
+    columns = {"people": counts.sum(axis=1)}
+    if fit.outcome.is_binary or alike[0].outcome is not None:
+        columns["controls"], columns["cases"] = counts.T
+    if fit.scale.is_rate:
+        columns["events"], columns["time"] = by_comparison(level_rates(fit, crossed)).T
+    return [Tally(**dict(zip(columns, row))) for row in zip(*(column.tolist() for column in columns.values()))]
+
+
+def level_text(fit: Fitted, comparison: Comparison) -> str:
+    """What a tidy frame calls a comparison: a level, `1 vs 0`, `per 10` or `280 vs 200`."""
+    value, baseline = format_value(comparison.value), format_value(comparison.baseline)
+    if comparison.kind == "slope":
+        return f"per {value}"
+    return f"{value} vs {baseline}" if comparison.kind == "contrast" or _is_binary(fit, comparison) else value
+
+
+def setting_text(setting: Setting) -> str:
+    """`sex = F, age = 50`."""
+    return ", ".join(f"{name} = {format_value(value)}" for name, value in setting)
+
+
+def _is_binary(fit: Fitted, comparison: Comparison) -> bool:
+    return find_variable(fit, comparison.variable).kind == "binary"
+
+
+def is_tidy(fit: Fitted, comparison: Comparison) -> bool:
+    """In a tidy frame a 0/1 variable has one row, as any numeric variable has, and so no reference."""
+    return comparison.kind != "reference" or not _is_binary(fit, comparison)
+
+
+def tidy_labels(fit: Fitted, comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    """The columns that say what each row of a tidy frame compares."""
+    columns: dict[str, list[Any]] = {
+        "variable": [each.variable for each in comparisons],
+        "level": [level_text(fit, each) for each in comparisons],
+        "given": [setting_text((*each.setting, *each.held)) for each in comparisons],
+    }
+    table = pd.DataFrame(columns, dtype="str")
+    if fit.outcome.kind == "nominal":
+        table.insert(0, "outcome", [each.outcome for each in comparisons])
+    return table
+
+
+def tidy_effects(fit: Fitted, effects: Sequence[Effect]) -> pd.DataFrame:
+    effects = [each for each in effects if is_tidy(fit, each.comparison)]
+    table = tidy_labels(fit, [each.comparison for each in effects])
+    for name in ("cases", "controls") if fit.outcome.is_binary else ("people",):
+        table[name] = np.array([getattr(each.tally, name) for each in effects], dtype=np.int64)
+    numbers = np.reshape([each.estimate for each in effects], (-1, len(Estimate._fields)))
+    table[[fit.scale.column, *Estimate._fields[1:]]] = numbers
+    return table

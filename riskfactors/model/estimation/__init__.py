@@ -1,0 +1,1 @@
+"""From a design to estimates and their variance, or to the reason why there are none."""

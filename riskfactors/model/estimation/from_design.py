@@ -1,0 +1,80 @@
+"""From a Design to a fitted model: its checks, its estimates and its inference."""
+
+from functools import partial
+
+import numpy as np
+
+from riskfactors.design.design import Design
+from riskfactors.inference.base import Inference, Parameters
+from riskfactors.inference.least_squares import LeastSquares
+from riskfactors.inference.profile import Profile, Surface
+from riskfactors.inference.robust import Robust
+from riskfactors.inference.shrunken import Shrunken
+from riskfactors.model.estimation.dispersion import linear_scale
+from riskfactors.model.estimation.estimators import Estimation, estimate
+from riskfactors.model.estimation.guards import check_design
+from riskfactors.model.estimation.sandwich import sandwich_covariance
+from riskfactors.model.estimation.sparse_risks import unseen_meat
+from riskfactors.model.estimation.sparseness import nuisance_columns, sparse_columns
+from riskfactors.model.estimation.variance import Variance, choose_variance
+from riskfactors.model.fitted import Fitted, Workings
+from riskfactors.model.models import Model, likelihood_of, model_for
+from riskfactors.model.options import Options
+
+
+def estimate_model(design: Design, options: Options) -> Fitted:
+    sample, model = design.sample, model_for(options, design.sample.outcome)
+    doubts = check_design(design, options)
+    by_row = likelihood_of(design, model)
+    likelihood = by_row if options.solver == "sgd" else by_row.compact()
+    found = estimate(design, options, model, likelihood)
+    theta = found.optimum.theta
+    llf = found.optimum.loglik if found.method == "ml" and not model.is_linear else likelihood.evaluate(theta, False)[0]
+    variance = choose_variance(design, options, model, likelihood, found)
+    dispersion = model.dispersion(theta) if model.dispersion else variance.inflation
+    if model.is_linear:
+        dispersion, llf = linear_scale(design, llf, found.parameters)
+    return Fitted(
+        formula=design.formula.text,
+        options=options,
+        outcome=sample.outcome,
+        encoding=design.encoding,
+        flow=sample.flow,
+        method=found.method,
+        inference=_inference(design, model, found, variance, dispersion),
+        llf=np.nan if options.sampling_weights else float(llf),
+        parameter_count=found.parameters,
+        dispersion=dispersion,
+        fitting_notes=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
+        labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
+        in_memory=Workings(design, by_row, found.objective, found.optimum),
+    )
+
+
+def _inference(
+    design: Design, model: Model, found: Estimation, variance: Variance, dispersion: float | None
+) -> Inference:
+    """The one place that decides what kind a fit has."""
+    theta, bread, outcome = found.optimum.theta, found.covariance, design.sample.outcome
+    with_covariance = partial(Parameters, theta, basis=design.basis_for(len(theta)))
+    if found.method == "penalized":
+        return Shrunken(with_covariance(bread), model.scale)
+    if variance.sandwich:
+        covariance, support = sandwich_covariance(design, model, theta, bread, variance.sandwich)
+        if variance.sparse_cells:
+            covariance += bread @ unseen_meat(design, variance.sparse_cells) @ bread
+        has_lone_units = bool(support.leverages.is_lone.any())
+        return Robust(with_covariance(covariance), model.scale, variance.sandwich, support, has_lone_units)
+    if model.is_linear:
+        assert dispersion is not None
+        residual_df = design.sample.flow.analysed.people - len(theta)
+        return LeastSquares(with_covariance(bread * (dispersion / outcome.variance)), model.scale, residual_df)
+    return Profile(
+        with_covariance(bread * variance.inflation if variance.inflation else bread),
+        model.scale,
+        Surface(found.objective, found.optimum),
+        is_firth=found.method == "firth",
+        find_sparse=partial(sparse_columns, design),
+        nuisance=nuisance_columns(design.encoding, outcome.equations),
+        inflation=variance.inflation or 1.0,
+    )

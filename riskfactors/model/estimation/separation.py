@@ -1,0 +1,73 @@
+"""Whether a maximum-likelihood estimate exists, and which variables are to blame if it does not."""
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.design.design import Design
+from riskfactors.formula.variables import Variable, find_variables
+from riskfactors.likelihood.base import Likelihood
+from riskfactors.messages.errors import SeparationError
+from riskfactors.messages.parts import listing
+from riskfactors.solvers.separation import SeparationSearch
+
+_FLAT = 1e4
+
+
+class Separated(SeparationError):
+    """Carries the cause alone, so that the fit may add a remedy or fall back on Firth's method."""
+
+
+def check_levels(design: Design, likelihood: Likelihood) -> None:
+    """A level with no cases or no controls proves separation without any search."""
+    outcome, causes = design.sample.outcome, []
+    if not outcome.levels or not design.encoding.intercept:
+        return
+    groups = ["controls", "cases"] if outcome.is_binary else [f"people with the outcome '{x}'" for x in outcome.levels]
+    for variable in find_variables(design.encoding).values():
+        if _has_main_effect(variable, design):
+            for lacking, column, escapes in zip(groups, design.cross_tabulate([variable]).T, likelihood.escapes()):
+                if escapes and (empty := [variable.levels[i] for i in np.flatnonzero(column == 0)]):
+                    causes.append(f"there are no {lacking} where '{variable.name}' is {listing(empty, 5, 'or')}")
+    if causes:
+        raise Separated("; ".join(causes))
+
+
+def _has_main_effect(variable: Variable, design: Design) -> bool:
+    """Whether each level of the variable has a parameter to itself."""
+    for term in variable.terms:
+        factor = design.encoding.factors[term.factors[0]]
+        whole = variable.derived or factor.expression.bare_column
+        if len(term.factors) == 1 and whole and len(term.columns) + 1 == len(variable.levels):
+            return bool(factor.levels or factor.binary)
+    return False
+
+
+def check_existence(design: Design, likelihood: Likelihood, held: Floats | None = None) -> None:
+    """Raise `Separated` if the likelihood has its maximum at infinity, with the contrasts in `held` kept finite."""
+    cone = likelihood.cone()
+    if cone is None:
+        return
+    if held is None:
+        check_levels(design, likelihood)
+    search = SeparationSearch(cone, held)
+    if search.direction() is None:
+        return
+    encoding, basis = design.encoding, design.basis_for(likelihood.size)
+    groups = [basis[encoding.columns_of([term], design.sample.outcome.equations)] for term in encoding.terms]
+    names = [encoding.terms[i].name for i in search.culprits(groups)]
+    who = (
+        f"{listing(names)} {'foretells' if len(names) == 1 else 'together foretell'}"
+        if names
+        else "the model foretells"
+    )
+    raise Separated(f"{who} the outcome without error in some or all rows")
+
+
+def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
+    """A maximum that exists only by fitted risks too extreme to compute is, in practice, separation."""
+    flat = ~(np.abs(np.diag(covariance)) < (_FLAT * (1 + np.abs(theta))) ** 2) | (np.diag(covariance) <= 0)
+    flat = flat[: design.encoding.width * design.sample.outcome.equations]
+    terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat).tolist()]
+    if terms:
+        names = listing(dict.fromkeys(term.name for term in terms if term)) or "the intercept"
+        raise Separated(f"the outcome is foretold so nearly without error that the likelihood is flat in {names}")

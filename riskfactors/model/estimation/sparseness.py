@@ -1,0 +1,85 @@
+"""Cells with so few cases, controls or events that a Wald interval cannot be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.design.design import Design
+from riskfactors.formula.encoding import Encoding, Term
+from riskfactors.formula.variables import Variable, find_variables
+
+FEW = 5
+_MANY_COLUMNS = 100
+"""A term wider than this is a set of nuisance levels, too many to profile one by one unasked."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    variables: tuple[Variable, ...]
+    places: tuple[int, ...]
+    counts: Floats
+    """One for each of `tallies`."""
+
+    def __str__(self) -> str:
+        return " and ".join(f"{each.name} = {each.levels[i]}" for each, i in zip(self.variables, self.places))
+
+
+def tallies(design: Design) -> list[str]:
+    """What each cell must have enough of."""
+    outcome = design.sample.outcome
+    named = {"binary": ["controls", "cases"], "count": ["events"], "ordinal": ["others"]}
+    return named.get(outcome.kind) or [str(level) for level in outcome.levels]
+
+
+def _counts(design: Design, group: list[Variable]) -> Floats:
+    """In a matched study, only sets in which the cell's variables vary tell anything, so only they are counted."""
+    kind = design.sample.outcome.kind
+    if kind == "count":
+        return np.sum(design.each(lambda part: part.cross_tabulate(group, of=part.sample.y)), axis=0)
+    counts = design.cross_tabulate(group, discordant=True)
+    if kind == "ordinal":  # every level of the outcome but the commonest informs the same slopes
+        return counts.sum(axis=-1, keepdims=True) - counts.max(axis=-1, keepdims=True)
+    return counts
+
+
+def find_sparse(design: Design, variables: dict[str, Variable]) -> list[Cell]:
+    """The levels, and combinations of levels in products, that have too few. The sparsest come first."""
+    if design.sample.outcome.kind == "continuous":
+        return []
+    crossed: dict[str, list[Variable]] = {term.name: [] for term in design.encoding.terms}
+    for variable in variables.values():
+        for term in variable.terms if variable.levels else ():
+            crossed[term.name].append(variable)
+    cells = []
+    for group in {tuple(each.name for each in group): group for group in crossed.values()}.values():
+        if not all(variable.matching for variable in group):
+            counts = _counts(design, group)
+            places = map(tuple, np.argwhere(counts.min(axis=-1) < FEW).tolist())
+            cells += [Cell(tuple(group), at, counts[at].round().astype(int)) for at in places]
+    return sorted(cells, key=lambda cell: cell.counts.min())
+
+
+def sparse_cells(design: Design, variables: dict[str, Variable]) -> pd.DataFrame:
+    """Each level, or pair of levels in a product, with fewer than 5 events or people of some outcome."""
+    rows = [(str(cell), *cell.counts) for cell in find_sparse(design, variables)]
+    table = pd.DataFrame(rows, columns=["cell", *tallies(design)])
+    return table[["cell", "cases", "controls"]] if design.sample.outcome.is_binary else table
+
+
+def sparse_columns(design: Design) -> list[int]:
+    """The coefficients whose effects get profile limits unasked: those of sparse variables, and of what they modify."""
+    variables = find_variables(design.encoding)
+    names = {each.name for cell in find_sparse(design, variables) for each in cell.variables}
+    names |= {other for name in names for other in variables[name].modifiers}
+    terms = {term for name in names for term in variables[name].terms}
+    return sorted(design.encoding.columns_of(terms, design.sample.outcome.equations))
+
+
+def nuisance_terms(encoding: Encoding) -> list[Term]:
+    return [term for term in encoding.terms if len(term.columns) > _MANY_COLUMNS]
+
+
+def nuisance_columns(encoding: Encoding, equations: int) -> list[int]:
+    return encoding.columns_of(nuisance_terms(encoding), equations)

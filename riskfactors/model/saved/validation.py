@@ -1,0 +1,119 @@
+"""Checks that a model read from a file could have come from a fit. Each raises ValueError at what could not."""
+
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin
+
+import numpy as np
+
+from riskfactors.formula import limits
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.factors import Factor
+from riskfactors.model.fitted import Fitted
+from riskfactors.study.flow import Flow
+from riskfactors.study.outcome import Outcome
+
+LARGEST = 1e100
+"""No estimate is near this, and products of smaller numbers do not overflow."""
+
+
+def require(holds: Any, what: str) -> None:
+    if not holds:
+        raise ValueError(f"{what} cannot be right")
+
+
+def is_of_type(value: Any, kind: Any) -> bool:
+    """Whether a value is what an annotation says."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return any(is_of_type(value, each) for each in inner)
+    if origin is Literal:
+        return value in inner
+    if origin is dict:
+        return isinstance(value, dict) and all(is_of_type(each, inner[1]) for each in value.values())
+    if origin in (list, tuple):
+        if not isinstance(value, origin):
+            return False
+        kinds = inner[:1] * len(value) if origin is list or inner[-1] is ... else inner
+        return len(kinds) == len(value) and all(map(is_of_type, value, kinds))
+    if is_dataclass(kind):
+        return type(value) is kind and all(is_of_type(getattr(value, f.name), f.type) for f in fields(kind))
+    if kind is float:
+        return isinstance(value, float) or is_of_type(value, int)
+    return kind is Any or (type(value) is kind and (kind is not int or abs(value) < 2**63))
+
+
+def numbers(value: Any) -> Any:
+    array = np.array(value)
+    require(array.dtype.kind in "fi" and (np.abs(array) < LARGEST).all(), "a number")
+    return array
+
+
+def check(fit: Fitted) -> None:
+    require(
+        is_of_type(fit.formula, str)
+        and is_of_type(fit.labels, dict[str, str])
+        and all(is_of_type(note.topic, str) for note in fit.fitting_notes),
+        "its text",
+    )
+    require(fit.method in (["penalized"] if fit.options.is_penalised else ["ml", "firth"]), "its method")
+    require(is_of_type(fit.encoding, Encoding), "its formula")
+    require(fit.inference.has_errors != fit.options.is_penalised, "its inference")
+    _check_outcome(fit)
+    require(is_of_type(fit.flow, Flow) and fit.nobs > 0, "its counts")
+    for count in (fit.flow.read, fit.flow.analysed, *(count for _, count in fit.flow.excluded)):
+        require((count.cases is None) == (count.controls is None), "its counts")
+    require((fit.flow.sets_read is None) == (fit.flow.sets_analysed is None) == (not fit.options.strata), "its sets")
+    for values in (fit.theta, fit.basis, [fit.parameter_count, fit.dispersion or 0]):
+        numbers(values)
+    if (fit.options.family, fit.method) != ("poisson", "firth"):
+        is_estimated = fit.options.family in ("gaussian", "negative_binomial")
+        require((fit.dispersion is not None) == is_estimated, "its dispersion")
+    require((fit.dispersion or 0) >= 0, "its dispersion")
+    require(np.abs(fit.basis).sum(axis=1).all(), "its basis")
+    if not fit.options.is_penalised:
+        # A sandwich over few clusters is singular, but no covariance is negative in any direction.
+        covariance = numbers(fit.inference.parameters.covariance)
+        variances = covariance.diagonal()
+        require((variances >= 0).all(), "its covariance")
+        np.linalg.cholesky(covariance + np.diag(1e-6 * variances + 1e-12 * variances.max(initial=0)))
+    encoding = fit.encoding
+    for factor in filter(None, [*encoding.factors.values(), encoding.offset]):
+        _check_factor(factor, encoding)
+    require(not encoding.offset or (not encoding.offset.levels and encoding.offset.width == 1), "its offset")
+    for term in encoding.terms:
+        require(term.blocks and set(term.factors) == {code for b in term.blocks for code in b.factors}, "a term")
+        require(term.name == ":".join(encoding.factors[code].name for code in term.factors), "a term's name")
+    require(set(encoding.factors) == {code for term in encoding.terms for code in term.factors}, "its terms")
+
+
+def _check_outcome(fit: Fitted) -> None:
+    outcome, wanted = fit.outcome, fit.options.outcome_kind
+    require(is_of_type(outcome, Outcome), "its outcome")
+    require(outcome.kind == wanted or (outcome.is_binary and wanted in ("count", "continuous")), "its outcome")
+    counts = {"binary": [2], "count": [0], "continuous": [0]}.get(outcome.kind, range(2, limits.COEFFICIENTS))
+    require(len(outcome.levels) in counts and len(set(outcome.levels)) == len(outcome.levels), "its outcome")
+    require(not outcome.is_binary or fit.flow.analysed.cases is not None, "its counts")
+    require(outcome.is_binary or not outcome.grouped, "its outcome")
+
+
+def _check_factor(factor: Factor, encoding: Encoding) -> None:
+    count, what = len(factor.levels), f"the term {factor.name}"
+    require(0 <= factor.reference < max(count, 1) and len(set(factor.levels)) == count != 1, what)
+    require(factor.width == 1 or not (count or factor.binary or factor.expression.bare_column), what)
+    require(not (count and factor.binary) and len(factor.contrasts) in ((0, 2) if count else (0,)), what)
+    if own := encoding.column_levels.get(factor.expression.bare_column or ""):
+        require(len(own) == count and set(own) == set(factor.levels), what)
+    elif (column := factor.expression.bare_column) and column not in encoding.dates:
+        require(not any(isinstance(level, str) for level in factor.levels), what)
+    for contrast in factor.contrasts:
+        require(numbers(contrast.matrix).shape == (count, len(contrast.suffixes)), what)
+    # A state is numbers and short flat lists. Anything larger could broadcast against the rows.
+    for state in factor.state.values():
+        if isinstance(state, dict):
+            for name, value in state.items():
+                flat = name in ("knots", "bounds", "cuts", "centring")
+                require(is_of_type(value, list[float] if flat else float | bool), what)
+                require(np.size(value) <= 2 * limits.SPLINE_COLUMNS, what)
+        else:
+            require(is_of_type(state, str | float | list[float]), what)

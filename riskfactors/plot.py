@@ -1,0 +1,23 @@
+"""Figures. Each takes `ax=` and returns the Axes."""
+
+from riskfactors.present.plots.boundary import decision_boundary
+from riskfactors.present.plots.calibration import calibration
+from riskfactors.present.plots.convergence import convergence
+from riskfactors.present.plots.dose_response import dose_response
+from riskfactors.present.plots.forest import forest
+from riskfactors.present.plots.influence import influence
+from riskfactors.present.plots.penalty_path import path
+from riskfactors.present.plots.roc import roc
+from riskfactors.present.plots.volcano import volcano
+
+__all__ = [
+    "calibration",
+    "convergence",
+    "decision_boundary",
+    "dose_response",
+    "forest",
+    "influence",
+    "path",
+    "roc",
+    "volcano",
+]

@@ -1,0 +1,72 @@
+"""An expression of the formula, in the words of its columns' labels."""
+
+import ast
+from collections.abc import Callable
+
+from riskfactors.formula.expressions import Expression
+
+SPLINES = {
+    "rcs": "restricted cubic spline",
+    "bs": "B-spline",
+    "cr": "natural cubic spline",
+    "cc": "cyclic cubic spline",
+}
+_SILENT = ("I", "C", "factor", "bands", "center")
+_SIGNS: dict[type, str] = {
+    **{ast.Add: "+", ast.Sub: "−", ast.Mult: "×", ast.Div: "/", ast.BitAnd: "and", ast.BitOr: "or"},
+    **{ast.Gt: ">", ast.GtE: "≥", ast.Lt: "<", ast.LtE: "≤", ast.Eq: "=", ast.NotEq: "≠"},
+}
+_POWERS = {2: "²", 3: "³"}
+
+
+def function_of(expression: Expression) -> str:
+    """The function that an expression calls last, without its library."""
+    return getattr(getattr(expression.tree, "func", None), "id", "").rpartition(".")[2]
+
+
+def in_words(expression: Expression, label: Callable[[str], str]) -> str | None:
+    """`weight / height²` for `I(weight / height ** 2)`, or None if the code says it better."""
+
+    def words(node: ast.expr) -> str | None:
+        if column := expression.column_at(node):
+            return label(column)
+        match node:
+            case ast.Constant(value):
+                return str(value)
+            case ast.BinOp(left, ast.Pow(), ast.Constant(int(power))) if power in _POWERS:
+                return fill("{}" + _POWERS[power], [left], (ast.BinOp, ast.Compare))
+            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _SIGNS:
+                if isinstance(node, ast.Compare):
+                    return fill(f"{{}} {_SIGNS[type(sign)]} {{}}", [left, right], (ast.Compare,))
+                if isinstance(sign, ast.Mult | ast.Div) and isinstance(getattr(left, "op", None), ast.Mult):
+                    start = words(left)
+                    end = fill(f"{_SIGNS[type(sign)]} {{}}", [right], (ast.BinOp, ast.Compare))
+                    return start and end and f"{start} {end}"
+                logical = isinstance(sign, ast.BitAnd | ast.BitOr)
+                return fill(
+                    f"{{}} {_SIGNS[type(sign)]} {{}}",
+                    [left, right],
+                    (ast.BinOp,) if logical else (ast.BinOp, ast.Compare),
+                )
+            case ast.Call(ast.Name(name), [first, *rest]) if f"{name}()" not in expression.borrowed or name.startswith(
+                "np."
+            ):
+                name = name.rpartition(".")[2]
+                if name in _SILENT:
+                    return words(first)
+                if name in SPLINES:
+                    return fill("{} (spline)", [first])
+                if name in ("standardize", "scale"):
+                    return fill("{} (standardised)", [first])
+                if name in ("log", "log2", "log10", "sqrt", "exp") and not rest:
+                    return fill(f"{name}({{}})", [first])
+        return None
+
+    def fill(template: str, nodes: list[ast.expr], bracketed: tuple[type, ...] = ()) -> str | None:
+        parts = list(map(words, nodes))
+        if None in parts:
+            return None
+        tight = [isinstance(getattr(node, "op", None), ast.Pow) or not isinstance(node, bracketed) for node in nodes]
+        return template.format(*(part if bare else f"({part})" for part, bare in zip(parts, tight)))
+
+    return words(expression.tree)

@@ -1,0 +1,1 @@
+"""Each kind of result as tables and prose."""

@@ -1,0 +1,59 @@
+"""A data file's columns, as a formula will see them."""
+
+import numpy as np
+
+from riskfactors.data.values.columns import Column as Values
+from riskfactors.data.values.columns import missing_in
+from riskfactors.data.values.levels import Levels, format_value
+from riskfactors.document import numbers
+from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.formula.factors import refuse_unclear_text
+from riskfactors.formula.syntax import quote
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.study.plan import Source
+from riskfactors.study.suspect_codes import code_note
+
+_FEW_VALUES = 6
+_LINE = 60
+
+
+def columns_blocks(source: Source) -> list[Block]:
+    """Each column's name as a formula must write it, its type, its levels or range, and its missing count."""
+    notes, labels, rows = list(source.frame.attrs.get("notes", ())), source.frame.attrs.get("labels", {}), []
+    for name in source.names:
+        label = (labels.get(name, ""),) * bool(labels)
+        try:
+            column = source.column(name)
+        except RiskFactorsError as error:
+            rows.append(Row((quote(name), "unusable", "", "", *label)))
+            notes.append(str(error))
+            continue
+        notes += source.typed.pop(name)[1]
+        missing = missing_in(column)
+        kind, values = _describe(name, column if missing is None else column[~missing], notes)
+        rows.append(Row((quote(name), kind, values, numbers.count(0 if missing is None else missing.sum()), *label)))
+    columns = [Column("Column", "left"), Column("Type", "left"), Column("Levels or range", "left"), Column("Missing")]
+    caption = f"{numbers.counted(len(source.frame), 'row')}, {numbers.counted(len(rows), 'column')}"
+    table = Table(caption, (*columns, *[Column("Label", "left")] * bool(labels)), tuple(rows))
+    return [table, *[Bullets(tuple(notes), "Notes")] * bool(notes)]
+
+
+def _describe(name: str, column: Values, notes: list[str]) -> tuple[str, str]:
+    if not len(column):
+        return "empty", ""
+    if isinstance(column, Levels):
+        column = column.used()
+        try:
+            refuse_unclear_text(column, quote(name))
+        except RiskFactorsError as error:
+            notes.append(str(error))
+        texts = [str(label) for label in column.labels[:_LINE]]
+        fitting = max(1, int(np.searchsorted(np.cumsum([len(text) + 2 for text in texts]), _LINE)))
+        more = f", and {len(column.labels) - fitting:,} more" * (fitting < len(column.labels))
+        return "categorical", ", ".join(text[:_LINE] for text in texts[:fitting]) + more
+    if column.dtype.kind == "M":
+        return "date", " to ".join(np.datetime_as_string(np.array([column.min(), column.max()]), unit="D"))
+    notes += map(str, code_note(name, column))
+    if len(np.unique(column[:1000])) <= _FEW_VALUES and len(distinct := np.unique(column)) <= _FEW_VALUES:
+        return "number", ", ".join(map(format_value, distinct.tolist()))
+    return "number", f"{format_value(float(column.min()))} to {format_value(float(column.max()))}"

@@ -1,0 +1,89 @@
+"""A model's performance in prediction."""
+
+import math
+
+from riskfactors.analysis.prediction.evaluation import Evaluation
+from riskfactors.document import numbers
+from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.present.layouts import fits as display
+
+_MEASURES = {
+    "auc": "Area under the ROC curve",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+}
+
+
+def _decimals(value: float, least: int) -> int:
+    """Enough for two digits of a rare outcome's risk."""
+    return min(max(least, numbers.decimals_for(value)), least + 3)
+
+
+def _estimate(value: float, low: float, high: float, decimals: int) -> str:
+    return numbers.fixed(value, decimals) if math.isnan(low) else numbers.signed_estimate(value, low, high, decimals)
+
+
+def measures_table(result: Evaluation) -> Table:
+    rows = []
+    untested = ["calibration_intercept"] if result.is_reweighted else []
+    for name, row in result.measures.drop(untested).iterrows():
+        decimals = 2 if name.startswith("calibration") else _decimals(row.value, 3)
+        apparent = [numbers.fixed(row.apparent, decimals)] if result.correction else []
+        rows.append(Row((_MEASURES[name], *apparent, _estimate(row.value, row.ci_low, row.ci_high, decimals))))
+    kind = "Corrected" if result.correction else "New data" if result.new_data else "Apparent"
+    headers = [*["Apparent"] * bool(result.correction), f"{kind} ({numbers.confidence(result.alpha)} CI)"]
+    chosen = f", a threshold chosen by {result.chosen_by}" if result.chosen_by else ""
+    footnotes = [
+        f"A person is classed as a case at a risk of {numbers.significant(result.threshold)} or more{chosen}.",
+        "Perfect calibration has slope 1 and intercept 0; a slope below 1 means that the risks are too extreme.",
+    ]
+    if result.correction:
+        footnotes.append(f"Corrected for optimism by {result.correction}.")
+    elif not result.new_data and not result.fit.options.is_penalised:
+        footnotes.append(
+            "Fitting brings the apparent slope and intercept to or near those values, so they are no evidence."
+        )
+    if result.prevalence is not None:
+        footnotes.append(f"Risks are for a prevalence of {numbers.significant(100 * result.prevalence)}%.")
+    if result.is_reweighted:
+        footnotes.append(
+            "People are weighted to that prevalence, so these data cannot test it and give no calibration intercept."
+        )
+    cases, controls = result.people.cases or 0, result.people.controls or 0
+    caption = (
+        f"Prediction in {numbers.counted(cases, 'case')} and {numbers.counted(controls, result.fit.scale.control)}"
+    )
+    return Table(caption, (Column("Measure", "left"), *map(Column, headers)), tuple(rows), tuple(footnotes))
+
+
+def calibration_table(result: Evaluation) -> Table:
+    rows = []
+    for number, (people, cases, *risks) in enumerate(result.calibration.to_numpy().tolist(), 1):
+        predicted, observed, low, high = (100 * risk for risk in risks)
+        shown = numbers.fixed(predicted, _decimals(predicted, 1)), _estimate(observed, low, high, _decimals(high, 1))
+        counts = (str(number), numbers.count(people), numbers.count(cases))
+        rows.append(Row((*counts, *shown)))
+    headers = ("People", "Cases", "Predicted, %", f"Observed, % ({numbers.confidence(result.alpha)} CI)")
+    footnotes = []
+    if result.is_reweighted or result.fit.options.sampling_weights:
+        footnotes.append("Risks are weighted to the population; counts are not.")
+    if result.is_reweighted:
+        footnotes.append("Predicted and observed risks agree on average by construction. Only their trend is evidence.")
+    return Table(
+        f"{'Calibration' if result.new_data else 'Apparent calibration'} by group of predicted risk",
+        (Column("Group", "left"), *map(Column, headers)),
+        tuple(rows),
+        tuple(footnotes),
+    )
+
+
+@display.blocks.register
+def _blocks(result: Evaluation) -> list[Block]:
+    notes = [Bullets(result.notes, "Notes")] if result.notes else []
+    return [measures_table(result), calibration_table(result), *notes]

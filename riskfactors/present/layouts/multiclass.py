@@ -1,0 +1,28 @@
+"""A classifier made of binary models, and how it classes its own rows."""
+
+import numpy as np
+
+from riskfactors.analysis.prediction.multiclass import STRATEGIES, Multiclass
+from riskfactors.document import numbers
+from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.present.layouts import fits as display
+
+
+@display.blocks.register
+def _blocks(result: Multiclass) -> list[Block]:
+    sample, size = result.design.sample, len(result.classes)
+    right = result.classify().to_numpy()[sample.rows] == np.array(result.classes, dtype=object)[result.observed]
+    counts = np.ones(len(sample)) if sample.counts is None else sample.counts
+    people, correct = (np.bincount(result.observed, each, size) for each in (counts, counts * right))
+    rows = tuple(
+        Row((str(name), numbers.count(total), f"{numbers.count(hits)} ({numbers.fixed(100 * hits / total, 1)})"))
+        for name, total, hits in zip([*result.classes, "All"], [*people, people.sum()], [*correct, correct.sum()])
+    )
+    columns = (Column(result.outcome, "left"), Column("People"), Column("Classed correctly, n (%)"))
+    footnote = "These figures are apparent: they come from the people the models were fitted to, so they flatter them."
+    facts = (f"Model: {result.formula}", f"{numbers.counted(len(result.fits), 'logistic model')} for {size} classes")
+    return [
+        Bullets(facts, STRATEGIES[result.strategy]),
+        Table("Classification", columns, rows, (footnote,)),
+        *([Bullets(result.notes, "Notes")] if result.notes else []),
+    ]

@@ -1,0 +1,54 @@
+"""A penalty path: the two chosen penalties, and the coefficients at each."""
+
+from riskfactors.analysis.prediction.penalty_path import PenaltyPath
+from riskfactors.document import numbers
+from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.model.fit import Fit
+from riskfactors.present import wording
+from riskfactors.present.layouts import fits as display
+
+_CHOICES = ("Best", "Sparsest")
+
+
+def choices_table(result: PenaltyPath) -> Table:
+    """Each chosen penalty, with its cross-validated deviance."""
+    chosen, rows = result.cross_validation.iloc[[result.best_at, result.sparsest_at]], []
+    for name, at in zip(_CHOICES, chosen.to_dict("records")):
+        penalties = [numbers.significant(at[kind]) if at[kind] else "0" for kind in ("l1", "l2")]
+        deviance = f"{numbers.significant(at['deviance'], 4)} ({numbers.significant(at['std_error'], 2)})"
+        rows.append(Row((name, *penalties, numbers.count(at["nonzero"]), deviance)))
+    columns = (Column("Model", "left"), *map(Column, ("l1", "l2", "Non-zero", "Deviance a person (SE)")))
+    footnote = (
+        "Best: the lowest deviance. Sparsest: the largest penalty within one standard error of it. "
+        "Non-zero counts the penalised coefficients."
+    )
+    caption = f"Penalty chosen from {len(result.cross_validation)} by {result.folds}-fold cross-validation"
+    return Table(caption, columns, tuple(rows), (footnote,))
+
+
+def _by_name(fit: Fit) -> dict[str, float]:
+    if fit.outcome.kind != "nominal":
+        return dict(fit.params)
+    return {f"{term} ({level})": value for level, column in fit.params.items() for term, value in column.items()}
+
+
+def coefficients_table(result: PenaltyPath) -> Table:
+    """The coefficients that either chosen model has, in the data's units."""
+    best, sparsest = _by_name(result.best), _by_name(result.sparsest)
+    rows = [
+        Row((name, *(numbers.significant(value) if value else "0" for value in values)))
+        for name, *values in zip(best, best.values(), sparsest.values())
+        if any(values)
+    ]
+    hidden = len(best) - len(rows)
+    footnotes = (f"Not shown: {numbers.counted(hidden, 'coefficient')} at zero in both models.",) if hidden else ()
+    return Table("Penalised coefficients", (Column("Term", "left"), *map(Column, _CHOICES)), tuple(rows), footnotes)
+
+
+@display.blocks.register
+def _blocks(result: PenaltyPath) -> list[Block]:
+    fit = result.best
+    kind = {0.0: "ridge", 1.0: "lasso"}.get(result.l1_ratio, "elastic net")
+    facts = (f"Model: {wording.formula(fit)}", f"Analysed: {wording.people_analysed(fit)}")
+    opening = Bullets(facts, f"{fit.title}: {kind} path")
+    return [opening, choices_table(result), coefficients_table(result), Bullets(result.notes, "Notes")]

@@ -1,0 +1,132 @@
+"""Where a classifier changes its mind, over two numeric variables."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.prediction.evaluation import require_risks
+from riskfactors.analysis.prediction.multiclass import Multiclass
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.data.values.levels import Levels
+from riskfactors.document.characters import visible
+from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.parts import listing
+from riskfactors.present.labels import Labels, names_of
+from riskfactors.present.plots.canvas import COLOUR, FONT, as_typed, open_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from riskfactors.arrays import Floats
+    from riskfactors.design.design import Design
+    from riskfactors.model.fit import Fit
+
+_GRID, _MOST_POINTS = 250, 2_000
+_COLOURS = (COLOUR, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+_MARKERS = "o^sDvP"
+
+
+def decision_boundary(
+    fit: Fit | Multiclass,
+    x: str | None = None,
+    y: str | None = None,
+    *,
+    ax: Axes | None = None,
+    at: Mapping[str, Any] | None = None,
+    threshold: float | None = None,
+    prevalence: float | None = None,
+    labels: Labels = None,
+) -> Axes:
+    """Shade the class chosen at each `x` and `y`, under the people analysed (2,000 rows of a larger study).
+
+    The axes need naming only if the model has more than two numeric variables. Others are held as `at` says, or else
+    at their median or commonest level. `threshold` and `prevalence` are those of a binary fit's `classify`.
+    """
+    if isinstance(fit, Multiclass):
+        classes, observed, names = fit.classes, fit.observed, names_of(list(fit.fits.values()), labels)
+    else:
+        require_fit(fit, "decision_boundary")
+        if fit.outcome.is_binary or not fit.outcome.levels:
+            require_risks(fit)
+        classes, observed, names = fit.outcome.levels, fit.design.sample.y, names_of(fit, labels)
+    design = fit.design
+    x, y = _axes(design, x, y, at or {})
+    held = {name: _typical(design, name) for name in design.encoding.column_levels if name not in (x, y)}
+    held.update(at or {})
+    across, up = (np.asarray(design.column(name), dtype=float) for name in (x, y))
+    grid = np.meshgrid(*(np.linspace(values.min(), values.max(), _GRID) for values in (across, up)))
+    scores = _scores(fit, pd.DataFrame({x: grid[0].ravel(), y: grid[1].ravel(), **held}), threshold, prevalence)
+    if np.isnan(scores).any():
+        raise RiskFactorsError("at= holds a missing value. Give each variable a number or a level.")
+    ax, shown = open_axes(ax), np.random.default_rng(0).permutation(len(observed))[:_MOST_POINTS]
+    points = []
+    for code in range(len(classes)):
+        colour, marker = _COLOURS[code % len(_COLOURS)], _MARKERS[code % len(_MARKERS)]
+        lead = (scores[:, code] - np.delete(scores, code, axis=1).max(axis=1)).reshape(_GRID, _GRID)
+        if lead.max() > 0:
+            ax.contourf(*grid, lead, [0, 2 * lead.max()], colors=[colour], alpha=0.13)
+        if lead.min() < 0 < lead.max():
+            ax.contour(*grid, lead, [0], colors="#333333", linewidths=1)
+        own = shown[observed[shown] == code]
+        points.append(ax.scatter(across[own], up[own], 12, colour, marker=marker, alpha=0.7, lw=0, clip_on=False))
+    outcome = fit.outcome if isinstance(fit, Multiclass) else fit.outcome.name
+    texts = [names.level(outcome, label) for label in classes]
+    as_typed(ax.legend(points, texts, title=names[outcome], loc="upper left", bbox_to_anchor=(1, 1), frameon=False))
+    ax.set_xlabel(visible(names[x]), parse_math=False)
+    ax.set_ylabel(visible(names[y]), parse_math=False)
+    if held:
+        title = textwrap.fill(visible(f"Boundary at {names.setting(held.items())}"), 70)
+        ax.set_title(title, loc="left", fontsize=FONT, parse_math=False)
+    return ax
+
+
+def _axes(design: Design, x: str | None, y: str | None, at: Mapping[str, Any]) -> tuple[str, str]:
+    encoding = design.encoding
+    for name in at:
+        if name not in encoding.column_levels:
+            raise RiskFactorsError(
+                f"at= names {name!r}, which the model lacks. {suggestion(name, encoding.column_levels)}"
+            )
+    coded = {f.expression.bare_column for f in encoding.factors.values() if f.levels or f.binary}
+    taken = {*coded, *encoding.dates, *at}
+    numeric = [name for name, levels in encoding.column_levels.items() if not levels and name not in taken]
+    for given in (x, y):
+        if given is not None and given not in numeric:
+            raise RiskFactorsError(
+                f"{given!r} is not a numeric variable that is free to vary. {suggestion(given, numeric)}"
+            )
+    if x and y and x != y:
+        return x, y
+    if len(numeric) != 2 or (x and y):
+        raise RiskFactorsError(
+            f"A boundary is drawn over two numeric variables, and the model has {listing(numeric) or 'none'}. "
+            "Name two different ones as x= and y=."
+        )
+    return (numeric[1], numeric[0]) if x == numeric[1] or y == numeric[0] else (numeric[0], numeric[1])
+
+
+def _typical(design: Design, name: str) -> Any:
+    """The commonest level, or a median that someone has."""
+    column, counts = design.column(name), design.sample.counts
+    if isinstance(column, Levels):
+        return column.labels[int(np.bincount(column.codes, counts).argmax())]
+    order = np.argsort(column)
+    people = np.arange(1, len(order) + 1) if counts is None else counts[order].cumsum()
+    return column[order[np.searchsorted(people, people[-1] / 2)]]
+
+
+def _scores(fit: Fit | Multiclass, grid: pd.DataFrame, threshold: float | None, prevalence: float | None) -> Floats:
+    """A column for each class. The largest is chosen."""
+    if isinstance(fit, Multiclass) or not fit.outcome.is_binary:
+        if threshold is not None or prevalence is not None:
+            raise RiskFactorsError("threshold= and prevalence= apply to a binary fit. Leave them out.")
+        return (fit.scores(grid) if isinstance(fit, Multiclass) else fit.predict(grid)).to_numpy()
+    if threshold is not None and not (isinstance(threshold, int | float) and 0 < threshold < 1):
+        raise RiskFactorsError(f"threshold={threshold!r} must be a risk between 0 and 1.")
+    risk = fit.predict(grid, prevalence).to_numpy()
+    return np.column_stack([np.full(len(risk), threshold or 0.5), risk])

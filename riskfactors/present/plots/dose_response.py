@@ -1,0 +1,103 @@
+"""The dose-response curve with its band, above a histogram of the dose."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from riskfactors.analysis.effects import dose_response as curves
+from riskfactors.data.values.levels import format_value
+from riskfactors.document.characters import visible
+from riskfactors.document.numbers import stated_p
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.present.labels import Labels, Names, names_of
+from riskfactors.present.plots import effect_axis
+from riskfactors.present.plots.canvas import COLOUR, FONT, GREY, open_axes, width_in_points
+from riskfactors.present.wording import effect_header, unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from riskfactors.model.fit import Fit
+
+_STRIP = 0.14
+"""The share of the height that the histogram takes."""
+
+
+def dose_response(
+    fit: Fit | curves.DoseResponse,
+    variable: str | None = None,
+    *,
+    ax: Axes | None = None,
+    baseline: float | None = None,
+    at: Mapping[str, Any] | None = None,
+    alpha: float | None = None,
+    labels: Labels = None,
+) -> Axes:
+    """Draw a variable's curve, from a fit and the variable's name or from the result of `rf.dose_response`."""
+    if isinstance(fit, curves.DoseResponse):
+        if any(option is not None for option in (variable, baseline, at, alpha)):
+            raise RiskFactorsError("This curve is already worked out. Give its options to rf.dose_response instead.")
+        result = fit
+    elif variable is None:
+        raise RiskFactorsError("Name the variable to draw: rf.plot.dose_response(fit, 'age').")
+    else:
+        result = curves.dose_response(fit, variable, baseline, at=at, alpha=0.05 if alpha is None else alpha)
+    ax = open_axes(ax)
+    _draw_curve(ax, result)
+    _draw_spread(ax, result)
+    _scale_effects(ax, result)
+    _annotate(ax, result, names_of(result.fit, labels))
+    return ax
+
+
+def _draw_curve(ax: Axes, result: curves.DoseResponse) -> None:
+    dose, effect, low, high = result.curve.to_numpy().T
+    start, null = int(result.spike), float(result.fit.scale.is_ratio)
+    ax.axhline(null, color=GREY, linewidth=0.8, linestyle="--")
+    ax.fill_between(dose[start:], low[start:], high[start:], color=COLOUR, alpha=0.18, linewidth=0)
+    ax.plot(dose[start:], effect[start:], color=COLOUR, linewidth=1.8)
+    if result.spike and result.baseline != 0:
+        ax.plot([0, 0], [low[0], high[0]], color=COLOUR, linewidth=1.2)
+        ax.plot(0, effect[0], "o", color=COLOUR, markersize=5)
+    ax.plot(result.baseline, null, "D", color=COLOUR, markerfacecolor="white", markersize=6)
+
+
+def _draw_spread(ax: Axes, result: curves.DoseResponse) -> None:
+    """A spike often dwarfs every bin, so it is left to the caption."""
+    low, high, people = result.spread.to_numpy()[int(result.spike) :].T
+    heights = 0.9 * _STRIP * people / max(people.max(), 1)
+    strip = ax.get_xaxis_transform()
+    ax.bar(low, heights, high - low, align="edge", transform=strip, color="#c8c8c8", edgecolor="white", linewidth=0.4)
+    left, right = min(low[0], result.curve.value.min(), result.baseline), max(high[-1], result.baseline)
+    ax.set_xlim(left - 0.03 * (right - left), right + 0.03 * (right - left))
+
+
+def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
+    is_ratio = result.fit.scale.is_ratio
+    _, effect, lows, highs = result.curve.to_numpy().T
+    low, high = effect_axis.limits(list(effect), [*lows, *highs], is_ratio)
+    room = _STRIP / (1 - _STRIP)
+    ax.set_yscale("log" if is_ratio else "linear")
+    ax.set_ylim(low * (low / high) ** room if is_ratio else low - room * (high - low), high)
+    # Labels stack on this axis, so they need about half the room that they would side by side.
+    length = 2 * ax.bbox.height * 72 / ax.figure.dpi * (1 - _STRIP)
+    effect_axis.plain_ticks(ax.yaxis, low, high, is_ratio, length)
+
+
+def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
+    facts = [f"Baseline (◇): {format_value(result.baseline)}"]
+    if result.spike:
+        facts.append(f"{result.spread.people.iloc[0] / result.fit.nobs:.0%} of {unit(result.fit)[1]} at 0")
+    if result.at:
+        facts.append(names.setting(result.at.items()))
+    lines = [visible("; ".join(facts))]
+    if not math.isnan(p := result.nonlinearity.p_value):
+        lines.append(f"Non-linearity{' among the exposed' * result.spike}: {stated_p(p)}")
+    letters = max(int(width_in_points(ax) / (0.55 * FONT)), 20)
+    ax.set_title("\n".join(textwrap.fill(line, letters) for line in lines), loc="left", fontsize=FONT, parse_math=False)
+    ax.set_xlabel(textwrap.fill(visible(names[result.variable]), letters), fontsize=FONT, parse_math=False)
+    ax.set_ylabel(effect_header(result.fit, result.alpha), fontsize=FONT)
+    ax.tick_params(labelsize=FONT)

@@ -1,0 +1,211 @@
+"""The forest plot. Its text columns are measured in points and hang from the Axes' sides, so nothing is clipped."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.document import characters
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.present.labels import Labels
+from riskfactors.present.layouts.effects import Effects, Line, effects_of
+from riskfactors.present.plots import effect_axis
+from riskfactors.present.plots.canvas import COLOUR, FONT, width_in_points
+from riskfactors.present.wording import capitalised, with_interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from riskfactors.model.fit import Fit
+
+# In points.
+_LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 11, 4, 9, 12, 4, 22, 38
+
+
+def forest(
+    fit: Fit,
+    *,
+    ax: Axes | None = None,
+    variables: Sequence[str] | None = None,
+    labels: Labels = None,
+    per: Mapping[str, float] | None = None,
+    alpha: float = 0.05,
+    interval: str | None = None,
+) -> Axes:
+    """Draw each effect with its interval, its counts and its estimate.
+
+    An arrow marks an interval that runs off the axis. Without `ax`, a pyplot figure of the right size is made.
+    """
+    require_fit(fit, "rf.plot.forest", rows=False)
+    effects = effects_of(fit, alpha, interval, per, labels, variables)
+    if not effects.rows:
+        reason = " ".join(effects.left_out) or "The model has no variable."
+        raise RiskFactorsError(f"There is no effect to plot. {reason} Name what to show with variables=.")
+    layout = replace(Forest.of(effects), key=effects.key(effects.rows))
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        return layout.fill(plt.figure())
+    layout.make_room(ax)
+    layout.draw(ax)
+    return ax
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The effects, measured for drawing. Lengths are in points."""
+
+    effects: Effects
+    lines: Sequence[Line]
+    names: list[list[str]]
+    name_width: float
+    counts: list[tuple[list[str], float]]  # each column's header and cells, and its width
+    estimates: tuple[list[str], float]
+    axis_width: float
+    key: Sequence[str] = ()
+    """What the marks on estimates mean, if no caption says."""
+
+    @classmethod
+    def of(cls, effects: Effects, narrow: bool = False) -> Forest:
+        """Measure the lines. A narrow plot, for a phone, leaves out the counts."""
+        lines = effects.lines()
+        names = [textwrap.wrap(characters.visible(line.label), 16 if narrow else 34) or [""] for line in lines]
+        name_width = max(
+            _width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name
+        )
+        counts = [] if narrow else zip(effects.count_columns.values(), *map(effects.counts, lines))
+        estimates = _column([effects.header, *(effects.marked(line.effect) for line in lines)])
+        return cls(effects, lines, names, name_width, list(map(_column, counts)), estimates, 120 if narrow else 220)
+
+    def part(self, places: Sequence[int]) -> Forest:
+        """Some of the lines, in columns as wide as the whole's, so that the parts of a long plot line up."""
+
+        def cut(column: tuple[list[str], float]) -> tuple[list[str], float]:
+            (header, *cells), width = column
+            return [header, *(cells[at] for at in places)], width
+
+        lines, names = [self.lines[at] for at in places], [self.names[at] for at in places]
+        return replace(self, lines=lines, names=names, counts=[*map(cut, self.counts)], estimates=cut(self.estimates))
+
+    @property
+    def _left(self) -> float:
+        return self.name_width + _GAP + sum(width + _GAP for _, width in self.counts)
+
+    @property
+    def _right(self) -> float:
+        return 1.5 * _GAP + self.estimates[1]  # an arrow overhangs the axis
+
+    @property
+    def _edges(self) -> list[float]:
+        """The top of each line, and the foot of the last."""
+        return list(accumulate((len(name) * _LEADING + _ROW_GAP for name in self.names), initial=0))
+
+    def fill(self, figure: Figure) -> Axes:
+        """Give an empty figure the size that the plot needs, and draw in it."""
+        below = _BELOW + _LEADING * len(self.key)
+        width, height = self._left + self.axis_width + self._right + 2 * _EDGE, self._edges[-1] + _ABOVE + below
+        figure.set_layout_engine("none")
+        figure.set_size_inches(width / 72, height / 72)
+        box = ((self._left + _EDGE) / width, below / height, self.axis_width / width, self._edges[-1] / height)
+        ax = figure.add_axes(box)
+        self.draw(ax)
+        return ax
+
+    def make_room(self, ax: Axes) -> None:
+        """Narrow the caller's Axes so that the text columns fall inside the space that it had."""
+        box, points = ax.get_position(), ax.figure.bbox.width * 72 / ax.figure.dpi
+        width = max(box.width - (self._left + self._right) / points, box.width / 5)
+        left = box.x0 + (box.width - width) * self._left / (self._left + self._right)
+        ax.set_position((left, box.y0, width, box.height))
+        ax.set_in_layout(True)  # set_position takes it out of any layout engine's care
+
+    def draw(self, ax: Axes) -> None:
+        edges = self._edges
+        heights = [top + (_LEADING + _ROW_GAP) / 2 for top in edges[:-1]]
+        self._draw_axis(ax)
+        ax.set_ylim(edges[-1], 0)
+        for line, name, y in zip(self.lines, self.names, heights):
+            for number, part in enumerate(name):
+                _write(ax, part, 0, _INDENT * line.depth - self._left, y + number * _LEADING, "left", _is_bold(line))
+            if line.effect is not None:
+                _draw_effect(ax, line.effect, y)
+        columns, x = [(self.estimates[0], 1, self._right)], self.name_width - self._left
+        for cells, width in self.counts:
+            x += _GAP + width
+            columns.append((cells, 0, x))
+        for (header, *cells), side, x in columns:
+            _write(ax, header, side, x, -_LEADING, "right", bold=True)
+            for cell, y in zip(cells, heights):
+                _write(ax, cell, side, x, y, "right")
+
+    def _draw_axis(self, ax: Axes) -> None:
+        rows, is_ratio = self.effects.rows, self.effects.fit.scale.is_ratio
+        # The range comes from all the effects, so that the parts of a long plot share it.
+        ends = [end for row in rows for end in (row.ci_low, row.ci_high)]
+        low, high = effect_axis.limits([row.estimate for row in rows], ends, is_ratio)
+        ax.set_xscale("log" if is_ratio else "linear")
+        ax.set_xlim(low, high)
+        effect_axis.plain_ticks(ax.xaxis, low, high, is_ratio, width_in_points(ax))
+        ax.set_yticks([])
+        ax.tick_params(labelsize=FONT)
+        ax.spines[["left", "right", "top"]].set_visible(False)
+        ax.grid(axis="x", color="0.9", linewidth=0.6)
+        ax.set_axisbelow(True)
+        ax.axvline(float(is_ratio), color="0.35", linewidth=0.8, zorder=1)
+        title = with_interval(capitalised(self.effects.name), self.effects.fit, self.effects.alpha)
+        ax.set_xlabel("\n".join([title, *self.key]), fontsize=FONT, usetex=False)
+
+
+def _draw_effect(ax: Axes, effect: Any, y: float) -> None:
+    low, high = ax.get_xlim()
+
+    def mark(x: float, marker: str, face: str = COLOUR) -> None:
+        ax.plot([x], [y], marker=marker, markersize=5, color=COLOUR, markerfacecolor=face, clip_on=False, zorder=3)
+
+    if effect.kind == "reference":
+        mark(effect.estimate, "s", "white")
+        return
+    if not math.isnan(effect.ci_low) and not math.isnan(effect.ci_high):
+        ends = [min(max(end, low), high) for end in (effect.ci_low, effect.ci_high)]
+        ax.plot(ends, [y, y], color=COLOUR, linewidth=1.2, solid_capstyle="butt")
+    if effect.ci_low < low or effect.estimate < low:
+        mark(low, "<")
+    if effect.ci_high > high or effect.estimate > high:
+        mark(high, ">")
+    if low <= effect.estimate <= high:
+        mark(effect.estimate, "s")
+
+
+def _write(ax: Axes, text: str, side: int, x: float, y: float, align: str, bold: bool = False) -> None:
+    """Text at height `y`, `x` points from the left (0) or right (1) side of the Axes."""
+    from matplotlib.transforms import offset_copy
+
+    if text:
+        place = offset_copy(ax.get_yaxis_transform(), ax.figure, x, -0.35 * FONT, units="points")  # type: ignore[arg-type]
+        weight = "bold" if bold else "normal"
+        ax.text(side, y, text, transform=place, ha=align, size=FONT, weight=weight, parse_math=False, usetex=False)
+
+
+def _is_bold(line: Line) -> bool:
+    return line.kind == "heading" and line.depth == 0
+
+
+def _column(cells: Sequence[str]) -> tuple[list[str], float]:
+    return list(cells), max(_width(cells[0], bold=True), *map(_width, set(cells[1:])))
+
+
+def _width(text: str, bold: bool = False) -> float:
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=FONT, weight="bold" if bold else "normal")
+    # East Asian characters are square, and the font that will draw them may be the reader's.
+    rest = "".join(character for character in text if characters.width(character) < 2)
+    measured = text_to_path.get_text_width_height_descent(rest, font, ismath=False)[0] if rest else 0.0
+    return measured + FONT * (len(text) - len(rest))

@@ -1,0 +1,75 @@
+"""Coefficients, or the cross-validated deviance, along a penalty path."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from riskfactors.analysis.prediction.penalty_path import PenaltyPath
+from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.present.labels import Labels, Names, names_of
+from riskfactors.present.plots.canvas import COLOUR, as_typed, open_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from riskfactors.model.fit import Fit
+
+_NAMED = 10
+
+
+def path(result: PenaltyPath, *, ax: Axes | None = None, show: str = "coefficients", labels: Labels = None) -> Axes:
+    """The "coefficients" per standard deviation, with the ten largest named, or the "deviance" with its SE."""
+    if not isinstance(result, PenaltyPath):
+        raise RiskFactorsError(f"plot.path takes the result of rf.penalty_path, not a {type(result).__name__}.")
+    require_choice("show", show, ("coefficients", "deviance"))
+    names = names_of(result.best, labels)
+    ax, curve = open_axes(ax), result.cross_validation
+    if show == "deviance":
+        low, high = curve.deviance - curve.std_error, curve.deviance + curve.std_error
+        ax.fill_between(curve.penalty, low, high, color=COLOUR, alpha=0.15, linewidth=0)
+        ax.plot(curve.penalty, curve.deviance, color=COLOUR)
+        ax.set_ylabel("Cross-validated deviance a person (± SE)")
+    else:
+        _coefficients(result, ax, names)
+    ax.set(xscale="log", xlabel="Penalty")
+    ax.xaxis.set_inverted(True)
+    marks = {result.sparsest_at: ("Sparsest", "right"), result.best_at: ("Best", "left")}
+    for at, (name, side) in marks.items():
+        ax.axvline(curve.penalty[at], color="0.4", linestyle=":", linewidth=1)
+        ax.text(curve.penalty[at], 1.01, name, transform=ax.get_xaxis_transform(), ha=side, va="bottom", size=8)
+    return ax
+
+
+def _coefficients(result: PenaltyPath, ax: Axes, names: Names) -> None:
+    penalties = result.cross_validation.penalty.to_numpy()
+    values = result.path.standardised.to_numpy().reshape(len(penalties), -1)
+    sizes = np.nan_to_num(np.abs(values[[result.best_at, -1]]))
+    ranked = [j for j in np.lexsort(-sizes[::-1]) if np.nan_to_num(values[:, j]).any()]
+    ax.axhline(0, color="0.4", linewidth=0.6)
+    if others := ranked[_NAMED:]:
+        ax.plot(penalties, values[:, others], color="0.8", linewidth=0.6)
+    named = sorted(ranked[:_NAMED], key=lambda j: -values[-1, j])
+    lines = [ax.plot(penalties, values[:, j], linewidth=1.4)[0] for j in named]
+    rows = result.path.iloc[named]
+    texts = rows.term.map(_column_labels(result.best, names))
+    if "outcome" in rows:
+        texts = [f"{text} ({names.level(result.best.outcome.name, level)})" for text, level in zip(texts, rows.outcome)]
+    as_typed(ax.legend(lines, list(texts), frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5)))
+    ax.set_ylabel("Penalised coefficient per standard deviation")
+
+
+def _column_labels(fit: Fit, names: Names) -> dict[str, str]:
+    """A column is named for its term or its level. One of a spline's or a product's several gets a number."""
+    texts = {}
+    for term in fit.encoding.terms:
+        levels = fit.encoding.factors[term.factors[0]].levels
+        marks = {f"{term.name}[{mark}{level}]": level for level in levels for mark in ("T.", "")}
+        variable = next((name for name, each in fit.variables.items() if term in each.terms), term.name)
+        for number, column in enumerate((fit.encoding.names[at] for at in term.columns), 1):
+            if column in marks:
+                texts[column] = f"{names[variable]}: {names.level(variable, marks[column])}"
+            else:
+                texts[column] = names[term.name] + (f" [{number}]" if len(term.columns) > 1 else "")
+    return texts

@@ -1,0 +1,85 @@
+"""A screen's effects against their p-values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.document.characters import visible
+from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.present.plots import effect_axis
+from riskfactors.present.plots.canvas import COLOUR, open_axes, width_in_points
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.transforms import Bbox
+
+
+def volcano(
+    screen: pd.DataFrame,
+    *,
+    ax: Axes | None = None,
+    fdr: float = 0.05,
+    labelled: int = 8,
+    labels: Mapping[str, str] | None = None,
+) -> Axes:
+    """A point for each test of `rf.screen`. Those with a q-value up to `fdr` are dark, and the `labelled` best named.
+
+    A name that would cover another is left out. An effect beyond the axis is a triangle at its edge.
+    `labels` gives the text for an exposure.
+    """
+    if not isinstance(screen, pd.DataFrame) or not {"exposure", "level", "ci_low", "p_value", "q_value"} <= set(screen):
+        raise RiskFactorsError("volcano takes the table that rf.screen gives, with all its columns.")
+    if not 0 < fdr < 1:
+        raise RiskFactorsError(f"fdr={fdr!r} must be between 0 and 1, such as 0.05.")
+    texts = _exposure_labels(screen, {} if labels is None else labels)
+    tests = screen[screen.p_value.notna()].sort_values("p_value", kind="stable")
+    if tests.empty:
+        raise RiskFactorsError("No exposure of the screen has an estimate to plot. See its reason column.")
+    effect = str(screen.columns[list(screen).index("ci_low") - 1])
+    is_ratio, effects = effect.endswith("ratio"), tests[effect].to_numpy(float)
+    low, high = effect_axis.limits(effects.tolist(), [], is_ratio)
+    x, y = np.clip(effects, low, high), -np.log10(np.maximum(tests.p_value.to_numpy(float), 1e-300))
+    found, ax = (tests.q_value <= fdr).to_numpy(), open_axes(ax)
+    ax.set_xscale("log" if is_ratio else "linear")
+    ax.axvline(float(is_ratio), color="0.6", linewidth=0.8, zorder=0)
+    for among, colour, label in ((~found, "0.65", f"q > {fdr:g}"), (found, COLOUR, f"q ≤ {fdr:g}")):
+        for marker, side in (("o", x == effects), ("<", effects < low), (">", effects > high)):
+            if (shown := among & side).any():
+                entry = f"{label} ({among.sum():,})" if marker == "o" else None
+                ax.scatter(x[shown], y[shown], 14, colour, marker=marker, linewidths=0, label=entry, clip_on=False)
+    ax.set(xlim=(low, high), ylim=(0, 1.1 * y.max() or 1), ylabel="−log₁₀ p")
+    ax.set_xlabel(effect.replace("_", " ").capitalize())
+    effect_axis.plain_ticks(ax.xaxis, low, high, is_ratio, width_in_points(ax))
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize=8)
+    pairs = zip(tests.exposure.map(texts), tests.level)
+    names = [visible(name if level in ("per 1", "1 vs 0") else f"{name}: {level}") for name, level in pairs]
+    _name(ax, [(names[at], x[at], y[at]) for at in np.flatnonzero(found)[: max(labelled, 0)]])
+    return ax
+
+
+def _exposure_labels(screen: pd.DataFrame, labels: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(labels, Mapping) or not all(isinstance(text, str) for text in labels.values()):
+        raise RiskFactorsError('labels= takes the text for each exposure, such as {"snp_1": "rs429358"}.')
+    texts = {name: name for name in screen.exposure}
+    for name in labels:
+        if name not in texts:
+            raise RiskFactorsError(f"labels= names {name!r}, which was not screened. {suggestion(name, texts)}")
+    return texts | dict(labels)
+
+
+def _name(ax: Axes, points: list[tuple[str, float, float]]) -> None:
+    """Write each name on its point's inner side."""
+    taken: list[Bbox] = []
+    for name, x, y in points:
+        shift, side = (
+            (-4, "right") if ax.transData.transform((x, y))[0] > ax.bbox.x0 + ax.bbox.width / 2 else (4, "left")
+        )
+        text = ax.annotate(name, (x, y), (shift, 2), textcoords="offset points", ha=side, size=8, parse_math=False)
+        if (box := text.get_window_extent()).count_overlaps(taken):
+            text.remove()
+        else:
+            taken.append(box)

@@ -1,0 +1,106 @@
+"""Phrases that the printed fit and the report share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from riskfactors.document.numbers import confidence, count, counted, significant
+from riskfactors.document.table import Block, Bullets
+
+if TYPE_CHECKING:
+    from riskfactors.model.fit import Fit
+
+_METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
+
+
+def joined(parts: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def plural(name: str) -> str:
+    """The plural of an effect's name: `odds ratios`, `differences in means`."""
+    noun, joint, rest = name.partition(" in ")
+    return f"{noun}s{joint}{rest}"
+
+
+def model_name(fit: Fit) -> str:
+    """`Logistic regression by maximum likelihood`."""
+    method = _METHODS[fit.method]
+    if fit.options.family == "gaussian":
+        method = "penalised least squares" if fit.options.is_penalised else "least squares"
+    return f"{fit.title} by {method}"
+
+
+def penalty(fit: Fit) -> str:
+    """`a lasso penalty (l1 = 0.01)`."""
+    l1, l2 = fit.options.l1, fit.options.l2
+    sizes = ", ".join(f"{name} = {size:.3g}" for name, size in (("l1", l1), ("l2", l2)) if size)
+    return f"{'an elastic-net' if l1 and l2 else 'a lasso' if l1 else 'a ridge'} penalty ({sizes})"
+
+
+def dispersion(fit: Fit) -> str:
+    """The scatter about the fitted means, if the model estimates it."""
+    if fit.dispersion is None:
+        return ""
+    if fit.options.family == "gaussian":
+        return f"Residual standard deviation: {significant(fit.dispersion**0.5)}"
+    if fit.options.family == "poisson":
+        return f"Dispersion: φ = {significant(fit.dispersion)}, where the variance is φμ"
+    return f"Dispersion: α = {significant(fit.dispersion)}, where the variance is μ + αμ²"
+
+
+def unit(fit: Fit) -> tuple[str, str]:
+    """What is counted, as one and as many. A count of events may be that of a whole group of people."""
+    return ("observation", "observations") if fit.outcome.kind == "count" else ("person", "people")
+
+
+def with_interval(text: str, fit: Fit, alpha: float) -> str:
+    """`OR (95% CI)`. Shrunken estimates have no interval."""
+    return text if fit.options.is_penalised else f"{text} ({confidence(alpha)} CI)"
+
+
+def formula(fit: Fit) -> str:
+    """The formula, with the offset that belongs to it."""
+    return f"{fit.formula}, with offset {fit.options.offset}" if fit.options.offset else fit.formula
+
+
+def people_analysed(fit: Fit) -> str:
+    """`975 people (200 cases and 775 controls)`."""
+    analysed = fit.flow.analysed
+    people = counted(analysed.people, *unit(fit))
+    if analysed.cases is None or analysed.controls is None:
+        return people
+    sets = f" in {counted(fit.flow.sets_analysed, 'matched set')}" if fit.flow.sets_analysed else ""
+    return f"{people} ({counted(analysed.cases, 'case')} and {counted(analysed.controls, fit.scale.control)}){sets}"
+
+
+def rows_excluded(fit: Fit) -> str:
+    """`12 of the 987 rows read`, or nothing if every row was analysed."""
+    read, analysed = fit.flow.read.rows, fit.flow.analysed.rows
+    return f"{count(read - analysed)} of the {count(read)} rows read" if read != analysed else ""
+
+
+def notes(fit: Fit) -> list[Block]:
+    """Every note that the fit raised, as one block or none."""
+    return [Bullets(tuple(map(str, fit.notes)), "Notes")] if fit.notes else []
+
+
+def effect_header(fit: Fit, alpha: float) -> str:
+    """`Odds ratio (95% CI)`."""
+    return with_interval(capitalised(fit.scale.name), fit, alpha)
+
+
+def interval_name(fit: Fit, interval: str) -> str:
+    """`Wald`, the kind of profile, or a linear model's `t`."""
+    return str(fit.inference.usual_interval(interval))
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """`a, b, c, d, e and 7 more`."""
+    return joined(names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"])

@@ -1,0 +1,142 @@
+"""What a report is about, checked once, with the results that several sections share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from riskfactors.analysis.effects.crude import crude_effects
+from riskfactors.analysis.effects.nested_models import on_shared_rows
+from riskfactors.analysis.effects.submodels import exposure_of
+from riskfactors.data.names import by_matching_column
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.effects.comparisons import check_units
+from riskfactors.model.fit import Fit
+from riskfactors.present.labels import Names, names_of
+from riskfactors.present.layouts.effects import Effects, effects_of
+
+Fits = Fit | Sequence[Fit] | Mapping[str, Fit]
+
+_BUDGET = 2.5e8
+"""The work that one further analysis may take, in values of the data visited: about 25 fits of a million rows."""
+
+
+@dataclass(frozen=True)
+class Study:
+    models: dict[str, Fit]
+    """All on the same rows. The last is the main one."""
+    effects: Effects
+    exposures: tuple[str, ...]
+    per: Mapping[str, float]
+    interval: str | None
+    p_values: bool
+
+    @property
+    def fit(self) -> Fit:
+        return self.effects.fit
+
+    @property
+    def names(self) -> Names:
+        return self.effects.names
+
+    @property
+    def alpha(self) -> float:
+        return self.effects.alpha
+
+    @property
+    def units(self) -> dict[str, float]:
+        """`per`, for the main model."""
+        return _units(self.fit, self.per)
+
+    @cached_property
+    def listed(self) -> list[str]:
+        """The variables whose effects are shown."""
+        return list(dict.fromkeys(row.variable for row in self.effects.rows))
+
+    @cached_property
+    def featured(self) -> Effects:
+        """The effects of the exposures, or all if none is named."""
+        rows = (row for name in self.exposures or self.listed for row in self.effects.rows if row.variable == name)
+        return replace(self.effects, rows=tuple(rows))
+
+    @cached_property
+    def crude(self) -> pd.DataFrame:
+        return crude_effects(self.fit, "model", (), self.units, self.alpha, self.interval, self.listed)
+
+    def effects_in(self, fit: Fit) -> Effects:
+        if fit is self.fit:
+            return self.effects
+        return effects_of(fit, self.alpha, self.interval, _units(fit, self.per), self.names)
+
+    def affords(self, refits: int, firth: bool = False) -> bool:
+        """Whether so many refits of the whole model are quick. It goes by size, so every machine decides alike."""
+        encoding = self.fit.encoding
+        numeric = sum(len(t.columns) for t in encoding.terms if not all(encoding.factors[c].levels for c in t.factors))
+        work = len(self.fit.design.sample) * max(numeric, len(encoding.terms)) + encoding.width**3 / 100
+        if firth or self.fit.method == "firth":
+            work *= max(10, 2 * encoding.width)  # the penalty needs each row's leverage
+        return refits * work <= _BUDGET
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Every note of every model, in the reader's words."""
+        own = list(map(self.names.reworded, self.fit.notes))
+        others = [(name, note) for name, fit in self.models.items() for note in fit.notes if note not in self.fit.notes]
+        return (*own, *(f"{name}: {self.names.reworded(note)}" for name, note in others))
+
+    def further_notes(self, notes: Sequence[str]) -> tuple[str, ...]:
+        """An analysis's notes, less those that the fit has already given."""
+        given = set(map(str, self.fit.notes))
+        return tuple(dict.fromkeys(self.names.reworded(note) for note in notes if note not in given))
+
+
+def study_of(
+    fits: Fits,
+    exposures: str | Sequence[str] | None,
+    labels: Mapping[str, Any] | None,
+    per: Mapping[str, float] | None,
+    alpha: float,
+    interval: str | None,
+    p_values: bool,
+) -> Study:
+    """Refuse a mistaken option now, so that no section takes it for something that it cannot compute."""
+    if not isinstance(p_values, bool):
+        raise RiskFactorsError(f"p_values={p_values!r} must be True or False.")
+    models = _models(fits)
+    *_, fit = models.values()
+    if not isinstance(per, Mapping):
+        check_units(fit, per)
+    per = by_matching_column(per or {}, {name for each in models.values() for name in each.variables})
+    for name, unit in per.items():
+        check_units(next((each for each in models.values() if _units(each, {name: unit})), fit), {name: unit})
+    named = tuple(dict.fromkeys(exposure_of(fit, name).name for name in as_list("exposures", exposures)))
+    names = names_of(list(models.values()), labels, dashes=True)
+    effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
+    return Study(models, effects, named, per or {}, interval, p_values)
+
+
+def as_list(option: str, given: str | Sequence[str] | None) -> list[str]:
+    names = [] if given is None else [given] if isinstance(given, str) else given
+    if not isinstance(names, list | tuple | pd.Index) or not all(isinstance(name, str) for name in names):
+        raise RiskFactorsError(f"{option}= takes a list of names, not {given!r}.")
+    return list(names)
+
+
+def _units(fit: Fit, per: Mapping[str, float]) -> dict[str, float]:
+    return {name: unit for name, unit in per.items() if name in fit.variables and not fit.variables[name].levels}
+
+
+def _models(fits: Fits) -> dict[str, Fit]:
+    if isinstance(fits, Mapping):
+        models = {str(name): fit for name, fit in fits.items()}
+    else:
+        given: Sequence[Any] = fits if isinstance(fits, list | tuple) else [fits]
+        models = {f"Model {number}": fit for number, fit in enumerate(given, 1)}
+    for fit in models.values() or [fits]:
+        if not isinstance(fit, Fit):
+            raise RiskFactorsError(
+                f"Give the result of rf.fit, or a list or dict of one or more, not this {type(fit).__name__}."
+            )
+    return dict(zip(models, on_shared_rows(list(models.values())))) if len(models) > 1 else models

@@ -1,0 +1,89 @@
+"""Which rows are analysed. Rows are dropped here and nowhere else, and each is counted under its first reason."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskfactors.arrays import Floats, Mask
+from riskfactors.messages.console import allow_printing
+
+
+def _add(a: int | None, b: int | None) -> int | None:
+    return None if a is None or b is None else a + b
+
+
+@dataclass(frozen=True)
+class Count:
+    """Rows of the data, and the people they stand for. Someone whose outcome is missing is neither case nor control."""
+
+    rows: int
+    people: int
+    cases: int | None = None
+    controls: int | None = None
+
+    def plus(self, other: "Count") -> "Count":
+        return Count(
+            self.rows + other.rows,
+            self.people + other.people,
+            _add(self.cases, other.cases),
+            _add(self.controls, other.controls),
+        )
+
+    def __str__(self) -> str:
+        split = "" if self.cases is None else f" (cases {self.cases:,}, controls {self.controls:,})"
+        return f"{self.rows:,} rows{'' if self.people == self.rows else f' for {self.people:,} people'}{split}"
+
+
+@dataclass(frozen=True, repr=False)
+class Flow:
+    """Rows read, excluded by reason, and analysed."""
+
+    read: Count
+    excluded: tuple[tuple[str, Count], ...]
+    analysed: Count
+    sets_read: int | None = None
+    sets_analysed: int | None = None
+
+    def plus(self, other: "Flow") -> "Flow":
+        """The flow of two partitions, each of which lists every reason."""
+        excluded = tuple((reason, a.plus(b)) for (reason, a), (_, b) in zip(self.excluded, other.excluded, strict=True))
+        sets = _add(self.sets_read, other.sets_read), _add(self.sets_analysed, other.sets_analysed)
+        return Flow(self.read.plus(other.read), excluded, self.analysed.plus(other.analysed), *sets)
+
+    def without_empty_reasons(self) -> "Flow":
+        return replace(self, excluded=tuple((reason, count) for reason, count in self.excluded if count.rows))
+
+    def __repr__(self) -> str:
+        lines = [f"Read: {self.read}", *(f"Excluded, {reason}: {count}" for reason, count in self.excluded)]
+        sets = "" if self.sets_read is None else f" in {self.sets_analysed:,} of {self.sets_read:,} sets"
+        return allow_printing("\n".join([*lines, f"Analysed: {self.analysed}{sets}"]))
+
+
+class Selection:
+    """The rows that are still in, as reasons to exclude them are applied in turn."""
+
+    def __init__(self, rows: int, people: Floats | None, cases: Floats | None, controls: Floats | None) -> None:
+        self.rows, self.tallies = rows, (people, cases, controls)
+        self.kept: Mask | None = None
+        """None while every row is in."""
+        self.excluded: list[tuple[str, Count]] = []
+        self.nobody = Count(0, 0) if cases is None else Count(0, 0, 0, 0)
+
+    def count(self, among: Mask | None) -> Count:
+        rows = self.rows if among is None else int(np.count_nonzero(among))
+        people, cases, controls = (
+            None if tally is None else round(float(tally.sum() if among is None else tally @ among))
+            for tally in self.tallies
+        )
+        return Count(rows, rows if people is None else people, cases, controls)
+
+    def drop(self, rows: Mask | None, reason: str) -> None:
+        if rows is not None and (rows := rows if self.kept is None else rows & self.kept).any():
+            self.excluded.append((reason, self.count(rows)))
+            self.kept = ~rows if self.kept is None else self.kept & ~rows
+        else:
+            self.excluded.append((reason, self.nobody))
+
+    def flow(self) -> Flow:
+        read = self.count(None)
+        return Flow(read, tuple(self.excluded), read if self.kept is None else self.count(self.kept))

@@ -1,0 +1,44 @@
+"""Matched sets and clusters: codes for groups of rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riskfactors.arrays import Floats, Integers
+from riskfactors.data.values.levels import Levels
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A code from 0 to `count` − 1 for each row, with no code unused."""
+
+    codes: Integers
+    count: int
+
+    @classmethod
+    def of(cls, codes: Integers) -> "Groups":
+        """Renumber codes that may have gaps."""
+        present = np.bincount(codes) > 0
+        return cls(codes if present.all() else (np.cumsum(present) - 1)[codes], int(present.sum()))
+
+    @cached_property
+    def first(self) -> Integers:
+        """Each group's first row."""
+        first = np.full(self.count, len(self.codes))
+        np.minimum.at(first, self.codes, np.arange(len(self.codes)))
+        return first
+
+    @cached_property
+    def leaders(self) -> Integers:
+        """For each row, the first row of its group."""
+        return self.first[self.codes]
+
+    def sums(self, values: Floats | None = None) -> Floats:
+        return np.bincount(self.codes, values, self.count)
+
+    def is_constant(self, values: Any) -> bool:
+        """Whether a column never varies within a group. The first rows usually show that it does."""
+        values = values.codes if isinstance(values, Levels) else values
+        return all((values[rows] == values[self.leaders[rows]]).all() for rows in (slice(256), slice(None)))

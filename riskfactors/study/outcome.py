@@ -1,0 +1,248 @@
+"""The outcome's coding. Which value means a case is decided here and nowhere else."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.data.values.coded import Coded
+from riskfactors.data.values.columns import as_amounts, as_levels, refuse_stray_words
+from riskfactors.data.values.label_meanings import is_negation, is_yes_and_no, numbered_name, says_unknown, words_of
+from riskfactors.data.values.levels import Label, Levels, plain, position, positions
+from riskfactors.data.values.ordering import codes_apart, default_reference, in_given_order, rise_by_number
+from riskfactors.formula.factors import Values, is_binary
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import listing
+from riskfactors.study.plan import Plan
+
+# Each pair is (case, control). The words for yes and no count as well.
+_PLAIN_PAIRS = [
+    ("case", "control"),
+    ("cases", "controls"),
+    ("malignant", "benign"),
+]
+_WELL = ("control", "controls", "healthy")
+MOST_OUTCOME_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    kind: str = "binary"
+    """`binary`, `count`, `continuous`, `nominal` or `ordinal`."""
+    levels: tuple[Label, ...] = ()
+    """The values that the codes 0, 1, ... stand for, the control's or the reference first."""
+    grouped: bool = False
+    """The data count cases and controls in two columns, which `levels` names."""
+    variance: float = 1.0
+    """That of a continuous outcome, which sets the scale that the solver works on."""
+
+    @property
+    def equations(self) -> int:
+        """How many sets of coefficients the model has."""
+        return len(self.levels) - 1 if self.kind == "nominal" else 1
+
+    @property
+    def is_binary(self) -> bool:
+        return self.kind == "binary"
+
+    @property
+    def definition(self) -> str:
+        """What is modelled, such as `ill = Y`."""
+        if self.grouped:
+            return f"cases counted in '{self.levels[1]}', controls in '{self.levels[0]}'"
+        if self.kind == "nominal":
+            return f"{self.name}, each level against {self.levels[0]}"
+        if self.kind == "ordinal":
+            return f"{self.name}, from lowest to highest: {', '.join(map(str, self.levels))}"
+        return f"{self.name} = {self.levels[1]}" if self.is_binary else self.name
+
+
+def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) -> tuple[Outcome, Floats]:
+    """The outcome as numbers. A model of counts or means may be given a binary one too.
+
+    `counted` is false if the values only show what the outcome can be, and not how often.
+    """
+    kind = plan.outcome_kind
+    if kind not in ("binary", "nominal", "ordinal") and plan.case is None:
+        values = as_amounts(values)
+    if kind in ("nominal", "ordinal"):
+        return _code_levels(as_levels(values), name, plan)
+    if kind == "binary" or plan.case is not None or _is_two_valued(values):
+        return code_binary(values, name, plan.case, counted)
+    if isinstance(values, Coded):
+        _refuse_unknown(values.used(), name)
+    if kind == "count":
+        return Outcome(name, kind), check_amounts(values, name, "counts", whole=True).copy()
+    if isinstance(values, Levels) and not isinstance(values, Coded) and values.is_text:
+        refuse_stray_words(values, name)
+        raise RiskFactorsError(
+            f"The outcome '{name}' holds {listing(values.labels)}, not numbers. "
+            'Use family="multinomial" or family="ordinal".'
+        )
+    numbers = values.amounts() if isinstance(values, Coded) else values
+    numbers = numbers.numbers() if isinstance(numbers, Levels) else numbers.copy()
+    return Outcome(name, kind, variance=float(numbers.var()) or 1.0), numbers
+
+
+def _is_two_valued(values: Values) -> bool:
+    return values.present().sum() <= 2 if isinstance(values, Levels) else is_binary(values)
+
+
+def recode(outcome: Outcome, values: Values) -> Floats:
+    """A partition's outcome, by the coding of the whole. A level that no analysed row has may be any code."""
+    if not outcome.levels:
+        values = as_amounts(values)
+        numbers = values.numbers() if isinstance(values, Levels) else values
+        return check_amounts(numbers, outcome.name, "counts", whole=True) if outcome.kind == "count" else numbers
+    if outcome.levels == (0, 1) and isinstance(values, np.ndarray):
+        return values
+    column = as_levels(values)
+    return np.maximum(positions(column.labels, outcome.levels), 0.0)[column.codes]
+
+
+def _code_levels(column: Levels, name: str, plan: Plan) -> tuple[Outcome, Floats]:
+    label = column.label if isinstance(column, Coded) else lambda value: value
+    if name in plan.levels:
+        column = in_given_order(column, list(map(label, plan.levels[name])), name)
+    column = column.used()
+    count = len(column.labels)
+    if count > MOST_OUTCOME_LEVELS:
+        raise RiskFactorsError(
+            f"The outcome '{name}' has {count:,} values, over the limit of {MOST_OUTCOME_LEVELS}. "
+            'Group them with bands(), or use family="gaussian".'
+        )
+    if plan.outcome_kind == "ordinal":
+        column = _ranked(column, name, plan)
+    elif name in plan.reference:
+        first = position(label(plan.reference[name]), column.labels, name)
+        column = column.keep(sorted(range(count), key=lambda i: i != first))
+    elif name not in plan.levels and not column.ordered:
+        well = (at for at, level in enumerate(column.labels) if str(level).casefold() in _WELL)
+        first = next(well, default_reference(column.labels))
+        column = column.keep(sorted(range(count), key=lambda i: i != first))
+    return Outcome(name, plan.outcome_kind, column.labels), column.codes.astype(float)
+
+
+def _ranked(column: Levels, name: str, plan: Plan) -> Levels:
+    """An ordinal outcome's levels, from lowest to highest."""
+    if name in plan.reference:
+        raise RiskFactorsError(f"An ordinal outcome has no reference. Give the order of '{name}' with levels=.")
+    _refuse_unknown(column, name)
+    if name not in plan.levels and (apart := codes_apart(column.labels)):
+        raise RiskFactorsError(
+            f"In the outcome '{name}', {listing(apart, last='or')} stands apart from the other codes, as a code for "
+            f"no answer does. If it is one, give missing={{{name!r}: {apart}}}. If it is a grade, list the grades "
+            f"from lowest to highest with levels={{{name!r}: [...]}}."
+        )
+    if column.ordered:
+        return column
+    if isinstance(column, Coded):
+        codes: list[Any] = [column.coding[label] for label in column.labels]
+        return column.keep(sorted(range(len(codes)), key=codes.__getitem__))
+    if not rise_by_number(column.labels):
+        raise RiskFactorsError(
+            f"An ordinal outcome needs an order, and the levels of '{name}' ({listing(column.labels)}) have none. "
+            f"List them from lowest to highest with levels={{{name!r}: [...]}}."
+        )
+    return column
+
+
+def _refuse_unknown(column: Levels, name: str) -> None:
+    if unknown := [label for label in column.labels if says_unknown(label)]:
+        raise RiskFactorsError(
+            f"The outcome '{name}' holds {listing(unknown)}, which is neither more nor less than its other values. "
+            f"Leave those rows out with missing={{{name!r}: {unknown}}}."
+        )
+
+
+def on_analysed_rows(outcome: Outcome, y: Floats, plan: Plan) -> tuple[Outcome, Floats]:
+    """Drop the levels that no analysed row has, and refuse an outcome that does not vary."""
+    if outcome.is_binary:
+        return outcome, y
+    if y.min() == y.max() and (outcome.kind != "count" or not y[0]):
+        value = outcome.levels[int(y[0])] if outcome.levels else plain(y[0])
+        raise RiskFactorsError(f"The outcome '{outcome.name}' is {listing([value])} on every analysed row. Check it.")
+    if not outcome.levels:
+        return outcome, y
+    column = Levels(y.astype(np.intp), outcome.levels).used()
+    if outcome.name in plan.reference:
+        position(outcome.levels[0], column.labels, outcome.name)
+    return replace(outcome, levels=column.labels), column.codes.astype(float)
+
+
+def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> tuple[Outcome, Floats]:
+    """1 for a case and 0 for a control."""
+    if isinstance(values, np.ndarray) and case is None and is_binary(values):
+        return Outcome(name, levels=(0, 1)), values.copy()
+    column = as_levels(values).used()
+    labels = column.labels
+    if len(labels) > 2:
+        raise RiskFactorsError(
+            f"The outcome '{name}' holds {listing(labels)}, and must have two values. {_remedy(column, counted)}"
+        )
+    if len(labels) == 1:
+        raise RiskFactorsError(
+            f"The outcome '{name}' is {listing(labels)} on every row. A study needs both cases and controls."
+        )
+    if isinstance(column, Coded):
+        case = column.label(case)
+    at = _plain_case(column, name) if case is None else position(case, labels, name)
+    return Outcome(name, levels=(labels[1 - at], labels[at])), (column.codes == at).astype(float)
+
+
+def _remedy(column: Levels, counted: bool) -> str:
+    counts = np.bincount(column.codes)
+    if len(counts) > 8:
+        return "Cut it in two in the formula, such as I(x > 10) ~ ..., or choose another family=."
+    if not counted:
+        return "Correct the stray values or make them missing, or choose another family=."
+    rare = [f"{listing([column.labels[i]])} ({counts[i]:,} row(s))" for i in np.argsort(-counts, kind="stable")[2:]]
+    return f"Correct {', '.join(rare)} or make it missing, or choose another family=."
+
+
+def _plain_case(column: Levels, name: str) -> int:
+    """Which of two levels is the case: the one whose words say so, or else a file's code 1 beside 0."""
+    labels = [str(label) for label in column.labels]
+    codes = [_code_of(column, label) for label in column.labels]
+    for at in (0, 1):
+        case, control = labels[at], labels[1 - at]
+        named = (words_of(case), words_of(control)) in _PLAIN_PAIRS
+        if named or (case, control) == ("1", "0") or is_yes_and_no(case, control):
+            return at
+    stated = next((at for at in (0, 1) if is_negation(labels[at], labels[1 - at])), None)
+    if stated is None and isinstance(column, Coded) and set(codes) == {0, 1}:
+        return codes.index(1)
+    # With 0 for "Insured" and 1 for "Uninsured", the words and the codes disagree.
+    if stated is not None and codes[stated] != 0:
+        return stated
+    options = " or ".join(f"case={listing([label])}" for label in column.labels)
+    raise RiskFactorsError(f"'{name}' holds {listing(column.labels)}. Say which means a case: {options}.")
+
+
+def _code_of(column: Levels, label: Label) -> Label | None:
+    if isinstance(column, Coded):
+        return column.coding[label]
+    numbered = numbered_name(str(label))
+    return numbered[0] if numbered else None
+
+
+def check_amounts(values: Values, name: str, role: str, whole: bool) -> Floats:
+    """Counts or weights: numbers, finite, and not negative. NaN passes, as missing."""
+    values = as_amounts(values)
+    if isinstance(values, Coded):
+        values = values.amounts()
+    if isinstance(values, Levels) and not values.is_text:
+        values = values.numbers()
+    if isinstance(values, Levels) or values.dtype.kind != "f" or values.ndim > 1:
+        words = [x for x in getattr(values, "labels", ()) if not str(x).replace(".", "", 1).isdecimal()]
+        raise RiskFactorsError(
+            f"The {role} '{name}' must be numbers, but hold {listing(words) or 'others'}. Correct them."
+        )
+    if len(bad := values[(values < 0) | np.isinf(values)]):
+        raise RiskFactorsError(f"The {role} '{name}' include {bad[0]:g}. Correct it: none may be negative or infinite.")
+    if whole and len(bad := values[values - np.floor(values) > 0]):
+        remedy = "Pass weights that are not counts as sampling_weights=." if "weight" in role else "Correct it."
+        raise RiskFactorsError(f"The {role} '{name}' include {bad[0]:g}, which is not a whole number. {remedy}")
+    return values

@@ -1,0 +1,191 @@
+"""What the analyst declared about a study, and the table that it is declared over."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import pandas as pd
+
+from riskfactors.arrays import Mask
+from riskfactors.data.frames import as_frame
+from riskfactors.data.missing_codes import Code, Missing, by_column, without_codes
+from riskfactors.data.names import by_matching_column, match_column, no_such_column
+from riskfactors.data.request import Request
+from riskfactors.data.values.coded import Coded
+from riskfactors.data.values.columns import Column, read_column
+from riskfactors.data.values.levels import Levels, plain
+from riskfactors.formula.check_boxes import stored_name, ticks
+from riskfactors.formula.expressions import Scope
+from riskfactors.messages.errors import RiskFactorsError
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The design arguments of `rf.fit`."""
+
+    case: Any = None
+    reference: Mapping[str, Any] = field(default_factory=dict)
+    levels: Mapping[str, Any] = field(default_factory=dict)
+    strata: str | Sequence[str] | None = None
+    offset: str | None = None
+    freq_weights: str | None = None
+    sampling_weights: str | None = None
+    cluster: str | None = None
+    set_counts: str | Literal[False] | None = None
+    """False says that each set stands for itself alone, whatever the frequency weights look like."""
+    missing: Missing | None = None
+
+    @property
+    def outcome_kind(self) -> str:
+        return "binary"
+
+    @property
+    def is_penalised(self) -> bool:
+        """A penalty makes collinear terms estimable, and needs each column's spread."""
+        return False
+
+    @property
+    def set_columns(self) -> tuple[str, ...]:
+        return (self.strata,) if isinstance(self.strata, str) else tuple(self.strata or ())
+
+    @property
+    def weight_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.freq_weights, self.set_counts, self.sampling_weights) if name)
+
+    @property
+    def design_columns(self) -> tuple[str, ...]:
+        """The columns that the design names, apart from those in expressions."""
+        names = (*self.set_columns, *self.weight_columns, self.cluster)
+        return tuple(name for name in names if name is not None)
+
+    def spelt_as(self, columns: Collection[str]) -> Self:
+        """The same plan, naming each column in the letter case that it has among `columns`."""
+        if all(name in columns for name in (*self.design_columns, *self.reference, *self.levels)):
+            return self
+        changes: dict[str, Any] = {
+            option: match_column(name, columns) or name
+            for option in ("freq_weights", "sampling_weights", "cluster", "set_counts")
+            if (name := getattr(self, option))
+        }
+        if self.strata:
+            changes["strata"] = [match_column(name, columns) or name for name in self.set_columns]
+        reference, levels = (by_matching_column(given, columns) for given in (self.reference, self.levels))
+        return replace(self, reference=reference, levels=levels, **changes)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A private view of the user's table, and the rows of it that a refit must keep to."""
+
+    frame: pd.DataFrame
+    scope: Scope
+    complete_on: tuple[str, ...] = ()
+    """Columns of an earlier model: a row that misses one stays out."""
+    eligible: Mask | None = None
+    typed: dict[str, tuple[Column, list[str]]] = field(default_factory=dict)
+    """Columns already typed, with the spellings merged in each. Refits share it."""
+    declared: frozenset[str] | None = None
+    """What an earlier model's `reference` and `levels` named, which a refit may leave out of its formula."""
+    declared_codes: Mapping[str, list[Code]] = field(default_factory=dict)
+    """The study's codes for missing, as it gave them. An empty list says that a column's values are all real."""
+    blanks: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The values that are missing in each column, for being such codes or their labels."""
+    vetted: frozenset[str] = frozenset()
+    """The columns that an earlier model took as numbers. A refit does not doubt them again."""
+    vetted_offset: str | None = None
+
+    @cached_property
+    def names(self) -> Collection[str]:
+        return dict.fromkeys(self.frame.columns.tolist())
+
+    @cached_property
+    def all_names(self) -> Collection[str]:
+        """With the columns of a file that were not loaded, so that a misspelling can be put right."""
+        return dict.fromkeys([*self.frame.attrs.get("columns", ()), *self.names])
+
+    @property
+    def size(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def _bare(self) -> pd.DataFrame:
+        """The table without its attributes, which pandas would copy for every column taken."""
+        return pd.DataFrame(self.frame, copy=False) if self.frame.attrs else self.frame
+
+    def with_missing(self, request: Request) -> Self:
+        """The same table with a request's codes for missing. Columns are blanked as they are used."""
+        read_with, added = self.frame.attrs.get("missing", {}), by_column(request.missing)
+        if not read_with and not added:
+            return self
+        declared = {**read_with, **by_matching_column(added, self.all_names)}
+        blanks = {name: codes for name, codes in request.missing_codes(self.all_names).items() if codes}
+        for name, coding in self.frame.attrs.get("codes", {}).items():
+            if name in blanks:
+                blanks[name] |= {label for label, code in coding.items() if str(code) in blanks[name]}
+        return replace(self, declared_codes=declared, blanks=blanks, typed={})
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The same table with some columns under other names."""
+        return replace(
+            self,
+            frame=with_names(self.frame, names),
+            complete_on=tuple(names.get(name, name) for name in self.complete_on),
+            typed=_rekeyed(self.typed, names),
+            declared_codes=_rekeyed(self.declared_codes, names),
+            blanks=_rekeyed(self.blanks, names),
+        )
+
+    def builder(self) -> Callable[..., Any] | None:
+        """What makes a Design from these data, if they are not in memory."""
+        return None
+
+    def series(self, name: str) -> pd.Series:
+        if name not in self.names and (box := stored_name(name)) != name:
+            without = self.series(box)
+            return ticks(self._bare[without.name], without, box)
+        found = name if name in self.names else match_column(name, self.all_names)
+        if found is None or found not in self.names:
+            raise no_such_column(name, self.all_names)
+        series = self._bare[found]
+        if series.ndim > 1:
+            raise RiskFactorsError(f"The data have more than one column called '{name}'. Rename all but one.")
+        if (cause := self.frame.attrs.get("unusable", {}).get(found)) and series.isna().all():
+            raise RiskFactorsError(cause)
+        return without_codes(series, self.blanks[found]) if found in self.blanks else series
+
+    def column(self, name: str) -> Column:
+        if name not in self.typed:
+            merged: list[str] = []
+            series = self.series(name)
+            plain_text = series.name in self.frame.attrs.get("plain_text", ())
+            column = read_column(series, name, plain_text, merged)
+            coding = {plain(k): code for k, code in self.frame.attrs.get("codes", {}).get(series.name, {}).items()}
+            # A column that was recoded after it was read no longer answers to the file's codes.
+            if coding and isinstance(column, Levels) and coding.keys() >= set(column.labels):
+                column = Coded(column.codes, column.labels, column.ordered, coding)
+            self.typed[name] = column, merged
+        return self.typed[name][0]
+
+
+def _rekeyed(by_name: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): entry for name, entry in by_name.items()}
+
+
+def with_names(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+    """A table with some columns renamed, in what its reader said of them too."""
+    frame = frame.copy(deep=False)
+    frame.columns = [names.get(name, name) for name in frame.columns]
+    attrs = dict(frame.attrs)
+    attrs |= {key: _rekeyed(attrs[key], names) for key in ("labels", "codes", "missing", "unusable") if key in attrs}
+    for key in attrs.keys() & {"columns", "plain_text", "spared"}:
+        attrs[key] = [names.get(name, name) for name in attrs[key]]
+    frame.attrs = attrs
+    return frame
+
+
+def open_source(data: Any, scope: Scope, request: Request | None = None) -> Source:
+    frame = as_frame(data, request)
+    if frame.columns.inferred_type != "string":
+        frame.columns = [str(name) for name in frame.columns]
+    return Source(frame, scope).with_missing(request or Request())

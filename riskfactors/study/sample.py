@@ -1,0 +1,244 @@
+"""The analysed rows with their outcome and weights, before any term is worked out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.data.values.columns import Column, missing_in, read_groups
+from riskfactors.formula.expressions import Expression
+from riskfactors.formula.factors import Values, plain_values
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.study.declared_codes import refuse_blanked_design
+from riskfactors.study.flow import Flow, Selection
+from riskfactors.study.groups import Groups
+from riskfactors.study.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows, recode
+from riskfactors.study.plan import Plan, Source
+from riskfactors.study.set_counts import count_sets, may_count_sets, refuse_ambiguous_counts, shared_count
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row of grouped counts stands here twice, as cases and as controls, each with its count for a weight."""
+
+    rows: Integers | slice
+    """Where each analysed row stands in the source."""
+    outcome: Outcome
+    y: Floats
+    counts: Floats | None
+    """How many people each row stands for, over all the sets that are like its own; None for one each."""
+    flow: Flow
+    weights: Floats | None = None
+    """Sampling weights, scaled to average 1 a person."""
+    sets: Groups | None = None
+    clusters: Groups | None = None
+    set_counts: Floats | None = None
+    """By row, and constant within a set: how many sets are like this one. None for one each."""
+
+    @cached_property
+    def mass(self) -> Floats | None:
+        """Each row's weight in the likelihood."""
+        return _product(self.counts, self.weights)
+
+    @property
+    def counts_within_set(self) -> Floats | None:
+        """How many people each row stands for in one of the sets that are alike."""
+        if self.counts is None or self.set_counts is None:
+            return self.counts
+        return None if np.array_equal(self.counts, self.set_counts) else self.counts / self.set_counts
+
+    @property
+    def set_weights(self) -> Floats | None:
+        """By row, its set's weight in the conditional likelihood."""
+        return _product(self.set_counts, self.weights)
+
+    @property
+    def units(self) -> Groups | None:
+        """The groups of rows that are independent of one another; None if each person is."""
+        return self.clusters or self.sets
+
+    @property
+    def unit_count(self) -> int:
+        if self.clusters is None and self.sets is not None and self.set_counts is not None:
+            return round(self.set_counts[self.sets.first].sum())
+        return self.flow.analysed.people if self.units is None else self.units.count
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, column: Column) -> Column:
+        return column[self.rows]
+
+
+def _product(first: Floats | None, second: Floats | None) -> Floats | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return first * second
+
+
+def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], needed: Sequence[str]) -> Sample:
+    """Keep the rows that have an outcome and every needed column."""
+    if not source.size:
+        raise RiskFactorsError("The data have no rows. Check the file, or the filter that made them.")
+    refuse_blanked_design(source, plan)
+    sample = select_rows(source, plan, outcomes, needed)
+    flow = sample.flow.without_empty_reasons()
+    refuse_empty(flow, sample.outcome)
+    if may_count_sets(plan):
+        refuse_ambiguous_counts([shared_count(sample.sets, sample.counts)], plan)
+    outcome, y = on_analysed_rows(sample.outcome, sample.y, plan)
+    weights = None if sample.weights is None else sample.weights / np.average(sample.weights, weights=sample.counts)
+    return replace(sample, outcome=outcome, y=y, flow=flow, weights=weights)
+
+
+def select_rows(
+    source: Source, plan: Plan, outcomes: Sequence[Expression], needed: Sequence[str], coding: Outcome | None = None
+) -> Sample:
+    """The part of `draw_sample` that a partition can do alone, given the outcome's coding. It may keep no rows."""
+    name = plan.sampling_weights
+    weights = None if name is None else check_amounts(source.column(name), name, "sampling weights", whole=False)
+    outcome, y, tallies = _read_outcome(source, plan, outcomes, coding)
+    selection, (people, cases, controls) = Selection(source.size, *tallies), tallies
+    for name in (name for each in outcomes for name in each.columns):
+        selection.drop(missing_in(source.column(name)), f"missing {name}")
+    sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, [plan.cluster]))
+    set_counts = _whole_numbers(source, plan.set_counts or None, "counts of sets")
+    sets_read = None if sets is None else count_sets(sets, set_counts, plan)
+    for name in dict.fromkeys([*plan.weight_columns, *source.complete_on, *needed]):
+        selection.drop(missing_in(source.column(name)), f"missing {name}")
+    selection.drop(None if source.eligible is None else ~source.eligible, "not in every model")
+    selection.drop(None if people is None else people == 0, "a count of zero")
+    selection.drop(None if weights is None else weights == 0, "a weight of zero")
+    if sets is not None:
+        for tally, lacking in ((cases, "case"), (controls, "control")):
+            members = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept)
+            selection.drop(None if members[1:].all() else members[sets + 1] == 0, f"in a set with no {lacking}")
+    flow, kept = selection.flow(), selection.kept
+    rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
+    if outcome.grouped:
+        both = np.column_stack([cases, controls]) * (1 if kept is None else kept[:, None])
+        at = np.flatnonzero(both)
+        rows, y, counts = at // 2, 1.0 - at % 2, both.ravel()[at]
+    else:
+        y, counts = y[rows], None if people is None else people[rows].copy()
+    weights, set_counts = (None if each is None else each[rows] for each in (weights, set_counts))
+    matched, clustered = (None if codes is None else Groups.of(codes[rows]) for codes in (sets, clusters))
+    if matched is not None:
+        analysed = matched.count if set_counts is None else round(set_counts[matched.first].sum())
+        flow = replace(flow, sets_read=sets_read, sets_analysed=analysed)
+    return _consistent(Sample(rows, outcome, y, counts, flow, weights, matched, clustered, set_counts), plan)
+
+
+def _group_codes(source: Source, names: Sequence[str | None], selection: Selection) -> Integers | None:
+    """A code for each combination of some identifiers, -1 where one is missing."""
+    joint = None
+    for name in filter(None, names):
+        codes = read_groups(source.series(name), name)
+        selection.drop(codes < 0, f"missing {name}")
+        if joint is not None:
+            known = (joint >= 0) & (codes >= 0)
+            codes = np.where(known, joint * (codes.max() + 1) + codes, -1)
+            codes[known] = pd.factorize(codes[known])[0]
+        joint = codes
+    return joint
+
+
+def _consistent(sample: Sample, plan: Plan) -> Sample:
+    sets, clusters = sample.sets, sample.clusters
+    if sets and sample.weights is not None and not sets.is_constant(sample.weights):
+        raise RiskFactorsError(
+            f"'{plan.sampling_weights}' varies within a matched set. A conditional likelihood can weight only whole "
+            "sets: give each set one weight, or leave out strata= and adjust for the matching variables."
+        )
+    if sets and clusters and not sets.is_constant(clusters.codes):
+        raise RiskFactorsError(f"A matched set spans two values of '{plan.cluster}'. Each must lie in one cluster.")
+    return sample
+
+
+def _whole_numbers(source: Source, name: str | None, role: str) -> Floats | None:
+    return None if name is None else np.nan_to_num(check_amounts(source.column(name), name, role, whole=True))
+
+
+def _counts(source: Source, plan: Plan) -> Floats | None:
+    people = _whole_numbers(source, plan.freq_weights, "frequency weights")
+    return _product(people, _whole_numbers(source, plan.set_counts or None, "counts of sets"))
+
+
+def outcome_values(
+    source: Source, plan: Plan, outcomes: Sequence[Expression], in_part: bool
+) -> tuple[Mask, list[Values], Floats | None]:
+    """Which rows have an outcome, its values on them (none if no row has), and every row's count."""
+    columns, counts = {name: source.column(name) for each in outcomes for name in each.columns}, _counts(source, plan)
+    known = np.ones(len(source.frame), dtype=bool) if counts is None else counts > 0
+    for column in columns.values():
+        if (missing := missing_in(column)) is not None:
+            known &= ~missing
+    if not known.any():
+        return known, [], counts
+    rows: Any = slice(None) if known.all() else known
+    columns, weights = (
+        {name: column[rows] for name, column in columns.items()},
+        None if counts is None else counts[rows],
+    )
+    values = [plain_values(each, columns, weights, in_part) for each in outcomes]
+    if getattr(values[0], "ndim", 1) > 1:
+        raise RiskFactorsError(f"The outcome '{outcomes[0].name}' has several columns. Give it one.")
+    return known, values, counts
+
+
+def grouped_outcome(outcomes: Sequence[Expression], plan: Plan) -> Outcome:
+    if plan.outcome_kind in ("nominal", "ordinal"):
+        raise RiskFactorsError("cases + controls is a binary outcome. Give one column, with freq_weights=.")
+    if plan.case is not None:
+        raise RiskFactorsError("case= does not apply to grouped counts. Put the cases first: cases + controls ~ ...")
+    return Outcome(
+        f"{outcomes[0].name} + {outcomes[1].name}", levels=(outcomes[1].name, outcomes[0].name), grouped=True
+    )
+
+
+def _read_outcome(
+    source: Source, plan: Plan, outcomes: Sequence[Expression], coding: Outcome | None
+) -> tuple[Outcome, Floats, tuple[Any, Any, Any]]:
+    """The outcome of every row (0 where it is missing), and the people, cases and controls that each stands for."""
+    known, values, counts = outcome_values(source, plan, outcomes, in_part=coding is not None)
+    if not values and coding is None:
+        raise RiskFactorsError(
+            f"No row has both a value of '{outcomes[0].name}' and a count above zero. Check the data."
+        )
+    values = values or [np.empty(0)] * len(outcomes)
+
+    def everywhere(found: Floats) -> Floats:
+        if len(found) == len(known):
+            return found
+        out = np.zeros(len(known))
+        out[known] = found
+        return out
+
+    if len(outcomes) == 2:
+        outcome = grouped_outcome(outcomes, plan)
+        y, others = (everywhere(check_amounts(v, each.name, "counts", whole=True)) for v, each in zip(values, outcomes))
+    else:
+        outcome, y = (coding, recode(coding, values[0])) if coding else code_outcome(values[0], outcomes[0].name, plan)
+        if not outcome.is_binary:
+            return outcome, everywhere(y), (counts, None, None)
+        y, others = everywhere(y), everywhere(1 - y)
+    if counts is None:
+        return outcome, y, (y + others if outcome.grouped else None, y, others)
+    return outcome, y, (counts * (y + others) if outcome.grouped else counts, counts * y, counts * others)
+
+
+def refuse_empty(flow: Flow, outcome: Outcome) -> None:
+    left = flow.analysed
+    lacking = "rows" if not left.rows else "cases" if left.cases == 0 else "controls" if left.controls == 0 else None
+    if lacking is None:
+        return
+    lost = "; ".join(f"{reason}: {count.rows:,}" for reason, count in flow.excluded)
+    check = (
+        "Check that strata= names the matched sets" if "set with" in lost else "Leave out the variable that costs most"
+    )
+    remedy = f"Rows were excluded ({lost}). {check}." if lost else "Check the outcome column."
+    raise RiskFactorsError(f"There are no {lacking} to analyse for the outcome '{outcome.name}'. {remedy}")
