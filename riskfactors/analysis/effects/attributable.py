@@ -20,13 +20,27 @@ from riskfactors.formula.variables import Variable
 from riskfactors.inference.distributions import wald_estimate
 from riskfactors.inference.estimates import Scale
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Message, Name, Option, listing
 from riskfactors.model.effects.contrasts import as_column, matching_error
 from riskfactors.model.fit import Fit
 from riskfactors.study.groups import Groups
 
 _VALUES_AT_ONCE = 2**20
 _LARGE_SET = 20
+
+
+class NoBaseline(RiskFactorsError):
+    """A numeric exposure has no natural unexposed value, and none was given."""
+
+    cause: Message
+    """The message without its remedy."""
+
+    @classmethod
+    def of(cls, variable: str) -> "NoBaseline":
+        cause = Message("{} does not reach 0 in these data, so it has no natural unexposed value.", Name(variable))
+        error = cls("{} Say what everyone would have instead: {}.", cause, Option("baseline", {variable: ...}))
+        error.cause = cause
+        return error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,10 +143,7 @@ def _baseline(fit: Fit, variable: Variable, given: Any) -> Any:
         return given
     values = fit.design.distribution(variable).values
     if variable.name in fit.encoding.dates or not values.min() <= 0 <= values.max():
-        raise RiskFactorsError(
-            f"'{variable.name}' does not reach 0 in these data, so it has no natural unexposed value. "
-            f"Say what everyone would have instead: baseline={{{variable.name!r}: ...}}."
-        )
+        raise NoBaseline.of(variable.name)
     return 0.0
 
 
