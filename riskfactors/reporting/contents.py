@@ -10,7 +10,7 @@ from riskfactors.document.table import Block, Paragraph, Table
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.present import wording
 from riskfactors.progress import Task
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections import (
     checks,
     estimates,
@@ -30,7 +30,7 @@ from riskfactors.version import __version__
 
 _A_VARIABLE = "a variable with an effect to show"
 # Each section that stands by itself, with what it needs in order to apply.
-BODY: dict[str, tuple[Callable[[Study], Parts], str]] = {
+BODY: dict[str, tuple[Callable[[Context], Parts], str]] = {
     "Summary": (summary.summary, ""),
     "Participants": (participants.participants, ""),
     "Table 1": (participants.characteristics, "a variable"),
@@ -66,46 +66,48 @@ def chosen(option: str, name: object, choices: Collection[str], aliases: Mapping
     return known[folded(name)]
 
 
-def section_names(study: Study, given: Sequence[str]) -> list[str]:
-    aliases = {**ALIASES, _headings(study)["Main table"]: "Main table"}
+def section_names(context: Context, given: Sequence[str]) -> list[str]:
+    aliases = {**ALIASES, _headings(context)["Main table"]: "Main table"}
     return list(dict.fromkeys(chosen("sections=", name, (*SECTIONS, USUAL), aliases) for name in given))
 
 
-def document(study: Study, title: str | None, wanted: Sequence[str] | None, task: Task) -> Document:
+def document(context: Context, title: str | None, wanted: Sequence[str] | None, task: Task) -> Document:
     """The sections that apply, or the `wanted` ones in their order. The fit's notes appear in any case."""
     order = wanted = wanted or [USUAL]
     if USUAL in wanted:
-        order = [name for name in SECTIONS if name != "Prediction" or name in wanted or prediction.is_usual(study.fit)]
+        order = [
+            name for name in SECTIONS if name != "Prediction" or name in wanted or prediction.is_usual(context.fit)
+        ]
     parts: dict[str, list[Part]] = {}
     for name in filter(order.__contains__, BODY):
         task.label = f"Report: {name.lower()}"
-        parts[name] = list(attempt(study, "This section", BODY[name][0](study)))
+        parts[name] = list(attempt(context, "This section", BODY[name][0](context)))
         if name in wanted and not parts[name]:
             parts[name] = [Paragraph(f"This section does not apply: it needs {BODY[name][1]}.")]
     if "Methods" in order:
         sentences = dict.fromkeys(part.text for own in parts.values() for part in own if isinstance(part, Method))
-        parts["Methods"] = list(methods(study, list(sentences)))
+        parts["Methods"] = list(methods(context, list(sentences)))
     if "Appendix" in order:
         shown = [name for name, own in parts.items() if name == "Methods" or any(isinstance(p, Table) for p in own)]
-        parts["Appendix"] = list(appendix(study, shown))
+        parts["Appendix"] = list(appendix(context, shown))
     if "Summary" not in order:
-        order, parts["Notes"] = [*order, "Notes"], list(summary.notes(study))
-    headings = _headings(study)
+        order, parts["Notes"] = [*order, "Notes"], list(summary.notes(context))
+    headings = _headings(context)
     sections = [
         Section(headings.get(name, name), tuple(part for part in parts[name] if not isinstance(part, Method)))
         for name in order
         if parts[name]
     ]
     return Document(
-        f"Factors associated with {summary.outcome_phrase(study)}" if title is None else title,
-        f"{study.fit.title} of {wording.people_analysed(study.fit)}",
+        f"Factors associated with {summary.outcome_phrase(context)}" if title is None else title,
+        f"{context.fit.title} of {wording.people_analysed(context.fit)}",
         _numbered(sections),
         f"Made with riskfactors {__version__}.",
     )
 
 
-def _headings(study: Study) -> dict[str, str]:
-    return {"Table 1": "Characteristics", "Main table": wording.capitalised(wording.plural(study.fit.scale.name))}
+def _headings(context: Context) -> dict[str, str]:
+    return {"Table 1": "Characteristics", "Main table": wording.capitalised(wording.plural(context.fit.scale.name))}
 
 
 def _numbered(sections: Sequence[Section]) -> tuple[Section, ...]:

@@ -24,7 +24,7 @@ _BUDGET = 2.5e8
 
 
 @dataclass(frozen=True)
-class Study:
+class Context:
     models: dict[str, Fit]
     """All on the same rows. The last is the main one."""
     effects: Effects
@@ -92,7 +92,7 @@ class Study:
         return tuple(dict.fromkeys(self.names.reworded(note) for note in notes if note not in given))
 
 
-def study_of(
+def context_of(
     fits: Fits,
     exposures: str | Sequence[str] | None,
     labels: Mapping[str, Any] | None,
@@ -100,7 +100,7 @@ def study_of(
     alpha: float,
     interval: str | None,
     p_values: bool,
-) -> Study:
+) -> Context:
     """Refuse a mistaken option now, so that no section takes it for something that it cannot compute."""
     if not isinstance(p_values, bool):
         raise RiskFactorsError(f"p_values={p_values!r} must be True or False.")
@@ -114,7 +114,7 @@ def study_of(
     named = tuple(dict.fromkeys(exposure_of(fit, name).name for name in as_list("exposures", exposures)))
     names = names_of(list(models.values()), labels, dashes=True)
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
-    return Study(models, effects, named, per or {}, interval, p_values)
+    return Context(models, effects, named, per or {}, interval, p_values)
 
 
 def as_list(option: str, given: str | Sequence[str] | None) -> list[str]:

@@ -9,7 +9,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import document, section_names
-from riskfactors.reporting.context import Fits, as_list, study_of
+from riskfactors.reporting.context import Fits, as_list, context_of
 
 
 def report(
@@ -42,11 +42,11 @@ def report(
     if title is not None and not isinstance(title, str):
         raise RiskFactorsError(f"title={title!r} is not text. Put it in quotes.")
     with progress("Report") as task:
-        study = study_of(fit, exposures, labels, per, alpha, interval, p_values)
-        origin_of(study.models.values()).protect_from(path)
-        wanted = None if sections is None else section_names(study, as_list("sections", sections))
+        context = context_of(fit, exposures, labels, per, alpha, interval, p_values)
+        origin_of(context.models.values()).protect_from(path)
+        wanted = None if sections is None else section_names(context, as_list("sections", sections))
         if wanted == []:
             raise RiskFactorsError("sections= is empty. Name a section, or leave it out to have them all.")
-        made = document(study, title, wanted, task)
+        made = document(context, title, wanted, task)
         task.label = "Report: drawing and writing"
         write_document(made, path)

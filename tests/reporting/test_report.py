@@ -15,7 +15,7 @@ import riskfactors as rf
 from riskfactors.document.parts import Figure
 from riskfactors.document.text import to_text
 from riskfactors.progress import Task
-from riskfactors.reporting import context as study
+from riskfactors.reporting import context
 from riskfactors.reporting.contents import document
 from riskfactors.reporting.fingerprint import fingerprint
 from riskfactors.reporting.sections import participants
@@ -109,7 +109,7 @@ def test_a_mistake_leaves_the_old_file(fit, tmp_path, name, options, cause):
 
 def said(fit, exposures=None, labels=None, per=None, interval=None):
     """Each section's text, without drawing its figures."""
-    made = document(study.study_of(fit, exposures, labels, per, 0.05, interval, False), None, None, Task("", None))
+    made = document(context.context_of(fit, exposures, labels, per, 0.05, interval, False), None, None, Task("", None))
     blocks = {each.title: [block for block in each.blocks if not isinstance(block, Figure)] for each in made.sections}
     return {title: " ".join(to_text(own).split()) for title, own in blocks.items()}
 
@@ -179,7 +179,7 @@ def test_a_fault_of_the_program_is_not_swallowed(fit, monkeypatch):
 
 
 def test_work_beyond_the_budget_is_declined_openly(fit, monkeypatch):
-    monkeypatch.setattr(study, "_BUDGET", 0)
+    monkeypatch.setattr(context, "_BUDGET", 0)
     text = said(fit, "alcohol")
     assert "rf.confounding" in text["Confounding"] and "rf.trend" in text["Odds ratios"]
     assert "by a Wald test" in text["Methods"] and "Trends" not in text["Methods"]

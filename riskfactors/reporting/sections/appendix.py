@@ -13,7 +13,7 @@ from riskfactors.present.layouts.effects import MOST_LEVELS
 from riskfactors.present.layouts.models import comparison_table
 from riskfactors.present.layouts.standard import coefficients_table
 from riskfactors.present.wording import capitalised, joined, plural
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.fingerprint import fingerprint
 from riskfactors.reporting.sections.parts import Parts, attempt
 from riskfactors.version import __version__
@@ -42,18 +42,18 @@ _STROBE = [
 ]
 
 
-def appendix(study: Study, shown: Collection[str]) -> Parts:
+def appendix(context: Context, shown: Collection[str]) -> Parts:
     """`shown` names the sections that the report has."""
-    yield from attempt(study, "The coefficients", coefficients(study))
-    yield from attempt(study, "The comparison of models", comparison(study))
+    yield from attempt(context, "The coefficients", coefficients(context))
+    yield from attempt(context, "The comparison of models", comparison(context))
     yield Paragraph("To reproduce this report", strong=True)
-    yield Code("\n".join(_calls(study)))
+    yield Code("\n".join(_calls(context)))
     versions = [f"{name} {import_module(name.lower()).__version__}" for name in ("NumPy", "SciPy", "pandas")]
     yield Paragraph(f"Software: riskfactors {__version__}, Python {platform.python_version()}, {joined(versions)}.")
-    if study.fit.has_data and not study.fit.design.is_partitioned:
+    if context.fit.has_data and not context.fit.design.is_partitioned:
         yield Paragraph("SHA-256 of the analysed values:")
-        yield Code(fingerprint(study.models.values()))
-    headings = {"Main table": capitalised(plural(study.fit.scale.name)), "Table 1": "Characteristics"}
+        yield Code(fingerprint(context.models.values()))
+    headings = {"Main table": capitalised(plural(context.fit.scale.name)), "Table 1": "Characteristics"}
     rows = tuple(
         Row((item, ", ".join(headings.get(name, name) for name in where if name in shown) or "–", left))
         for item, where, left in _STROBE
@@ -62,45 +62,49 @@ def appendix(study: Study, shown: Collection[str]) -> Parts:
     yield Table("The STROBE checklist (von Elm and others 2007)", columns, rows)
 
 
-def coefficients(study: Study) -> Parts:
-    fit = study.fit
+def coefficients(context: Context) -> Parts:
+    fit = context.fit
     wide = [term for term in fit.encoding.terms if len(term.columns) > MOST_LEVELS]
-    summary = fit.summary(study.alpha, None if wide and study.interval == "profile" else study.interval)
+    summary = fit.summary(context.alpha, None if wide and context.interval == "profile" else context.interval)
     hidden = [fit.encoding.names[column] for term in wide for column in term.columns]
     listed = ~summary.coefficients.index.get_level_values(-1).isin(hidden)
     table = coefficients_table(replace(summary, coefficients=summary.coefficients[listed]))
     footnotes = [
-        f"The {len(term.columns):,} coefficients of {study.names.prose(term.name)} are not listed." for term in wide
+        f"The {len(term.columns):,} coefficients of {context.names.prose(term.name)} are not listed." for term in wide
     ]
     if table.rows:
         yield replace(table, footnotes=(*table.footnotes, *footnotes))
 
 
-def comparison(study: Study) -> Parts:
-    if len(study.models) > 1:
-        test = "F" if study.fit.model.is_linear else "Wald" if study.fit.sandwich else "likelihood-ratio"
-        yield comparison_table(compare(*study.models.values()), list(study.models), test)
+def comparison(context: Context) -> Parts:
+    if len(context.models) > 1:
+        test = "F" if context.fit.model.is_linear else "Wald" if context.fit.sandwich else "likelihood-ratio"
+        yield comparison_table(compare(*context.models.values()), list(context.models), test)
 
 
 def _arguments(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
     return "".join(f", {name}={value!r}" for name, value in given.items() if value != defaults[name])
 
 
-def _calls(study: Study) -> Iterator[str]:
-    several = len(study.models) > 1
-    targets = [f"fit{number if several else ''}" for number in range(1, len(study.models) + 1)]
-    for target, fit in zip(targets, study.models.values()):
+def _calls(context: Context) -> Iterator[str]:
+    several = len(context.models) > 1
+    targets = [f"fit{number if several else ''}" for number in range(1, len(context.models) + 1)]
+    for target, fit in zip(targets, context.models.values()):
         yield f"{target} = rf.fit({fit.formula!r}, data{_arguments(asdict(fit.options), asdict(Options()))})"
     given = {
-        "exposures": list(study.exposures),
-        "per": {name: float(unit) for name, unit in study.per.items()},
-        "alpha": float(study.alpha),
-        "interval": study.interval,
-        "p_values": study.p_values,
+        "exposures": list(context.exposures),
+        "per": {name: float(unit) for name, unit in context.per.items()},
+        "alpha": float(context.alpha),
+        "interval": context.interval,
+        "p_values": context.p_values,
     }
     defaults: dict[str, Any] = {"exposures": [], "per": {}, "alpha": 0.05, "interval": None, "p_values": False}
-    fits = "{" + ", ".join(f"{name!r}: {each}" for name, each in zip(study.models, targets)) + "}" if several else "fit"
+    fits = (
+        "{" + ", ".join(f"{name!r}: {each}" for name, each in zip(context.models, targets)) + "}" if several else "fit"
+    )
     yield f"rf.report({fits}, path{_arguments(given, defaults)})"
-    used = {name for fit in study.models.values() for name in fit.encoding.column_levels}
-    if study.fit.has_data and (others := [name for name in study.fit.design.source.complete_on if name not in used]):
+    used = {name for fit in context.models.values() for name in fit.encoding.column_levels}
+    if context.fit.has_data and (
+        others := [name for name in context.fit.design.source.complete_on if name not in used]
+    ):
         yield f"# Here, data holds only the rows that have {joined(others)}."

@@ -9,7 +9,7 @@ from riskfactors.document.parts import Figure
 from riskfactors.document.table import Bullets
 from riskfactors.present.layouts.dose_response import dose_response_table
 from riskfactors.present.wording import capitalised
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts, attempt
 
 if TYPE_CHECKING:
@@ -18,39 +18,39 @@ if TYPE_CHECKING:
 _MOST_CURVES = 4
 
 
-def curved(study: Study) -> list[str]:
-    return [name for name in study.listed if study.fit.variables[name].kind == "curved"]
+def curved(context: Context) -> list[str]:
+    return [name for name in context.listed if context.fit.variables[name].kind == "curved"]
 
 
-def curves(study: Study) -> Parts:
-    for name in curved(study):
-        yield from attempt(study, f"The curve for {study.names.prose(name)}", curves_of(study, name))
+def curves(context: Context) -> Parts:
+    for name in curved(context):
+        yield from attempt(context, f"The curve for {context.names.prose(name)}", curves_of(context, name))
 
 
-def curves_of(study: Study, name: str) -> Parts:
+def curves_of(context: Context, name: str) -> Parts:
     """A curve for each setting of the variable's modifiers."""
-    settings = list(dict.fromkeys(row.setting for row in study.effects.rows if row.variable == name)) or [()]
+    settings = list(dict.fromkeys(row.setting for row in context.effects.rows if row.variable == name)) or [()]
     results = [
-        dose_response(study.fit, name, at=dict(setting), alpha=study.alpha, interval=study.interval)
+        dose_response(context.fit, name, at=dict(setting), alpha=context.alpha, interval=context.interval)
         for setting in settings[:_MOST_CURVES]
     ]
-    yield from (_figure(study, result) for result in results)
-    yield dose_response_table(results, study.names)
+    yield from (_figure(context, result) for result in results)
+    yield dose_response_table(results, context.names)
     notes = [note for result in results for note in result.notes if not note.startswith("The curve and its tests")]
     if len(settings) > _MOST_CURVES:
         notes.append(
             f"Only the first {_MOST_CURVES} of {len(settings):,} curves are shown. rf.dose_response gives any."
         )
-    if further := study.further_notes(notes):
+    if further := context.further_notes(notes):
         yield Bullets(further, "Notes")
     if any(result.nonlinearity.df for result in results):
         yield Method("Non-linearity was tested by comparing each curve with a straight line.")
 
 
-def _figure(study: Study, result: DoseResponse) -> Figure:
-    names, name = study.names, result.variable
+def _figure(context: Context, result: DoseResponse) -> Figure:
+    names, name = context.names, result.variable
     where = f", {names.where(result.at.items())}" if result.at else ""
-    subject = f"{capitalised(study.effects.name)} by {names.prose(name)}{where}"
+    subject = f"{capitalised(context.effects.name)} by {names.prose(name)}{where}"
     subject += f", compared with {names.value(name, result.baseline)}"
 
     def draw(canvas: "matplotlib.figure.Figure", narrow: bool) -> None:
@@ -59,7 +59,7 @@ def _figure(study: Study, result: DoseResponse) -> Figure:
         plot.dose_response(result, ax=canvas.add_subplot(), labels=names)
 
     key = f"The band is the {numbers.confidence(result.alpha)} confidence interval"
-    key = "The" if study.fit.options.is_penalised else f"{key}, and the"
+    key = "The" if context.fit.options.is_penalised else f"{key}, and the"
     key += " bars show the spread of the data"
     return Figure(
         f"{subject}. {key}{' of all strata together' * bool(result.at)}.",

@@ -13,36 +13,36 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.present.layouts.attributable import attributable_table
 from riskfactors.present.layouts.crude import crude_of
 from riskfactors.present.wording import plural, unit
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts, too_large
 
 _MOST_COVARIATES = 6
 
 
-def comparison(study: Study, effect: Any) -> str:
+def comparison(context: Context, effect: Any) -> str:
     """What one effect compares, in full: `Alcohol (g/day): 40–79 vs 0–39`."""
-    names, name = study.names, effect.variable
-    variable = study.fit.variables[name]
-    text = f"{names[name]}: {study.effects.level(effect)}"
+    names, name = context.names, effect.variable
+    variable = context.fit.variables[name]
+    text = f"{names[name]}: {context.effects.level(effect)}"
     if effect.kind == "slope":
-        text = f"{names.without_unit(name)}, {study.effects.level(effect)}"
+        text = f"{names.without_unit(name)}, {context.effects.level(effect)}"
     elif variable.levels:
         text += f" vs {names.level(name, variable.levels[variable.reference])}"
     return f"{text}, {names.where(effect.setting)}" if effect.setting else text
 
 
-def confounding(study: Study) -> Parts:
-    fit = study.fit
-    covariates = {name: covariates_of(fit, fit.variables[name]) for name in study.exposures if name in study.listed}
+def confounding(context: Context) -> Parts:
+    fit = context.fit
+    covariates = {name: covariates_of(fit, fit.variables[name]) for name in context.exposures if name in context.listed}
     if not any(covariates.values()):
         return
     require_fit(fit, "rf.confounding")
-    if not study.affords(len({each.name for found in covariates.values() for each in found})):
+    if not context.affords(len({each.name for found in covariates.values() for each in found})):
         raise RiskFactorsError(too_large("rf.confounding"))
-    frame = study.crude
+    frame = context.crude
     frame = frame[frame.variable.isin([name for name in covariates if covariates[name]]) & (frame.kind != "reference")]
     notes: list[str] = []
-    without = dict(without_each(fit, frame, study.units, study.alpha, study.interval, notes))
+    without = dict(without_each(fit, frame, context.units, context.alpha, context.interval, notes))
     rows: list[Row] = []
     for effect in frame.itertuples():
         others = {
@@ -50,59 +50,59 @@ def confounding(study: Study) -> Parts:
             for name, found in without.items()
             if effect.Index in found.index
         }
-        rows += _changes(study, effect, others)
+        rows += _changes(context, effect, others)
     footnotes = [f"Every model is of the same {unit(fit)[1]}. Change is from the fully adjusted estimate."]
     shown = [row for each in (frame, *without.values()) for row in each.itertuples()]
-    footnotes += study.effects.key([*shown, *map(crude_of, frame.itertuples())])
+    footnotes += context.effects.key([*shown, *map(crude_of, frame.itertuples())])
     if max(map(len, covariates.values())) > _MOST_COVARIATES:
         footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
     if len(separated := [note for note in notes if "is separated" in note]) > 1:
         notes = [note for note in notes if note not in separated]
         footnotes.append("Models that are separated were fitted by Firth's penalised likelihood.")
     footnotes += [NON_COLLAPSIBLE] * (fit.scale.name == "odds ratio")
-    columns = (Column("Model", "left"), Column(study.effects.header), Column("Change, %"))
+    columns = (Column("Model", "left"), Column(context.effects.header), Column("Change, %"))
     caption = f"Change in the {plural(fit.scale.name)} when covariates are left out"
-    yield Table(caption, columns, tuple(rows), (*footnotes, *study.further_notes(notes)))
+    yield Table(caption, columns, tuple(rows), (*footnotes, *context.further_notes(notes)))
     yield Method("Confounding was assessed by the change in each exposure's estimate when each covariate was left out.")
 
 
-def _changes(study: Study, effect: Any, without: dict[str, Any]) -> Iterator[Row]:
+def _changes(context: Context, effect: Any, without: dict[str, Any]) -> Iterator[Row]:
     def change(other: Any) -> float:
         return 100 * (other.estimate - effect.estimate) / (abs(effect.estimate) or math.nan)
 
     def row(label: str, other: Any) -> Row:
         size = change(other)
-        return Row((label, study.effects.marked(other), "+" * (size >= 0.5) + numbers.fixed(size, 0)), depth=1)
+        return Row((label, context.effects.marked(other), "+" * (size >= 0.5) + numbers.fixed(size, 0)), depth=1)
 
-    yield Row((comparison(study, effect), "", ""), "heading")
-    yield Row(("Fully adjusted", study.effects.marked(effect), ""), depth=1)
+    yield Row((comparison(context, effect), "", ""), "heading")
+    yield Row(("Fully adjusted", context.effects.marked(effect), ""), depth=1)
     largest = sorted(without, key=lambda name: -abs(change(without[name])))[:_MOST_COVARIATES]
-    yield from (row(f"Without {study.names.prose(name)}", without[name]) for name in without if name in largest)
+    yield from (row(f"Without {context.names.prose(name)}", without[name]) for name in without if name in largest)
     if len(without) > 1:
         yield row("Crude", crude_of(effect))
 
 
-def attributable_fractions(study: Study) -> Parts:
-    if not study.exposures or not has_fractions(study.fit):
+def attributable_fractions(context: Context) -> Parts:
+    if not context.exposures or not has_fractions(context.fit):
         return
-    require_fit(study.fit, "rf.attributable_fraction")
+    require_fit(context.fit, "rf.attributable_fraction")
     results, notes = [], []
-    for name in study.exposures:
+    for name in context.exposures:
         try:
-            results.append(attributable_fraction(study.fit, name, alpha=study.alpha))
+            results.append(attributable_fraction(context.fit, name, alpha=context.alpha))
         except RiskFactorsError as error:
             cause, asks, _ = str(error).partition(" Say what everyone")
             remedy = " rf.attributable_fraction gives one for a stated baseline." if asks else ""
             notes.append(f"No fraction is given for '{name}'. {cause}{remedy}")
     if len(results) > 1:
         together = [name for result in results for name in result.baseline]
-        results.append(attributable_fraction(study.fit, together, alpha=study.alpha))
+        results.append(attributable_fraction(context.fit, together, alpha=context.alpha))
     if not results:
         raise RiskFactorsError(" ".join(notes))
-    yield attributable_table(results, study.names)
-    if further := study.further_notes([*notes, *(note for result in results for note in result.notes)]):
+    yield attributable_table(results, context.names)
+    if further := context.further_notes([*notes, *(note for result in results for note in result.notes)]):
         yield Bullets(further, "Notes")
-    source = "the events at each exposure" if study.fit.scale.is_rate else "the exposure of the cases"
+    source = "the events at each exposure" if context.fit.scale.is_rate else "the exposure of the cases"
     yield Method(
         f"Population attributable fractions were estimated from {source} (Bruzzi and others 1985), "
         "with limits by the delta method."

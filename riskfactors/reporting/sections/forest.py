@@ -8,14 +8,14 @@ from riskfactors.document.parts import Figure
 from riskfactors.present import wording
 from riskfactors.present.layouts.effects import Line
 from riskfactors.present.plots.forest import Forest
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
 
 _LINES_A_PAGE = 48
 
 
-def forest(study: Study) -> Parts:
-    effects = study.effects
+def forest(context: Context) -> Parts:
+    effects = context.effects
     if not effects.rows:
         return
     lines, measured = effects.lines(), cache(lambda narrow: Forest.of(effects, narrow))

@@ -7,32 +7,32 @@ from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.effects.summaries import landmarks
 from riskfactors.present.layouts.interactions import interaction_table
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
 
 _MOST_CELLS = 36
 
 
-def pairs(study: Study) -> list[tuple[str, str]]:
+def pairs(context: Context) -> list[tuple[str, str]]:
     """An exposure stands first."""
-    variables = study.fit.variables
-    order = list(dict.fromkeys([*study.exposures, *variables]))
+    variables = context.fit.variables
+    order = list(dict.fromkeys([*context.exposures, *variables]))
     return [(a, b) for i, a in enumerate(order) for b in order[i + 1 :] if b in variables[a].modifiers]
 
 
-def interactions(study: Study) -> Parts:
-    found = pairs(study)
-    if found and study.fit.has_data and not study.affords(len(found)):
+def interactions(context: Context) -> Parts:
+    found = pairs(context)
+    if found and context.fit.has_data and not context.affords(len(found)):
         yield Paragraph(f"The tables of interaction were left out. {too_large('rf.interaction')}")
         return
     for a, b in found:
-        subject = f"The interaction of {study.names.prose(a)} and {study.names.prose(b)}"
-        yield from attempt(study, subject, interaction_of(study, a, b))
+        subject = f"The interaction of {context.names.prose(a)} and {context.names.prose(b)}"
+        yield from attempt(context, subject, interaction_of(context, a, b))
 
 
-def interaction_of(study: Study, a: str, b: str) -> Parts:
+def interaction_of(context: Context, a: str, b: str) -> Parts:
     """Any third variable that modifies either is held at its reference level or its median."""
-    fit = study.fit
+    fit = context.fit
     pair = fit.variables[a], fit.variables[b]
     if (cells := prod(len(each.levels) or 2 for each in pair)) > _MOST_CELLS:
         raise RiskFactorsError(
@@ -40,12 +40,12 @@ def interaction_of(study: Study, a: str, b: str) -> Parts:
         )
     thirds = [fit.variables[name] for each in pair for name in each.modifiers if name not in (a, b)]
     at = {each.name: each.levels[each.reference] if each.levels else landmarks(fit, each)[1] for each in thirds}
-    result = interaction(fit, a, b, at=at, alpha=study.alpha, interval=study.interval)
-    yield interaction_table(result, study.names)
+    result = interaction(fit, a, b, at=at, alpha=context.alpha, interval=context.interval)
+    yield interaction_table(result, context.names)
     quartiles = [f"'{each.name}' is compared at its lower and upper quartiles." for each in pair if not each.levels]
     # On a scale of differences, the refusal of ratios speaks only to someone who asked for them in code.
     own = [note for note in result.notes if fit.scale.is_ratio or note not in result.refusals.values()]
-    if notes := study.further_notes([*quartiles, *own]):
+    if notes := context.further_notes([*quartiles, *own]):
         yield Bullets(notes, "Notes")
     if "reri" not in result.refusals:
         yield Method(

@@ -14,7 +14,7 @@ from riskfactors.inference.robust import Sandwich
 from riskfactors.present.formula_words import SPLINES, function_of, in_words
 from riskfactors.present.prose import mid_sentence
 from riskfactors.present.wording import interval_name, joined, penalty, plural, unit
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
 from riskfactors.version import __version__
@@ -22,23 +22,23 @@ from riskfactors.version import __version__
 _MOST_RATIOS = 4
 
 
-def methods(study: Study, further: Sequence[str]) -> Parts:
+def methods(context: Context, further: Sequence[str]) -> Parts:
     """`further` holds the sentences of the other sections."""
-    yield Paragraph(" ".join([*_model(study), *_terms(study), *_design(study), _missing(study)]))
-    yield Paragraph(" ".join([*_inference(study), *further, f"Analyses used riskfactors {__version__} for Python."]))
+    yield Paragraph(" ".join([*_model(context), *_terms(context), *_design(context), _missing(context)]))
+    yield Paragraph(" ".join([*_inference(context), *further, f"Analyses used riskfactors {__version__} for Python."]))
 
 
-def _model(study: Study) -> Iterator[str]:
-    fit = study.fit
-    limits = f", with {numbers.confidence(study.alpha)} confidence intervals (CIs)" * (not fit.options.is_penalised)
+def _model(context: Context) -> Iterator[str]:
+    fit = context.fit
+    limits = f", with {numbers.confidence(context.alpha)} confidence intervals (CIs)" * (not fit.options.is_penalised)
     yield (
         f"We used {mid_sentence(fit.title)} to estimate {plural(fit.scale.name)} "
-        f"({fit.scale.abbreviation}s) for {outcome_phrase(study)}{limits}."
+        f"({fit.scale.abbreviation}s) for {outcome_phrase(context)}{limits}."
     )
-    yield from _family(study)
+    yield from _family(context)
     if fit.flow.sets_analysed:
         sets = numbers.counted(fit.flow.sets_analysed, "matched set")
-        yield f"The exact likelihood was conditioned on {sets}{_ratios(study)}."
+        yield f"The exact likelihood was conditioned on {sets}{_ratios(context)}."
     if fit.method == "firth":
         separated = any(note.topic == "separation" for note in fit.notes)
         cause = (
@@ -49,8 +49,8 @@ def _model(study: Study) -> Iterator[str]:
         yield f"{cause} model was fitted by Firth's penalised likelihood (Firth 1993; Heinze and Schemper 2002)."
 
 
-def _family(study: Study) -> Iterator[str]:
-    fit, names = study.fit, study.names
+def _family(context: Context) -> Iterator[str]:
+    fit, names = context.fit, context.names
     if fit.outcome.kind == "ordinal":
         yield "The model was of cumulative odds, which it took to be proportional (McCullagh 1980)."
     if fit.outcome.kind == "nominal":
@@ -83,10 +83,10 @@ def _shapes_of_sets(part: Design) -> Counter[tuple[int, int]]:
     return shapes
 
 
-def _ratios(study: Study) -> str:
-    if not study.fit.has_data:
+def _ratios(context: Context) -> str:
+    if not context.fit.has_data:
         return ""
-    ratios = sum(study.fit.design.each(_shapes_of_sets), Counter[tuple[int, int]]()).most_common()
+    ratios = sum(context.fit.design.each(_shapes_of_sets), Counter[tuple[int, int]]()).most_common()
     cases, controls = np.array([shape for shape, _ in ratios]).T
     if len(ratios) == 1:
         (ill, well), _ = ratios[0]
@@ -101,13 +101,13 @@ def _ratios(study: Study) -> str:
     return f", each of {span(cases, 'case')} and {span(controls, 'control')}"
 
 
-def _terms(study: Study) -> Iterator[str]:
-    fit, names = study.fit, study.names
+def _terms(context: Context) -> Iterator[str]:
+    fit, names = context.fit, context.names
     variables = [each for each in fit.variables.values() if not each.matching]
     subject = "The model"
-    if len(study.models) > 1:
-        subject = f"We fitted {len(study.models)} models to the same {unit(fit)[1]}. "
-        subject += f"The main model ({list(study.models)[-1]})"
+    if len(context.models) > 1:
+        subject = f"We fitted {len(context.models)} models to the same {unit(fit)[1]}. "
+        subject += f"The main model ({list(context.models)[-1]})"
     factors = fit.encoding.factors
     products = {
         joined([names.prose(each.name) for each in fit.variables.values() if term in each.terms]): None
@@ -122,10 +122,10 @@ def _terms(study: Study) -> Iterator[str]:
         yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else 'a linear term'}."
     for each in variables:
         if each.kind == "curved":
-            forms = [_form(study, factors[code]) for code in each.factors]
+            forms = [_form(context, factors[code]) for code in each.factors]
             yield f"We modelled {names.prose(each.name)} as {joined(forms)}."
         elif each.derived and function_of(factors[each.factors[0]].expression) == "bands":
-            yield f"We grouped {names.prose(each.name)} at {_points(study, factors[each.factors[0]], 'cuts')}."
+            yield f"We grouped {names.prose(each.name)} at {_points(context, factors[each.factors[0]], 'cuts')}."
     coded = [each for each in variables if each.levels]
     absent = [
         each
@@ -145,50 +145,52 @@ def _terms(study: Study) -> Iterator[str]:
         yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
 
 
-def _points(study: Study, factor: Factor, kind: str) -> str:
+def _points(context: Context, factor: Factor, kind: str) -> str:
     """A transform's knots or cut points, with their unit if they are on the column's own scale."""
     learnt = next(state for state in factor.state.values() if isinstance(state, dict) and kind in state)
     points = list(map(float, learnt[kind]))
     rounded = next(r for n in (4, 8, 17) if len(set(r := [float(f"{x:.{n}g}") for x in points])) == len(set(points)))
     column = factor.expression.column_at(factor.expression.tree.args[0])  # type: ignore[attr-defined]
-    return f"{joined(list(map(format_value, rounded)))} {study.names.unit(column) if column and points else ''}".strip()
+    return (
+        f"{joined(list(map(format_value, rounded)))} {context.names.unit(column) if column and points else ''}".strip()
+    )
 
 
-def _form(study: Study, factor: Factor) -> str:
+def _form(context: Context, factor: Factor) -> str:
     expression, function = factor.expression, function_of(factor.expression)
     if expression.bare_column:
         return "a linear term"
     if function in SPLINES and factor.state and (arguments := getattr(expression.tree, "args", None)):
         scale = "" if expression.column_at(arguments[0]) else ", on the scale of its transform"
-        knots = _points(study, factor, "knots")
+        knots = _points(context, factor, "knots")
         noun = "knots" if function == "rcs" else "interior knots" if " and " in knots else "an interior knot"
         where = f"{noun} at {knots}" if knots else "no interior knots"
         return f"a {SPLINES[function]} with {where}{scale}"
     if function == "bands" and getattr(expression.tree, "args", None):
-        return f"groups cut at {_points(study, factor, 'cuts')}"
-    words = in_words(expression, study.names.prose) or factor.name
+        return f"groups cut at {_points(context, factor, 'cuts')}"
+    words = in_words(expression, context.names.prose) or factor.name
     return f"an indicator of {words}" if factor.binary or len(factor.levels) == 2 else words
 
 
-def _design(study: Study) -> Iterator[str]:
-    fit, options = study.fit, study.fit.options
+def _design(context: Context) -> Iterator[str]:
+    fit, options = context.fit, context.fit.options
     if fit.outcome.grouped or options.freq_weights:
         yield "The data were counts, and each row was weighted by the number of people that it stood for."
     if options.sampling_weights:
-        yield f"Estimates were weighted by the sampling weights ({study.names.prose(options.sampling_weights)})."
+        yield f"Estimates were weighted by the sampling weights ({context.names.prose(options.sampling_weights)})."
     if fit.sandwich:
-        yield _sandwich(study, fit.sandwich)
+        yield _sandwich(context, fit.sandwich)
 
 
-def _sandwich(study: Study, sandwich: Sandwich) -> str:
-    fit = study.fit
+def _sandwich(context: Context, sandwich: Sandwich) -> str:
+    fit = context.fit
     opening = {
         "binary outcome": "Because the outcome was binary, standard errors",
         "overdispersion": "Because the counts were overdispersed, standard errors",
     }.get(sandwich.cause, "Standard errors")
     text = f"{opening} were robust (sandwich) estimates"
     if fit.options.cluster:
-        clusters = f"{study.names.prose(fit.options.cluster)} ({numbers.counted(sandwich.units, 'cluster')})"
+        clusters = f"{context.names.prose(fit.options.cluster)} ({numbers.counted(sandwich.units, 'cluster')})"
         text += f" that allowed for clustering by {clusters}"
     elif sandwich.unit == "row":
         text += f" that took each of the {sandwich.units:,} rows of counts as a cluster"
@@ -197,8 +199,8 @@ def _sandwich(study: Study, sandwich: Sandwich) -> str:
     return f"{text}."
 
 
-def _missing(study: Study) -> str:
-    flow = study.fit.flow
+def _missing(context: Context) -> str:
+    flow = context.fit.flow
     lost = {"missing": 0, "not in every": 0, "in a set": 0, "a weight": 0}
     for reason, count in flow.excluded:
         for kind in lost:
@@ -211,25 +213,24 @@ def _missing(study: Study) -> str:
     }
     parts = [f"{number:,} {causes[kind]}" for kind, number in lost.items() if number]
     if not parts:
-        return (
-            f"No {'observation' if study.fit.outcome.kind == 'count' else 'one'} was excluded, as no value was missing."
-        )
+        unit = "observation" if context.fit.outcome.kind == "count" else "one"
+        return f"No {unit} was excluded, as no value was missing."
     imputed = "; no value was imputed (complete-case analysis)" * bool(lost["missing"] or lost["not in every"])
-    return f"Of {flow.read.people:,} {unit(study.fit)[1]}, we excluded {joined(parts)}{imputed}."
+    return f"Of {flow.read.people:,} {unit(context.fit)[1]}, we excluded {joined(parts)}{imputed}."
 
 
-def _inference(study: Study) -> Iterator[str]:
-    fit = study.fit
+def _inference(context: Context) -> Iterator[str]:
+    fit = context.fit
     if fit.options.is_penalised:
         yield "Shrunken estimates have no valid confidence intervals or p-values, so none is given."
         return
-    kind = f"by the {interval_name(fit, study.effects.interval).removeprefix('robust ')} method"
+    kind = f"by the {interval_name(fit, context.effects.interval).removeprefix('robust ')} method"
     if fit.sandwich and fit.sandwich.reference == "satterthwaite":
         kind = "from the t distribution with Satterthwaite's degrees of freedom"
     elif (df := fit.inference.df) < np.inf:
         kind = f"from the t distribution on {df:,} degrees of freedom"
     yield f"Confidence intervals were {kind}, and p-values were two-sided."
-    profiled = dict.fromkeys(row.variable for row in study.effects.rows if row.interval == "profile")
-    if profiled and study.interval is None:
-        names = joined(list(map(study.names.prose, profiled)))
+    profiled = dict.fromkeys(row.variable for row in context.effects.rows if row.interval == "profile")
+    if profiled and context.interval is None:
+        names = joined(list(map(context.names.prose, profiled)))
         yield f"Because some categories were sparse, the intervals for {names} were by profile likelihood instead."

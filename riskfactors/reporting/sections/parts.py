@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Block, Paragraph
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ Part = Block | Figure | Method
 Parts = Iterator[Part]
 
 
-def attempt(study: Study, subject: str, parts: Iterable[Part]) -> Parts:
+def attempt(context: Context, subject: str, parts: Iterable[Part]) -> Parts:
     """The parts, as far as they can be computed, and then the reason why the rest cannot."""
     try:
         yield from parts
     except RiskFactorsError as error:
-        yield Paragraph(f"{subject} could not be computed. {study.names.reworded(error)}")
+        yield Paragraph(f"{subject} could not be computed. {context.names.reworded(error)}")
 
 
 def too_large(call: str) -> str:

@@ -12,7 +12,7 @@ from riskfactors.document.table import Bullets
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
 from riskfactors.present.layouts.evaluation import calibration_table, measures_table
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts
 
 if TYPE_CHECKING:
@@ -32,10 +32,10 @@ def is_usual(fit: Fit) -> bool:
     return _applies(fit) and (fit.method == "penalized" or words in _DIAGNOSES)
 
 
-def prediction(study: Study) -> Parts:
-    if not _applies(study.fit):
+def prediction(context: Context) -> Parts:
+    if not _applies(context.fit):
         return
-    result, notes = _evaluation(study)
+    result, notes = _evaluation(context)
     yield measures_table(result)
     area = numbers.fixed(result.apparent_auc.value, 3)
     yield _figure(
@@ -47,12 +47,12 @@ def prediction(study: Study) -> Parts:
     yield _figure(
         plot.calibration,
         result,
-        f"Apparent calibration in groups of predicted risk, with {numbers.confidence(study.alpha)} confidence "
+        f"Apparent calibration in groups of predicted risk, with {numbers.confidence(context.alpha)} confidence "
         "intervals. Points on the diagonal are well calibrated.",
         "Observed against predicted risk. The table below gives the points.",
     )
     yield calibration_table(result)
-    if further := study.further_notes([*notes, *result.notes]):
+    if further := context.further_notes([*notes, *result.notes]):
         yield Bullets(further, "Notes")
     yield Method(
         "Discrimination was measured by the area under the ROC curve, with DeLong's limits, and calibration by its "
@@ -61,15 +61,15 @@ def prediction(study: Study) -> Parts:
     )
 
 
-def _evaluation(study: Study) -> tuple[Evaluation, list[str]]:
+def _evaluation(context: Context) -> tuple[Evaluation, list[str]]:
     """Cross-validated where that is quick and possible."""
     notes = []
-    if study.affords((2 + fits_a_resample(study.fit)) * _FOLDS):
+    if context.affords((2 + fits_a_resample(context.fit)) * _FOLDS):
         try:
-            return evaluate(study.fit, threshold="youden", optimism="cv", folds=_FOLDS, alpha=study.alpha), []
+            return evaluate(context.fit, threshold="youden", optimism="cv", folds=_FOLDS, alpha=context.alpha), []
         except RiskFactorsError as error:
             notes.append(f"Cross-validation was not possible. {error}")
-    return evaluate(study.fit, threshold="youden", alpha=study.alpha), notes
+    return evaluate(context.fit, threshold="youden", alpha=context.alpha), notes
 
 
 def _figure(plotter: Callable[..., object], result: Evaluation, caption: str, alt: str) -> Figure:

@@ -15,7 +15,7 @@ from riskfactors.model.refitting import refit
 from riskfactors.present.layouts.crude import crude_of
 from riskfactors.present.layouts.effects import effects_of
 from riskfactors.present.wording import capitalised, interval_name, plural
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.exposures import comparison
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
 
@@ -23,27 +23,27 @@ _DIFFERENT = 0.1
 _REFITS_A_PROFILE = 4
 
 
-def sensitivity(study: Study) -> Parts:
-    if study.featured.rows:
-        yield from attempt(study, "The comparison of methods", other_methods(study))
-        yield from attempt(study, "Crude estimates on all rows", all_rows(study))
-        yield from e_values(study)
+def sensitivity(context: Context) -> Parts:
+    if context.featured.rows:
+        yield from attempt(context, "The comparison of methods", other_methods(context))
+        yield from attempt(context, "Crude estimates on all rows", all_rows(context))
+        yield from e_values(context)
 
 
 def _estimated(rows: Sequence[Any]) -> list[Any]:
     return [row for row in rows if row.kind != "reference"]
 
 
-def other_methods(study: Study) -> Parts:
-    fit, own = study.fit, _estimated(study.featured.rows)
+def other_methods(context: Context) -> Parts:
+    fit, own = context.fit, _estimated(context.featured.rows)
     if not fit.inference.has_likelihood or fit.model.is_linear:
         return
-    if not study.affords(len(own) * _REFITS_A_PROFILE, firth=True):
+    if not context.affords(len(own) * _REFITS_A_PROFILE, firth=True):
         raise RiskFactorsError(too_large('interval="profile" or method="firth"'))
     variables = list(dict.fromkeys(row.variable for row in own))
 
     def by(model: Fit, interval: str) -> list[Any]:
-        rows = effects_of(model, study.alpha, interval, study.units, study.names, variables).rows
+        rows = effects_of(model, context.alpha, interval, context.units, context.names, variables).rows
         return _estimated(sorted(rows, key=lambda row: variables.index(row.variable)))
 
     found = {interval_name(fit, interval): by(fit, interval) for interval in ("wald", "profile")}
@@ -55,16 +55,18 @@ def other_methods(study: Study) -> Parts:
     rule = f"by more than {_DIFFERENT:.0%} in an estimate or a limit"
     rule += f", or on whether the interval holds {int(fit.scale.is_ratio)}"
     if differing:
-        rows = tuple(Row((comparison(study, each[0]), *map(study.effects.estimate, each))) for each in differing)
+        rows = tuple(Row((comparison(context, each[0]), *map(context.effects.estimate, each))) for each in differing)
         columns = (
             Column("Comparison", "left"),
-            *(Column(capitalised(name), span=study.effects.header) for name in found),
+            *(Column(capitalised(name), span=context.effects.header) for name in found),
         )
         footnote = f"For {len(rows):,} of {numbers.counted(len(own), 'estimate')}, the methods differ {rule}."
         footnote += " Where they do, Wald's limits are the least reliable."
         yield Table(f"{compared}, where they differ", columns, rows, (footnote,))
     else:
-        yield Paragraph(f"{compared} agree{' for the exposures' * bool(study.exposures)}: they nowhere differ {rule}.")
+        yield Paragraph(
+            f"{compared} agree{' for the exposures' * bool(context.exposures)}: they nowhere differ {rule}."
+        )
     yield Method(f"As a sensitivity analysis, we compared {compared}.".replace("intervals and", "intervals, and"))
 
 
@@ -80,41 +82,41 @@ def _differ(rows: Sequence[Any], is_ratio: bool) -> bool:
     )
 
 
-def all_rows(study: Study) -> Parts:
+def all_rows(context: Context) -> Parts:
     """Crude estimates in everyone who has the variable, beside those in the people whom the model could use."""
-    fit, variables = study.fit, list(dict.fromkeys(row.variable for row in study.featured.rows))
+    fit, variables = context.fit, list(dict.fromkeys(row.variable for row in context.featured.rows))
     if not any(reason.startswith(("missing", "not in")) for reason, _ in fit.flow.excluded):
         return
-    everyone = crude_effects(fit, "all", (), study.units, study.alpha, study.interval, variables)
+    everyone = crude_effects(fit, "all", (), context.units, context.alpha, context.interval, variables)
     people = everyone.groupby(["variable", "given"], sort=False).crude_people.transform("sum")
     analysed = everyone.groupby(["variable", "given"], sort=False).people.transform("sum")
-    own: dict[Any, Any] = {(row.variable, row.given, row.level): row for row in study.crude.itertuples()}
+    own: dict[Any, Any] = {(row.variable, row.given, row.level): row for row in context.crude.itertuples()}
     rows = []
     for row in _estimated(list(everyone.itertuples())):
         if (more := people[row.Index]) > (fewer := analysed[row.Index]):
             estimates = [
-                study.effects.marked(crude_of(each)) for each in (own[row.variable, row.given, row.level], row)
+                context.effects.marked(crude_of(each)) for each in (own[row.variable, row.given, row.level], row)
             ]
             rows.append(
-                Row((comparison(study, row), numbers.count(fewer), estimates[0], numbers.count(more), estimates[1]))
+                Row((comparison(context, row), numbers.count(fewer), estimates[0], numbers.count(more), estimates[1]))
             )
     if rows:
         columns = [
             Column(header, span=span)
             for span in ("People analysed", "All with the variable")
-            for header in ("N", study.effects.header)
+            for header in ("N", context.effects.header)
         ]
         footnote = "A large difference suggests that the people who were excluded differ from those who were analysed."
         caption = f"Crude {plural(fit.scale.name)} in the people analysed, and in all who have the variable"
-        notes = study.further_notes(everyone.attrs["notes"][:-1])
-        key = study.effects.key(map(crude_of, [*own.values(), *everyone.itertuples()]))
+        notes = context.further_notes(everyone.attrs["notes"][:-1])
+        key = context.effects.key(map(crude_of, [*own.values(), *everyone.itertuples()]))
         yield Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), (footnote, *key, *notes))
 
 
-def e_values(study: Study) -> Parts:
-    scale = study.fit.scale
-    effects = [row for row in _estimated(study.featured.rows) if not math.isnan(row.estimate)]
-    if not scale.is_ratio or not effects or study.fit.options.is_penalised:
+def e_values(context: Context) -> Parts:
+    scale = context.fit.scale
+    effects = [row for row in _estimated(context.featured.rows) if not math.isnan(row.estimate)]
+    if not scale.is_ratio or not effects or context.fit.options.is_penalised:
         return
     spans = {"E-value": True}
     if scale.name == "odds ratio":
@@ -124,14 +126,14 @@ def e_values(study: Study) -> Parts:
     rows = []
     for row in effects:
         values = (value for rare in spans.values() for value in e_value((row.estimate, row.ci_low, row.ci_high), rare))
-        rows.append(Row((comparison(study, row), study.effects.marked(row), *map(numbers.ratio, values))))
+        rows.append(Row((comparison(context, row), context.effects.marked(row), *map(numbers.ratio, values))))
     columns = [Column(header, span=span) for span in spans for header in ("Estimate", "Limit")]
     footnote = (
         "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
         "estimate, or its confidence limit nearer 1, to 1."
     )
     footnote += " An outcome is common if over about 15% of the source population have it." * (len(spans) > 1)
-    first = (Column("Comparison", "left"), Column(study.effects.header))
-    footnotes = (footnote, *study.effects.key(effects))
+    first = (Column("Comparison", "left"), Column(context.effects.header))
+    footnotes = (footnote, *context.effects.key(effects))
     yield Table("E-values for unmeasured confounding", (*first, *columns), tuple(rows), footnotes)
     yield Method("E-values were calculated to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017).")

@@ -8,51 +8,53 @@ from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.present import wording
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.prose import mid_sentence
-from riskfactors.reporting.context import Study
+from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
 
 _MOST_IN_A_SENTENCE = 8
 
 
-def outcome_phrase(study: Study) -> str:
-    outcome = study.fit.outcome
+def outcome_phrase(context: Context) -> str:
+    outcome = context.fit.outcome
     unlabelled = outcome.grouped or outcome.name.lower() in ("case", "cases", "y", "d", "status", "outcome", "cc")
-    if outcome.name not in study.names.labels and outcome.is_binary and unlabelled:
+    if outcome.name not in context.names.labels and outcome.is_binary and unlabelled:
         return "being a case"
-    return study.names.prose(outcome.name)
+    return context.names.prose(outcome.name)
 
 
-def summary(study: Study) -> Parts:
-    fit, effects = study.fit, study.featured
+def summary(context: Context) -> Parts:
+    fit, effects = context.fit, context.featured
     firth = "with Firth's penalised likelihood " * (fit.method == "firth")
     firth += f"with {wording.penalty(fit)} " * fit.options.is_penalised
     sentences = [
-        f"Associations with {outcome_phrase(study)} were estimated by {mid_sentence(fit.title)} "
+        f"Associations with {outcome_phrase(context)} were estimated by {mid_sentence(fit.title)} "
         f"{firth}in {wording.people_analysed(fit)}."
     ]
     if excluded := wording.rows_excluded(fit):
         sentences.append(f"The analysis left out {excluded}.")
-    if len(study.models) > 1:
+    if len(context.models) > 1:
         sentences.append(
-            f"Of the {len(study.models)} models, the main one is {list(study.models)[-1]}, which is reported here."
+            f"Of the {len(context.models)} models, the main one is {list(context.models)[-1]}, which is reported here."
         )
-    if study.exposures and effects.adjusted_for:
-        strata = set.intersection(*(set(fit.variables[name].modifiers) for name in study.exposures))
-        others = [study.names.prose(name) for name in effects.adjusted_for if name not in {*study.exposures, *strata}]
-        parts = ["one another"] * (len(study.exposures) > 1) + [wording.some(others, 12)] * bool(others)
-        subject = "The exposures were" if len(study.exposures) > 1 else "Estimates were"
+    if context.exposures and effects.adjusted_for:
+        strata = set.intersection(*(set(fit.variables[name].modifiers) for name in context.exposures))
+        others = [
+            context.names.prose(name) for name in effects.adjusted_for if name not in {*context.exposures, *strata}
+        ]
+        parts = ["one another"] * (len(context.exposures) > 1) + [wording.some(others, 12)] * bool(others)
+        subject = "The exposures were" if len(context.exposures) > 1 else "Estimates were"
         sentences += [f"{subject} adjusted for {' and for '.join(parts)}."] * bool(parts)
     yield Paragraph(" ".join([*sentences, *effects.meaning * (fit.outcome.kind != "nominal")]))
     if findings := (*_findings(effects), *effects.left_out):
         yield Bullets(findings)
     if effects.rows:
         yield Paragraph("These estimates describe associations. They do not by themselves show cause.")
-    yield from notes(study)
+    yield from notes(context)
 
 
-def notes(study: Study) -> Parts:
-    if study.notes:
-        yield Bullets(study.notes, "Notes")
+def notes(context: Context) -> Parts:
+    if context.notes:
+        yield Bullets(context.notes, "Notes")
 
 
 def _findings(effects: Effects) -> Iterator[str]:
