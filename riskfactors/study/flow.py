@@ -1,11 +1,61 @@
 """Which rows are analysed. Rows are dropped here and nowhere else, and each is counted under its first reason."""
 
 from dataclasses import dataclass, replace
+from enum import Enum
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
 from riskfactors.arrays import Floats, Mask
 from riskfactors.messages.console import allow_printing
+from riskfactors.messages.parts import Message, Name
+
+
+class ReasonKind(Enum):
+    """Why rows may be left out. Each value is the template of the reason's words."""
+
+    MISSING = "missing {}"
+    NOT_IN_EVERY_MODEL = "not in every model"
+    ZERO_COUNT = "a count of zero"
+    ZERO_WEIGHT = "a weight of zero"
+    SET_WITHOUT_CASE = "in a set with no case"
+    SET_WITHOUT_CONTROL = "in a set with no control"
+
+
+class Reason(Message):
+    """Why some rows were left out: a `kind`, and the `column` if it concerns one. Like a Note, it is also its words.
+
+    >>> Reason(ReasonKind.MISSING, "age")
+    'missing age'
+    """
+
+    kind: ReasonKind
+    column: str | None
+
+    def __new__(cls, kind: ReasonKind, column: str | None = None) -> Self:
+        arguments = [] if column is None else [Name(column, bare=True)]
+        reason = super().__new__(cls, kind.value, *arguments)
+        reason.kind, reason.column = kind, column
+        return reason
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """A reason from a saved model of version 1, which holds only its words."""
+        if text.startswith("missing "):
+            return cls(ReasonKind.MISSING, text.removeprefix("missing "))
+        return cls(ReasonKind(text))
+
+    @property
+    def is_of_set(self) -> bool:
+        """Whether the rows left because their matched set gives no comparison."""
+        return self.kind in (ReasonKind.SET_WITHOUT_CASE, ReasonKind.SET_WITHOUT_CONTROL)
+
+
+@lru_cache(maxsize=1024)
+def reason_for(kind: ReasonKind, column: str | None = None) -> Reason:
+    """Every fit lists each reason that could apply, so they are worded once."""
+    return Reason(kind, column)
 
 
 def _add(a: int | None, b: int | None) -> int | None:
@@ -39,7 +89,7 @@ class Flow:
     """Rows read, excluded by reason, and analysed."""
 
     read: Count
-    excluded: tuple[tuple[str, Count], ...]
+    excluded: tuple[tuple[Reason, Count], ...]
     analysed: Count
     sets_read: int | None = None
     sets_analysed: int | None = None
@@ -66,7 +116,7 @@ class Selection:
         self.rows, self.tallies = rows, (people, cases, controls)
         self.kept: Mask | None = None
         """None while every row is in."""
-        self.excluded: list[tuple[str, Count]] = []
+        self.excluded: list[tuple[Reason, Count]] = []
         self.nobody = Count(0, 0) if cases is None else Count(0, 0, 0, 0)
 
     def count(self, among: Mask | None) -> Count:
@@ -77,7 +127,10 @@ class Selection:
         )
         return Count(rows, rows if people is None else people, cases, controls)
 
-    def drop(self, rows: Mask | None, reason: str) -> None:
+    def drop(self, rows: Mask | None, reason: Reason | str) -> None:
+        """A column's name stands for the reason that it is missing."""
+        if not isinstance(reason, Reason):
+            reason = reason_for(ReasonKind.MISSING, reason)
         if rows is not None and (rows := rows if self.kept is None else rows & self.kept).any():
             self.excluded.append((reason, self.count(rows)))
             self.kept = ~rows if self.kept is None else self.kept & ~rows

@@ -14,7 +14,7 @@ from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Values, plain_values
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.study.declared_codes import refuse_blanked_design
-from riskfactors.study.flow import Flow, Selection
+from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
 from riskfactors.study.groups import Groups
 from riskfactors.study.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows, recode
 from riskfactors.study.plan import Plan, Source
@@ -104,19 +104,19 @@ def select_rows(
     outcome, y, tallies = _read_outcome(source, plan, outcomes, coding)
     selection, (people, cases, controls) = Selection(source.size, *tallies), tallies
     for name in (name for each in outcomes for name in each.columns):
-        selection.drop(missing_in(source.column(name)), f"missing {name}")
+        selection.drop(missing_in(source.column(name)), name)
     sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, [plan.cluster]))
     set_counts = _whole_numbers(source, plan.set_counts or None, "counts of sets")
     sets_read = None if sets is None else count_sets(sets, set_counts, plan)
     for name in dict.fromkeys([*plan.weight_columns, *source.complete_on, *needed]):
-        selection.drop(missing_in(source.column(name)), f"missing {name}")
-    selection.drop(None if source.eligible is None else ~source.eligible, "not in every model")
-    selection.drop(None if people is None else people == 0, "a count of zero")
-    selection.drop(None if weights is None else weights == 0, "a weight of zero")
+        selection.drop(missing_in(source.column(name)), name)
+    selection.drop(None if source.eligible is None else ~source.eligible, reason_for(ReasonKind.NOT_IN_EVERY_MODEL))
+    selection.drop(None if people is None else people == 0, reason_for(ReasonKind.ZERO_COUNT))
+    selection.drop(None if weights is None else weights == 0, reason_for(ReasonKind.ZERO_WEIGHT))
     if sets is not None:
-        for tally, lacking in ((cases, "case"), (controls, "control")):
+        for tally, kind in ((cases, ReasonKind.SET_WITHOUT_CASE), (controls, ReasonKind.SET_WITHOUT_CONTROL)):
             members = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept)
-            selection.drop(None if members[1:].all() else members[sets + 1] == 0, f"in a set with no {lacking}")
+            selection.drop(None if members[1:].all() else members[sets + 1] == 0, reason_for(kind))
     flow, kept = selection.flow(), selection.kept
     rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
     if outcome.grouped:
@@ -138,7 +138,7 @@ def _group_codes(source: Source, names: Sequence[str | None], selection: Selecti
     joint = None
     for name in filter(None, names):
         codes = read_groups(source.series(name), name)
-        selection.drop(codes < 0, f"missing {name}")
+        selection.drop(codes < 0, name)
         if joint is not None:
             known = (joint >= 0) & (codes >= 0)
             codes = np.where(known, joint * (codes.max() + 1) + codes, -1)
