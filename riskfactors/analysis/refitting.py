@@ -11,13 +11,12 @@ from riskfactors.analysis.recoding import with_columns
 from riskfactors.arrays import Integers
 from riskfactors.data.values.columns import missing_in
 from riskfactors.data.values.levels import Levels
+from riskfactors.design.design import Design
 from riskfactors.formula.factors import Values
-from riskfactors.formula.syntax import quote
 from riskfactors.formula.terms import Product
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
-from riskfactors.model.options import Options
 from riskfactors.model.refitting import refit
 
 
@@ -39,7 +38,7 @@ def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = 
     """The model with other terms. One whose constant lay in a factor's levels (`0 + group + x`) keeps a constant.
 
     `columns` adds numbers or `Levels`, given for the analysed rows. `all_rows` lets back in the rows that were left
-    out only for a variable that the new terms do not use; bands then keep the cut points that the fit learnt.
+    out only for a variable that the new terms do not use.
     """
     design, factors = fit.design, fit.encoding.factors
     formula, source = design.formula, design.source
@@ -47,34 +46,18 @@ def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = 
         return fit
     if any(all(factors[code].levels for code in term.factors) for term in fit.encoding.terms):
         formula = replace(formula, intercept=True)
-    added: dict[str, Any] = {}
-    for name, values in (columns or {}).items():
-        spread = _spread(values, design.sample.rows, len(source.frame))
-        added[name] = _categorical(spread, True) if isinstance(spread, Levels) else spread
-    for variable in fit.variables.values() if all_rows else ():
-        code = variable.factors[0]
-        if variable.derived and factors[code].state and factors[code].levels and any(code in term for term in terms):
-            bands = derived_values(fit, variable, slice(None))
-            assert isinstance(bands, Levels)
-            added[variable.name] = _categorical(bands, variable.ordered)
-            terms = [tuple(quote(variable.name) if each == code else each for each in term) for term in terms]
-    if added:
-        source = with_columns(source, added)
+    if columns:
+        source = with_columns(source, {name: _as_column(values, design) for name, values in columns.items()})
     if all_rows:
-        source = replace(source, complete_on=(), eligible=None)
-    return refit(fit, formula.with_terms(terms), same_variance(fit), source)
+        source = replace(source, complete_on=(), eligible=design.subset)
+    return refit(fit, formula.with_terms(terms), source=source)
 
 
-def same_variance(fit: Fit) -> Options:
-    """A smaller model of counts always looks overdispersed, so it takes the whole model's kind of variance."""
-    if (
-        fit.options.robust is None
-        and fit.outcome.kind == "count"
-        and not fit.options.sandwich
-        and fit.dispersion is None
-    ):
-        return replace(fit.options, robust=fit.sandwich is not None)
-    return fit.options
+def _as_column(values: Values, design: Design) -> Any:
+    spread = _spread(values, design.sample.rows, len(design.source.frame))
+    if isinstance(spread, Levels):
+        return pd.Categorical.from_codes(spread.codes, pd.Index(spread.labels), ordered=True)
+    return spread
 
 
 def derived_values(fit: Fit, variable: Variable, rows: Integers | slice) -> Values:
@@ -96,7 +79,3 @@ def _spread(values: Values, rows: Any, size: int) -> Values:
     spread = np.full(size, -1 if isinstance(values, Levels) else np.nan)
     spread[rows] = values.codes if isinstance(values, Levels) else values
     return replace(values, codes=spread) if isinstance(values, Levels) else spread
-
-
-def _categorical(values: Levels, ordered: bool) -> pd.Categorical:
-    return pd.Categorical.from_codes(values.codes, pd.Index(values.labels), ordered)

@@ -4,22 +4,25 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
+from riskfactors.arrays import Floats
 from riskfactors.data.values.columns import Column
 from riskfactors.data.values.levels import Levels
-from riskfactors.design.conditioning import checked_spreads, column_moments, ensure_rank, standardise
+from riskfactors.design.applying import EncodedRows, Layout, apply_encoding
+from riskfactors.design.conditioning import checked_spreads, column_moments, ensure_rank, standardise, suits_basis
 from riskfactors.design.design import Design
-from riskfactors.design.matrix import build_matrix
+from riskfactors.design.freezing import Frozen
 from riskfactors.formula import limits
 from riskfactors.formula.check_boxes import refuse_check_box
 from riskfactors.formula.encoding import Encoding, encode
+from riskfactors.formula.evaluation import covering, transform_input
 from riskfactors.formula.expressions import Expression, Scope, bind
-from riskfactors.formula.factors import Factor, Values, learn_factor
+from riskfactors.formula.factors import Factor, Values, evaluate_factor
 from riskfactors.formula.terms import Formula
+from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Message, Name, People, joined, listing
+from riskfactors.study.flow import ReasonKind
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import Sample, draw_sample
 from riskfactors.study.spelling import SourceT, as_written
@@ -29,6 +32,7 @@ from riskfactors.study.spelling import SourceT, as_written
 class Bound:
     """A formula's expressions, with their names resolved."""
 
+    formula: Formula
     outcomes: list[Expression]
     factors: dict[str, Expression]
     offset: Expression | None
@@ -56,13 +60,18 @@ def bind_formula(formula: Formula, source: Source, plan: Plan, is_refit: bool) -
     declared = frozenset([*plan.reference, *plan.levels])
     inherited = () if not is_refit else declared if source.declared is None else source.declared
     refuse_unused_options(plan, list(factors.values()), outcomes, inherited)
-    return Bound(outcomes, factors, None if plan.offset is None else bind(plan.offset, names, source.scope), declared)
+    offset = None if plan.offset is None else bind(plan.offset, names, source.scope)
+    return Bound(formula, outcomes, factors, offset, declared)
 
 
-def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = False) -> Design:
+def build_design(
+    formula: Formula, source: Source, plan: Plan, is_refit: bool = False, frozen: Frozen | None = None
+) -> Design:
+    """`frozen` is what an earlier design learnt, and this one keeps."""
     source, plan = as_written([formula], source, plan)
+    frozen = frozen or Frozen()
     if (elsewhere := source.builder()) is not None:
-        return elsewhere(formula, source, plan, is_refit)
+        return elsewhere(formula, source, plan, is_refit, frozen)
     bound = bind_formula(formula, source, plan, is_refit)
     modelled = [*bound.factors.values(), *(bound.outcomes if len(bound.outcomes) == 1 else ())]
     for name in filter(None, (each.bare_column for each in modelled)):
@@ -70,45 +79,69 @@ def build_design(formula: Formula, source: Source, plan: Plan, is_refit: bool = 
     sample = draw_sample(source, plan, bound.outcomes, bound.needed)
     columns = {name: in_use(sample.take(source.column(name))) for name in bound.needed}
     factors, values = {}, {}
-    for code, expression in bound.factors.items():
-        factors[code], values[code] = learn_factor(
-            expression, columns, sample.counts, plan.reference, plan.levels, sample.weights
-        )
-    offset, offsets = learn_factor(bound.offset, columns, sample.counts, {}, {}) if bound.offset else (None, None)
-    candidates = [*columns.items(), *((factors[code].name, each) for code, each in values.items())]
+    for each in bound.inputs:
+        declared = plan if each.code in bound.factors else Plan()  # an offset has no levels
+        factors[each.code], values[each.code] = _learn_factor(each, columns, sample, declared, frozen)
+    candidates = [*columns.items(), *((each.name, values[code]) for code, each in bound.factors.items())]
     matching = [name for name, each in candidates if sample.sets and sample.sets.is_constant(each)]
-    encoding = checked_encoding(formula, plan, sample, columns, factors, offset, matching)
-    matrix = build_matrix(encoding, values, len(sample), store_all=sample.sets is not None)
-    spreads = checked_spreads(column_moments(matrix, sample.mass)[2], encoding) if plan.is_penalised else None
-    basis = standardise(matrix, encoding, sample.sets)
+    encoding = checked_encoding(bound, plan, sample, columns, factors, matching)
+    rows, layout, spreads = _conditioned(encoding, values, sample, plan, frozen.layout_for(encoding))
     return Design(
         source=for_refits(source, bound),
         formula=formula,
         sample=sample,
         encoding=encoding,
-        basis=basis if plan.is_penalised else ensure_rank(matrix, basis, encoding),
-        matrix=matrix,
-        offset=None if offsets is None else np.array(offsets),
-        notes=design_notes(formula, source, sample, bound, factors, encoding),
-        derived=own_values(factors, values),
+        basis=layout.changes[0],
+        matrix=rows.matrix,
+        offset=rows.offset,
+        notes=design_notes(source, sample, bound, encoding) + frozen.notes(encoding),
+        derived=rows.derived,
         is_refit=is_refit,
         spreads=spreads,
+        typical_rows=layout.typical_rows,
     )
 
 
-def own_values(factors: Mapping[str, Factor], values: Mapping[str, Values]) -> dict[str, Values]:
-    return {f.name: values[code] for code, f in factors.items() if f.width == 1 and not f.expression.bare_column}
+def _learn_factor(
+    expression: Expression, columns: Mapping[str, Column], sample: Sample, plan: Plan, frozen: Frozen
+) -> tuple[Factor, Values]:
+    def distribution_at(state: State, call: int) -> Distribution:
+        return Distribution(transform_input(expression, columns, state, call))
+
+    if (earlier := frozen.factor(expression)) is None:
+        factor, asked, values = evaluate_factor(Factor(expression), columns, sample.counts, sample.weights)
+    else:
+        factor = replace(earlier, state=covering(expression, earlier.state, distribution_at))
+        asked, values = factor.evaluated(columns)
+    return frozen.settle(factor, asked, values, plan, len(sample))
+
+
+def _conditioned(
+    encoding: Encoding, values: Mapping[str, Values], sample: Sample, plan: Plan, earlier: Layout | None
+) -> tuple[EncodedRows, Layout, Floats | None]:
+    """The rows on an earlier basis if it suits them, or else on their own; and the spreads that a penalty needs."""
+    if earlier is not None:
+        rows = apply_encoding(encoding, values, len(sample), earlier, sample.sets)
+        if suits_basis(rows.matrix.gram(), rows.matrix.dense_at, len(sample)):
+            return rows, earlier, None
+    rows = apply_encoding(encoding, values, len(sample), Layout(len(sample)), sample.sets)
+    spreads = checked_spreads(column_moments(rows.matrix, sample.mass)[2], encoding) if plan.is_penalised else None
+    basis = standardise(rows.matrix, encoding, sample.sets)
+    if not plan.is_penalised:
+        basis = ensure_rank(rows.matrix, basis, encoding)
+    return rows, Layout(len(sample), (basis,)), spreads
 
 
 def checked_encoding(
-    formula: Formula,
+    bound: Bound,
     plan: Plan,
     sample: Sample,
     columns: Mapping[str, Column],
-    factors: dict[str, Factor],
-    offset: Factor | None,
+    learnt: Mapping[str, Factor],
     matching: list[str],
 ) -> Encoding:
+    formula, factors = bound.formula, {code: learnt[code] for code in bound.factors}
+    offset = None if bound.offset is None else learnt[bound.offset.code]
     if offset and (offset.levels or offset.width > 1):
         raise RiskFactorsError(f"The offset '{offset.name}' must be one number a row, such as np.log(years).")
     encoding = encode(formula, columns, factors, offset, matching if plan.strata else None)
@@ -116,11 +149,9 @@ def checked_encoding(
     return encoding
 
 
-def design_notes(
-    formula: Formula, source: Source, sample: Sample, bound: Bound, factors: dict[str, Factor], encoding: Encoding
-) -> tuple[Note, ...]:
+def design_notes(source: Source, sample: Sample, bound: Bound, encoding: Encoding) -> tuple[Note, ...]:
     notes = data_notes(source, sample, [*bound.outcome_columns, *bound.needed])
-    return notes + (_matching_notes(formula, factors, encoding, sample) if sample.flow.sets_analysed else ())
+    return notes + (_matching_notes(bound, encoding, sample) if sample.flow.sets_analysed else ())
 
 
 def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Plan) -> None:
@@ -143,11 +174,11 @@ def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Pl
         raise RiskFactorsError(f"'{centred[0]}' is centred, so it needs the intercept. Leave out the 0 or -1.")
 
 
-def _matching_notes(
-    formula: Formula, factors: dict[str, Factor], encoding: Encoding, sample: Sample
-) -> tuple[Note, ...]:
+def _matching_notes(bound: Bound, encoding: Encoding, sample: Sample) -> tuple[Note, ...]:
     kept, notes = {term.factors for term in encoding.terms}, []
-    if gone := [":".join(factors[code].name for code in term) for term in formula.terms if term not in kept]:
+    if gone := [
+        ":".join(bound.factors[code].name for code in term) for term in bound.formula.terms if term not in kept
+    ]:
         verbs = ("does", "it was", "it") if len(gone) == 1 else ("do", "they were", "them")
         text = "{} {} not vary within any matched set, so {} left out. The matching itself adjusts for {}."
         notes.append(Note("matching", text.format(listing(gone), *verbs)))
@@ -202,10 +233,10 @@ def refuse_unused_options(
 def data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, ...]:
     notes = [Note("file", str(text)) for text in source.frame.attrs.get("notes", ())]
     notes += [Note("spelling", text) for name in names for text in source.typed[name][1][:5]]
-    lost = [(reason, count) for reason, count in sample.flow.excluded if reason.startswith("missing")]
+    lost = [(reason.column, count.rows) for reason, count in sample.flow.excluded if reason.kind is ReasonKind.MISSING]
     if lost:
-        total, read = sum(count.rows for _, count in lost), sample.flow.read.rows
-        reasons = ", ".join(f"{reason.removeprefix('missing ')}: {count.rows:,}" for reason, count in lost)
-        verb = "was" if total == 1 else "were"
-        notes.append(Note("missing", f"{total:,} of {read:,} rows {verb} left out for a missing value ({reasons})."))
+        total, read = sum(rows for _, rows in lost), sample.flow.read.rows
+        reasons = joined([Message("{}: {}", Name(str(name), bare=True), People(rows)) for name, rows in lost], ", ")
+        text = "{} of {} rows {} left out for a missing value ({})."
+        notes.append(Note("missing", text, People(total), People(read), "was" if total == 1 else "were", reasons))
     return tuple(notes)

@@ -21,6 +21,8 @@ from riskfactors.study.groups import Groups
 
 _POOR = 1e-6
 """A column with less than this share of its square unexplained by earlier columns calls for QR."""
+_OFF_SCALE = 1e3
+"""A stored column's mean square, which its own basis makes 1, may be so many times more or less under another's."""
 _ROUNDING = 1e-14
 _CACHED_VALUES = 50_000
 _SINGLE_PRECISION = 1e-6
@@ -95,6 +97,12 @@ def is_well_conditioned(gram: Floats) -> bool:
         return bool((Symmetric(gram).pivots() > _POOR * np.diag(gram)).all())
     except np.linalg.LinAlgError:
         return False
+
+
+def suits_basis(gram: Floats, dense_at: Integers, rows: int) -> bool:
+    """Whether a basis that was learnt on other rows serves for those that have this Gram matrix."""
+    squares = np.diag(gram)[dense_at] / rows
+    return bool(((squares > 1 / _OFF_SCALE) & (squares < _OFF_SCALE)).all()) and is_well_conditioned(gram)
 
 
 def ensure_rank(matrix: Matrix, basis: Floats, encoding: Encoding) -> Floats:

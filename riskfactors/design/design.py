@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from riskfactors.arrays import Floats, Integers
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import Column
 from riskfactors.data.values.levels import Levels, positions
 from riskfactors.design.matrix import Matrix
@@ -43,6 +43,10 @@ class Design:
     is_refit: bool = False
     spreads: Floats | None = None
     """Each column's population standard deviation, in the data's units, if a penalty needs it."""
+    typical_rows: int = 0
+    """The matrix is held as would suit so many rows. `basis` fits only a matrix that is held alike."""
+    subset: Mask | None = None
+    """The rows of the source to which a refit was confined. Its own refits stay within them."""
 
     is_partitioned = False
 

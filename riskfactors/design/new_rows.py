@@ -7,9 +7,10 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.columns import Column, as_levels, is_number, missing_in, read_column
 from riskfactors.data.values.declared_text import as_declared_text
 from riskfactors.data.values.levels import Label, Levels
-from riskfactors.design.matrix import Matrix, build_matrix, stored
+from riskfactors.design.applying import Layout, apply_encoding, factor_values
+from riskfactors.design.matrix import Matrix, stored
 from riskfactors.formula.encoding import Encoding
-from riskfactors.formula.factors import Values, conform
+from riskfactors.formula.factors import conform
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import listing
 from riskfactors.study.flow import Selection
@@ -27,12 +28,12 @@ def encode_rows(encoding: Encoding, source: Source) -> tuple[Integers, Matrix, F
     columns = {
         name: as_learnt(encoding, name, _as_spelt(encoding, name, source)[rows]) for name in encoding.column_levels
     }
-    values: dict[str, Values] = {code: factor.values(columns) for code, factor in encoding.factors.items()}
+    values = factor_values(encoding, columns)
     for code, factor in encoding.factors.items():
         if factor.binary and not np.isin(np.asarray(values[code]), (0, 1)).all():
             encoding = encoding.with_numeric(code)
-    offset = np.zeros(len(rows)) if encoding.offset is None else np.asarray(encoding.offset.values(columns))
-    return rows, build_matrix(encoding, values, len(rows)), offset
+    encoded = apply_encoding(encoding, values, len(rows), Layout(len(rows)))
+    return rows, encoded.matrix, np.zeros(len(rows)) if encoded.offset is None else encoded.offset
 
 
 def _as_spelt(encoding: Encoding, name: str, source: Source) -> Column:

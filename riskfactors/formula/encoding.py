@@ -61,6 +61,11 @@ class Encoding:
         return tuple(block for term in self.terms for block in term.blocks)
 
     @property
+    def all_factors(self) -> list[Factor]:
+        """With the offset."""
+        return [*self.factors.values(), *([self.offset] if self.offset else [])]
+
+    @property
     def width(self) -> int:
         return self.blocks[-1].stop if self.blocks else int(self.intercept)
 
@@ -71,6 +76,14 @@ class Encoding:
             parts = [_column_names(self.factors[code], full) for code, full in zip(block.factors, block.full)]
             names += [":".join(reversed(combination)) for combination in product(*reversed(parts))]
         return names
+
+    def has_columns_of(self, other: "Encoding") -> bool:
+        """Whether the two give the same columns, held in the same way."""
+        return (
+            (self.terms, self.intercept) == (other.terms, other.intercept)
+            and self.names == other.names
+            and all(self.is_indicator(block) == other.is_indicator(block) for block in self.blocks)
+        )
 
     def is_whole(self) -> bool:
         """Whether the blocks tile the columns as their factors require, which a file's may not."""

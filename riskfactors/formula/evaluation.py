@@ -6,7 +6,7 @@ plain data, under the number of the call that made it. Later rows reuse that sta
 
 import ast
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
 from numbers import Real
@@ -23,7 +23,7 @@ from riskfactors.data.values.levels import Levels, position
 from riskfactors.formula import limits
 from riskfactors.formula.expressions import Expression, source_key
 from riskfactors.formula.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
-from riskfactors.formula.transforms import TRANSFORMS, Distribution, State, Transform
+from riskfactors.formula.transforms import TRANSFORMS, Distribution, State, Transform, widened
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import listing
 
@@ -99,6 +99,14 @@ def learn_transform(expression: Expression, state: State, call: int, distributio
     """Learn a transform's state from a distribution gathered elsewhere."""
     with _working_out(expression, {}):
         _Walk(expression, {}, state, True, None).learn(_calls(expression)[call], distribution)
+
+
+def covering(expression: Expression, state: State, distribution_at: Callable[[State, int], Distribution]) -> State:
+    """A learnt state in which each B-spline reaches the values of other rows, between the same inner knots."""
+    for call in transform_calls(expression) if state else ():
+        if getattr(_calls(expression)[call].func, "id", "") == "bs":
+            state = state | {str(call): widened(state[str(call)], distribution_at(state, call))}
+    return state
 
 
 class _Walk:

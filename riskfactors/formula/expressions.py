@@ -61,6 +61,12 @@ class Expression:
     def name(self) -> str:
         return self.code[1:-1] if re.fullmatch("`[^`]*`", self.code) else self.code
 
+    def is_same(self, other: "Expression") -> bool:
+        try:
+            return self == other
+        except ValueError:  # they borrow two different arrays
+            return False
+
     def column_at(self, node: ast.expr) -> str | None:
         """The column that a node names as it stands, if it does."""
         column, attributes = self.sources.get(source_key(node), (None, ()))

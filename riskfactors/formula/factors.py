@@ -24,7 +24,7 @@ from riskfactors.formula.functions import Categorised
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.transforms import State
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Level, Message, Name, listing
 
 Values = Floats | Levels
 """A factor's values: levels, a number a row, or a row of numbers a row."""
@@ -61,13 +61,22 @@ class Factor:
 
     def values(self, columns: Mapping[str, Column]) -> Values:
         """The factor on other rows than those it was learnt from."""
+        return self.conformed(self.evaluated(columns)[1])
+
+    def evaluated(self, columns: Mapping[str, Column]) -> tuple[Categorised | None, Values]:
+        """What C() asks of it if anything, and the values that its state gives some rows."""
         if not self.by_row:
             raise RiskFactorsError(
-                f"'{self.name}' depends on all the rows at once, so it has no value for new ones. "
-                "Use center(), standardize() or bands(), which remember what they learn, or make it a column."
+                "{} depends on all the rows at once, so it has no value for new ones. "
+                "Use center(), standardize() or bands(), which remember what they learn, or make it a column.",
+                Name(self.name),
             )
         result = evaluate(self.expression, columns, self.state)
-        found = _typed(result.values if isinstance(result, Categorised) else result, self.expression, columns)
+        asked = result if isinstance(result, Categorised) else None
+        return asked, _typed(asked.values if asked else result, self.expression, columns)
+
+    def conformed(self, found: Values) -> Values:
+        """Its values as the kind, and with the levels, that were learnt."""
         if (1 if isinstance(found, Levels) else found.size // len(found)) != self.width:
             raise RiskFactorsError(f"'{self.name}' no longer gives {self.width} column(s). Fit the model again.")
         if isinstance(found, Levels) and found.is_text and not self.levels:
@@ -247,11 +256,8 @@ def _categorical(
             f"Leave it out, enter it as a number, or pass matched sets as strata=. "
             f"A model may have {limits.COEFFICIENTS:,} coefficients."
         )
-    if count == 1:
-        cause = f"'{name}' is constant: it is {listing(values.labels)} on every analysed row."
-        box = f" {check_box_remedy(name)}." if factor.expression.bare_column and values.is_text else ""
-        raise RiskFactorsError(f"{cause} Leave it out of the formula.{box}")
-    contrast = asked.contrast() if isinstance(asked.contrast, type) else asked.contrast
+    refuse_constant(factor, values.labels)
+    contrast = _contrast(asked)
     if isinstance(contrast, Treatment) and contrast.reference is not None:
         if chosen is not None:
             raise RiskFactorsError(f"The reference of '{name}' is given both in the formula and by reference=.")
@@ -268,12 +274,34 @@ def _categorical(
         levels=values.labels,
         ordered=values.ordered,
         reference=default_reference(values.labels) if chosen is None else position(label(chosen), values.labels, name),
-        contrasts=() if contrast is None or isinstance(contrast, Treatment) else _code(contrast, values.labels, name),
+        contrasts=contrasts_for(asked, values.labels, name),
     )
     return factor, values
 
 
-def _code(contrast: Any, labels: tuple[Label, ...], name: str) -> tuple[Contrast, ...]:
+def refuse_constant(factor: Factor, labels: tuple[Label, ...]) -> None:
+    if len(labels) > 1:
+        return
+    name = factor.expression.bare_column or factor.name
+    is_box = factor.expression.bare_column and isinstance(labels[0], str)
+    raise RiskFactorsError(
+        "{} is constant: it is {} on every analysed row. Leave it out of the formula.{}",
+        Name(name),
+        Level(name, labels[0]),
+        Message(" {}.", check_box_remedy(name)) if is_box else "",
+    )
+
+
+def _contrast(asked: Categorised | None) -> Any:
+    contrast = None if asked is None else asked.contrast
+    return contrast() if isinstance(contrast, type) else contrast
+
+
+def contrasts_for(asked: Categorised | None, labels: tuple[Label, ...], name: str) -> tuple[Contrast, ...]:
+    """The reduced and the full coding that C() asked for; none for plain indicators."""
+    contrast = _contrast(asked)
+    if contrast is None or isinstance(contrast, Treatment):
+        return ()
     if len(labels) > limits.CONTRAST_LEVELS:
         raise RiskFactorsError(f"'{name}' has over {limits.CONTRAST_LEVELS} levels. Write plain C({quote(name)}).")
     if isinstance(contrast, Poly) and (unknown := [label for label in labels if says_unknown(label)]):

@@ -221,6 +221,12 @@ def _learn_bs(
     return {"knots": knots, "degree": degree, "intercept": bool(include_intercept), "bounds": bounds}
 
 
+def widened(state: State, x: Distribution) -> State:
+    """Moving a B-spline's boundary knots outwards changes none of the curves that it can draw between them."""
+    (low, high), (least, most) = state["bounds"], x.bounds()
+    return state | {"bounds": [min(low, least), max(high, most)]}
+
+
 def _bs(x: Floats, state: State) -> Floats:
     low, high = state["bounds"]
     if len(outside := x[(x < low) | (x > high)]):

@@ -1,9 +1,8 @@
 """The Fit: one class for every model, with the methods that users call."""
 
 import os
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -15,10 +14,9 @@ from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
 from riskfactors.document.printing import Printable
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
-from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.model import hypotheses, prediction
-from riskfactors.model.choices import still_made
 from riskfactors.model.effects import records as effects
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.estimation.from_design import estimate_model
@@ -26,7 +24,7 @@ from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
 from riskfactors.model.options import Options
-from riskfactors.model.refitting import callers_scope, refit, updated
+from riskfactors.model.refitting import callers_scope, refit_as_asked
 from riskfactors.model.saved import saving
 
 _FELL_TO_WALD = (
@@ -199,27 +197,10 @@ class Fit(Fitted, Printable):
     def refit(self, formula: str | None = None, **changes: Any) -> "Fit":
         """Another model with the same design and rows. Any argument of `rf.fit` may be changed.
 
-        `". ~ . + age"` adds a term to this model, and `". ~ . - age"` takes one out.
+        `". ~ . + age"` adds a term to this model, and `". ~ . - age"` takes one out. The terms that stay keep
+        their knots, cut points and reference, and a model that needed Firth's method keeps that.
         """
-        for name in changes:
-            require_choice("argument", name, [option.name for option in fields(Options)])
-        source, caller = self.design.source, callers_scope()
-        # The old model keeps the constants and functions that it was fitted with. A new one takes today's.
-        stored = {name.removesuffix("()"): value for name, value in source.scope.names.items()}
-        is_new = formula is not None and not re.search(r"~\s*\.", str(formula))
-        names = {**stored, **caller.names} if is_new else {**caller.names, **stored}
-        parsed = updated(self.design.formula, self.formula if formula is None else formula)
-        options = replace(self.options, **changes)
-        new = refit(self, parsed, options, replace(source, scope=replace(caller, names=names)))
-        same_terms = set(new.terms) == set(self.terms)
-        same_penalty = (options.l1, options.l2) == (self.options.l1, self.options.l2)
-        choices = still_made(self.workings.choices, same_terms, same_penalty)
-        # Terms that were edited with a dot still owe something to the choice, though it cannot be repeated.
-        is_heir = choices or (not is_new and not self.options.is_penalised)
-        notes = [note for note in self.fitting_notes if note.topic == "selection"] if is_heir else []
-        return replace(
-            new, fitting_notes=(*new.fitting_notes, *notes), in_memory=replace(new.workings, choices=choices)
-        )
+        return refit_as_asked(self, formula, changes, callers_scope())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that holds no subject's row. `rf.load` reads it."""

@@ -1,26 +1,60 @@
-"""Another model of a study that has been fitted."""
+"""Another model of a study that has been fitted. It is the same study, so it keeps what the fit learnt and chose."""
 
 import re
 import sys
 from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import TypeVar
+from enum import Flag, auto
+from typing import Any, TypeVar
 
+import numpy as np
+
+from riskfactors.arrays import Mask
 from riskfactors.data.missing_codes import by_column
 from riskfactors.data.request import Request
 from riskfactors.design.building import build_design
+from riskfactors.design.design import Design
+from riskfactors.design.freezing import freeze
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope
-from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.inference.robust import Robust
+from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name, Option, listing
+from riskfactors.model.choices import still_made
 from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fitted import Fitted
+from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.study.declared_codes import joined_codes, with_codes
 from riskfactors.study.plan import Source
 from riskfactors.study.spelling import as_written
 
 F = TypeVar("F", bound=Fitted)
+
+_STILL_FIRTH = Note(
+    "separation",
+    "Firth's penalised likelihood was used, as the model that this one was refitted from was separated.",
+)
+
+
+class Keep(Flag):
+    """What a refit takes over from its fit. A resample takes `NOTHING`, as it must repeat each step for itself."""
+
+    NOTHING = 0
+    ENCODING = auto()
+    """The knots, cut points, centres, level order and reference of each factor that they share. With the same columns,
+    the basis too, while it suits the rows."""
+    METHOD = auto()
+    """Firth's method, where separation called for it."""
+    VARIANCE = auto()
+    """A count model's sandwich, or its lack of one. A smaller model always looks overdispersed."""
+    CHOICES = auto()
+    """The searches that chose the terms or the penalty, where they can be repeated for the refit."""
+    CAVEAT = auto()
+    """The note that the terms were selected, even where they have been edited since."""
+    ALL = ENCODING | METHOD | VARIANCE | CHOICES | CAVEAT
 
 
 def callers_scope() -> Scope:
@@ -39,20 +73,127 @@ def updated(old: formulas.Formula, text: str) -> formulas.Formula:
     return new.with_terms(list(new.terms)) if found[1] else new
 
 
-def refit(fit: F, formula: formulas.Formula, options: Options | None = None, source: Source | None = None) -> F:
-    """Another model with a fit's design, on its rows or on those of another source."""
+def refit_as_asked(fit: F, formula: str | None, changes: Mapping[str, Any], caller: Scope) -> F:
+    """`Fit.refit`. The analyst's own model is judged for overdispersion as `rf.fit` would judge it."""
+    for name in changes:
+        require_choice("argument", name, [option.name for option in fields(Options)])
+    source, keep = fit.design.source, Keep.ALL & ~Keep.VARIANCE
+    # The old model keeps the constants and functions that it was fitted with. A new one takes today's.
+    stored = {name.removesuffix("()"): value for name, value in source.scope.names.items()}
+    if formula is not None and not re.search(r"~\s*\.", str(formula)):
+        names, keep = {**stored, **caller.names}, keep & ~Keep.CAVEAT
+    else:
+        names = {**caller.names, **stored}
+    if "method" in changes:
+        keep &= ~Keep.METHOD
+    parsed = updated(fit.design.formula, fit.formula if formula is None else formula)
+    source = replace(source, scope=replace(caller, names=names))
+    return refit(fit, parsed, replace(fit.options, **changes), source, keep=keep)
+
+
+def refit(
+    fit: F,
+    formula: formulas.Formula | None = None,
+    options: Options | None = None,
+    source: Source | None = None,
+    *,
+    subset: Mask | None = None,
+    keep: Keep = Keep.ALL,
+) -> F:
+    """Another model with a fit's design, on its rows or on those of another source.
+
+    `subset` has a truth value for each row of the source, by position. A level that those rows lack is dropped.
+    """
+    formula = formula or fit.design.formula
     source, options = as_written([formula], source or fit.design.source, options or fit.options)
-    if options.missing != fit.options.missing:
-        options = replace(options, missing=joined_codes(fit.options, options))
-        source = source.with_missing(with_codes(Request(), options, [formula]))
-    elif unspared := (source.blanks.keys() & options.design_columns) - set(by_column(options.missing)):
-        if fit.design.is_partitioned:
-            raise RiskFactorsError(f"{listing(sorted(unspared))} was read with missing=. Fit the data again.")
-        blanks = {name: codes for name, codes in source.blanks.items() if name not in unspared}
-        source = replace(source, blanks=blanks, typed={k: v for k, v in source.typed.items() if k not in unspared})
+    source, options = _with_missing_codes(fit, formula, source, options)
     vetted = source.vetted.union(*(each.columns for each in fit.design.measured))
     same_scale = (options.family, options.link_name) == (fit.options.family, fit.options.link_name)
     source = replace(source, vetted=vetted, vetted_offset=fit.options.offset if same_scale else None)
-    design = build_design(formula, source, options, is_refit=True)
-    new = estimate_model(design, options)
+    if subset is not None:
+        source = _within(source, subset)
+    frozen = freeze(fit.design, fit.options, options, source) if Keep.ENCODING in keep else None
+    design = build_design(formula, source, options, is_refit=True, frozen=frozen)
+    if subset is not None or (fit.design.subset is not None and source.eligible is not None):
+        design = replace(design, subset=_both(subset, fit.design.subset))
+    new = _with_selection(_estimate(fit, design, options, keep), fit, keep)
     return replace(fit, **{each.name: getattr(new, each.name) for each in fields(new) if each.name != "labels"})
+
+
+def _with_missing_codes(
+    fit: Fitted, formula: formulas.Formula, source: Source, options: Options
+) -> tuple[Source, Options]:
+    """Codes that the refit adds are blanked, and a column that has become part of the design is spared."""
+    if options.missing != fit.options.missing:
+        options = replace(options, missing=joined_codes(fit.options, options))
+        return source.with_missing(with_codes(Request(), options, [formula])), options
+    if unspared := (source.blanks.keys() & options.design_columns) - set(by_column(options.missing)):
+        if fit.design.is_partitioned:
+            names = listing(map(Name, sorted(unspared)))
+            raise RiskFactorsError("{} was read with {}. Fit the data again.", names, Option("missing"))
+        blanks = {name: codes for name, codes in source.blanks.items() if name not in unspared}
+        source = replace(source, blanks=blanks, typed={k: v for k, v in source.typed.items() if k not in unspared})
+    return source, options
+
+
+def _within(source: Source, subset: Mask) -> Source:
+    if np.shape(subset) != (source.size,) or np.asarray(subset).dtype != bool:
+        raise RiskFactorsError("A subset must say True or False for each row of the data.")
+    return replace(source, eligible=_both(np.array(subset), source.eligible))
+
+
+def _both(first: Mask | None, second: Mask | None) -> Mask | None:
+    masks = [np.asarray(mask) for mask in (first, second) if mask is not None]
+    return np.logical_and.reduce(masks) if masks else None
+
+
+def _estimate(fit: Fitted, design: Design, options: Options, keep: Keep) -> Fitted:
+    """What the fit chose unasked is asked for, but the refit's options stay those that the analyst gave."""
+    stays_firth = Keep.METHOD in keep and _stays_firth(fit, design, options)
+    asked = replace(options, method="firth") if stays_firth else options
+    if Keep.VARIANCE in keep and _keeps_variance(fit, asked):
+        asked = replace(asked, robust=fit.sandwich is not None)
+    new = estimate_model(design, asked)
+    if asked is options:
+        return new
+    inference, notes = new.inference, new.fitting_notes
+    if fit.sandwich and isinstance(inference, Robust):
+        inference = replace(inference, sandwich=replace(inference.sandwich, cause=fit.sandwich.cause))
+    if stays_firth:
+        is_same = (new.formula, new.flow, new.model) == (fit.formula, fit.flow, fit.model)
+        own = [note for note in fit.fitting_notes if note.topic == "separation" and is_same]
+        notes = (*notes, *(own or [_STILL_FIRTH]))
+    return replace(new, options=options, inference=inference, fitting_notes=notes)
+
+
+def _stays_firth(fit: Fitted, design: Design, options: Options) -> bool:
+    """Separation is a matter of the family: a level that has only cases does not separate a Poisson model."""
+    if fit.method != "firth" or {fit.options.method, options.method} != {"auto"}:
+        return False
+    if options.family != fit.options.family or not model_for(options, design.sample.outcome).has_firth:
+        return False
+    try:
+        replace(options, method="firth")
+    except RiskFactorsError:  # another option cannot go with it
+        return False
+    return True
+
+
+def _keeps_variance(fit: Fitted, options: Options) -> bool:
+    if fit.outcome.kind != "count" or fit.dispersion is not None or options.family != fit.options.family:
+        return False
+    if any(each.robust is not None or each.sandwich or each.is_penalised for each in (fit.options, options)):
+        return False
+    return not (fit.sandwich and options.method == "firth")
+
+
+def _with_selection(new: Fitted, fit: Fitted, keep: Keep) -> Fitted:
+    same_terms = set(new.terms) == set(fit.terms)
+    same_penalty = (new.options.l1, new.options.l2) == (fit.options.l1, fit.options.l2)
+    choices = still_made(fit.workings.choices, same_terms, same_penalty) if Keep.CHOICES in keep else ()
+    # Terms that were edited still owe something to the choice, though it cannot be repeated.
+    is_heir = choices or (Keep.CAVEAT in keep and not fit.options.is_penalised)
+    notes = [note for note in fit.fitting_notes if note.topic == "selection" and is_heir]
+    if not notes and not choices:
+        return new
+    return replace(new, fitting_notes=(*new.fitting_notes, *notes), in_memory=replace(new.workings, choices=choices))

@@ -237,7 +237,7 @@ def test_a_sparse_variable_gets_profile_limits_and_their_own_p(family, tmp_path)
         rf.load(tmp_path / "m.json").effects(alpha=0.1)
 
 
-def test_a_table_marks_crude_limits_of_another_kind():
+def test_crude_limits_are_of_the_adjusted_ones_kind():
     data = pd.DataFrame({"x": [0, 1, 0, 1], "z": [0, 0, 1, 1], "ill": [5, 20, 0, 0], "well": [20, 15, 5, 6]})
     text = words(rf.table(rf.fit("ill + well ~ x + z", data)))
-    assert "4.76 (1.52–14.87)‡" in text and "‡ Wald limits" in text  # Woolf's limits for 20, 21, 5 and 25
+    assert f"{20.5 / 21.5 / (5.5 / 25.5):.2f} (" in text and "Wald" not in text  # Firth's adds a half to each cell

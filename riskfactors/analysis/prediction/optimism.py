@@ -16,7 +16,7 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.choices import PenaltySearch, Stepwise
 from riskfactors.model.fit import Fit
-from riskfactors.model.refitting import refit
+from riskfactors.model.refitting import Keep, refit
 from riskfactors.progress import counted
 from riskfactors.study.groups import Groups
 from riskfactors.study.plan import Source
@@ -112,9 +112,9 @@ class Resampler:
         for rule in self.steps:
             unpenalised = replace(self.options, l1=0.0, l2=0.0, unpenalized=(), method="auto")
             options = replace(unpenalised, method=rule.options.method, robust=rule.options.robust)
-            formula = select_again(refit(self.fit, formula, options, source), rule).design.formula
+            formula = select_again(refit(self.fit, formula, options, source, keep=Keep.NOTHING), rule).design.formula
         if self.search is None:
-            return refit(self.fit, formula, self.options, source)
+            return refit(self.fit, formula, self.options, source, keep=Keep.NOTHING)
         design = path_design(formula, source, self.options, self.unit, is_refit=True)
         return penalise_again(design, self.options, self.search, int(self.random.integers(2**32)))
 

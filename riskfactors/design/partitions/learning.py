@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from riskfactors.arrays import Floats
+from riskfactors.arrays import Floats, Integers
 from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.readers.pieces import Pieces
 from riskfactors.design import building, conditioning
+from riskfactors.design.applying import Layout
 from riskfactors.design.design import Design
+from riskfactors.design.freezing import Frozen
 from riskfactors.design.partitions.changes import unchanged
 from riskfactors.design.partitions.design import PartitionedDesign, PartitionedSample
 from riskfactors.design.partitions.distribution import Spread, pooled, refuse_rows
@@ -22,9 +24,10 @@ from riskfactors.design.partitions.typing_columns import learn_meanings
 from riskfactors.formula import evaluation
 from riskfactors.formula.check_boxes import stored_name, ticked_name, ticks
 from riskfactors.formula.encoding import Encoding
-from riskfactors.formula.expressions import find_column, no_such_column
-from riskfactors.formula.factors import Factor, settle_factor
+from riskfactors.formula.expressions import Expression, find_column, no_such_column
+from riskfactors.formula.factors import Factor
 from riskfactors.formula.terms import Formula
+from riskfactors.formula.transforms import State
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import Outcome, code_outcome, on_analysed_rows
@@ -62,7 +65,9 @@ class PartitionedSource(Source):
         return build_design
 
 
-def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_refit: bool) -> PartitionedDesign:
+def build_design(
+    formula: Formula, source: PartitionedSource, plan: Plan, is_refit: bool, frozen: Frozen
+) -> PartitionedDesign:
     if plan.strata and plan.cluster:
         raise RiskFactorsError(
             "Partitioned data can be regrouped by strata= or by cluster=, not both. Use robust=True."
@@ -80,14 +85,15 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
     kept = building.for_refits(source, bound)
     header = source.frame.copy()
     header.attrs.pop("files", None)  # the recipe travels with every task
-    recipe = Recipe(formula, plan, bound, Source(header.copy(), kept.scope, source.complete_on), meanings)
+    recipe = Recipe(plan, bound, Source(header.copy(), kept.scope, source.complete_on), meanings, frozen=frozen)
     recipe, sample = _learn_rows(frames, replace(recipe, outcome=_learn_outcome(frames, recipe)))
     if len(sample) * len(typed) <= HELD_VALUES:
         frames = frames.held()
     recipe = _learn_states(frames, recipe)
-    factors, encoding = _learn_encoding(frames, recipe, sample)
-    recipe = replace(recipe, encoding=encoding, typical_rows=len(sample) // len(frames.parts) + 1)
-    recipe, spreads = _learn_basis(frames, recipe, len(sample))
+    encoding = _learn_encoding(frames, recipe, sample)
+    recipe = replace(recipe, encoding=encoding)
+    layout, spreads = _learn_layout(frames, recipe, len(sample))
+    recipe = replace(recipe, layout=layout)
     parts = frames.then(recipe.design)
     header.attrs["notes"] = file_notes
     told = Source(
@@ -100,8 +106,9 @@ def build_design(formula: Formula, source: PartitionedSource, plan: Plan, is_ref
         "formula": formula,
         "sample": sample,
         "encoding": encoding,
-        "basis": reduce(np.matmul, recipe.changes),
-        "notes": building.design_notes(formula, told, sample, bound, factors, encoding),
+        "basis": reduce(np.matmul, layout.changes),
+        "typical_rows": layout.typical_rows,
+        "notes": building.design_notes(told, sample, bound, encoding) + frozen.notes(encoding),
         "is_refit": is_refit,
         "spreads": spreads,
     }
@@ -152,39 +159,56 @@ def _shared_count(recipe: Recipe, frame: pd.DataFrame) -> float | None:
 
 def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:
     """Knots, means and cut points, inner transforms first."""
-    recipe = replace(recipe, states={expression.code: {} for expression in recipe.bound.inputs})
+
+    def distribution_at(expression: Expression, state: State, call: int) -> Spread:
+        return Spread(frames.then(partial(recipe.transform_input, expression, state, call)))
+
+    states: dict[str, State] = {}
     for expression in recipe.bound.inputs:
-        for call in evaluation.transform_calls(expression):
-            spread = Spread(frames.then(partial(recipe.transform_input, expression, call)))
-            evaluation.learn_transform(expression, recipe.states[expression.code], call, spread)
-    return recipe
+        if (earlier := recipe.frozen.factor(expression)) is not None:
+            state = evaluation.covering(expression, earlier.state, partial(distribution_at, expression))
+        else:
+            state = {}
+            for call in evaluation.transform_calls(expression):
+                evaluation.learn_transform(expression, state, call, distribution_at(expression, state, call))
+        states[expression.code] = state
+    return replace(recipe, states=states)
 
 
-def _learn_encoding(frames: Tasks, recipe: Recipe, sample: PartitionedSample) -> tuple[dict[str, Factor], Encoding]:
+def _learn_encoding(frames: Tasks, recipe: Recipe, sample: PartitionedSample) -> Encoding:
     found, plan, bound = frames.each(recipe.factors_seen), recipe.plan, recipe.bound
     settled = {}
     for each in bound.inputs:
         values = united([factors[each.code][1] for factors, _, _ in found], each.name)
-        factor, asked = Factor(each, recipe.states[each.code]), found[0][0][each.code][0]
-        settled[each.code] = settle_factor(factor, asked, values, plan.reference, plan.levels, len(sample))[0]
-    factors = {code: settled[code] for code in bound.factors}
+        factor = replace(recipe.frozen.factor(each) or Factor(each), state=recipe.states[each.code])
+        asked = found[0][0][each.code][0]
+        settled[each.code] = recipe.frozen.settle(factor, asked, values, plan, len(sample))[0]
     columns = {name: building.in_use(united([shown[name] for _, shown, _ in found], name)) for name in bound.needed}
     constant = set.intersection(*(names for _, _, names in found))
-    matching = [name for name in (*bound.needed, *(each.name for each in factors.values())) if name in constant]
-    offset = None if bound.offset is None else settled[bound.offset.code]
-    return factors, building.checked_encoding(recipe.formula, plan, sample, columns, factors, offset, matching)
+    matching = [name for name in (*bound.needed, *(each.name for each in bound.factors.values())) if name in constant]
+    return building.checked_encoding(bound, plan, sample, columns, settled, matching)
 
 
 def _moments(part: Design) -> Any:
     return part.matrix.dense_at, conditioning.column_moments(part.matrix, part.sample.mass)
 
 
-def _learn_basis(frames: Tasks, recipe: Recipe, rows: int) -> tuple[Recipe, Floats | None]:
-    encoding, plan = recipe.encoding, recipe.plan
+def _gram(frames: Tasks, recipe: Recipe, layout: Layout) -> tuple[Floats, Integers]:
+    """X'X, and which columns are stored."""
+    found = frames.then(replace(recipe, layout=layout).design).each(lambda p: (p.matrix.gram(), p.matrix.dense_at))
+    return np.sum([gram for gram, _ in found], axis=0), found[0][1]
+
+
+def _learn_layout(frames: Tasks, recipe: Recipe, rows: int) -> tuple[Layout, Floats | None]:
+    """An earlier layout if it suits the rows, or else their own; and the spreads that a penalty needs."""
+    encoding, plan, typical_rows = recipe.encoding, recipe.plan, rows // len(frames.parts) + 1
     assert encoding is not None
+    earlier = recipe.frozen.layout_for(encoding)
+    if earlier is not None and conditioning.suits_basis(*_gram(frames, recipe, earlier), rows):
+        return earlier, None
 
     def moments(changes: tuple[Floats, ...]) -> tuple[Any, Floats, Floats]:
-        found = frames.then(replace(recipe, changes=changes).design).each(_moments)
+        found = frames.then(replace(recipe, layout=Layout(typical_rows, changes)).design).each(_moments)
         return found[0][0], *pooled([each for _, each in found])[1:]
 
     dense_at, means, variances = moments(())
@@ -197,9 +221,8 @@ def _learn_basis(frames: Tasks, recipe: Recipe, rows: int) -> tuple[Recipe, Floa
 
     def gram(change: Floats | None) -> Floats:
         changes.extend([] if change is None else [change])
-        parts = frames.then(replace(recipe, changes=tuple(changes)).design)
-        return np.sum(parts.each(lambda part: part.matrix.gram()), axis=0)
+        return _gram(frames, recipe, Layout(typical_rows, tuple(changes)))[0]
 
     if not plan.is_penalised:
         conditioning.orthogonalise(gram, changes[0], dense_at, rows, encoding)
-    return replace(recipe, changes=tuple(changes)), spreads
+    return Layout(typical_rows, tuple(changes)), spreads

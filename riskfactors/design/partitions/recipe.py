@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskfactors.arrays import Floats
 from riskfactors.data.values.columns import Column, as_levels, read_column
 from riskfactors.data.values.levels import Levels
-from riskfactors.design.building import Bound, own_values
+from riskfactors.design.applying import Layout, apply_encoding, factor_values
+from riskfactors.design.building import Bound
 from riskfactors.design.design import Design
-from riskfactors.design.matrix import build_matrix
+from riskfactors.design.freezing import Frozen
 from riskfactors.design.partitions.typing_columns import Meaning
 from riskfactors.formula import evaluation
 from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Factor, Values, evaluate_factor, is_binary, is_declared
-from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.study.flow import Flow
@@ -40,7 +39,6 @@ class Census:
 
 @dataclass(frozen=True)
 class Recipe:
-    formula: Formula
     plan: Plan
     bound: Bound
     blank: Source
@@ -50,9 +48,8 @@ class Recipe:
     mean_weight: float = 1.0
     states: dict[str, State] = field(default_factory=dict)
     encoding: Encoding | None = None
-    typical_rows: int = 0
-    changes: tuple[Floats, ...] = ()
-    """The changes of basis that the model matrix goes through, in turn."""
+    layout: Layout = field(default_factory=lambda: Layout(0))
+    frozen: Frozen = field(default_factory=Frozen)
 
     def source(self, frame: pd.DataFrame) -> Source:
         typed = {name: (meaning.apply(frame[name]), meaning.merged) for name, meaning in self.meanings.items()}
@@ -87,10 +84,12 @@ class Recipe:
         columns = {name: sample.take(source.column(name)) for name in self.bound.needed}
         return (source, sample, columns) if len(sample) else None
 
-    def transform_input(self, expression: Expression, call: int, frame: pd.DataFrame) -> Distribution | None:
+    def transform_input(
+        self, expression: Expression, state: State, call: int, frame: pd.DataFrame
+    ) -> Distribution | None:
         if (part := self.analysed(frame)) is None:
             return None
-        values = evaluation.transform_input(expression, part[2], self.states[expression.code], call)
+        values = evaluation.transform_input(expression, part[2], state, call)
         return Distribution(values, part[1].counts, part[1].weights)
 
     def factors_seen(self, frame: pd.DataFrame) -> Any:
@@ -101,7 +100,11 @@ class Recipe:
         candidates: list[tuple[str, Any]] = list(columns.items())
         for expression in self.bound.inputs:
             state = dict(self.states[expression.code])
-            factor, asked, values = evaluate_factor(Factor(expression, state), columns, sample.counts)
+            factor = Factor(expression, state)
+            if self.frozen.factor(expression) is None:
+                factor, asked, values = evaluate_factor(factor, columns, sample.counts)
+            else:
+                asked, values = factor.evaluated(columns)
             if state != self.states[expression.code] or not factor.by_row:
                 raise RiskFactorsError(
                     f"'{expression.name}' summarises rows in a way that partitions cannot share. "
@@ -127,15 +130,9 @@ class Recipe:
             return None
         (source, sample, columns), encoding = part, self.encoding
         assert encoding is not None
-        values = {code: factor.values(columns) for code, factor in encoding.factors.items()}
-        matrix = build_matrix(encoding, values, len(sample), sample.sets is not None, self.typical_rows)
-        if self.changes and sample.sets:
-            matrix.dense[:] -= matrix.dense.take(sample.sets.leaders, axis=1)
-        for change in self.changes:
-            matrix.rebase(change)
-        offset = None if encoding.offset is None else np.asarray(encoding.offset.values(columns))
-        derived = own_values(encoding.factors, values)
-        return Design(source, self.formula, sample, encoding, matrix, np.empty((0, 0)), offset, (), derived)
+        rows = apply_encoding(encoding, factor_values(encoding, columns), len(sample), self.layout, sample.sets)
+        basis = np.empty((0, 0))  # the whole design has it
+        return Design(source, self.bound.formula, sample, encoding, rows.matrix, basis, rows.offset, (), rows.derived)
 
 
 def _distinct(values: Values, most: int | None) -> Values:
