@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from riskfactors.analysis.effects.crude import crude_effects
+from riskfactors.analysis.effects.crude import CrudeEffects, crude_effects
 from riskfactors.analysis.effects.nested_models import on_shared_rows
 from riskfactors.analysis.effects.submodels import exposure_of
 from riskfactors.data.names import by_matching_column
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 from riskfactors.model.effects.comparisons import check_units
 from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names, names_of
@@ -53,17 +54,18 @@ class Context:
     @cached_property
     def listed(self) -> list[str]:
         """The variables whose effects are shown."""
-        return list(dict.fromkeys(row.variable for row in self.effects.rows))
+        return self.effects.variables
 
     @cached_property
     def featured(self) -> Effects:
         """The effects of the exposures, or all if none is named."""
-        rows = (row for name in self.exposures or self.listed for row in self.effects.rows if row.variable == name)
+        names = self.exposures or self.listed
+        rows = (row for name in names for row in self.effects.rows if row.comparison.variable == name)
         return replace(self.effects, rows=tuple(rows))
 
     @cached_property
-    def crude(self) -> pd.DataFrame:
-        return crude_effects(self.fit, "model", (), self.units, self.alpha, self.interval, self.listed)
+    def crude(self) -> CrudeEffects:
+        return crude_effects(self.fit, self.effects.comparisons, self.alpha, self.interval)
 
     def effects_in(self, fit: Fit) -> Effects:
         if fit is self.fit:
@@ -103,7 +105,7 @@ def context_of(
 ) -> Context:
     """Refuse a mistaken option now, so that no section takes it for something that it cannot compute."""
     if not isinstance(p_values, bool):
-        raise RiskFactorsError(f"p_values={p_values!r} must be True or False.")
+        raise RiskFactorsError("{} must be True or False, not {!r}.", Option("p_values"), p_values)
     models = _models(fits)
     *_, fit = models.values()
     if not isinstance(per, Mapping):
@@ -120,7 +122,7 @@ def context_of(
 def as_list(option: str, given: str | Sequence[str] | None) -> list[str]:
     names = [] if given is None else [given] if isinstance(given, str) else given
     if not isinstance(names, list | tuple | pd.Index) or not all(isinstance(name, str) for name in names):
-        raise RiskFactorsError(f"{option}= takes a list of names, not {given!r}.")
+        raise RiskFactorsError("{} takes a list of names, not {!r}.", Option(option), given)
     return list(names)
 
 

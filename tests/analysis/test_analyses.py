@@ -5,8 +5,6 @@ import pytest
 from support import close, oracle, simulated, two_by_two
 
 import riskfactors as rf
-from riskfactors.analysis.effects.crude import crude_effects
-from riskfactors.present.layouts.crude import crude_table
 from riskfactors.present.layouts.description import description_table
 
 
@@ -50,7 +48,6 @@ def test_crude_models_keep_transforms_and_products(rows):
     close(table.crude[0], (high / low) ** oracle("y ~ np.log(u)", used, offset=used.n / 10).params.iloc[1])
     product = oracle("y ~ d * b", used, offset=used.n / 10).params
     close(table.query("variable == 'd'").crude, np.exp(product[["d", "d:b[T.t]"]].cumsum()))
-    assert "Crude OR" in repr(crude_table(fit, crude_effects(fit, rows), tests={"Overall p": {"a": 0.5}}))
 
 
 def test_further_exposures_and_a_model_without_an_intercept():
@@ -64,7 +61,7 @@ def test_further_exposures_and_a_model_without_an_intercept():
 def test_separated_crude_model_uses_firth():
     table = rf.crude_and_adjusted(rf.fit("case ~ x", two_by_two(11, 0, 49, 70)))
     close(table.crude, 11.5 * 70.5 / (0.5 * 49.5))
-    assert "crude model of 'x' is separated" in " ".join(table.attrs["notes"])
+    assert "Firth's penalised likelihood" in " ".join(table.attrs["notes"])
 
 
 def test_trend():

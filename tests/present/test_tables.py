@@ -115,7 +115,7 @@ def two_by_two():
 def test_a_fit_prints_woolfs_interval():
     low, high = 6 * np.exp(np.array([-1, 1]) * 1.959964 * math.sqrt(1 / 30 + 1 / 10 + 1 / 20 + 1 / 40))
     fit = two_by_two()
-    assert [row.cells for row in effects_table(effects_of(fit)).rows] == [
+    assert [row.texts for row in effects_table(effects_of(fit)).rows] == [
         ("ham", "", "", "", ""),
         ("no", "10", "40", "1.00 (reference)", ""),
         ("yes", "30", "20", f"6.00 ({low:.2f}–{high:.2f})", "<0.001"),
@@ -126,7 +126,7 @@ def test_a_fit_prints_woolfs_interval():
 
 
 def test_flow_counts_rows_and_people():
-    rows = [row.cells[1:] for row in flow_table(two_by_two()).rows]
+    rows = [row.texts[1:] for row in flow_table(two_by_two()).rows]
     assert rows == [("5", "103", "40", "63"), ("1", "3", "0", "3"), ("4", "100", "40", "60")]
 
 
@@ -151,7 +151,7 @@ def simulated(rows=4000):
 
 def test_an_interaction_is_shown_within_strata():
     rows = effects_table(effects_of(rf.fit("case ~ smoker * sex", simulated()))).rows[:7]
-    assert [(row.cells[0], row.depth) for row in rows] == [
+    assert [(row.texts[0], row.depth) for row in rows] == [
         *[("smoker", 0), ("sex: F", 1), ("no", 2), ("yes", 2)],
         *[("sex: M", 1), ("no", 2), ("yes", 2)],
     ]

@@ -153,7 +153,7 @@ def test_a_variable_has_one_p_for_all_its_terms():
 def test_models_stand_side_by_side_on_shared_rows():
     formulas = {"Crude": "case ~ estrogen", "Full": "case ~ estrogen + gallbladder + obesity"}
     found = table({name: rf.fit(formula, "endometrial", strata="set") for name, formula in formulas.items()})
-    assert [cell[:4] for cell in found.rows[2].cells] == ["Yes", "52", "113", "7.28", "7.13"]  # R's clogit
+    assert [cell[:4] for cell in found.rows[2].texts] == ["Yes", "52", "113", "7.28", "7.13"]  # R's clogit
     assert found.rows[5].cells[3] == "" and [column.span for column in found.columns[3:]] == list(formulas)
 
 

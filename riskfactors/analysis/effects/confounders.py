@@ -1,16 +1,28 @@
 """How far each covariate moves an exposure's estimate."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.effects import submodels
+from riskfactors.analysis.effects.submodels import (
+    Answers,
+    Submodels,
+    comparison_columns,
+    exposure_of,
+    own_factors,
+    terms_within,
+)
 from riskfactors.analysis.refitting import require_fit, terms_without
 from riskfactors.formula.terms import Product
 from riskfactors.formula.variables import Variable
-from riskfactors.messages.parts import listing
-from riskfactors.model.effects.effect_frame import effect_table
+from riskfactors.inference.estimates import ODDS_RATIO, Estimate
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, listing
+from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.effects.records import effects_of, table_comparisons
 from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
 
 NON_COLLAPSIBLE = "An odds ratio can also move with a strong risk factor that is no confounder (non-collapsibility)."
 
@@ -29,62 +41,59 @@ def confounding(
     `covariate`). `change_percent` is from the crude estimate, but for "removed", where it is from the adjusted one.
     """
     require_fit(fit, "rf.confounding")
-    variable = submodels.exposure_of(fit, exposure)
-    rows = effect_table(fit, alpha, interval, per, [variable.name]).query("kind != 'reference'")
-    own = submodels.own_factors(fit, variable)
-    covariates = covariates_of(fit, variable)
-    notes = list(map(str, fit.notes))
-    fitted = {fit.design.formula.terms: rows}
+    variable = exposure_of(fit, exposure)
+    comparisons = [each for each in table_comparisons(fit, per, [variable.name]) if each.kind != "reference"]
+    adjusted = dict(zip(comparisons, effects_of(fit, comparisons, alpha, interval)))
+    submodels, own = Submodels(fit, alpha, interval), own_factors(fit, variable)
+    fitted = {fit.design.formula.terms: adjusted}
 
-    def effects(terms: list[Product], subject: str) -> pd.DataFrame:
+    def effects(terms: list[Product], subject: str) -> Answers:
         if (key := tuple(terms)) not in fitted:
-            fitted[key], said = submodels.effects_with(fit, terms, rows, subject, alpha, interval, per)
-            notes.extend(said)
+            fitted[key] = submodels.effects(terms, comparisons, subject)
         return fitted[key]
 
-    crude = effects(submodels.terms_within(fit, own), "The crude model")
+    crude = effects(terms_within(fit, own), "The crude model")
     steps = [("crude", "", crude, crude)]
-    for each in covariates:
-        terms = submodels.terms_within(fit, own.union(each.factors))
+    for each in covariates_of(fit, variable):
+        terms = terms_within(fit, own.union(each.factors))
         if not any(set(term) & set(each.factors) for term in terms):  # it enters through products only
-            terms = submodels.terms_within(fit, own | submodels.own_factors(fit, each))
-        steps.append(("added", each.name, effects(terms, f"The model that adds '{each.name}'"), crude))
-    steps.append(("adjusted", "", rows, crude))
-    steps += [("removed", name, found, rows) for name, found in without_each(fit, rows, per, alpha, interval, notes)]
-    parts = [
-        pd.concat([rows[["variable", "level", "given"]], found[["estimate", "ci_low", "ci_high"]]], axis=1).assign(
-            model=model, covariate=name, change_percent=100 * (found.estimate - start.estimate) / start.estimate.abs()
-        )
+            terms = terms_within(fit, own | own_factors(fit, each))
+        steps.append(("added", each.name, effects(terms, Message("The model that adds {}", Name(each.name))), crude))
+    steps.append(("adjusted", "", adjusted, crude))
+    steps += [("removed", name, found, adjusted) for name, found in without_each(submodels, comparisons).items()]
+    rows = [
+        (model, name, *found[each].estimate[:3], change_percent(found[each].estimate, start[each].estimate))
+        for each in comparisons
         for model, name, found, start in steps
     ]
-    order = ["variable", "level", "given", "model", "covariate", "estimate", "ci_low", "ci_high", "change_percent"]
-    table = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)[order]
-    if variable.kind == "binary":
-        table["level"] = "1 vs 0"
+    labels = comparison_columns(fit, [each for each in comparisons for _ in steps])
+    columns = ["model", "covariate", fit.scale.column, "ci_low", "ci_high", "change_percent"]
+    notes = [*fit.notes, *submodels.notes]
     if variable.modifiers:
-        notes.append(f"Every model keeps {listing(variable.modifiers)}, on which the exposure's effect depends.")
-    if fit.scale.name == "odds ratio":
-        notes.append(NON_COLLAPSIBLE)
-    table = table.rename(columns={"estimate": fit.scale.column})
-    table.attrs = {"notes": notes}
-    return table
+        modifiers = listing(map(Name, variable.modifiers))
+        notes.append(Note("modifiers", "Every model keeps {}, on which the exposure's effect depends.", modifiers))
+    if fit.scale == ODDS_RATIO:
+        notes.append(Note("collapsibility", NON_COLLAPSIBLE))
+    return with_notes(labels.join(pd.DataFrame(rows, columns=columns)), notes)
+
+
+def change_percent(estimate: Estimate, start: Estimate) -> float:
+    """Missing, from a start of 0."""
+    return 100 * (estimate.value - start.value) / (abs(start.value) or np.nan)
 
 
 def covariates_of(fit: Fit, exposure: Variable) -> list[Variable]:
     """The variables that could be left out without changing what the exposure's effects mean."""
-    own = submodels.own_factors(fit, exposure)
+    own = own_factors(fit, exposure)
     return [each for each in fit.variables.values() if own.isdisjoint(each.factors) and not each.matching]
 
 
-def without_each(
-    fit: Fit, rows: pd.DataFrame, per: Mapping[str, float] | None, alpha: float, interval: str | None, notes: list[str]
-) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each covariate, with some `rows` of the effect table as they are without it. One refit serves every exposure."""
-    exposures = {str(name): own for name, own in rows.groupby("variable", sort=False)}
-    covariates = {name: covariates_of(fit, fit.variables[name]) for name in exposures}
-    for each in fit.variables.values():
-        if served := [own for name, own in exposures.items() if each in covariates[name]]:
-            terms, subject = terms_without(fit, [each]), f"The model without '{each.name}'"
-            found, said = submodels.effects_with(fit, terms, pd.concat(served), subject, alpha, interval, per)
-            notes += said
-            yield each.name, found
+def without_each(submodels: Submodels, comparisons: Sequence[Comparison]) -> dict[str, Answers]:
+    """By covariate, the effects as they are without it. One refit serves every exposure."""
+    fit, found = submodels.fit, {}
+    covariates = {name: covariates_of(fit, fit.variables[name]) for name in {each.variable for each in comparisons}}
+    for name, covariate in fit.variables.items():
+        if served := [each for each in comparisons if covariate in covariates[each.variable]]:
+            subject = Message("The model without {}", Name(name))
+            found[name] = submodels.effects(terms_without(fit, [covariate]), served, subject)
+    return found

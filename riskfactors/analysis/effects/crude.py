@@ -1,21 +1,34 @@
 """Each variable's effect alone, beside its effect in the model."""
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 
+import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.effects import submodels
+from riskfactors.analysis.effects.submodels import Answers, Submodels, comparison_columns, own_factors, terms_within
 from riskfactors.analysis.refitting import require_fit, variant
 from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError, require_choice
-from riskfactors.model.effects.comparisons import check_units
-from riskfactors.model.effects.effect_frame import effect_table
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option, People
+from riskfactors.model.effects.comparisons import Comparison, check_units
+from riskfactors.model.effects.records import Effect, effects_of, is_tidy, table_comparisons
 from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
 
-_CRUDE = dict(zip(submodels.NUMBERS, ["crude", "crude_low", "crude_high", "crude_p"]))
-_ADJUSTED = {"estimate": "adjusted", "ci_low": "adjusted_low", "ci_high": "adjusted_high"}
+_ALL_ROWS = "Crude estimates use everyone who has the variable, so the rows may differ from the model's."
+
+
+@dataclass(frozen=True)
+class CrudeEffects:
+    effects: Answers
+    notes: tuple[Note, ...]
+    """Of the crude models, and not of the fit itself."""
 
 
 def crude_and_adjusted(
@@ -33,69 +46,66 @@ def crude_and_adjusted(
     crude_rows: "model" for the model's rows, or "all" for every row that has the variable.
     exposures: further columns or terms, each added to the model alone.
     """
-    full = crude_effects(fit, crude_rows, exposures, per, alpha, interval)
-    table = full[~(full.binary & (full.kind == "reference"))].reset_index(drop=True).rename(columns=_ADJUSTED)
-    table.loc[table.binary, "level"] = "1 vs 0"
-    counts = ["cases", "controls"] if fit.outcome.is_binary else ["people"]
-    counts += [f"crude_{name}" for name in counts if crude_rows == "all"]
-    table = table[["variable", "level", "given", *counts, *list(_CRUDE.values())[:3], *_ADJUSTED.values(), "p_value"]]
-    table.attrs = {"notes": [*map(str, fit.notes), *full.attrs["notes"]]}
-    return table
+    require_fit(fit, "rf.crude_and_adjusted")
+    require_choice("crude_rows", crude_rows, ("model", "all"))
+    if not isinstance(per, Mapping):
+        check_units(fit, per)
+    per = by_matching_column(per or {}, fit.design.source.all_names)
+    notes, all_rows = list(fit.notes), crude_rows == "all"
+    wanted = [exposures] if isinstance(exposures, str) else [] if exposures is None else exposures
+    added = [_with_exposure(fit, exposure, notes) for exposure in dict.fromkeys(wanted)]
+    further = {name for _, names in added for name in names}
+    asked = [(fit, table_comparisons(fit, {name: per[name] for name in per if name not in further}))]
+    for model, names in added:
+        asked.append((model, table_comparisons(model, {name: per[name] for name in per if name in names}, names)))
+    parts = []
+    for model, every in asked:
+        if comparisons := [each for each in every if is_tidy(model, each)]:
+            adjusted = effects_of(model, comparisons, alpha, interval)
+            crude = crude_effects(model, comparisons, alpha, interval, all_rows)
+            parts.append(_tidy(model, adjusted, list(crude.effects.values()), all_rows))
+            notes += crude.notes
+    if not parts:
+        raise RiskFactorsError(
+            "'{}' has no variable with an effect. Add one, or name some in {}.", fit.formula, Option("exposures")
+        )
+    if all_rows:
+        notes.append(Note("rows", _ALL_ROWS))
+    return with_notes(pd.concat(parts, ignore_index=True), notes)
 
 
 def crude_effects(
     fit: Fit,
-    crude_rows: str = "model",
-    exposures: str | Sequence[str] = (),
-    per: Mapping[str, float] | None = None,
+    comparisons: Sequence[Comparison],
     alpha: float = 0.05,
     interval: str | None = None,
-    variables: Collection[str] | None = None,
-) -> pd.DataFrame:
-    """`effect_table` with the crude estimates, p-values and counts. Its notes leave out those of the fit itself."""
+    all_rows: bool = False,
+) -> CrudeEffects:
+    """Each comparison in a model of its variable alone: on the fit's rows, or on all that have the variable."""
     require_fit(fit, "rf.crude_and_adjusted")
-    require_choice("crude_rows", crude_rows, ("model", "all"))
-    notes: list[str] = []
-    models = [(fit, [name for name in fit.variables if variables is None or name in variables])]
-    if isinstance(per, Mapping):
-        per = by_matching_column(per, fit.design.source.all_names)
-    wanted = [exposures] if isinstance(exposures, str) else [] if exposures is None else exposures
-    models += [_with_exposure(fit, exposure, notes) for exposure in dict.fromkeys(wanted)]
-    further = {name for _, names in models[1:] for name in names}
-    if not isinstance(per, Mapping):
-        check_units(fit, per)
-    parts = []
-    for model, names in models:
-        units = {k: v for k, v in (per or {}).items() if (k not in further if model is fit else k in names)}
-        adjusted = effect_table(model, alpha, interval, units, names)
-        for name, rows in adjusted.groupby("variable", sort=False):
-            variable, subject = model.variables[str(name)], f"The crude model of '{name}'"
-            terms = submodels.terms_within(model, submodels.own_factors(model, variable))
-            crude, said = submodels.effects_with(
-                model, terms, rows, subject, alpha, interval, units, crude_rows == "all"
-            )
-            notes += said
-            counts = crude[["people", "cases", "controls", "interval"]].add_prefix("crude_")
-            part = pd.concat([rows, crude[list(_CRUDE)].rename(columns=_CRUDE), counts], axis=1)
-            parts.append(part.assign(binary=variable.kind == "binary"))
-    if not parts:
-        raise RiskFactorsError(f"'{fit.formula}' has no variable with an effect. Add one, or name some in exposures=.")
-    if crude_rows == "all":
-        notes.append("Crude estimates use everyone who has the variable, so the rows may differ from the model's.")
-    table = pd.concat(parts, ignore_index=True)
-    table.attrs = {
-        "notes": notes,
-        "alpha": alpha,
-        "interval": interval or fit.inference.default_interval,
-        "crude_rows": crude_rows,
-    }
+    submodels, found = Submodels(fit, alpha, interval), Answers()
+    for name, own in groupby(comparisons, lambda each: each.variable):
+        terms = terms_within(fit, own_factors(fit, fit.variables[name]))
+        found |= submodels.effects(terms, list(own), Message("The crude model of {}", Name(name)), all_rows)
+    return CrudeEffects(found, tuple(submodels.notes))
+
+
+def _tidy(fit: Fit, adjusted: list[Effect], crude: list[Effect], all_rows: bool) -> pd.DataFrame:
+    table = comparison_columns(fit, [each.comparison for each in adjusted])
+    counted = {"": adjusted, "crude_": crude} if all_rows else {"": adjusted}
+    for prefix, effects in counted.items():
+        for name in ("cases", "controls") if fit.outcome.is_binary else ("people",):
+            counts = (getattr(each.tally, name) for each in effects)
+            table[prefix + name] = [math.nan if count is None else count for count in counts]
+    table[["crude", "crude_low", "crude_high"]] = np.array([each.estimate[:3] for each in crude])
+    table[["adjusted", "adjusted_low", "adjusted_high", "p_value"]] = np.array([each.estimate for each in adjusted])
     return table
 
 
-def _with_exposure(fit: Fit, exposure: str, notes: list[str]) -> tuple[Fit, list[str]]:
+def _with_exposure(fit: Fit, exposure: str, notes: list[Note]) -> tuple[Fit, list[str]]:
     """The model with one more exposure, and the variables that this adds."""
     if not isinstance(exposure, str):
-        raise RiskFactorsError(f"exposures= takes the names of columns, not {exposure!r}.")
+        raise RiskFactorsError("{} takes the names of columns, not {!r}.", Option("exposures"), exposure)
     exposure = match_column(exposure, fit.design.source.all_names) or exposure
     if exposure in fit.variables:
         return fit, []
@@ -104,9 +114,13 @@ def _with_exposure(fit: Fit, exposure: str, notes: list[str]) -> tuple[Fit, list
     names = [name for name in model.variables if name not in fit.variables]
     if not names:
         raise RiskFactorsError(
-            f"'{exposure}' adds no variable: the model or the matching already holds it. Leave it out of exposures=."
+            "{} adds no variable: the model or the matching already holds it. Leave it out of {}.",
+            Name(exposure),
+            Option("exposures"),
         )
-    fewer = f", on the {model.nobs:,} of its {fit.nobs:,} people who can be analysed" * (model.nobs != fit.nobs)
-    notes.append(f"'{exposure}' was added to the model alone{fewer}.")
-    notes += [f"With '{exposure}': {note}" for note in model.notes if note not in fit.notes]
+    fewer = ""
+    if model.nobs != fit.nobs:
+        fewer = Message(", on the {} of its {} people who can be analysed", People(model.nobs), People(fit.nobs))
+    notes.append(Note("rows", "{} was added to the model alone{}.", Name(exposure), fewer))
+    notes += [Note(note.topic, "With {}: {}", Name(exposure), note) for note in model.notes if note not in fit.notes]
     return model, names

@@ -8,6 +8,7 @@ import numpy as np
 
 from riskfactors.inference.estimates import Estimate
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 
 class EValue(NamedTuple):
@@ -29,7 +30,7 @@ def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
     outcome, whose square root stands for the risk ratio (VanderWeele and Ding 2017).
     """
     if not isinstance(rare, bool | np.bool_):
-        raise RiskFactorsError(f"rare={rare!r} must be True or False.")
+        raise RiskFactorsError("{} must be True or False, not {!r}.", Option("rare"), rare)
     try:
         numbers = np.atleast_1d(np.array(estimate, dtype=float))
     except (TypeError, ValueError):
@@ -39,10 +40,9 @@ def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
             "rf.e_value takes one ratio: a number, (value, low, high), or the result of fit.odds_ratio(...)."
         )
     value, low, high = [*numbers.tolist(), math.nan, math.nan][:3]
-    # An Estimate is unrounded, so limits that lie evenly about it are those of a difference.
-    if isinstance(estimate, Estimate) and abs(high + low - 2 * value) < 1e-9 * (high - low) < math.inf:
+    if isinstance(estimate, Estimate) and estimate.scale and not estimate.scale.is_ratio:
         raise RiskFactorsError(
-            "An E-value needs a ratio, and this is a difference. Fit a model of risk or odds ratios."
+            f"An E-value needs a ratio, and this is a {estimate.scale.name}. Fit a model of risk or odds ratios."
         )
     if (numbers[:3] < 0).any():
         raise RiskFactorsError("An E-value needs a ratio, which is never negative. Give the odds ratio, not its log.")

@@ -1,22 +1,24 @@
 """Smaller models of a study, with their effects set row by row beside those of the whole model."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.refitting import variant
-from riskfactors.data.names import by_matching_column
 from riskfactors.formula.terms import Product
 from riskfactors.formula.variables import Variable
+from riskfactors.inference.estimates import NO_ESTIMATE
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name
+from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.contrasts import find_variable, matching_error
-from riskfactors.model.effects.effect_frame import effect_table
-from riskfactors.model.effects.summaries import landmarks
+from riskfactors.model.effects.records import Effect, Tally, effects_of, level_text, setting_text, whole_setting
 from riskfactors.model.fit import Fit
 
-NUMBERS = ["estimate", "ci_low", "ci_high", "p_value"]
+Answers = dict[Comparison, Effect]
+"""One model's effect for each of some comparisons."""
 
 
 def exposure_of(fit: Fit, name: str) -> Variable:
@@ -27,7 +29,9 @@ def exposure_of(fit: Fit, name: str) -> Variable:
     if variable.matching:
         raise matching_error(variable.name)
     if variable.name not in fit.variables:
-        raise RiskFactorsError(f"'{name}' enters the model in several variables. Name one as the formula writes it.")
+        raise RiskFactorsError(
+            "{} enters the model in several variables. Name one as the formula writes it.", Name(name)
+        )
     return variable
 
 
@@ -40,51 +44,42 @@ def terms_within(fit: Fit, factors: Collection[str]) -> list[Product]:
     return [term for term in fit.design.formula.terms if all(code in factors for code in term)]
 
 
-def _effects_like(
-    fit: Fit, rows: pd.DataFrame, other: Fit, alpha: float, interval: str | None, per: Mapping[str, float] | None
-) -> pd.DataFrame:
-    """Another model's effects for one variable's `rows` of the fit's effect table, with the same index."""
-    variable = fit.variables[rows.variable.iloc[0]]
-    twin = other.variables.get(variable.name)
-    moved = RiskFactorsError("On its rows the variable has other levels. Give fixed cut points or levels.")
-    if twin is None or twin.kind != variable.kind or not set(variable.levels) <= set(twin.levels):
-        raise moved
-    # On other rows the default reference and the quartiles may differ, and the same values must be compared.
-    other = replace(other, summaries=replace(other.summaries, landmarks=dict(other.summaries.landmarks)))
-    if variable.levels:
-        other.variables[twin.name] = replace(twin, reference=twin.levels.index(variable.levels[variable.reference]))
-    for each in (fit.variables[name] for name in (variable.name, *variable.modifiers)):
-        if not each.levels and (each is not variable or each.kind == "curved"):
-            other.summaries.landmarks[each.name] = landmarks(fit, each)
-    unit = {name: step for name, step in by_matching_column(per or {}, fit.variables).items() if name == variable.name}
-    found = effect_table(other, alpha, interval, unit, [variable.name])
-    found = rows[["level", "given"]].merge(found, how="left", on=["level", "given"]).set_axis(rows.index)
-    if found.kind.isna().any():
-        raise moved
-    return found
+@dataclass(frozen=True)
+class Submodels:
+    """Asks other models of a study for the comparisons of its fit, and gathers what must be said of those models."""
+
+    fit: Fit
+    alpha: float = 0.05
+    interval: str | None = None
+    notes: list[Note] = field(default_factory=list)
+
+    def effects(
+        self, terms: list[Product], comparisons: Sequence[Comparison], subject: str, all_rows: bool = False
+    ) -> Answers:
+        """The effects under other terms; missing, if that model cannot be fitted. Notes call the model `subject`."""
+        try:
+            other = variant(self.fit, terms, all_rows=all_rows)
+            _require_same_levels(self.fit, other, comparisons)
+            found = effects_of(other, comparisons, self.alpha, self.interval)
+        except RiskFactorsError as error:
+            self.notes.append(Note("no estimate", "{} gives no estimate. {}", subject, error.message))
+            return {each: Effect(each, Tally(), NO_ESTIMATE) for each in comparisons}
+        if other.method == "firth" and self.fit.method != "firth":
+            self.notes.append(
+                Note("separation", "{} is separated, so it was fitted by Firth's penalised likelihood.", subject)
+            )
+        return dict(zip(comparisons, found))
 
 
-def effects_with(
-    fit: Fit,
-    terms: list[Product],
-    rows: pd.DataFrame,
-    subject: str,
-    alpha: float,
-    interval: str | None,
-    per: Mapping[str, float] | None,
-    all_rows: bool = False,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Some `rows` of the fit's effect table as they are under other terms, and what must be said of that `subject`.
+def _require_same_levels(fit: Fit, other: Fit, comparisons: Sequence[Comparison]) -> None:
+    """On more rows, a 0/1 variable may turn out to be a count, and its 1 against 0 a slope."""
+    for name in {each.variable for each in comparisons}:
+        variable, twin = fit.variables[name], other.variables.get(name)
+        if twin is None or twin.kind != variable.kind or not set(variable.levels) <= set(twin.levels):
+            raise RiskFactorsError("On its rows the variable has other levels. Give fixed cut points or levels.")
 
-    A model that cannot be fitted gives missing values.
-    """
-    try:
-        other = variant(fit, terms, all_rows=all_rows)
-        variables = rows.groupby("variable", sort=False)
-        found = pd.concat([_effects_like(fit, own, other, alpha, interval, per) for _, own in variables])
-    except RiskFactorsError as error:
-        missing = pd.DataFrame(np.nan, rows.index, ["people", "cases", "controls", *NUMBERS, "interval"])
-        return missing, [f"{subject} gives no estimate. {error}"]
-    if other.method == "firth" and fit.options.method != "firth":
-        return found, [f"{subject} is separated, so it was fitted by Firth's penalised likelihood."]
-    return found, []
+
+def comparison_columns(fit: Fit, comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    """What each row of a tidy frame compares. A multinomial outcome's level is part of `given`."""
+    rows = [(each.variable, level_text(fit, each), setting_text(whole_setting(fit, each))) for each in comparisons]
+    return pd.DataFrame(rows, columns=["variable", "level", "given"], dtype="str")

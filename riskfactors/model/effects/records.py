@@ -1,6 +1,6 @@
 """Effects by variable and level, rather than by coefficient."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -22,12 +22,17 @@ from riskfactors.model.fitted import Fitted
 class Tally:
     """Who an effect's level holds, at its setting. What the model does not count is None."""
 
-    people: int
+    people: int | None = None
     cases: int | None = None
     """In a multinomial model, those with the outcome's level; `controls` have its reference."""
     controls: int | None = None
     events: float | None = None
     time: float | None = None
+
+    @property
+    def counts(self) -> tuple[float, ...]:
+        """Those of people and of events, and not the time."""
+        return tuple(each for each in (self.people, self.cases, self.controls, self.events) if each is not None)
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,21 @@ def level_text(fit: Fitted, comparison: Comparison) -> str:
     if comparison.kind == "slope":
         return f"per {value}"
     return f"{value} vs {baseline}" if comparison.kind == "contrast" or _is_binary(fit, comparison) else value
+
+
+def outcome_setting(fit: Fitted, comparison: Comparison) -> Setting:
+    """A multinomial outcome's level, as if the outcome were a modifier."""
+    return () if comparison.outcome is None else ((fit.outcome.name, comparison.outcome),)
+
+
+def whole_setting(fit: Fitted, comparison: Comparison) -> Setting:
+    """All that an effect depends on: the outcome's level, the modifiers that are varied, and those that are held."""
+    return (*outcome_setting(fit, comparison), *comparison.setting, *comparison.held)
+
+
+def estimated(effects: Iterable[Effect]) -> list[Effect]:
+    """Without the reference levels."""
+    return [each for each in effects if each.comparison.kind != "reference"]
 
 
 def setting_text(setting: Setting) -> str:

@@ -1,15 +1,11 @@
 """The layout of crude and adjusted effects: a paper's main table."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
-import pandas as pd
-
+from riskfactors.analysis.effects.crude import CrudeEffects
 from riskfactors.document import numbers
 from riskfactors.document.table import Column, Row, Table
-from riskfactors.model.fit import Fit
-from riskfactors.present.labels import Labels, names_of
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.wording import capitalised, plural
 
@@ -17,44 +13,39 @@ Tests = Mapping[str, Mapping[str, float]]
 """Columns of p-values that belong to whole variables, such as {"p for trend": {"alcohol": 0.01}}."""
 
 
-def crude_table(fit: Fit, frame: pd.DataFrame, labels: Labels = None, tests: Tests | None = None) -> Table:
-    """Lay out the result of `analysis.crude.crude_effects`."""
-    records, names = tuple(frame.itertuples(index=False)), names_of(fit, labels)
-    effects = Effects(fit, records, names, frame.attrs["alpha"], frame.attrs["interval"], ())
-    footnotes = list(map(names.reworded, frame.attrs["notes"]))
-    if any(fit.variables[row.variable].modifiers for row in effects.rows if row.variable in fit.variables):
-        footnotes.append("A crude estimate within a stratum is from a model of the interacting variables alone.")
-    if fit.method == "firth" and fit.options.method != "firth":
-        footnotes.append("Crude models that are not separated were fitted by maximum likelihood, without a penalty.")
-    if fit.options.is_penalised:
-        footnotes.append("Crude models have the same penalty.")
-    if fit.options.strata:
-        footnotes.append("Crude estimates allow for the matching.")
-    if frame.attrs["crude_rows"] == "all":
-        footnotes.append("The counts are those of the adjusted model.")
-    return main_table(effects, tests or {}, footnotes, crude=True)
-
-
-def crude_of(effect: Any) -> Any:
-    """A row of `crude_effects` with its crude numbers in the place of the adjusted ones."""
-    return effect and effect._replace(
-        estimate=effect.crude, ci_low=effect.crude_low, ci_high=effect.crude_high, interval=effect.crude_interval
-    )
-
-
-def main_table(effects: Effects, tests: Tests, footnotes: Sequence[str] = (), crude: bool = False) -> Table:
+def main_table(
+    effects: Effects, tests: Tests, footnotes: Sequence[str] = (), crude: CrudeEffects | None = None
+) -> Table:
     """Counts and estimates by level, and tests by variable."""
     rows = []
     for line in effects.lines():
-        estimates = [crude_of(line.effect), line.effect] if crude else [line.effect]
+        estimates = [line.effect]
+        if crude:
+            estimates.insert(0, crude.effects[line.effect.comparison] if line.effect else None)
         p_values = (numbers.p_value(found.get(line.opens, math.nan)) for found in tests.values())
-        cells = (line.label, *effects.counts(line), *map(effects.marked, estimates), *p_values)
+        cells = (line.label, *effects.counts(line.effect), *map(effects.marked, estimates), *p_values)
         rows.append(Row(cells, line.kind, line.depth))
-    kinds = ["Crude ", "Adjusted "] if crude else ["Adjusted " * bool(effects.adjusted_for)]
-    headers = (*effects.count_columns.values(), *(kind + effects.header for kind in kinds), *tests)
-    subject = f"Crude and adjusted {plural(effects.fit.scale.name)}" if crude else capitalised(plural(effects.name))
+    if crude:
+        headers = [f"Crude {effects.header}", f"Adjusted {effects.header}"]
+        subject = f"Crude and adjusted {plural(effects.fit.scale.name)}"
+        key = [*effects.key([*effects.rows, *crude.effects.values()]), *_about_crude(effects, crude)]
+    else:
+        headers = [f"Adjusted {effects.header}" if effects.adjusted_for else effects.header]
+        subject, key = capitalised(plural(effects.name)), effects.key(effects.rows)
     outcome = effects.fit.outcome.name
     caption = f"{subject} for {effects.names.prose(outcome)}" if outcome in effects.names.labels else subject
-    columns = (Column("Variable", "left"), *map(Column, headers))
-    key = effects.key([*effects.rows, *map(crude_of, effects.rows if crude else ())])
+    columns = (Column("Variable", "left"), *map(Column, (*effects.count_columns.values(), *headers, *tests)))
     return Table(caption, columns, tuple(rows), (effects.footnote, *key, *footnotes))
+
+
+def _about_crude(effects: Effects, crude: CrudeEffects) -> Iterator[str]:
+    fit = effects.fit
+    yield from map(effects.names.reworded, crude.notes)
+    if any(fit.variables[name].modifiers for name in effects.variables):
+        yield "A crude estimate within a stratum is from a model of the interacting variables alone."
+    if fit.method == "firth":
+        yield "Crude models were also fitted by Firth's penalised likelihood."
+    if fit.options.is_penalised:
+        yield "Crude models have the same penalty."
+    if fit.options.strata:
+        yield "Crude estimates allow for the matching."

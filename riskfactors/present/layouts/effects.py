@@ -1,49 +1,58 @@
 """A fit's effects laid out by variable. The table, the forest plot and the summary all read this one layout."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
 
+from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
+from riskfactors.document.cells import Cell, Count, EstimateCell
 from riskfactors.document.table import Column, Row, RowKind, Table
+from riskfactors.inference.estimates import IntervalKind, TestKind
+from riskfactors.model.effects import records
+from riskfactors.model.effects.comparisons import Comparison, Setting
+from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
+from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Labels, Names, names_of
-from riskfactors.present.wording import capitalised, interval_name, joined, penalty, plural, with_interval
-
-if TYPE_CHECKING:
-    from riskfactors.model.fit import Fit
+from riskfactors.present.wording import capitalised, joined, penalty, plural, with_interval
 
 MOST_LEVELS = 50
-# For each kind of interval: the mark of an estimate that has it when its table has another, and what the mark means.
 _MARKS = {
-    "profile": ("†", "Profile-likelihood limits", ", because the data are sparse"),
-    "wald": ("‡", "Wald limits", ""),
-    "penalised profile": ("§", "Penalised profile-likelihood limits", ", by Firth's method"),
+    IntervalKind.PROFILE: "†",
+    IntervalKind.WALD: "‡",
+    IntervalKind.T: "‡",  # a linear model's own, so never in one table with Wald's
+    IntervalKind.PENALISED_PROFILE: "§",
+    IntervalKind.ROBUST: "#",
+    IntervalKind.ROBUST_T: "##",
+}
+"""The mark of an estimate whose limits are not of the kind that its table names."""
+_CAUSES = {
+    IntervalKind.PROFILE: ", because the data are sparse",
+    IntervalKind.PENALISED_PROFILE: ", by Firth's method",
 }
 
 
 @dataclass(frozen=True)
 class Line:
-    """A row of the layout. `effect` is a row of the effect frame; a bare heading has none."""
+    """A row of the layout. A bare heading has no effect."""
 
     label: str
     kind: RowKind
     depth: int = 0
-    effect: Any = None
+    effect: Effect | None = None
     opens: str = ""
     """The variable whose first line this is."""
 
 
 @dataclass(frozen=True)
 class Effects:
-    """The effects to show (rows of `model.effects.effect_table`), and what is needed to word them."""
+    """The effects to show, and what is needed to word them."""
 
     fit: Fit
-    rows: tuple[Any, ...]
+    rows: tuple[Effect, ...]
     names: Names
     alpha: float
     interval: str
@@ -63,7 +72,7 @@ class Effects:
 
     @property
     def count_columns(self) -> dict[str, str]:
-        """Header by field of the effect frame."""
+        """Header by field of the Tally."""
         fit = self.fit
         if fit.scale.is_rate:
             return (
@@ -84,36 +93,80 @@ class Effects:
     def header(self) -> str:
         return with_interval(self.fit.scale.abbreviation, self.fit, self.alpha)
 
-    def counts(self, line: Line) -> list[str]:
-        values = (getattr(line.effect, field, math.nan) for field in self.count_columns)
-        return ["" if math.isnan(value) else numbers.count(value) for value in values]
+    @property
+    def interval_kind(self) -> IntervalKind | None:
+        """The kind of limits that the footnote names. Shrunken estimates have none."""
+        return self.fit.inference.usual_interval(self.interval)
 
-    def estimate(self, effect: Any, prefix: str = "") -> str:
+    @property
+    def variables(self) -> list[str]:
+        return list(dict.fromkeys(row.comparison.variable for row in self.rows))
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [row.comparison for row in self.rows]
+
+    def counts(self, effect: Effect | None) -> list[Cell]:
+        """A cell for each of `count_columns`."""
+        tally, cells = effect.tally if effect else Tally(), list[Cell]()
+        for field in self.count_columns:
+            if (value := getattr(tally, field)) is None:
+                cells.append("")
+            else:
+                cells.append(numbers.count(value) if field == "time" else Count(value))
+        return cells
+
+    @cached_property
+    def _references(self) -> dict[Comparison, Tally]:
+        return {row.comparison: row.tally for row in self.rows if row.comparison.kind == "reference"}
+
+    def unmarked(self, effect: Effect) -> EstimateCell:
+        """An estimate, which rests on the counts of its level and of the reference."""
+        reference = replace(effect.comparison, kind="reference", value=effect.comparison.baseline)
+        counts = (*effect.tally.counts, *self._references.get(reference, Tally()).counts)
+        return EstimateCell(effect.estimate, rests_on=counts)
+
+    def marked(self, effect: Effect | None) -> Cell:
+        """The estimate, with a mark that `key` explains if its limits are of another kind."""
         if effect is None:
             return ""
-        if effect.kind == "reference":
+        if effect.comparison.kind == "reference":
             return "1.00 (reference)" if self.fit.scale.is_ratio else "0 (reference)"
-        return numbers.estimate(effect.estimate, effect.ci_low, effect.ci_high, self.fit.scale.is_ratio, prefix)
+        kind = self._other_kind(effect)
+        return replace(self.unmarked(effect), mark=_MARKS[kind] if kind else "")
 
-    def _departs(self, effect: Any) -> bool:
-        """Whether an estimate's limits are of another kind than the footnote names."""
-        if effect is None or math.isnan(effect.ci_low) or self.fit.model.is_linear:
-            return False
-        usual = "penalised profile" if self.interval == "profile" and self.fit.method == "firth" else self.interval
-        return bool(effect.interval != usual)
+    def _other_kind(self, effect: Effect) -> IntervalKind | None:
+        """The kind of an estimate's limits, if it is not the one that the footnote names."""
+        estimate = effect.estimate
+        return None if math.isnan(estimate.ci_low) or estimate.method == self.interval_kind else estimate.method
 
-    def marked(self, effect: Any) -> str:
-        """The estimate, with a mark that `key` explains if its limits are of another kind."""
-        return self.estimate(effect) + (_MARKS[effect.interval][0] if self._departs(effect) else "")
-
-    def key(self, effects: Iterable[Any], with_p: bool = False) -> list[str]:
+    def key(self, effects: Iterable[Effect], with_p: bool = False) -> list[str]:
         """What the marks on some estimates mean."""
-        kinds, key = {effect.interval for effect in effects if self._departs(effect)}, []
-        for kind, (mark, limits, cause) in _MARKS.items():
-            if kind in kinds:
-                test = f" and {'Wald' if kind == 'wald' else 'likelihood-ratio'} p-value" if with_p else ""
-                key.append(f"{mark} {limits}{test}{cause}.")
+        tests, key = {self._other_kind(effect): effect.estimate.test for effect in effects}, []
+        for kind, mark in _MARKS.items():
+            if kind in tests:
+                test = tests[kind]
+                p_value = f" and {test.removesuffix(' test')} p-value" if with_p and test else ""
+                key.append(f"{mark} {capitalised(kind)} limits{p_value}{_CAUSES.get(kind, '')}.")
         return key
+
+    @property
+    def test_footnotes(self) -> list[str]:
+        """Names the test where the limits do not imply it, as Wald's limits of a Firth fit do not."""
+        tests = {row.estimate.test for row in self.rows if not self._other_kind(row)}
+        if TestKind.PENALISED_RATIO in tests and self.interval_kind is IntervalKind.WALD:
+            return [f"p, {TestKind.PENALISED_RATIO}."]
+        return []
+
+    def held(self, effects: Iterable[Effect]) -> list[str]:
+        """Where the modifiers that a row does not name stand, if there are any."""
+        held = dict.fromkeys(pair for effect in effects for pair in effect.comparison.held)
+        if not held:
+            return []
+        return [
+            "Where an effect has many modifiers, those that a row does not name are at their reference level or "
+            f"median ({self.names.setting(held)})."
+        ]
 
     @property
     def meaning(self) -> list[str]:
@@ -136,47 +189,90 @@ class Effects:
     @property
     def footnote(self) -> str:
         scale = self.fit.scale
-        limits = f"; CI, {interval_name(self.fit, self.interval)} confidence interval"
-        if self.fit.options.is_penalised:
-            limits = f", shrunk by {penalty(self.fit)}"
+        kind = self.interval_kind
+        limits = f"; CI, {kind} confidence interval" if kind else f", shrunk by {penalty(self.fit)}"
         parts = [f"{scale.abbreviation}, {scale.name}{limits}.", *self.meaning]
         if self.adjusted_for:
             names = joined(list(map(self.names.prose, self.adjusted_for)))
             parts.append(f"{capitalised(plural(self.name))} are from one model with {names}.")
-        if any(row.kind == "contrast" for row in self.rows):
+        if any(row.comparison.kind == "contrast" for row in self.rows):
             parts.append("Where a variable enters as a curve, the estimate compares the two values shown.")
-        return " ".join(parts)
+        return " ".join([*parts, *self.held(self.rows)])
 
-    def level(self, effect: Any) -> str:
+    def level(self, effect: Effect) -> str:
         """What an effect is for: a level, a step or a pair of values."""
-        if effect.kind == "slope":
-            return self.names.step(effect.variable, effect.level.removeprefix("per "))
-        return self.names.level(effect.variable, effect.level)
+        comparison = effect.comparison
+        if comparison.kind == "slope":
+            return self.names.step(comparison.variable, format_value(comparison.value))
+        if comparison.kind == "contrast":
+            return f"{format_value(comparison.value)} vs {format_value(comparison.baseline)}"
+        return self.names.level(comparison.variable, comparison.value)
 
-    def by_variable(self) -> Iterator[tuple[str, dict[Any, list[Any]]]]:
-        """Each variable's name, and its rows by the setting of its modifiers."""
-        for variable, rows in groupby(self.rows, lambda row: row.variable):
-            strata: dict[Any, list[Any]] = {}
+    def setting(self, effect: Effect) -> Setting:
+        """What a row names beside its level: the outcome's level, and the modifiers that are varied."""
+        return (*outcome_setting(self.fit, effect.comparison), *effect.comparison.setting)
+
+    def in_full(self, effect: Effect) -> str:
+        """What one effect compares, for a row that stands alone: `Alcohol (g/day): 40–79 vs 0–39`."""
+        names, comparison = self.names, effect.comparison
+        name, level = comparison.variable, self.level(effect)
+        text = f"{names.without_unit(name)}, {level}" if comparison.kind == "slope" else f"{names[name]}: {level}"
+        if comparison.kind == "level":
+            text += f" vs {names.level(name, comparison.baseline)}"
+        setting = self.setting(effect)
+        return f"{text}, {names.where(setting)}" if setting else text
+
+    def by_variable(self) -> Iterator[tuple[str, dict[Setting, list[Effect]]]]:
+        """Each variable's name, and its rows by the whole setting of its modifiers."""
+        for variable, rows in groupby(self.rows, lambda row: row.comparison.variable):
+            strata: dict[Setting, list[Effect]] = {}
             for row in rows:
-                strata.setdefault(row.setting, []).append(row)
+                strata.setdefault(whole_setting(self.fit, row.comparison), []).append(row)
             yield variable, strata
 
     def lines(self) -> list[Line]:
         return [line for name, strata in self.by_variable() for line in self._lines(name, strata)]
 
-    def _lines(self, name: str, strata: dict[Any, list[Any]]) -> Iterator[Line]:
+    def _lines(self, name: str, strata: dict[Setting, list[Effect]]) -> Iterator[Line]:
         rows, label = [row for stratum in strata.values() for row in stratum], self.names[name]
-        if len({row.level for row in rows}) == 1:  # a slope or a contrast, which needs no row of its own
-            label = f"{self.names.without_unit(name) if rows[0].kind == 'slope' else label}, {self.level(rows[0])}"
-            yield Line(label, "heading", 0, strata.get((), [None])[0], name)
-            yield from (Line(self.names.setting(row.setting), "level", 1, row) for row in rows if row.setting)
-            return
-        yield Line(label, "heading", opens=name)
-        for setting, stratum in strata.items():
-            if setting:
-                yield Line(self.names.setting(setting), "heading", 1)
-            for row in stratum:
-                yield Line(self.level(row), "reference" if row.kind == "reference" else "level", 1 + bool(setting), row)
+        crossed = {setting: stratum for setting, stratum in strata.items() if not stratum[0].comparison.held}
+        has_levels = len(set(map(self.level, rows))) > 1
+        if has_levels:
+            yield Line(label, "heading", opens=name)
+            for setting, stratum in crossed.items():
+                if setting:
+                    yield Line(self.names.setting(setting), "heading", 1)
+                yield from (_line(self.level(row), 2 if setting else 1, row) for row in stratum)
+        else:  # a slope or a contrast, which needs no row of its own
+            if rows[0].comparison.kind == "slope":
+                label = self.names.without_unit(name)
+            yield Line(f"{label}, {self.level(rows[0])}", "heading", 0, strata[()][0] if () in strata else None, name)
+            yield from (_line(self.names.setting(setting), 1, own[0]) for setting, own in crossed.items() if setting)
+        for heading, group in groupby((row for row in rows if row.comparison.held), self._modifier_heading):
+            yield Line(heading, "heading", 1)
+            yield from self._lines_by_modifier(list(group), has_levels)
+
+    def _modifier_heading(self, effect: Effect) -> str:
+        modifiers = joined([self.names.prose(name) for name, _ in effect.comparison.setting])
+        outcome = outcome_setting(self.fit, effect.comparison)
+        return f"{self.names.setting(outcome)}, by {modifiers}" if outcome else f"By {modifiers}"
+
+    def _lines_by_modifier(self, rows: list[Effect], has_levels: bool) -> Iterator[Line]:
+        """A numeric modifier does not divide the people, so the reference is listed once for all its values."""
+        references = set()
+        for row in rows:
+            setting = row.comparison.setting
+            if row.comparison.kind == "reference":
+                setting = tuple((name, value) for name, value in setting if name in self.names.levels)
+                if setting in references:
+                    continue
+                references.add(setting)
+            parts = (self.level(row) if has_levels else "", self.names.setting(setting))
+            yield _line("; ".join(filter(None, parts)), 2, row)
+
+
+def _line(label: str, depth: int, effect: Effect) -> Line:
+    return Line(label, "reference" if effect.comparison.kind == "reference" else "level", depth, effect)
 
 
 def time_name(fit: Fit, names: Names) -> str:
@@ -194,37 +290,27 @@ def effects_of(
     variables: Sequence[str] | None = None,
 ) -> Effects:
     """The effects of the named variables, or else of all that are short enough to list."""
-    from riskfactors.model.effects.effect_frame import effect_table
-
     names = names_of(fit, labels)
     left_out = _too_long(fit, names) if variables is None else {}
     if left_out:
         variables = [name for name in fit.variables if name not in left_out]
-    frame = effect_table(fit, alpha=alpha, interval=interval, per=per, variables=variables)
-    rows = tuple(frame.itertuples(index=False))
+    rows = tuple(records.effects_of(fit, records.table_comparisons(fit, per, variables), alpha, interval))
     return Effects(fit, rows, names, alpha, interval or fit.inference.default_interval, tuple(left_out.values()))
 
 
 def effects_table(effects: Effects) -> Table:
     """Each variable's levels with their counts, estimates, intervals and p-values."""
-    tested = not effects.fit.options.is_penalised
-    headers = [*effects.count_columns.values(), effects.header, *["p"] * tested]
-    rows = tuple(
-        Row(
-            (
-                line.label,
-                *effects.counts(line),
-                effects.marked(line.effect),
-                *[numbers.p_value(getattr(line.effect, "p_value", math.nan))] * tested,
-            ),
-            line.kind,
-            line.depth,
-        )
-        for line in effects.lines()
-    )
+    headers, rows = [*effects.count_columns.values(), effects.header], []
+    if is_tested := effects.fit.inference.has_errors:
+        headers.append("p")
+    for line in effects.lines():
+        cells = [line.label, *effects.counts(line.effect), effects.marked(line.effect)]
+        if is_tested:
+            cells.append(numbers.p_value(line.effect.estimate.p_value) if line.effect else "")
+        rows.append(Row(tuple(cells), line.kind, line.depth))
     columns = (Column("Variable", "left"), *map(Column, headers))
-    footnotes = (effects.footnote, *effects.key(effects.rows, with_p=True), *effects.left_out)
-    return Table(capitalised(plural(effects.name)), columns, rows, footnotes)
+    footnotes = (effects.footnote, *effects.test_footnotes, *effects.key(effects.rows, with_p=True), *effects.left_out)
+    return Table(capitalised(plural(effects.name)), columns, tuple(rows), footnotes)
 
 
 def _too_long(fit: Fit, names: Names) -> dict[str, str]:

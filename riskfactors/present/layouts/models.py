@@ -1,57 +1,75 @@
-"""Several models of the same people, side by side."""
+"""Several models side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from riskfactors.document import numbers
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.effects.records import Effect
 from riskfactors.present.layouts.effects import Effects
-from riskfactors.present.wording import capitalised, interval_name, joined, penalty, people_analysed, plural
+from riskfactors.present.wording import capitalised, joined, penalty, people_analysed, plural
 
 
-def _key(effect: Any) -> tuple[str, str, str] | None:
-    return effect and (effect.variable, effect.given, effect.level)
+def _place(effect: Effect) -> Hashable:
+    """An effect's row in the table. A level has one row, even if the models' references differ."""
+    each = effect.comparison
+    return replace(each, kind="level", baseline=None) if each.kind in ("reference", "level") else each
 
 
-def models_table(models: Mapping[str, Effects]) -> Table:
-    """A column for each model. A cell is blank where a model has no such effect."""
+def models_table(models: Mapping[str, Effects], shares_rows: bool = True) -> Table:
+    """A column for each model, and its own counts if it has its own rows. A cell is blank where it has no effect."""
     *_, main = models.values()
-    found = [{_key(row): row for row in effects.rows} for effects in models.values()]
-    merged = {key: row for rows in found for key, row in rows.items()}
-    order = list(dict.fromkeys(row.variable for row in merged.values()))
-    every = sorted(merged.values(), key=lambda row: (order.index(row.variable), bool(row.given)))
-    rows = []
-    for line in replace(main, rows=tuple(every)).lines():
-        estimates = (effects.marked(own.get(_key(line.effect))) for effects, own in zip(models.values(), found))
-        rows.append(Row((line.label, *main.counts(line), *estimates), line.kind, line.depth))
-    columns = (
-        Column("Variable", "left"),
-        *map(Column, main.count_columns.values()),
-        *(Column(effects.header, span=name) for name, effects in models.items()),
-    )
     scale = main.fit.scale
     if others := {effects.fit.scale.name for effects in models.values()} - {scale.name}:
         raise RiskFactorsError(
             f"The models give {joined([plural(name) for name in (*sorted(others), scale.name)])}, "
             "which cannot share a table. Report each kind by itself."
         )
-    kinds = {interval_name(each.fit, each.interval) for each in models.values() if not each.fit.options.is_penalised}
-    footnotes = [
-        f"{scale.abbreviation}, {scale.name}{'; CI, confidence interval' * bool(kinds)}. "
-        f"Every model was fitted to the same {people_analysed(main.fit)}."
-    ]
+    found = [{_place(row): row for row in effects.rows} for effects in models.values()]
+    merged = {place: row for own in found for place, row in own.items()}.values()
+    order = list(dict.fromkeys(row.comparison.variable for row in merged))
+    every = sorted(merged, key=lambda row: (order.index(row.comparison.variable), bool(main.setting(row))))
+    columns = [Column("Variable", "left"), *map(Column, main.count_columns.values() if shares_rows else ())]
     for name, effects in models.items():
-        terms = joined(list(map(main.names.prose, effects.fit.terms))) or "no variable"
-        limits = f" ({interval_name(effects.fit, effects.interval)} intervals)" * (len(kinds) > 1)
-        limits = f", with {penalty(effects.fit)}" if effects.fit.options.is_penalised else limits
-        footnotes.append(f"{name}: {terms}{limits}.")
-    footnotes += dict.fromkeys(text for effects in models.values() for text in effects.key(effects.rows))
-    footnotes += dict.fromkeys(text for effects in models.values() for text in effects.left_out)
-    return Table(f"{capitalised(plural(scale.name))} from each model", columns, tuple(rows), tuple(footnotes))
+        headers = [effects.header] if shares_rows else [*effects.count_columns.values(), effects.header]
+        columns += [Column(header, span=name) for header in headers]
+    rows = []
+    for line in replace(main, rows=tuple(every)).lines():
+        cells = [line.label, *(main.counts(line.effect) if shares_rows else ())]
+        for effects, own in zip(models.values(), found):
+            effect = own.get(_place(line.effect)) if line.effect else None
+            cells += [effects.marked(effect)] if shares_rows else [*effects.counts(effect), effects.marked(effect)]
+        rows.append(Row(tuple(cells), line.kind, line.depth))
+    caption = f"{capitalised(plural(scale.name))} from each model"
+    return Table(caption, tuple(columns), tuple(rows), tuple(_footnotes(models, shares_rows)))
+
+
+def _footnotes(models: Mapping[str, Effects], shares_rows: bool) -> Iterator[str]:
+    *_, main = models.values()
+    kinds = [kind for kind in dict.fromkeys(each.interval_kind for each in models.values()) if kind]
+    key = f"{main.fit.scale.abbreviation}, {main.fit.scale.name}"
+    if kinds:
+        key += f"; CI, {kinds[0]} confidence interval" if len(kinds) == 1 else "; CI, confidence interval"
+    if shares_rows:
+        yield f"{key}. Every model was fitted to the same {people_analysed(main.fit)}."
+    else:
+        yield f"{key}. Each model keeps its own rows and counts, so none is tested against another."
+    has_one_outcome = len({each.fit.outcome.definition for each in models.values()}) == 1
+    for name, effects in models.items():
+        fit = effects.fit
+        text = joined(list(map(main.names.prose, fit.terms))) or "no variable"
+        if effects.interval_kind is None:
+            text += f", with {penalty(fit)}"
+        elif len(kinds) > 1:
+            text += f" ({effects.interval_kind} intervals)"
+        if not shares_rows:
+            text += f", in {people_analysed(fit)}"
+        yield f"{name}: {text}." if has_one_outcome else f"{name}: {text}. Outcome: {fit.outcome.definition}."
+    each_models = ([*each.held(each.rows), *each.key(each.rows), *each.left_out] for each in models.values())
+    yield from dict.fromkeys(text for texts in each_models for text in texts)
 
 
 def comparison_table(comparison: pd.DataFrame, names: Sequence[str], test_name: str = "likelihood-ratio") -> Table:

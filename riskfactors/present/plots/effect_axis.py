@@ -49,7 +49,9 @@ def plain_ticks(axis: Axis, low: float, high: float, is_ratio: bool, length: flo
 
     choices: list[list[float]]
     if is_ratio and high / low > 4:
-        steps = [(1, 1.5, 2, 3, 5, 7)] * (high / low < 10) + [(1, 2, 5), (1, 3)]
+        steps: list[tuple[float, ...]] = [(1, 2, 5), (1, 3)]
+        if high / low < 10:
+            steps.insert(0, (1, 1.5, 2, 3, 5, 7))
         choices = [[first * 10.0**power for power in range(-5, 6) for first in firsts] for firsts in steps]
         choices += [[10.0 ** (power * step) for power in range(-5, 6)] for step in (1, 2, 4)]
     else:

@@ -7,11 +7,15 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.document import characters
+from riskfactors.document.cells import Cell
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option, joined
+from riskfactors.model.effects.records import Effect
+from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Labels
 from riskfactors.present.layouts.effects import Effects, Line, effects_of
 from riskfactors.present.plots import effect_axis
@@ -22,10 +26,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from riskfactors.model.fit import Fit
-
 # In points.
 _LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 11, 4, 9, 12, 4, 22, 38
+_KEY_WIDTH = 64
+"""In characters: a little wider than the axis."""
 
 
 def forest(
@@ -45,9 +49,10 @@ def forest(
     require_fit(fit, "rf.plot.forest", rows=False)
     effects = effects_of(fit, alpha, interval, per, labels, variables)
     if not effects.rows:
-        reason = " ".join(effects.left_out) or "The model has no variable."
-        raise RiskFactorsError(f"There is no effect to plot. {reason} Name what to show with variables=.")
-    layout = replace(Forest.of(effects), key=effects.key(effects.rows))
+        reason = joined(effects.left_out) or "The model has no variable."
+        raise RiskFactorsError("There is no effect to plot. {} Name what to show with {}.", reason, Option("variables"))
+    held = [part for text in effects.held(effects.rows) for part in textwrap.wrap(characters.visible(text), _KEY_WIDTH)]
+    layout = replace(Forest.of(effects), key=[*effects.key(effects.rows), *held])
     if ax is None:
         import matplotlib.pyplot as plt
 
@@ -79,7 +84,7 @@ class Forest:
         name_width = max(
             _width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name
         )
-        counts = [] if narrow else zip(effects.count_columns.values(), *map(effects.counts, lines))
+        counts = [] if narrow else zip(effects.count_columns.values(), *(effects.counts(x.effect) for x in lines))
         estimates = _column([effects.header, *(effects.marked(line.effect) for line in lines)])
         return cls(effects, lines, names, name_width, list(map(_column, counts)), estimates, 120 if narrow else 220)
 
@@ -147,8 +152,8 @@ class Forest:
     def _draw_axis(self, ax: Axes) -> None:
         rows, is_ratio = self.effects.rows, self.effects.fit.scale.is_ratio
         # The range comes from all the effects, so that the parts of a long plot share it.
-        ends = [end for row in rows for end in (row.ci_low, row.ci_high)]
-        low, high = effect_axis.limits([row.estimate for row in rows], ends, is_ratio)
+        ends = [end for row in rows for end in (row.estimate.ci_low, row.estimate.ci_high)]
+        low, high = effect_axis.limits([row.estimate.value for row in rows], ends, is_ratio)
         ax.set_xscale("log" if is_ratio else "linear")
         ax.set_xlim(low, high)
         effect_axis.plain_ticks(ax.xaxis, low, high, is_ratio, width_in_points(ax))
@@ -159,27 +164,27 @@ class Forest:
         ax.set_axisbelow(True)
         ax.axvline(float(is_ratio), color="0.35", linewidth=0.8, zorder=1)
         title = with_interval(capitalised(self.effects.name), self.effects.fit, self.effects.alpha)
-        ax.set_xlabel("\n".join([title, *self.key]), fontsize=FONT, usetex=False)
+        ax.set_xlabel("\n".join([title, *self.key]), fontsize=FONT, parse_math=False, usetex=False)
 
 
-def _draw_effect(ax: Axes, effect: Any, y: float) -> None:
-    low, high = ax.get_xlim()
+def _draw_effect(ax: Axes, effect: Effect, y: float) -> None:
+    (low, high), (value, ci_low, ci_high, _) = ax.get_xlim(), effect.estimate
 
     def mark(x: float, marker: str, face: str = COLOUR) -> None:
         ax.plot([x], [y], marker=marker, markersize=5, color=COLOUR, markerfacecolor=face, clip_on=False, zorder=3)
 
-    if effect.kind == "reference":
-        mark(effect.estimate, "s", "white")
+    if effect.comparison.kind == "reference":
+        mark(value, "s", "white")
         return
-    if not math.isnan(effect.ci_low) and not math.isnan(effect.ci_high):
-        ends = [min(max(end, low), high) for end in (effect.ci_low, effect.ci_high)]
+    if not math.isnan(ci_low) and not math.isnan(ci_high):
+        ends = [min(max(end, low), high) for end in (ci_low, ci_high)]
         ax.plot(ends, [y, y], color=COLOUR, linewidth=1.2, solid_capstyle="butt")
-    if effect.ci_low < low or effect.estimate < low:
+    if ci_low < low or value < low:
         mark(low, "<")
-    if effect.ci_high > high or effect.estimate > high:
+    if ci_high > high or value > high:
         mark(high, ">")
-    if low <= effect.estimate <= high:
-        mark(effect.estimate, "s")
+    if low <= value <= high:
+        mark(value, "s")
 
 
 def _write(ax: Axes, text: str, side: int, x: float, y: float, align: str, bold: bool = False) -> None:
@@ -196,8 +201,9 @@ def _is_bold(line: Line) -> bool:
     return line.kind == "heading" and line.depth == 0
 
 
-def _column(cells: Sequence[str]) -> tuple[list[str], float]:
-    return list(cells), max(_width(cells[0], bold=True), *map(_width, set(cells[1:])))
+def _column(cells: Sequence[Cell]) -> tuple[list[str], float]:
+    texts = list(map(str, cells))
+    return texts, max(_width(texts[0], bold=True), *map(_width, set(texts[1:])))
 
 
 def _width(text: str, bold: bool = False) -> float:

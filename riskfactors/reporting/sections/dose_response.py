@@ -29,7 +29,7 @@ def curves(context: Context) -> Parts:
 
 def curves_of(context: Context, name: str) -> Parts:
     """A curve for each setting of the variable's modifiers."""
-    settings = list(dict.fromkeys(row.setting for row in context.effects.rows if row.variable == name)) or [()]
+    settings = list(dict(context.effects.by_variable()).get(name, [()]))
     results = [
         dose_response(context.fit, name, at=dict(setting), alpha=context.alpha, interval=context.interval)
         for setting in settings[:_MOST_CURVES]

@@ -1,17 +1,17 @@
 """The main table, and the models side by side."""
 
-from collections.abc import Generator
-from dataclasses import replace
+from collections.abc import Generator, Iterable
 
 from riskfactors.analysis.effects.trends import trend
-from riskfactors.analysis.phrases import a_test, name_of_test
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.ordering import known_levels
+from riskfactors.inference.estimates import TestKind
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, Name
 from riskfactors.model import hypotheses
-from riskfactors.present.layouts.crude import crude_table, main_table
+from riskfactors.present.layouts.crude import main_table
 from riskfactors.present.layouts.models import models_table
-from riskfactors.present.wording import joined, plural, unit
+from riskfactors.present.wording import capitalised, joined, plural, unit
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Part, Parts, too_large
 
@@ -38,39 +38,41 @@ def _estimates(context: Context, crude: bool) -> Parts:
     if crude and fit.has_data:
         yield Method(f"Crude {plural(fit.scale.name)} were estimated in the same {unit(fit)[1]} as adjusted ones.")
     tests = {}
-    if not fit.options.is_penalised:
+    if fit.inference.has_errors:
         tests["p"] = yield from _overall(context, footnotes)
         if trends := (yield from _trends(context, footnotes)):
             tests["p for trend"] = trends
-    if crude and fit.has_data:
-        table = crude_table(fit, context.crude, context.names, tests)
-        yield replace(table, footnotes=(*table.footnotes, *footnotes))
-    else:
-        lacking = ["Crude estimates need the study's rows, which a saved model does not hold."] * crude
-        yield main_table(context.effects, tests, [*footnotes, *lacking])
+    if crude and not fit.has_data:
+        footnotes.append("Crude estimates need the study's rows, which a saved model does not hold.")
+    yield main_table(context.effects, tests, footnotes, context.crude if crude and fit.has_data else None)
+
+
+def _named(kinds: Iterable[TestKind | None]) -> str:
+    return " or ".join(dict.fromkeys(kind for kind in kinds if kind))
 
 
 def _overall(context: Context, footnotes: list[str]) -> Found:
     """One p-value a variable, for all the terms that hold it."""
-    fit = context.fit
+    fit, found = context.fit, None
     contrasts = {name: hypotheses.restriction(fit, fit.variables[name].terms) for name in context.listed}
-    phrase, found = a_test(fit), None
     if fit.has_data and context.affords(len(contrasts)):
         try:
-            found = {name: fit.inference.test(each).p_value for name, each in contrasts.items()}
+            found = {name: fit.inference.test(each) for name, each in contrasts.items()}
         except RiskFactorsError as error:
-            footnotes.append(f"{name_of_test(fit)}s could not be computed. {error}")
+            kind = capitalised(fit.inference.usual_test)
+            footnotes.append(f"{kind}s could not be computed. {context.names.reworded(error)}")
     if found is None:
-        phrase = phrase if fit.model.is_linear else "a Wald test"
-        found = {name: fit.inference.wald_test(each).p_value for name, each in contrasts.items()}
-    kind = phrase.partition(" ")[2]
-    products = ", with its interactions" * any(fit.variables[name].modifiers for name in context.listed)
-    footnotes.append(
-        f"p, {kind} of the variable as a whole{products}"
-        f"{', in the adjusted model' * bool(context.effects.adjusted_for)}."
-    )
-    yield Method(f"Each variable was tested as a whole{products}{',' * bool(products)} by {phrase}.")
-    return found
+        found = {name: fit.inference.wald_test(each) for name, each in contrasts.items()}
+    kind = _named(test.method for test in found.values())
+    a_test = f"an {kind}" if kind == TestKind.F else f"a {kind}"
+    model = ", in the adjusted model" if context.effects.adjusted_for else ""
+    if any(fit.variables[name].modifiers for name in context.listed):
+        footnotes.append(f"p, {kind} of the variable as a whole, with its interactions{model}.")
+        yield Method(f"Each variable was tested as a whole, with its interactions, by {a_test}.")
+    else:
+        footnotes.append(f"p, {kind} of the variable as a whole{model}.")
+        yield Method(f"Each variable was tested as a whole by {a_test}.")
+    return {name: test.p_value for name, test in found.items()}
 
 
 def _trends(context: Context, footnotes: list[str]) -> Found:
@@ -86,18 +88,16 @@ def _trends(context: Context, footnotes: list[str]) -> Found:
         return {}
     for name in ordered:
         try:
-            found[name] = trend(fit, name, interval="wald").p_value
+            found[name] = trend(fit, name, interval="wald")
         except RiskFactorsError as error:
-            footnotes.append(context.names.reworded(f"'{name}' has no p for trend. {error}"))
+            footnotes.append(context.names.reworded(Message("{} has no p for trend. {}", Name(name), error.message)))
     if found:
-        kind = "penalised likelihood-ratio" if fit.method == "firth" else "t" if fit.model.is_linear else "Wald"
-        footnotes.append(f"p for trend, {kind} test with the levels scored 0, 1, 2 and so on.")
+        kind = _named(each.test for each in found.values())
+        footnotes.append(f"p for trend, {kind} with the levels scored 0, 1, 2 and so on.")
         unknown = (
             context.names.level(name, x) for name in found for x in fit.variables[name].levels if says_unknown(x)
         )
         if unscored := [f"‘{level}’" for level in dict.fromkeys(unknown)]:
             footnotes.append(f"A trend gives no score to {joined(unscored)}, but a separate term.")
-        yield Method(
-            f"Trends over categories were tested by entering equally spaced scores as a linear term ({kind} test)."
-        )
-    return found
+        yield Method(f"Trends over categories were tested by entering equally spaced scores as a linear term ({kind}).")
+    return {name: each.p_value for name, each in found.items()}

@@ -1,34 +1,24 @@
 """Confounding and attributable fractions, for the named exposures."""
 
-import math
 from collections.abc import Iterator
-from typing import Any
 
-from riskfactors.analysis.effects.attributable import attributable_fraction, has_fractions
-from riskfactors.analysis.effects.confounders import NON_COLLAPSIBLE, covariates_of, without_each
+from riskfactors.analysis.effects.attributable import NoBaseline, attributable_fraction, has_fractions
+from riskfactors.analysis.effects.confounders import NON_COLLAPSIBLE, change_percent, covariates_of, without_each
+from riskfactors.analysis.effects.submodels import Submodels
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.document import numbers
 from riskfactors.document.table import Bullets, Column, Row, Table
+from riskfactors.inference.estimates import ODDS_RATIO
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, joined
+from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.present.layouts.attributable import attributable_table
-from riskfactors.present.layouts.crude import crude_of
 from riskfactors.present.wording import plural, unit
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts, too_large
 
 _MOST_COVARIATES = 6
-
-
-def comparison(context: Context, effect: Any) -> str:
-    """What one effect compares, in full: `Alcohol (g/day): 40–79 vs 0–39`."""
-    names, name = context.names, effect.variable
-    variable = context.fit.variables[name]
-    text = f"{names[name]}: {context.effects.level(effect)}"
-    if effect.kind == "slope":
-        text = f"{names.without_unit(name)}, {context.effects.level(effect)}"
-    elif variable.levels:
-        text += f" vs {names.level(name, variable.levels[variable.reference])}"
-    return f"{text}, {names.where(effect.setting)}" if effect.setting else text
 
 
 def confounding(context: Context) -> Parts:
@@ -39,47 +29,50 @@ def confounding(context: Context) -> Parts:
     require_fit(fit, "rf.confounding")
     if not context.affords(len({each.name for found in covariates.values() for each in found})):
         raise RiskFactorsError(too_large("rf.confounding"))
-    frame = context.crude
-    frame = frame[frame.variable.isin([name for name in covariates if covariates[name]]) & (frame.kind != "reference")]
-    notes: list[str] = []
-    without = dict(without_each(fit, frame, context.units, context.alpha, context.interval, notes))
-    rows: list[Row] = []
-    for effect in frame.itertuples():
-        others = {
-            name: next(found.loc[[effect.Index]].itertuples())
-            for name, found in without.items()
-            if effect.Index in found.index
-        }
-        rows += _changes(context, effect, others)
+    effects = [each for each in estimated(context.effects.rows) if covariates.get(each.comparison.variable)]
+    submodels = Submodels(fit, context.alpha, context.interval)
+    without = without_each(submodels, [each.comparison for each in effects])
+    rows, shown = list[Row](), list(effects)
+    for effect in effects:
+        others = {name: found[effect.comparison] for name, found in without.items() if effect.comparison in found}
+        models = _models_shown(context, effect, others)
+        rows += _changes(context, effect, models)
+        shown += [other for _, other in models]
     footnotes = [f"Every model is of the same {unit(fit)[1]}. Change is from the fully adjusted estimate."]
-    shown = [row for each in (frame, *without.values()) for row in each.itertuples()]
-    footnotes += context.effects.key([*shown, *map(crude_of, frame.itertuples())])
+    footnotes += [*context.effects.held(effects), *context.effects.key(shown)]
     if max(map(len, covariates.values())) > _MOST_COVARIATES:
         footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
-    if len(separated := [note for note in notes if "is separated" in note]) > 1:
-        notes = [note for note in notes if note not in separated]
+    notes = submodels.notes
+    if fit.method == "firth":
+        footnotes.append("Every model was fitted by Firth's penalised likelihood.")
+    elif sum(note.topic == "separation" for note in notes) > 1:
+        notes = [note for note in notes if note.topic != "separation"]
         footnotes.append("Models that are separated were fitted by Firth's penalised likelihood.")
-    footnotes += [NON_COLLAPSIBLE] * (fit.scale.name == "odds ratio")
+    if fit.scale == ODDS_RATIO:
+        footnotes.append(NON_COLLAPSIBLE)
     columns = (Column("Model", "left"), Column(context.effects.header), Column("Change, %"))
     caption = f"Change in the {plural(fit.scale.name)} when covariates are left out"
     yield Table(caption, columns, tuple(rows), (*footnotes, *context.further_notes(notes)))
     yield Method("Confounding was assessed by the change in each exposure's estimate when each covariate was left out.")
 
 
-def _changes(context: Context, effect: Any, without: dict[str, Any]) -> Iterator[Row]:
-    def change(other: Any) -> float:
-        return 100 * (other.estimate - effect.estimate) / (abs(effect.estimate) or math.nan)
-
-    def row(label: str, other: Any) -> Row:
-        size = change(other)
-        return Row((label, context.effects.marked(other), "+" * (size >= 0.5) + numbers.fixed(size, 0)), depth=1)
-
-    yield Row((comparison(context, effect), "", ""), "heading")
-    yield Row(("Fully adjusted", context.effects.marked(effect), ""), depth=1)
-    largest = sorted(without, key=lambda name: -abs(change(without[name])))[:_MOST_COVARIATES]
-    yield from (row(f"Without {context.names.prose(name)}", without[name]) for name in without if name in largest)
+def _models_shown(context: Context, effect: Effect, without: dict[str, Effect]) -> list[tuple[str, Effect]]:
+    """The models that move an estimate most, and the crude one, each with its row's name."""
+    ranked = sorted(without, key=lambda name: -abs(change_percent(without[name].estimate, effect.estimate)))
+    largest = ranked[:_MOST_COVARIATES]
+    models = [(f"Without {context.names.prose(name)}", other) for name, other in without.items() if name in largest]
     if len(without) > 1:
-        yield row("Crude", crude_of(effect))
+        models.append(("Crude", context.crude.effects[effect.comparison]))
+    return models
+
+
+def _changes(context: Context, effect: Effect, models: list[tuple[str, Effect]]) -> Iterator[Row]:
+    yield Row((context.effects.in_full(effect), "", ""), "heading")
+    yield Row(("Fully adjusted", context.effects.marked(effect), ""), depth=1)
+    for label, other in models:
+        change = change_percent(other.estimate, effect.estimate)
+        sign = "+" if change >= 0.5 else ""
+        yield Row((label, context.effects.marked(other), sign + numbers.fixed(change, 0)), depth=1)
 
 
 def attributable_fractions(context: Context) -> Parts:
@@ -91,14 +84,15 @@ def attributable_fractions(context: Context) -> Parts:
         try:
             results.append(attributable_fraction(context.fit, name, alpha=context.alpha))
         except RiskFactorsError as error:
-            cause, asks, _ = str(error).partition(" Say what everyone")
-            remedy = " rf.attributable_fraction gives one for a stated baseline." if asks else ""
-            notes.append(f"No fraction is given for '{name}'. {cause}{remedy}")
+            cause = error.message
+            if isinstance(error, NoBaseline):
+                cause = Message("{} rf.attributable_fraction gives one for a stated baseline.", error.cause)
+            notes.append(Note("no estimate", "No fraction is given for {}. {}", Name(name), cause))
     if len(results) > 1:
         together = [name for result in results for name in result.baseline]
         results.append(attributable_fraction(context.fit, together, alpha=context.alpha))
     if not results:
-        raise RiskFactorsError(" ".join(notes))
+        raise RiskFactorsError("{}", joined(notes))
     yield attributable_table(results, context.names)
     if further := context.further_notes([*notes, *(note for result in results for note in result.notes)]):
         yield Bullets(further, "Notes")

@@ -21,16 +21,18 @@ def forest(context: Context) -> Parts:
     lines, measured = effects.lines(), cache(lambda narrow: Forest.of(effects, narrow))
     scale, pages = effects.fit.scale, _pages(lines)
     subject = f"{wording.plural(effects.name)} with {numbers.confidence(effects.alpha)} confidence intervals"
-    key = f"{', on a logarithmic axis' if scale.is_ratio else ''}. An arrow marks an interval that runs off the axis."
-    if effects.fit.options.is_penalised:
-        subject, key = f"shrunken {wording.plural(effects.name)}", f"{key.partition('.')[0]}."
-    if any(row.kind == "reference" for row in effects.rows):
+    key = ", on a logarithmic axis." if scale.is_ratio else "."
+    if effects.interval_kind:
+        key += " An arrow marks an interval that runs off the axis."
+    else:
+        subject = f"shrunken {wording.plural(effects.name)}"
+    if any(row.comparison.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
-    key = " ".join([key, *effects.key(effects.rows)])
+    key = " ".join([key, *effects.key(effects.rows), *effects.held(effects.rows)])
 
     def figure(places: list[int], part: str) -> Figure:
         own = [lines[at] for at in places]
-        names = dict.fromkeys(effects.names.prose(line.effect.variable) for line in own if line.effect)
+        names = dict.fromkeys(effects.names.prose(line.effect.comparison.variable) for line in own if line.effect)
         return Figure(
             f"{wording.capitalised(subject)}{part}{key}",
             f"Forest plot of {subject} for {wording.joined(list(names))}. "

@@ -10,6 +10,7 @@ from riskfactors.design.design import Design
 from riskfactors.document import numbers
 from riskfactors.document.table import Paragraph
 from riskfactors.formula.factors import Factor
+from riskfactors.inference.estimates import IntervalKind
 from riskfactors.inference.robust import Sandwich
 from riskfactors.present.formula_words import SPLINES, function_of, in_words
 from riskfactors.present.prose import mid_sentence
@@ -213,8 +214,8 @@ def _missing(context: Context) -> str:
     }
     parts = [f"{number:,} {causes[kind]}" for kind, number in lost.items() if number]
     if not parts:
-        unit = "observation" if context.fit.outcome.kind == "count" else "one"
-        return f"No {unit} was excluded, as no value was missing."
+        noun = "observation" if context.fit.outcome.kind == "count" else "one"
+        return f"No {noun} was excluded, as no value was missing."
     imputed = "; no value was imputed (complete-case analysis)" * bool(lost["missing"] or lost["not in every"])
     return f"Of {flow.read.people:,} {unit(context.fit)[1]}, we excluded {joined(parts)}{imputed}."
 
@@ -230,7 +231,8 @@ def _inference(context: Context) -> Iterator[str]:
     elif (df := fit.inference.df) < np.inf:
         kind = f"from the t distribution on {df:,} degrees of freedom"
     yield f"Confidence intervals were {kind}, and p-values were two-sided."
-    profiled = dict.fromkeys(row.variable for row in context.effects.rows if row.interval == "profile")
+    rows = context.effects.rows
+    profiled = dict.fromkeys(row.comparison.variable for row in rows if row.estimate.method is IntervalKind.PROFILE)
     if profiled and context.interval is None:
         names = joined(list(map(context.names.prose, profiled)))
         yield f"Because some categories were sparse, the intervals for {names} were by profile likelihood instead."

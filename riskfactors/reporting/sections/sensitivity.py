@@ -1,25 +1,27 @@
 """Whether the findings outlast other methods, other rows, and confounding that was not measured."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from riskfactors.analysis.effects.crude import crude_effects
 from riskfactors.analysis.effects.e_values import e_value
 from riskfactors.document import numbers
+from riskfactors.document.cells import Count
 from riskfactors.document.table import Column, Paragraph, Row, Table
+from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.model.fit import Fit
+from riskfactors.messages.parts import Message, Option
+from riskfactors.model.effects.records import Effect, effects_of, estimated
 from riskfactors.model.refitting import refit
-from riskfactors.present.layouts.crude import crude_of
-from riskfactors.present.layouts.effects import effects_of
-from riskfactors.present.wording import capitalised, interval_name, plural
+from riskfactors.present.wording import capitalised, plural
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.sections.exposures import comparison
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
+from riskfactors.study.flow import ReasonKind
 
 _DIFFERENT = 0.1
+"""The usual threshold for a change in an estimate that matters (Maldonado and Greenland 1993)."""
 _REFITS_A_PROFILE = 4
 
 
@@ -30,110 +32,112 @@ def sensitivity(context: Context) -> Parts:
         yield from e_values(context)
 
 
-def _estimated(rows: Sequence[Any]) -> list[Any]:
-    return [row for row in rows if row.kind != "reference"]
-
-
 def other_methods(context: Context) -> Parts:
-    fit, own = context.fit, _estimated(context.featured.rows)
-    if not fit.inference.has_likelihood or fit.model.is_linear:
+    fit, effects, own = context.fit, context.effects, estimated(context.featured.rows)
+    if not fit.inference.has_likelihood:
+        return
+    wald, profile = fit.inference.usual_interval("wald"), fit.inference.usual_interval("profile")
+    if wald == profile:  # as in a linear model
         return
     if not context.affords(len(own) * _REFITS_A_PROFILE, firth=True):
-        raise RiskFactorsError(too_large('interval="profile" or method="firth"'))
-    variables = list(dict.fromkeys(row.variable for row in own))
-
-    def by(model: Fit, interval: str) -> list[Any]:
-        rows = effects_of(model, context.alpha, interval, context.units, context.names, variables).rows
-        return _estimated(sorted(rows, key=lambda row: variables.index(row.variable)))
-
-    found = {interval_name(fit, interval): by(fit, interval) for interval in ("wald", "profile")}
+        options = Message("{} or {}", Option("interval", "profile"), Option("method", "firth"))
+        raise RiskFactorsError("{}", too_large(options))
+    comparisons = [each.comparison for each in own]
+    found = {
+        str(wald): effects_of(fit, comparisons, context.alpha, "wald"),
+        str(profile): effects_of(fit, comparisons, context.alpha, "profile"),
+    }
+    compared = methods = f"{wald} and {profile} intervals"
     if fit.method == "ml" and fit.model.has_firth:
-        found["Firth"] = by(refit(fit, fit.design.formula, replace(fit.options, method="firth")), "profile")
+        firth = refit(fit, fit.design.formula, replace(fit.options, method="firth"))
+        found["Firth"] = effects_of(firth, comparisons, context.alpha, "profile")
+        compared, methods = f"{compared} and Firth's estimates", f"{compared}, and Firth's estimates"
     differing = [rows for rows in zip(*found.values()) if _differ(rows, fit.scale.is_ratio)]
-    compared = f"Wald and {interval_name(fit, 'profile')} intervals"
-    compared += " and Firth's estimates" * ("Firth" in found)
     rule = f"by more than {_DIFFERENT:.0%} in an estimate or a limit"
     rule += f", or on whether the interval holds {int(fit.scale.is_ratio)}"
     if differing:
-        rows = tuple(Row((comparison(context, each[0]), *map(context.effects.estimate, each))) for each in differing)
-        columns = (
-            Column("Comparison", "left"),
-            *(Column(capitalised(name), span=context.effects.header) for name in found),
-        )
+        rows = tuple(Row((effects.in_full(each[0]), *map(effects.unmarked, each))) for each in differing)
+        columns = (Column("Comparison", "left"), *(Column(capitalised(name), span=effects.header) for name in found))
         footnote = f"For {len(rows):,} of {numbers.counted(len(own), 'estimate')}, the methods differ {rule}."
         footnote += " Where they do, Wald's limits are the least reliable."
-        yield Table(f"{compared}, where they differ", columns, rows, (footnote,))
+        held = effects.held(each[0] for each in differing)
+        yield Table(f"{compared}, where they differ", columns, rows, (footnote, *held))
     else:
-        yield Paragraph(
-            f"{compared} agree{' for the exposures' * bool(context.exposures)}: they nowhere differ {rule}."
-        )
-    yield Method(f"As a sensitivity analysis, we compared {compared}.".replace("intervals and", "intervals, and"))
+        agree = "agree for the exposures" if context.exposures else "agree"
+        yield Paragraph(f"{compared} {agree}: they nowhere differ {rule}.")
+    yield Method(f"As a sensitivity analysis, we compared {methods}.")
 
 
-def _differ(rows: Sequence[Any], is_ratio: bool) -> bool:
-    first, null = rows[0], float(is_ratio)
-    if len({row.ci_low <= null <= row.ci_high for row in rows}) > 1:
+def _differ(effects: Sequence[Effect], is_ratio: bool) -> bool:
+    estimates, null = [each.estimate for each in effects], float(is_ratio)
+    if len({each.ci_low <= null <= each.ci_high for each in estimates}) > 1:
         return True
+    first = estimates[0]
     slack = 0 if is_ratio else _DIFFERENT * (first.ci_high - first.ci_low) / 2
     return not all(
-        math.isclose(getattr(row, part), getattr(first, part), rel_tol=_DIFFERENT, abs_tol=slack)
-        for row in rows
-        for part in ("estimate", "ci_low", "ci_high")
+        math.isclose(number, original, rel_tol=_DIFFERENT, abs_tol=slack)
+        for each in estimates
+        for number, original in zip(each[:3], first[:3])
     )
 
 
 def all_rows(context: Context) -> Parts:
     """Crude estimates in everyone who has the variable, beside those in the people whom the model could use."""
-    fit, variables = context.fit, list(dict.fromkeys(row.variable for row in context.featured.rows))
-    if not any(reason.startswith(("missing", "not in")) for reason, _ in fit.flow.excluded):
+    fit, effects = context.fit, context.featured
+    if not any(reason.kind in (ReasonKind.MISSING, ReasonKind.NOT_IN_EVERY_MODEL) for reason, _ in fit.flow.excluded):
         return
-    everyone = crude_effects(fit, "all", (), context.units, context.alpha, context.interval, variables)
-    people = everyone.groupby(["variable", "given"], sort=False).crude_people.transform("sum")
-    analysed = everyone.groupby(["variable", "given"], sort=False).people.transform("sum")
-    own: dict[Any, Any] = {(row.variable, row.given, row.level): row for row in context.crude.itertuples()}
-    rows = []
-    for row in _estimated(list(everyone.itertuples())):
-        if (more := people[row.Index]) > (fewer := analysed[row.Index]):
-            estimates = [
-                context.effects.marked(crude_of(each)) for each in (own[row.variable, row.given, row.level], row)
-            ]
-            rows.append(
-                Row((comparison(context, row), numbers.count(fewer), estimates[0], numbers.count(more), estimates[1]))
-            )
+    everyone = crude_effects(fit, effects.comparisons, context.alpha, context.interval, all_rows=True)
+    analysed, available = _people(effects.rows), _people(everyone.effects.values())
+    rows, shown = [], []
+    for effect in estimated(effects.rows):
+        fewer, more = analysed[_stratum(effect)], available[_stratum(effect)]
+        if more > fewer:
+            own, other = context.crude.effects[effect.comparison], everyone.effects[effect.comparison]
+            cells = (Count(fewer), effects.marked(own), Count(more), effects.marked(other))
+            rows.append(Row((effects.in_full(effect), *cells)))
+            shown += [own, other]
     if rows:
-        columns = [
-            Column(header, span=span)
-            for span in ("People analysed", "All with the variable")
-            for header in ("N", context.effects.header)
-        ]
+        spans = ("People analysed", "All with the variable")
+        columns = [Column(header, span=span) for span in spans for header in ("N", effects.header)]
         footnote = "A large difference suggests that the people who were excluded differ from those who were analysed."
         caption = f"Crude {plural(fit.scale.name)} in the people analysed, and in all who have the variable"
-        notes = context.further_notes(everyone.attrs["notes"][:-1])
-        key = context.effects.key(map(crude_of, [*own.values(), *everyone.itertuples()]))
-        yield Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), (footnote, *key, *notes))
+        footnotes = (footnote, *effects.held(shown), *effects.key(shown), *context.further_notes(everyone.notes))
+        yield Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), footnotes)
+
+
+def _stratum(effect: Effect) -> Hashable:
+    return effect.comparison.variable, effect.comparison.outcome, effect.comparison.setting
+
+
+def _people(effects: Iterable[Effect]) -> Counter[Hashable]:
+    """Over all of a variable's levels, at each setting of its modifiers."""
+    people = Counter[Hashable]()
+    for effect in effects:
+        people[_stratum(effect)] += effect.tally.people or 0
+    return people
 
 
 def e_values(context: Context) -> Parts:
-    scale = context.fit.scale
-    effects = [row for row in _estimated(context.featured.rows) if not math.isnan(row.estimate)]
-    if not scale.is_ratio or not effects or context.fit.options.is_penalised:
+    scale, effects = context.fit.scale, context.featured
+    shown = [row for row in estimated(effects.rows) if not math.isnan(row.estimate.value)]
+    if not scale.is_ratio or not shown or not context.fit.inference.has_errors:
         return
-    spans = {"E-value": True}
-    if scale.name == "odds ratio":
-        spans = {"E-value, rare outcome": True, "E-value, common outcome": False}
-    elif scale.name == "hazard ratio":
-        spans = {"E-value, rare outcome": True}
-    rows = []
-    for row in effects:
-        values = (value for rare in spans.values() for value in e_value((row.estimate, row.ci_low, row.ci_high), rare))
-        rows.append(Row((comparison(context, row), context.effects.marked(row), *map(numbers.ratio, values))))
-    columns = [Column(header, span=span) for span in spans for header in ("Estimate", "Limit")]
     footnote = (
         "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
         "estimate, or its confidence limit nearer 1, to 1."
     )
-    footnote += " An outcome is common if over about 15% of the source population have it." * (len(spans) > 1)
-    first = (Column("Comparison", "left"), Column(context.effects.header))
-    footnotes = (footnote, *context.effects.key(effects))
+    spans = {"E-value": True}
+    if scale == ODDS_RATIO:
+        spans = {"E-value, rare outcome": True, "E-value, common outcome": False}
+        footnote += " An outcome is common if over about 15% of the source population have it."
+    elif scale == HAZARD_RATIO:
+        spans = {"E-value, rare outcome": True}
+    rows = []
+    for row in shown:
+        values = (value for rare in spans.values() for value in e_value(row.estimate, rare))
+        rows.append(Row((effects.in_full(row), effects.marked(row), *map(numbers.ratio, values))))
+    columns = [Column(header, span=span) for span in spans for header in ("Estimate", "Limit")]
+    first = (Column("Comparison", "left"), Column(effects.header))
+    footnotes = (footnote, *effects.held(shown), *effects.key(shown))
     yield Table("E-values for unmeasured confounding", (*first, *columns), tuple(rows), footnotes)
     yield Method("E-values were calculated to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017).")

@@ -1,10 +1,10 @@
 """The findings in plain sentences."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from riskfactors.document import numbers
 from riskfactors.document.table import Bullets, Paragraph
+from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.present import wording
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.prose import mid_sentence
@@ -24,11 +24,13 @@ def outcome_phrase(context: Context) -> str:
 
 def summary(context: Context) -> Parts:
     fit, effects = context.fit, context.featured
-    firth = "with Firth's penalised likelihood " * (fit.method == "firth")
-    firth += f"with {wording.penalty(fit)} " * fit.options.is_penalised
+    method = mid_sentence(fit.title)
+    if fit.method == "firth":
+        method += " with Firth's penalised likelihood"
+    elif fit.options.is_penalised:
+        method += f" with {wording.penalty(fit)}"
     sentences = [
-        f"Associations with {outcome_phrase(context)} were estimated by {mid_sentence(fit.title)} "
-        f"{firth}in {wording.people_analysed(fit)}."
+        f"Associations with {outcome_phrase(context)} were estimated by {method} in {wording.people_analysed(fit)}."
     ]
     if excluded := wording.rows_excluded(fit):
         sentences.append(f"The analysis left out {excluded}.")
@@ -36,20 +38,27 @@ def summary(context: Context) -> Parts:
         sentences.append(
             f"Of the {len(context.models)} models, the main one is {list(context.models)[-1]}, which is reported here."
         )
-    if context.exposures and effects.adjusted_for:
-        strata = set.intersection(*(set(fit.variables[name].modifiers) for name in context.exposures))
-        others = [
-            context.names.prose(name) for name in effects.adjusted_for if name not in {*context.exposures, *strata}
-        ]
-        parts = ["one another"] * (len(context.exposures) > 1) + [wording.some(others, 12)] * bool(others)
-        subject = "The exposures were" if len(context.exposures) > 1 else "Estimates were"
-        sentences += [f"{subject} adjusted for {' and for '.join(parts)}."] * bool(parts)
-    yield Paragraph(" ".join([*sentences, *effects.meaning * (fit.outcome.kind != "nominal")]))
+    sentences += _adjustment(context)
+    if fit.outcome.kind != "nominal":  # each finding names its level
+        sentences += effects.meaning
+    yield Paragraph(" ".join(sentences))
     if findings := (*_findings(effects), *effects.left_out):
         yield Bullets(findings)
     if effects.rows:
         yield Paragraph("These estimates describe associations. They do not by themselves show cause.")
     yield from notes(context)
+
+
+def _adjustment(context: Context) -> Iterator[str]:
+    exposures, adjusted_for = context.exposures, context.effects.adjusted_for
+    if not exposures or not adjusted_for:
+        return
+    strata = set.intersection(*(set(context.fit.variables[name].modifiers) for name in exposures))
+    others = wording.some([context.names.prose(name) for name in adjusted_for if name not in {*exposures, *strata}], 12)
+    if len(exposures) > 1:
+        yield f"The exposures were adjusted for one another{f' and for {others}' if others else ''}."
+    elif others:
+        yield f"Estimates were adjusted for {others}."
 
 
 def notes(context: Context) -> Parts:
@@ -61,7 +70,7 @@ def _findings(effects: Effects) -> Iterator[str]:
     names = effects.names
     for name, strata in effects.by_variable():
         label = names.without_unit(name)
-        estimates = sum(row.kind != "reference" for rows in strata.values() for row in rows)
+        estimates = sum(len(estimated(rows)) for rows in strata.values())
         if estimates > _MOST_IN_A_SENTENCE:
             yield f"{label}: its {estimates:,} {wording.plural(effects.name)} are too many to list here."
             continue
@@ -69,20 +78,21 @@ def _findings(effects: Effects) -> Iterator[str]:
             yield f"{label}{f', {names.where(setting)}' if setting else ''}: {_finding(effects, name, rows)}."
 
 
-def _finding(effects: Effects, name: str, rows: list[Any]) -> str:
-    names, prefix = effects.names, f"{numbers.confidence(effects.alpha)} CI "
-    base = next((row.level for row in rows if row.kind == "reference"), None)
-    first, *others = (row for row in rows if row.kind != "reference")
-    opening = f"the {effects.name} was {effects.estimate(first, prefix)}"
-    if first.kind == "slope":
+def _finding(effects: Effects, name: str, rows: list[Effect]) -> str:
+    names, (first, *others) = effects.names, estimated(rows)
+
+    def stated(effect: Effect, prefix: str = "") -> str:
+        value, low, high, _ = effect.estimate
+        return numbers.estimate(value, low, high, effects.fit.scale.is_ratio, prefix)
+
+    comparison = first.comparison
+    opening = f"the {effects.name} was {stated(first, f'{numbers.confidence(effects.alpha)} CI ')}"
+    if comparison.kind == "slope":
         return f"{opening} {effects.level(first)}"
-    if first.kind == "contrast":
-        value, base = first.level.split(" vs ")
-        return f"{opening} for {names.value(name, value)} compared with {names.value(name, base)}"
-    if names.is_yes_or_no(name) and names.level(name, base).lower() == "no":
+    if names.is_yes_or_no(name) and names.level(name, comparison.baseline).lower() == "no":
         return opening
+    opening, baseline = f"{opening} for {names.value(name, comparison.value)}", names.value(name, comparison.baseline)
     if not others:
-        return f"{opening} for {names.value(name, first.level)} compared with {names.value(name, base)}"
-    parts = [f"{opening} for {names.value(name, first.level)}"]
-    parts += [f"{effects.estimate(row)} for {names.value(name, row.level)}" for row in others]
-    return f"compared with {names.value(name, base)}, {wording.joined(parts)}"
+        return f"{opening} compared with {baseline}"
+    parts = [opening, *(f"{stated(row)} for {names.value(name, row.comparison.value)}" for row in others)]
+    return f"compared with {baseline}, {wording.joined(parts)}"
