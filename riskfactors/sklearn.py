@@ -10,8 +10,10 @@ from riskfactors.arrays import Floats
 from riskfactors.formula.expressions import Scope
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 from riskfactors.model.fitting import fit_data
 from riskfactors.model.options import Options
+from riskfactors.model.prediction import predicted, rows_of
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -46,7 +48,7 @@ class RiskFactorsClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise RiskFactorsError("y holds one class. A classifier needs two or more.")
         if not isinstance(self.formula, str | None):
-            raise RiskFactorsError(f'formula={self.formula!r} must be text, such as "age + smoking".')
+            raise RiskFactorsError('{} must be text, such as "age + smoking".', Option("formula", self.formula))
         terms = " + ".join(map(quote, frame.columns)) if self.formula is None else self.formula
         named, _, terms = terms.partition("~") if self.formula and "~" in terms else ("", "", terms)
         outcome, weight = spare_name(named.strip(" `") or "y", frame), spare_name("weight", frame)
@@ -62,12 +64,14 @@ class RiskFactorsClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
         check_is_fitted(self)
-        risks = self.fit_.predict(self._frame(X, reset=False))
-        if risks.isna().to_numpy().any():
+        risks = predicted(self.fit_, rows_of(self.fit_, self._frame(X, reset=False)))
+        if np.isnan(risks).any():
             raise RiskFactorsError("X has missing values (NaN), which get no prediction. Impute them or drop the rows.")
         if risks.ndim == 1:
             return np.column_stack([1 - risks, risks])
-        return risks.reindex(columns=range(len(self.classes_)), fill_value=0.0).to_numpy(copy=True)
+        chances = np.zeros((len(risks), len(self.classes_)))  # a class may have had no row with any weight
+        chances[:, np.array(self.fit_.outcome.levels, int)] = risks
+        return chances
 
     def predict(self, X: Any) -> Any:
         """The likeliest class."""

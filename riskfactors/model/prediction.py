@@ -16,16 +16,20 @@ from riskfactors.formula.expressions import Scope
 from riskfactors.formula.terms import parse
 from riskfactors.inference.distributions import critical_value
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name, Option
 from riskfactors.model.fitted import Fitted
+from riskfactors.model.frames import with_notes
 from riskfactors.model.models import MODELS
 from riskfactors.solvers.subspace import best_along
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.plan import Source, open_source
 from riskfactors.study.spelling import wanted_for
 
-CAVEAT = (
+CAVEAT = Note(
+    "prevalence",
     "If cases and controls were sampled separately, these risks reflect the study's share of cases and are not "
-    "absolute. Give the population's prevalence to correct them."
+    "absolute. Give the population's prevalence to correct them.",
 )
 
 
@@ -52,7 +56,7 @@ class Rows:
         return out
 
 
-def caveat(fit: Fitted) -> str | None:
+def caveat(fit: Fitted) -> Note | None:
     """What must be said beside predicted risks."""
     return CAVEAT if fit.model is MODELS["binomial", "logit"] else None
 
@@ -84,9 +88,11 @@ def prevalence_shift(fit: Fitted, prevalence: float | None) -> float:
     if prevalence is None:
         return 0.0
     if not caveat(fit):
-        raise RiskFactorsError("prevalence= corrects the unmatched logistic model only. Leave it out.")
+        raise RiskFactorsError("{} corrects the unmatched logistic model only. Leave it out.", Option("prevalence"))
     if not isinstance(prevalence, Real) or not 0 < float(prevalence) < 1:
-        raise RiskFactorsError(f"prevalence={prevalence!r} must lie between 0 and 1. For 1 in 1,000 it is 0.001.")
+        raise RiskFactorsError(
+            "{} must lie between 0 and 1. For 1 in 1,000 it is 0.001.", Option("prevalence", prevalence)
+        )
     return float(np.log(prevalence / (1 - prevalence)) - np.log(case_odds(fit)))
 
 
@@ -170,16 +176,28 @@ def _name(fit: Fitted) -> str:
     return "risk" if fit.outcome.is_binary and (fit.options.family == "binomial" or not fit.options.offset) else "mean"
 
 
+def _notes(fit: Fitted, prevalence: float | None) -> list[Note]:
+    said = caveat(fit) if prevalence is None else None
+    own = getattr(fit, "notes", fit.fitting_notes)  # a Fit keeps those that cost a pass over its rows
+    return [said, *own] if said else list(own)
+
+
+def predicted(fit: Fitted, rows: Rows, prevalence: float | None = None) -> Floats:
+    """The mean of each row of a table, or a column for each level's chance; NaN where an input is missing."""
+    predictors = linear_predictors(fit, rows) + prevalence_shift(fit, prevalence)
+    if fit.model.chances:
+        return rows.spread(fit.model.chances(predictors, fit.theta[len(fit.basis) :]).T)
+    return rows.spread(_means(fit, predictors[0]))
+
+
 def predict(fit: Fitted, data: Any, prevalence: float | None) -> Any:
     _require_risks(fit)
-    shift, rows = prevalence_shift(fit, prevalence), rows_of(fit, data)
-    predictors = linear_predictors(fit, rows) + shift
+    rows = rows_of(fit, data)
+    values = predicted(fit, rows, prevalence)
     if fit.model.chances:
-        chances = fit.model.chances(predictors, fit.theta[len(fit.basis) :])
-        return pd.DataFrame(rows.spread(chances.T), rows.index, fit.outcome.levels)
-    found = pd.Series(rows.spread(_means(fit, predictors[0])), rows.index, name=_name(fit))
-    if prevalence is None and caveat(fit):
-        found.attrs["notes"] = [caveat(fit)]
+        return with_notes(pd.DataFrame(values, rows.index, fit.outcome.levels), _notes(fit, prevalence))
+    found = pd.Series(values, rows.index, name=_name(fit))
+    found.attrs["notes"] = _notes(fit, prevalence)
     return found
 
 
@@ -211,20 +229,22 @@ def predict_interval(fit: Fitted, data: Any, prevalence: float | None, alpha: fl
     variances = np.maximum(variances + _further_variance(fit, prevalence), 0)
     found = np.column_stack([_means(fit, eta + side * np.sqrt(variances)) for side in (0, -z, z)])
     table = pd.DataFrame(rows.spread(found), rows.index, [_name(fit), "ci_low", "ci_high"])
-    table.attrs["notes"] = [caveat(fit)] if prevalence is None and caveat(fit) else []
-    return table
+    return with_notes(table, _notes(fit, prevalence))
 
 
 def classify(fit: Fitted, data: Any, threshold: float, prevalence: float | None) -> pd.Series:
     outcome = fit.outcome
     if not outcome.levels:
-        raise RiskFactorsError(f"'{outcome.name}' has no classes. Use predict().")
+        raise RiskFactorsError("{} has no classes. Use predict().", Name(outcome.name))
     if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
-        raise RiskFactorsError(f"threshold={threshold!r} must be a risk, from 0 to 1.")
+        raise RiskFactorsError("{} must be a risk, from 0 to 1.", Option("threshold", threshold))
     if not outcome.is_binary and threshold != 0.5:
-        raise RiskFactorsError("Of several levels the likeliest is chosen, so threshold= does not apply. Leave it out.")
-    found = predict(fit, data, prevalence)
-    chances = found.to_numpy()
+        raise RiskFactorsError(
+            "Of several levels the likeliest is chosen, so {} does not apply. Leave it out.", Option("threshold")
+        )
+    _require_risks(fit)
+    rows = rows_of(fit, data)
+    chances = predicted(fit, rows, prevalence)
     codes = (chances >= threshold).astype(int) if outcome.is_binary else np.nan_to_num(chances).argmax(axis=1)
     classes = pd.Series((0, 1) if outcome.grouped else outcome.levels, name=outcome.name).take(codes)
-    return classes.set_axis(found.index).where(~np.isnan(chances if outcome.is_binary else chances[:, 0]))
+    return classes.set_axis(rows.index).where(~np.isnan(chances if outcome.is_binary else chances[:, 0]))

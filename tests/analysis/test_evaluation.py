@@ -13,7 +13,7 @@ from support import close, oracle, simulated, two_by_two
 
 import riskfactors as rf
 from riskfactors.analysis.prediction.folds import held_out
-from riskfactors.analysis.prediction.metrics import Scored
+from riskfactors.analysis.prediction.metrics import PredictionMetrics
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -22,7 +22,7 @@ def test_auc_and_its_variance_are_delongs(cases, controls):
     wins = (np.sign(np.subtract.outer(cases, controls)) + 1) / 2
     error = np.sqrt(wins.mean(1).var(ddof=1) / len(cases) + wins.mean(0).var(ddof=1) / len(controls))
     y = np.repeat([1.0, 0.0], wins.shape)
-    found = Scored(np.array(cases + controls) / 6, y, np.ones(len(y))).auc(0.05)
+    found = PredictionMetrics(np.array(cases + controls) / 6, y, np.ones(len(y))).auc(0.05)
     close(found[:3], np.clip(wins.mean() + 1.959964 * error * np.array([0, -1, 1]), 0, 1), atol=1e-6)
 
 

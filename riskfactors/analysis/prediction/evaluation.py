@@ -9,19 +9,40 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.prediction.folds import MOST_REFITS, check_seed
-from riskfactors.analysis.prediction.metrics import Scored
+from riskfactors.analysis.prediction.metrics import Measures, PredictionMetrics, RiskGroup
 from riskfactors.analysis.prediction.optimism import Resampler, Rule, repeated_choices
 from riskfactors.analysis.prediction.validation_data import new_rows, own_rows
 from riskfactors.document.printing import Printable
-from riskfactors.inference.distributions import critical_value
+from riskfactors.inference.distributions import check_alpha
 from riskfactors.inference.estimates import Estimate
 from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
 from riskfactors.study.flow import Count
+
+_NO_SLOPE = Note(
+    "calibration", "There is no calibration slope: the risks are all equal, or part cases from controls exactly."
+)
+_APPARENT = Note(
+    "optimism",
+    "These figures are apparent: they come from the people the model was fitted to, so they flatter it. "
+    'Correct them with {} or "cv", or give new data.',
+    Option("optimism", "bootstrap"),
+)
+_OWN_THRESHOLD = Note(
+    "threshold", "The threshold was chosen on these data, which flatters the sensitivity and specificity."
+)
+_OWN_SHARE = Note(
+    "prevalence",
+    "If cases and controls were sampled separately, the risks, threshold, predictive values, precision and "
+    "Brier score hold only at this study's share of cases. Give the population's prevalence to correct them.",
+)
 
 
 def _measure(name: str) -> Any:
-    return property(lambda self: float(self.measures.value[name]))
+    return property(lambda self: self.estimates[name].value)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,51 +64,68 @@ class Evaluation(Printable):
     people: Count
     prevalence: float | None
     alpha: float
-    _scored: Scored
-    _corrected: pd.DataFrame | None
-    _notes: tuple[str, ...]
+    metrics: PredictionMetrics
+    """Of the fit's own predictions, before any correction."""
+    _corrected: Measures | None
+    _notes: tuple[Note, ...]
 
     @cached_property
     def apparent_auc(self) -> Estimate:
         """The area under `roc`, before any correction."""
-        return self._scored.auc(self.alpha)
+        return self.metrics.auc(self.alpha)
 
     @property
     def auc(self) -> Estimate:
-        if self._corrected is None:
-            return self.apparent_auc
-        value, low, high = self._corrected.loc["auc"].iloc[:3].tolist()
-        return Estimate(value, low, high, np.nan)
+        return self._corrected["auc"]._replace(p_value=np.nan) if self._corrected else self.apparent_auc
+
+    @cached_property
+    def apparent(self) -> Measures:
+        return self.metrics.measures(self.metrics.risk >= self.threshold, self.alpha)
+
+    @property
+    def estimates(self) -> Measures:
+        return self._corrected or self.apparent
+
+    @cached_property
+    def risk_groups(self) -> list[RiskGroup]:
+        return self.metrics.calibration(min(max(self.people.people // 20, 2), 10), self.alpha)
 
     @cached_property
     def measures(self) -> pd.DataFrame:
         """By measure: value, ci_low and ci_high, and after a correction, apparent and optimism."""
-        if self._corrected is None:
-            return self._scored.measures(self._scored.risk >= self.threshold, self.alpha)
-        return self._corrected
+        rows, index = [each[:3] for each in self.estimates.values()], pd.Index(list(self.estimates), name="measure")
+        table = pd.DataFrame(rows, index, ["value", "ci_low", "ci_high"])
+        if self._corrected:
+            table["apparent"] = [each.value for each in self.apparent.values()]
+            table["optimism"] = table.apparent - table.value
+        return self._noted(table, self.notes)
 
     @cached_property
     def roc(self) -> pd.DataFrame:
-        return self._scored.roc()
+        return self._noted(pd.DataFrame(self.metrics.roc()._asdict()), self._notes)
 
     @cached_property
     def precision_recall(self) -> pd.DataFrame:
-        return self._scored.precision_recall()
+        return self._noted(pd.DataFrame(self.metrics.precision_recall()._asdict()), self._notes)
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
         """Predicted and observed risk in up to ten groups."""
-        return self._scored.calibration(min(max(self.people.people // 20, 2), 10), self.alpha)
+        rows = [(each.people, each.cases, each.predicted, *each.observed[:3]) for each in self.risk_groups]
+        columns = ["people", "cases", "predicted", "observed", "ci_low", "ci_high"]
+        return self._noted(pd.DataFrame(rows, columns=columns), self._notes)
+
+    def _noted(self, table: pd.DataFrame, notes: tuple[Note, ...]) -> pd.DataFrame:
+        return with_notes(table, dict.fromkeys([*notes, *self.fit.notes]))
 
     @property
     def is_reweighted(self) -> bool:
         """Whether people were weighted to the prevalence, so that the level of the risks goes untested."""
-        return self._scored.prevalence is not None
+        return self.metrics.prevalence is not None
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        no_slope = "There is no calibration slope: the risks are all equal, or part cases from controls exactly."
-        return (*self._notes, no_slope) if np.isnan(self.calibration_slope) else self._notes
+    def notes(self) -> tuple[Note, ...]:
+        return (*self._notes, _NO_SLOPE) if np.isnan(self.calibration_slope) else self._notes
 
     average_precision = _measure("average_precision")
     brier = _measure("brier")
@@ -128,38 +166,28 @@ def evaluate(
     refits = _refits(optimism, resamples, folds, seed, data)
     _check_sampling(case_control, prevalence)
     sample, risk, notes = own_rows(fit, prevalence) if data is None else new_rows(fit, data, prevalence)
-    scored = Scored.of(sample, risk, prevalence if data is None or case_control else None)
-    critical_value(alpha)
-    cut, corrected, correction = rule(scored), None, None
+    metrics = PredictionMetrics.of(sample, risk, prevalence if data is None or case_control else None)
+    check_alpha(alpha)
+    cut, corrected, correction = rule(metrics), None, None
     if optimism:
         _refuse_lost_choice(fit)
-        resampler, apparent = Resampler(fit, scored, rule, seed), scored.measures(scored.risk >= cut, alpha)
+        resampler = Resampler(fit, metrics, rule, seed)
         if optimism == "bootstrap":
+            apparent = metrics.measures(metrics.risk >= cut, alpha)
             corrected, correction = resampler.bootstrap(refits, apparent), f"{refits:,} bootstrap resamples"
         else:
             corrected, correction = resampler.cross_validate(refits, alpha), f"{refits:,}-fold cross-validation"
         if chosen := repeated_choices(fit):
             correction += f", choosing {chosen} afresh each time"
-        corrected = corrected.assign(apparent=apparent.value, optimism=apparent.value - corrected.value)
         notes += _correction_notes(resampler.failures, refits)
     elif data is None:
-        notes.append(
-            "These figures are apparent: they come from the people the model was fitted to, so they flatter it. "
-            'Correct them with optimism="bootstrap" or "cv", or give new data.'
-        )
+        notes.append(_APPARENT)
     elif threshold == "youden":
-        notes.append("The threshold was chosen on these data, which flatters the sensitivity and specificity.")
+        notes.append(_OWN_THRESHOLD)
     if prevalence is None and not fit.options.sampling_weights:
-        notes.append(
-            "If cases and controls were sampled separately, the risks, threshold, predictive values, precision and "
-            "Brier score hold only at this study's share of cases. Give the population's prevalence to correct them."
-        )
-    if prevalence is not None and scored.prevalence is None:
-        share = np.average(scored.y, weights=scored.mass)
-        notes.append(
-            f"The new data, of whom {100 * share:.3g}% are cases, are taken as a sample of the population. "
-            "If their cases and controls were sampled separately, add case_control=True."
-        )
+        notes.append(_OWN_SHARE)
+    if prevalence is not None and metrics.prevalence is None:
+        notes.append(_population_note(metrics))
     return Evaluation(
         fit=fit,
         threshold=cut,
@@ -169,17 +197,31 @@ def evaluate(
         people=sample.flow.analysed,
         prevalence=prevalence,
         alpha=alpha,
-        _scored=scored,
+        metrics=metrics,
         _corrected=corrected,
         _notes=tuple(notes),
     )
 
 
+def _population_note(metrics: PredictionMetrics) -> Note:
+    return Note(
+        "prevalence",
+        "The new data, of whom {:.3g}% are cases, are taken as a sample of the population. "
+        "If their cases and controls were sampled separately, add {}.",
+        100 * np.average(metrics.y, weights=metrics.mass),
+        Option("case_control", True),
+    )
+
+
 def _check_sampling(case_control: Any, prevalence: float | None) -> None:
     if not isinstance(case_control, bool):
-        raise RiskFactorsError(f"case_control={case_control!r} must be True or False.")
+        raise RiskFactorsError("{} must be True or False.", Option("case_control", case_control))
     if case_control and prevalence is None:
-        raise RiskFactorsError("case_control=True weights people to the population's prevalence. Give prevalence=.")
+        raise RiskFactorsError(
+            "{} weights people to the population's prevalence. Give {}.",
+            Option("case_control", True),
+            Option("prevalence"),
+        )
 
 
 def _refuse_lost_choice(fit: Fit) -> None:
@@ -201,8 +243,10 @@ def require_risks(fit: Any) -> None:
         )
     if not fit.outcome.is_binary:
         raise RiskFactorsError(
-            f"Risks are evaluated against cases and controls, and this model of '{fit.outcome.name}' is not binomial. "
-            'Fit a two-valued outcome with family="binomial".'
+            "Risks are evaluated against cases and controls, and this model of {} is not binomial. "
+            "Fit a two-valued outcome with {}.",
+            Name(fit.outcome.name),
+            Option("family", "binomial"),
         )
 
 
@@ -213,18 +257,20 @@ def _is_number(value: Any) -> bool:
 def _threshold_rule(threshold: Any, costs: Any) -> tuple[Rule, str | None]:
     if costs is not None:
         if threshold is not None:
-            raise RiskFactorsError("costs= sets the threshold. Give it or threshold=, not both.")
+            raise RiskFactorsError(
+                "{} sets the threshold. Give it or {}, not both.", Option("costs"), Option("threshold")
+            )
         pair = isinstance(costs, tuple | list) and len(costs) == 2
         if not pair or not all(_is_number(cost) and 0 < cost < np.inf for cost in costs):
             raise RiskFactorsError(
-                f"costs={costs!r} must be two positive numbers: a false positive's, then a false negative's."
+                "{} must be two positive numbers: a false positive's, then a false negative's.", Option("costs", costs)
             )
         words = f"costs of {costs[0]:g} for a false positive and {costs[1]:g} for a false negative"
         return lambda _: costs[0] / (costs[0] + costs[1]), words
     if isinstance(threshold, str) and threshold == "youden":
-        return Scored.youden, "Youden's index"
+        return PredictionMetrics.youden, "Youden's index"
     if threshold is not None and not (_is_number(threshold) and 0 <= threshold <= 1):
-        raise RiskFactorsError(f'threshold={threshold!r} must be a risk from 0 to 1, or "youden".')
+        raise RiskFactorsError('{} must be a risk from 0 to 1, or "youden".', Option("threshold", threshold))
     return lambda _: 0.5 if threshold is None else float(threshold), None
 
 
@@ -232,24 +278,29 @@ def _refits(optimism: str | None, resamples: Any, folds: Any, seed: Any, data: A
     if optimism is not None:
         require_choice("optimism", optimism, ("bootstrap", "cv"))
         if data is not None:
-            raise RiskFactorsError("New data need no correction for optimism. Leave out the data or optimism=.")
+            raise RiskFactorsError(
+                "New data need no correction for optimism. Leave out the data or {}.", Option("optimism")
+            )
     check_seed(seed)
     for name, given, method in (("resamples", resamples, "bootstrap"), ("folds", folds, "cv")):
         if given is not None and optimism != method:
-            raise RiskFactorsError(f'{name}= applies to optimism="{method}". Ask for that, or leave it out.')
+            raise RiskFactorsError(
+                "{} applies to {}. Ask for that, or leave it out.", Option(name), Option("optimism", method)
+            )
         if given is not None and not (isinstance(given, Integral) and 2 <= int(given) <= MOST_REFITS):
-            raise RiskFactorsError(f"{name}={given!r} must be a whole number from 2 to {MOST_REFITS:,}.")
+            raise RiskFactorsError("{} must be a whole number from 2 to {:,}.", Option(name, given), MOST_REFITS)
     return int(resamples or folds or (200 if optimism == "bootstrap" else 10))
 
 
-def _correction_notes(failures: list[str], refits: int) -> list[str]:
+def _correction_notes(failures: list[Message], refits: int) -> list[Note]:
     notes = [
-        "The correction cannot allow for choices that were made by hand on these data. "
-        "The curves and the calibration table are apparent."
+        Note(
+            "optimism",
+            "The correction cannot allow for choices that were made by hand on these data. "
+            "The curves and the calibration table are apparent.",
+        )
     ]
     if failures:
-        notes.append(
-            f"{len(failures):,} of {refits:,} refits could not be used, so the correction may be too small. "
-            f"The first said: {failures[0]}"
-        )
+        text = "{:,} of {:,} refits could not be used, so the correction may be too small. The first said: {}"
+        notes.append(Note("optimism", text, len(failures), refits, failures[0]))
     return notes

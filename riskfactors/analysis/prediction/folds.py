@@ -9,6 +9,7 @@ import numpy as np
 from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option, People
 from riskfactors.study.groups import Groups
 from riskfactors.study.sample import Sample
 
@@ -20,14 +21,16 @@ MOST_REFITS = 10_000
 
 def check_seed(seed: object) -> None:
     if not isinstance(seed, Integral) or int(seed) < 0:
-        raise RiskFactorsError(f"seed={seed!r} must be a whole number, 0 or more.")
+        raise RiskFactorsError("{} must be a whole number, 0 or more.", Option("seed", seed))
 
 
 def require_units(sample: Sample, folds: int) -> None:
     """Refuse more folds than there are independent units to deal."""
     if folds > sample.unit_count:
         kind = "clusters" if sample.clusters else "matched sets" if sample.sets else "people"
-        raise RiskFactorsError(f"There are {sample.unit_count:,} {kind} for {folds:,} folds. Use fewer folds.")
+        raise RiskFactorsError(
+            "There are {} {} for {:,} folds. Use fewer folds.", People(sample.unit_count), kind, folds
+        )
 
 
 def held_out(sample: Sample, folds: int, seed: int) -> Iterator[Floats]:

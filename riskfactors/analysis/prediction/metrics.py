@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from riskfactors.design.building import build_design
 from riskfactors.formula.expressions import Scope
 from riskfactors.formula.terms import parse
 from riskfactors.inference.distributions import critical_value, two_sided
-from riskfactors.inference.estimates import Estimate
+from riskfactors.inference.estimates import NO_ESTIMATE, Estimate
+from riskfactors.inference.influence_values import Units
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import fit_design
 from riskfactors.model.options import Options
@@ -20,16 +21,40 @@ from riskfactors.study.groups import Groups
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
 
-Limits = tuple[float, float, float]
-"""A value and its confidence limits."""
+Measures = dict[str, Estimate]
+"""By name, such as `auc` or `sensitivity`."""
 
-_UNKNOWN = (np.nan, np.nan, np.nan)
 _ROUNDING = 1e-12
 """Risks this close are tied: a matrix product need not round equal rows alike."""
 
 
+class Roc(NamedTuple):
+    threshold: Floats
+    sensitivity: Floats
+    specificity: Floats
+
+
+class PrecisionRecall(NamedTuple):
+    threshold: Floats
+    recall: Floats
+    precision: Floats
+
+
+class RiskGroup(NamedTuple):
+    """People with much the same predicted risk."""
+
+    people: int
+    cases: int
+    predicted: float
+    observed: Estimate
+
+
+def _untested(value: float, low: float = np.nan, high: float = np.nan) -> Estimate:
+    return Estimate(float(value), float(low), float(high), np.nan)
+
+
 @dataclass(frozen=True, eq=False)
-class Scored:
+class PredictionMetrics:
     risk: Floats
     y: Floats
     counts: Floats
@@ -39,7 +64,7 @@ class Scored:
     """The share of cases that people are weighted to, where cases and controls were sampled separately."""
 
     @classmethod
-    def of(cls, sample: Sample, risk: Floats, prevalence: float | None) -> "Scored":
+    def of(cls, sample: Sample, risk: Floats, prevalence: float | None) -> "PredictionMetrics":
         counts = np.ones(len(sample)) if sample.counts is None else sample.counts
         return cls(np.clip(risk, 0, 1), sample.y, counts, sample.weights, sample.clusters, prevalence)
 
@@ -73,15 +98,13 @@ class Scored:
         cases, controls = (np.bincount(self.steps[1], self.mass * side) for side in (self.y, 1 - self.y))
         return np.append(0, cases.cumsum()), np.append(0, controls.cumsum())
 
-    def roc(self) -> pd.DataFrame:
+    def roc(self) -> Roc:
         (cases, controls), cuts = self.called, np.append(np.inf, self.steps[0])
-        found, spared = cases / cases[-1], 1 - controls / controls[-1]
-        return pd.DataFrame({"threshold": cuts, "sensitivity": found, "specificity": spared})
+        return Roc(cuts, cases / cases[-1], 1 - controls / controls[-1])
 
-    def precision_recall(self) -> pd.DataFrame:
+    def precision_recall(self) -> PrecisionRecall:
         cases, controls = (side[1:] for side in self.called)
-        recall, precision = cases / cases[-1], cases / (cases + controls)
-        return pd.DataFrame({"threshold": self.steps[0], "recall": recall, "precision": precision})
+        return PrecisionRecall(self.steps[0], cases / cases[-1], cases / (cases + controls))
 
     def average_precision(self) -> float:
         cases, controls = self.called
@@ -102,50 +125,49 @@ class Scored:
         above_cases, above_controls = ((side[1:] + side[:-1]) / (2 * side[-1]) for side in (cases, controls))
         placement = np.where(is_case, 1 - above_controls[place], above_cases[place])
         area = float((self.mass * self.y) @ placement / cases[-1])
-        parts = self.mass * (placement - area) / np.where(is_case, cases[-1], controls[-1])
+        influence = (placement - area) / np.where(is_case, cases[-1], controls[-1])
         with np.errstate(all="ignore"):
             if self.clusters is None:
                 people = np.where(is_case, self.counts @ self.y, self.counts @ (1 - self.y))
-                parts = parts * np.sqrt(people / (people - 1))
-            error = np.sqrt(self._variance(parts))
+                influence = influence * np.sqrt(people / (people - 1))
+            error = np.sqrt(self._variance(influence))
             margin, p = critical_value(alpha, self._df) * error, float(two_sided((area - 0.5) / error, self._df))
         low, high = np.clip([area - margin, area + margin], 0, 1).tolist()
         return Estimate(area, low, high, p)
 
-    def _variance(self, parts: Floats) -> Any:
-        """Of a sum of the rows' contributions, over independent people or clusters."""
+    @cached_property
+    def _units(self) -> Units:
+        return Units.of_groups(self.clusters, self.mass) if self.clusters else Units.of_people(self.mass, self.counts)
+
+    def _variance(self, influence: Floats) -> np.float64:
+        """Of a measure with these influence values. That of independent people is binomial, and so divides by n."""
         if self.prevalence is not None:  # the share of cases is then given, and adds no error
             side = self.y.astype(np.intp)
-            parts = parts - self.mass * (np.bincount(side, parts) / np.bincount(side, self.mass))[side]
-        if self.clusters is None:
-            return parts @ (parts / self.counts)
-        sums, units = self.clusters.sums(parts), self.clusters.count
-        return sums @ sums * units / (units - 1) if units > 1 else np.float64(np.nan)
+            influence = influence - (np.bincount(side, self.mass * influence) / np.bincount(side, self.mass))[side]
+        covariance = self._units.variance(influence) if self.clusters else self._units.squares(influence)
+        return covariance[0, 0]
 
-    def share(self, hits: Mask, among: Mask, alpha: float) -> Limits:
+    def share(self, hits: Mask, among: Mask, alpha: float) -> Estimate:
         """A proportion with Wilson's (1927) limits, on the effective number of people if they are weighted."""
         mass = self.mass * among
         if not (total := mass.sum()):
-            return _UNKNOWN
+            return NO_ESTIMATE
         p = min(float(mass @ hits / total), 1.0)
-        variance = self._variance(mass * (hits - p) / total) if hits[among].any() and not hits[among].all() else 0
+        variance = self._variance(among * (hits - p) / total) if hits[among].any() and not hits[among].all() else 0
         size = total**2 / (mass @ (mass / self.counts)) if variance < 1e-30 else p * (1 - p) / variance
         k = critical_value(alpha, self._df) ** 2 / size
         margin = np.sqrt(k * p * (1 - p) + k**2 / 4)
-        return (
-            p,
-            float(np.clip((p + k / 2 - margin) / (1 + k), 0, p)),
-            float(np.clip((p + k / 2 + margin) / (1 + k), p, 1)),
-        )
+        low, high = ((p + k / 2 + side * margin) / (1 + k) for side in (-1, 1))
+        return _untested(p, np.clip(low, 0, p), np.clip(high, p, 1))
 
-    def brier(self, alpha: float) -> Limits:
+    def brier(self, alpha: float) -> Estimate:
         """The mean squared error of the risks (Brier 1950)."""
-        errors, mass = (self.y - self.risk) ** 2, self.mass / self.mass.sum()
-        score = float(mass @ errors)
-        margin = critical_value(alpha, self._df) * np.sqrt(self._variance(mass * (errors - score)))
-        return score, max(score - margin, 0), score + margin
+        errors, total = (self.y - self.risk) ** 2, self.mass.sum()
+        score = float(self.mass @ errors / total)
+        margin = critical_value(alpha, self._df) * np.sqrt(self._variance((errors - score) / total))
+        return _untested(score, max(score - margin, 0), score + margin)
 
-    def recalibration(self, alpha: float) -> tuple[Limits, Limits]:
+    def recalibration(self, alpha: float) -> tuple[Estimate, Estimate]:
         """The slope of the outcome's log odds on the predicted, and the intercept at slope 1 (Cox 1958).
 
         People weighted to a prevalence have no intercept: it would be near 0 whether or not that prevalence is true.
@@ -157,7 +179,7 @@ class Scored:
         weights = None if self.weights is None and self.prevalence is None else "w"
         cluster = "g" if self.clusters and self.clusters.count > 1 else None
 
-        def last_coefficient(formula: str, offset: str | None) -> Limits:
+        def last_coefficient(formula: str, offset: str | None) -> Estimate:
             options = Options(
                 offset=offset,
                 freq_weights="n",
@@ -169,19 +191,19 @@ class Scored:
             try:
                 line = fit_design(build_design(parse(formula), source, options), options)
             except RiskFactorsError:  # the risks are all equal, or part cases from controls without error
-                return _UNKNOWN
-            low, high = line.conf_int(alpha).iloc[-1]
-            return float(line.params.iloc[-1]), low, high
+                return NO_ESTIMATE
+            last = np.eye(len(line.basis))[-1:]
+            return _untested(line.inference.values(last)[0], *line.inference.limits(last, alpha, "wald")[0])
 
-        slope = last_coefficient("y ~ x", None) if len(self.steps[0]) > 1 else _UNKNOWN
-        return slope, last_coefficient("y ~ 1", "I(x)") if self.prevalence is None else _UNKNOWN
+        slope = last_coefficient("y ~ x", None) if len(self.steps[0]) > 1 else NO_ESTIMATE
+        return slope, last_coefficient("y ~ 1", "I(x)") if self.prevalence is None else NO_ESTIMATE
 
-    def measures(self, positive: Mask, alpha: float) -> pd.DataFrame:
+    def measures(self, positive: Mask, alpha: float) -> Measures:
         """Every measure with its limits. `positive` marks those who are classed as cases."""
         is_case, (slope, intercept) = self.y == 1, self.recalibration(alpha)
-        rows = {
-            "auc": self.auc(alpha)[:3],
-            "average_precision": (self.average_precision(), np.nan, np.nan),
+        return {
+            "auc": self.auc(alpha),
+            "average_precision": _untested(self.average_precision()),
             "brier": self.brier(alpha),
             "calibration_slope": slope,
             "calibration_intercept": intercept,
@@ -190,9 +212,8 @@ class Scored:
             "ppv": self.share(is_case, positive, alpha),
             "npv": self.share(~is_case, ~positive, alpha),
         }
-        return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="measure"), ["value", "ci_low", "ci_high"])
 
-    def calibration(self, groups: int, alpha: float) -> pd.DataFrame:
+    def calibration(self, groups: int, alpha: float) -> list[RiskGroup]:
         """Predicted and observed risk in groups of about equal size, lowest first. Tied risks stay together."""
         place = len(self.steps[0]) - 1 - self.steps[1]
         people = np.bincount(place, self.counts)
@@ -202,5 +223,5 @@ class Scored:
             among = band == number
             counts, predicted = self.counts[among], np.average(self.risk[among], weights=self.mass[among])
             observed = self.share(self.y == 1, among, alpha)
-            rows.append((round(counts.sum()), round(counts @ self.y[among]), predicted, *observed))
-        return pd.DataFrame(rows, columns=["people", "cases", "predicted", "observed", "ci_low", "ci_high"])
+            rows.append(RiskGroup(round(counts.sum()), round(counts @ self.y[among]), float(predicted), observed))
+        return rows

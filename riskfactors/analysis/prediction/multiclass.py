@@ -22,7 +22,10 @@ from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.formula.factors import plain_values
 from riskfactors.messages.errors import RiskFactorsError, naming, require_choice
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Message, Name, Option, joined
 from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.frames import with_notes
 from riskfactors.model.options import Options
 from riskfactors.model.prediction import linear_predictors, open_new_rows, rows_of
 from riskfactors.model.refitting import callers_scope
@@ -53,7 +56,7 @@ class Multiclass(Printable):
     """The rows that the fits share."""
     observed: Integers
     """The class of each of those rows."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def scores(self, data: Any = None) -> pd.DataFrame:
         """The support for each class. These are not probabilities: the multinomial family gives those.
@@ -74,7 +77,7 @@ class Multiclass(Printable):
             votes += np.sign(signed) / 2 + np.abs(sides) / 2
         scores = np.full((len(source.frame), len(self.classes)), np.nan)
         scores[rows] = votes + total / (5 * (np.abs(total) + 1)) if self.strategy == "ovo" else total
-        return pd.DataFrame(scores, source.frame.index, list(self.classes))
+        return with_notes(pd.DataFrame(scores, source.frame.index, list(self.classes)), self.notes)
 
     def classify(self, data: Any = None) -> pd.Series:
         """The best-supported class, missing where an input is. An exact tie goes to the first of `classes`."""
@@ -113,7 +116,9 @@ def multiclass(
     source = open_source(data, callers_scope(), with_codes(Request(), options, [parsed]))
     source, options = as_written([parsed], source, options)
     if len(parsed.outcome) > 1:
-        raise RiskFactorsError("Put one column of classes left of ~, and give any counts as freq_weights=.")
+        raise RiskFactorsError(
+            "Put one column of classes left of ~, and give any counts as {}.", Option("freq_weights")
+        )
     outcome, *inputs = (bind(code, source.all_names, source.scope) for code in (*parsed.outcome, *parsed.factors))
     refuse_outcome_as_predictor([outcome], inputs)
     classes = _classes(outcome, source)
@@ -125,19 +130,32 @@ def multiclass(
     found = classes[design.sample.rows].used()
     if not 2 <= len(found.labels) <= _MOST_CLASSES:
         raise RiskFactorsError(
-            f"'{outcome.name}' has {len(found.labels):,} value(s) on the complete rows, and needs from 2 to "
-            f'{_MOST_CLASSES} classes. Check the column, or fit a measurement with family="gaussian".'
+            "{} has {:,} value(s) on the complete rows, and needs from 2 to {} classes. "
+            "Check the column, or fit a measurement with {}.",
+            Name(outcome.name),
+            len(found.labels),
+            _MOST_CLASSES,
+            Option("family", "gaussian"),
         )
     code, shared = _code(strategy, len(found.labels)), subset(design.source, design.sample.rows)
-    fits, notes = {}, [str(note) for note in design.notes]
+    fits, notes = {}, list(design.notes)
     for sides in counted("Binary models", list(code.T)):
         cases, controls = (tuple(found.labels[i] for i in np.flatnonzero(sides == side)) for side in (1, -1))
         key = {"ovr": cases[0], "ovo": (*cases, *controls), "ecoc": cases}[strategy]
-        title = f"{' or '.join(map(str, cases))} against {controls[0] if len(controls) == 1 else 'the rest'}"
+        title = _title(outcome.name, cases, controls)
         with naming(title):
             fits[key] = _binary(parsed, inputs, shared, sides[found.codes], title, options)
-        notes += [f"{title}: {note}" for note in fits[key].fitting_notes if note not in design.notes]
+        notes += [
+            Note(note.topic, "{}: {}", title, note) for note in fits[key].fitting_notes if note not in design.notes
+        ]
     return Multiclass(parsed.text, strategy, outcome.name, found.labels, fits, code, design, found.codes, tuple(notes))
+
+
+def _title(outcome: str, cases: Sequence[Label], controls: Sequence[Label]) -> Message:
+    one_side = joined((Level(outcome, label, bare=True) for label in cases), " or ")
+    return Message(
+        "{} against {}", one_side, Level(outcome, controls[0], bare=True) if len(controls) == 1 else "the rest"
+    )
 
 
 def _classes(outcome: Expression, source: Source) -> Levels:
@@ -145,7 +163,7 @@ def _classes(outcome: Expression, source: Source) -> Levels:
     for missing in (missing_in(source.column(name)) for name in outcome.columns):
         known &= True if missing is None else ~missing
     if not known.any():
-        raise RiskFactorsError(f"No row has a value of '{outcome.name}'. Check the data.")
+        raise RiskFactorsError("No row has a value of {}. Check the data.", Name(outcome.name))
     found = as_levels(plain_values(outcome, {name: source.column(name)[known] for name in outcome.columns}))
     codes = np.full(len(known), -1)
     codes[known] = found.codes
@@ -175,7 +193,7 @@ def _binary(
         source, sides = subset(source, np.flatnonzero(sides)), sides[sides != 0]
         fixed = {each.code for each in inputs if all(_is_constant(source.column(name)) for name in each.columns)}
         formula = formula.with_terms([term for term in formula.terms if fixed.isdisjoint(term)])
-    name = spare_name(title, source.all_names)
+    name = spare_name(str(title), source.all_names)
     source = with_columns(source, {name: (sides > 0).astype(float)})
     return fit_design(build_design(with_outcome(formula, name), source, options, is_refit=True), options)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -10,20 +11,22 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.prediction.folds import MOST_REFITS, check_seed, held_out, part_of, require_units
-from riskfactors.arrays import Floats
+from riskfactors.arrays import Floats, Integers
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.request import Request
-from riskfactors.design.building import build_design
+from riskfactors.design.building import bind_formula, build_design
 from riskfactors.design.design import Design
 from riskfactors.document.printing import Printable
 from riskfactors.formula import terms as formulas
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Option
 from riskfactors.model.choices import PenaltySearch
 from riskfactors.model.estimation.penalized import penalty_weights
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.fitting import open_table
+from riskfactors.model.frames import with_notes
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
@@ -31,7 +34,8 @@ from riskfactors.progress import progress
 from riskfactors.solvers.newton import ConvergenceError
 from riskfactors.solvers.path import follow, null_model
 from riskfactors.study.declared_codes import with_codes
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Source
+from riskfactors.study.sample import draw_sample
 from riskfactors.study.spelling import as_written
 
 _OWN_ARGUMENTS = ("formula", "data", "l1_ratio", "folds", "seed", "penalties", "cluster")
@@ -43,28 +47,99 @@ _FOLD_TOLERANCE = 1e-2
 """The same for a fold, whose deviance alone is used. In a small study it is `_PATH_TOLERANCE` a person."""
 
 
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """The held-out deviance a person at each penalty, with the standard error that the spread between folds gives."""
+
+    penalties: Floats
+    deviance: Floats
+    std_error: Floats
+
+    @classmethod
+    def of(cls, penalties: Floats, losses: Floats, sizes: Floats) -> "CrossValidation":
+        """`losses` has a row for each fold, and `sizes` each fold's weight."""
+        deviance = losses.sum(axis=0) / sizes.sum()
+        if not np.isfinite(deviance).any():
+            raise _unfit("No penalty gave a model that could be fitted and tested in every fold")
+        with np.errstate(invalid="ignore"):
+            spread = np.average((losses / sizes[:, None] - deviance) ** 2, axis=0, weights=sizes)
+        return cls(penalties, deviance, np.sqrt(spread / (len(sizes) - 1)))
+
+    @property
+    def best_at(self) -> int:
+        return int(self.deviance.argmin())
+
+    @property
+    def sparsest_at(self) -> int:
+        """Where the largest penalty within one standard error of the best is."""
+        return int(np.argmax(self.deviance <= self.deviance[self.best_at] + self.std_error[self.best_at]))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class PenaltyPath(Printable):
     """Penalised fits from the largest penalty to the smallest. `l1` is `l1_ratio` of a penalty, and `l2` the rest."""
 
     layout = "penalty_path"
 
-    path: pd.DataFrame
-    """A row for each `penalty` and `term`: its `coefficient`, and that `standardised` if it is penalised.
-
-    A multinomial model's has each `outcome` too.
-    """
-    cross_validation: pd.DataFrame
-    """A row for each `penalty`: `l1`, `l2`, `nonzero`, and the held-out `deviance` a person with its `std_error`."""
+    curve: CrossValidation
+    coefficients: Floats
+    """A row for each penalty, with the coefficients of each equation in turn."""
+    standardised: Floats
+    """The same per standard deviation; NaN for those that are not penalised."""
     best: Fit
     """The fit with the lowest cross-validated deviance."""
     sparsest: Fit
     """The most penalised fit within one standard error of the best (Breiman and others 1984)."""
-    best_at: int
-    sparsest_at: int
     l1_ratio: float
     folds: int
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+
+    @property
+    def best_at(self) -> int:
+        return self.curve.best_at
+
+    @property
+    def sparsest_at(self) -> int:
+        return self.curve.sparsest_at
+
+    @property
+    def nonzero(self) -> Integers:
+        """How many penalised coefficients each penalty leaves."""
+        return np.count_nonzero(np.nan_to_num(self.standardised), axis=1)
+
+    @cached_property
+    def path(self) -> pd.DataFrame:
+        """A row for each `penalty` and `term`: its `coefficient`, and that `standardised` if it is penalised.
+
+        A multinomial model's has each `outcome` too.
+        """
+        outcome, names, (steps, size) = self.best.outcome, self.best.encoding.names, self.coefficients.shape
+        table = pd.DataFrame(
+            {
+                "penalty": self.curve.penalties.repeat(size),
+                "term": np.tile(names, steps * outcome.equations),
+                "coefficient": self.coefficients.ravel(),
+                "standardised": self.standardised.ravel(),
+            }
+        )
+        if outcome.kind == "nominal":
+            table.insert(1, "outcome", np.tile(np.array(outcome.levels[1:], dtype=object).repeat(len(names)), steps))
+        if outcome.kind == "ordinal":  # its intercept is one of its thresholds
+            table = table[table.index % size > 0].reset_index(drop=True)
+        return with_notes(table, self.notes)
+
+    @cached_property
+    def cross_validation(self) -> pd.DataFrame:
+        """A row for each `penalty`: `l1`, `l2`, `nonzero`, and the held-out `deviance` a person and its `std_error`."""
+        columns = {
+            "penalty": self.curve.penalties,
+            "l1": self.curve.penalties * self.l1_ratio,
+            "l2": self.curve.penalties * (1 - self.l1_ratio),
+            "nonzero": self.nonzero,
+            "deviance": self.curve.deviance,
+            "std_error": self.curve.std_error,
+        }
+        return with_notes(pd.DataFrame(columns), self.notes)
 
 
 def penalty_path(
@@ -107,17 +182,17 @@ def penalty_path(
         request = replace(request, spared=request.spared | {cluster})
     source, options = as_written([parsed], open_table(data, callers_scope(), request), options)
     with progress("following the penalty path", folds + 1) as task:
-        study = _Study(path_design(parsed, source, options, cluster), options, folds)
-        grid, thetas, is_cut = study.whole_path(tried)
+        problem = _PathProblem(path_design(parsed, source, options, cluster), options, folds)
+        grid, thetas, is_cut = problem.whole_path(tried)
         losses, sizes = [], []
-        for people in held_out(study.design.sample, folds, seed):
+        for people in held_out(problem.design.sample, folds, seed):
             task.done += 1
-            losses.append(list(study.held_out_losses(people, grid)))
-            sizes.append(study.mass(people))
+            losses.append(list(problem.held_out_losses(people, grid)))
+            sizes.append(problem.mass(people))
         reached = min(map(len, losses))
-        curve = _curve(grid[:reached], np.array([each[:reached] for each in losses]), np.array(sizes), l1_ratio)
+        curve = CrossValidation.of(grid[:reached], np.array([each[:reached] for each in losses]), np.array(sizes))
         search = PenaltySearch(options.l1, None if tried is None else tuple(tried.tolist()), folds, False)
-        return _result(study, curve, thetas[:reached], search, is_cut or reached < len(grid))
+        return _result(problem, curve, thetas[:reached], search, is_cut or reached < len(grid))
 
 
 def penalise_again(design: Design, options: Options, search: PenaltySearch, seed: int) -> Fit:
@@ -125,24 +200,26 @@ def penalise_again(design: Design, options: Options, search: PenaltySearch, seed
 
     To be quick it tries every third of the default penalties, and stops once the deviance is well past its lowest.
     """
-    study = _Study(design, replace(options, l1=search.l1_ratio, l2=1 - search.l1_ratio), search.folds)
-    grid = study.default_grid()[::3] if search.penalties is None else np.array(search.penalties)
+    problem = _PathProblem(design, replace(options, l1=search.l1_ratio, l2=1 - search.l1_ratio), search.folds)
+    grid = problem.default_grid()[::3] if search.penalties is None else np.array(search.penalties)
     folds = list(held_out(design.sample, search.folds, seed))
     losses = []
-    for row in zip(*(study.held_out_losses(people, grid) for people in folds)):
+    for row in zip(*(problem.held_out_losses(people, grid) for people in folds)):
         losses.append(row)
         if search.penalties is None and len(losses) - np.sum(losses, axis=1).argmin() > _PAST_THE_BEST:
             break
-    sizes = np.array([study.mass(people) for people in folds])
-    curve = _curve(grid[: len(losses)], np.reshape(losses, (-1, len(folds))).T, sizes, search.l1_ratio)
-    return study.fit_at(curve, _chosen(curve)[search.is_sparsest])
+    sizes = np.array([problem.mass(people) for people in folds])
+    curve = CrossValidation.of(grid[: len(losses)], np.reshape(losses, (-1, len(folds))).T, sizes)
+    return problem.fit_at(grid[curve.sparsest_at if search.is_sparsest else curve.best_at])
 
 
 def _check(l1_ratio: float, folds: int, seed: int) -> None:
     if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
-        raise RiskFactorsError(f"l1_ratio={l1_ratio!r} must lie from 0 (ridge) to 1 (the lasso).")
+        raise RiskFactorsError("{} must lie from 0 (ridge) to 1 (the lasso).", Option("l1_ratio", l1_ratio))
     if not (isinstance(folds, Integral) and 2 <= folds <= MOST_REFITS):
-        raise RiskFactorsError(f"folds={folds!r} must be a whole number from 2 to {MOST_REFITS:,}. Ten is usual.")
+        raise RiskFactorsError(
+            "{} must be a whole number from 2 to {:,}. Ten is usual.", Option("folds", folds), MOST_REFITS
+        )
     check_seed(seed)
 
 
@@ -153,30 +230,27 @@ def _given_grid(penalties: Sequence[float]) -> Floats:
             if 0 < len(grid) <= MOST_REFITS and np.isfinite(grid).all() and grid[-1] > 0:
                 return grid
     raise RiskFactorsError(
-        f"penalties= takes a list of up to {MOST_REFITS:,} numbers above zero, such as [0.1, 0.01, 0.001]."
+        "{} takes a list of up to {:,} numbers above zero, such as [0.1, 0.01, 0.001].",
+        Option("penalties"),
+        MOST_REFITS,
     )
-
-
-@dataclass(frozen=True)
-class _Clustered(Plan):
-    """A penalised fit has no use for clusters, and its Options refuse them. Here they shape the folds."""
-
-    outcome_kind: str = "binary"
-    is_penalised: bool = True
 
 
 def path_design(
     formula: formulas.Formula, source: Source, options: Options, cluster: str | None, is_refit: bool = False
 ) -> Design:
     """The design of a penalised fit, with any clusters that cross-validation must keep whole."""
-    if Options(cluster=cluster).cluster is None:
+    if cluster is None:
         return build_design(formula, source, options, is_refit=is_refit)
-    plan: dict[str, Any] = {each.name: getattr(options, each.name) for each in fields(Plan)} | {"cluster": cluster}
-    source = replace(source, complete_on=(str(cluster),))
-    return build_design(formula, source, _Clustered(**plan, outcome_kind=options.outcome_kind), is_refit=is_refit)
+    # A penalised fit has no variance for clusters to correct, so they come from the unpenalised model's sample.
+    clustered = replace(options, l1=0.0, l2=0.0, unpenalized=(), cluster=cluster)
+    design = build_design(formula, replace(source, complete_on=(cluster,)), options, is_refit=is_refit)
+    source, clustered = as_written([formula], design.source, clustered)
+    bound = bind_formula(formula, source, clustered, is_refit)
+    return replace(design, sample=draw_sample(source, clustered, bound.outcomes, bound.needed))
 
 
-class _Study:
+class _PathProblem:
     """A design with its penalty's weights, which can be fitted whole or without a fold."""
 
     def __init__(self, design: Design, options: Options, folds: int) -> None:
@@ -186,7 +260,9 @@ class _Study:
         self.total, self.whole = self.mass(self.people), self.likelihood(design)
         self.l1, self.l2 = penalty_weights(design, options, self.whole)
         if not self.l1.any():
-            raise RiskFactorsError("No term is left to penalise. Add terms, or name fewer in unpenalized=.")
+            raise RiskFactorsError(
+                "No term is left to penalise. Add terms, or name fewer in {}.", Option("unpenalized")
+            )
         if options.unpenalized:  # the fit names the cause, if those terms alone are separated
             fit_design(design, replace(options, l1=1e50))
         try:
@@ -248,79 +324,51 @@ class _Study:
             for theta, _ in follow(training, self.null.theta, grid, l1, l2, tolerance):
                 yield -2 * fold.evaluate(theta, False).loglik * rest.sample.outcome.variance
 
-    def fit_at(self, curve: pd.DataFrame, at: int) -> Fit:
-        return fit_design(self.design, replace(self.options, l1=float(curve.l1[at]), l2=float(curve.l2[at])))
+    def fit_at(self, penalty: float) -> Fit:
+        options = self.options
+        return fit_design(self.design, replace(options, l1=penalty * options.l1, l2=penalty * options.l2))
 
 
 def _unfit(cause: str) -> RiskFactorsError:
-    return RiskFactorsError(f"{cause}. Name fewer terms in unpenalized=, or use larger penalties or the default link.")
+    return RiskFactorsError(
+        "{}. Name fewer terms in {}, or use larger penalties or the default link.", cause, Option("unpenalized")
+    )
 
 
-def _curve(grid: Floats, losses: Floats, sizes: Floats, l1_ratio: float) -> pd.DataFrame:
-    """The mean loss a person, with the standard error that the spread between folds gives it."""
-    deviance = losses.sum(axis=0) / sizes.sum()
-    if not np.isfinite(deviance).any():
-        raise _unfit("No penalty gave a model that could be fitted and tested in every fold")
-    with np.errstate(invalid="ignore"):
-        spread = np.average((losses / sizes[:, None] - deviance) ** 2, axis=0, weights=sizes)
-    columns = {"penalty": grid, "l1": grid * l1_ratio, "l2": grid * (1 - l1_ratio), "deviance": deviance}
-    return pd.DataFrame({**columns, "std_error": np.sqrt(spread / (len(sizes) - 1))})
-
-
-def _tidy(study: _Study, fit: Fit, curve: pd.DataFrame, thetas: Floats) -> pd.DataFrame:
-    names, size = fit.encoding.names, len(fit.basis)
-    spreads = np.where(study.l1 > 0, study.l1 * fit.outcome.variance / study.total, np.nan)
-    columns = {
-        "penalty": curve.penalty.to_numpy().repeat(size),
-        "outcome": np.tile(np.array(fit.outcome.levels[1:], dtype=object).repeat(len(names)), len(curve)),
-        "term": np.tile(names, len(curve) * fit.outcome.equations),
-        "coefficient": (thetas @ fit.basis.T).ravel(),
-        "standardised": (thetas * spreads)[:, :size].ravel(),
-    }
-    if fit.outcome.kind != "nominal":
-        del columns["outcome"]
-    table = pd.DataFrame(columns)
-    if fit.outcome.kind == "ordinal":  # its intercept is one of its thresholds
-        table = table[table.index % size > 0].reset_index(drop=True)
-    return table
-
-
-def _chosen(curve: pd.DataFrame) -> tuple[int, int]:
-    """Where the best penalty is, and the largest within one standard error of it."""
-    deviance = curve.deviance.to_numpy()
-    best_at = int(deviance.argmin())
-    return best_at, int(np.argmax(deviance <= deviance[best_at] + curve.std_error[best_at]))
-
-
-def _result(study: _Study, curve: pd.DataFrame, thetas: Floats, search: PenaltySearch, is_cut: bool) -> PenaltyPath:
-    curve.insert(3, "nonzero", np.count_nonzero(thetas[:, study.l1 > 0], axis=1))
-    best_at, sparsest_at = _chosen(curve)
-
+def _result(
+    problem: _PathProblem, curve: CrossValidation, thetas: Floats, search: PenaltySearch, is_cut: bool
+) -> PenaltyPath:
     def fit_at(at: int, choice: PenaltySearch, rule: str) -> Fit:
-        fit = study.fit_at(curve, at)
+        fit = problem.fit_at(curve.penalties[at])
         note = Note("selection", f"The penalty was chosen by {search.folds}-fold cross-validation, as {rule}.")
         return replace(
             fit, fitting_notes=(*fit.fitting_notes, note), in_memory=replace(fit.workings, choices=(choice,))
         )
 
-    best = fit_at(best_at, search, "the one with the lowest deviance")
+    best = fit_at(curve.best_at, search, "the one with the lowest deviance")
     sparsest = fit_at(
-        sparsest_at, replace(search, is_sparsest=True), "the largest within one standard error of the lowest deviance"
+        curve.sparsest_at,
+        replace(search, is_sparsest=True),
+        "the largest within one standard error of the lowest deviance",
     )
-    notes = [str(note) for note in (*study.design.notes, *study.design.code_notes())]
+    notes = [*problem.design.notes, *problem.design.code_notes()]
     if is_cut:
-        notes.append("The path ends early, because a fit with a smaller penalty did not converge.")
-    elif best_at == len(curve) - 1:
-        notes.append("The smallest penalty tried was the best, so these data may need little or none.")
-    notes.append("Penalised coefficients are shrunk towards zero. A zero does not show that a term has no effect.")
+        notes.append(Note("path", "The path ends early, because a fit with a smaller penalty did not converge."))
+    elif curve.best_at == len(curve.penalties) - 1:
+        notes.append(Note("path", "The smallest penalty tried was the best, so these data may need little or none."))
+    notes.append(
+        Note(
+            "penalty", "Penalised coefficients are shrunk towards zero. A zero does not show that a term has no effect."
+        )
+    )
+    spreads = np.where(problem.l1 > 0, problem.l1 * best.outcome.variance / problem.total, np.nan)
     return PenaltyPath(
-        _tidy(study, best, curve, thetas),
-        curve,
-        best,
-        sparsest,
-        best_at,
-        sparsest_at,
-        study.options.l1,
-        search.folds,
-        tuple(notes),
+        curve=curve,
+        coefficients=thetas @ best.basis.T,
+        standardised=(thetas * spreads)[:, : len(best.basis)],
+        best=best,
+        sparsest=sparsest,
+        l1_ratio=problem.options.l1,
+        folds=search.folds,
+        notes=tuple(notes),
     )

@@ -9,10 +9,10 @@ import numpy as np
 from riskfactors.analysis.prediction.hierarchy import underlying_terms
 from riskfactors.analysis.refitting import require_fit, variant
 from riskfactors.inference.distributions import chi_square
-from riskfactors.inference.estimates import Test
+from riskfactors.inference.estimates import Test, TestKind
 from riskfactors.messages.errors import RiskFactorsError, naming, require_choice
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Message, Name, Option, listing
 from riskfactors.model import hypotheses
 from riskfactors.model.choices import Stepwise
 from riskfactors.model.fit import Fit
@@ -72,7 +72,9 @@ def _walk(fit: Fit, rule: Stepwise, kept: Chosen) -> tuple[Chosen, Fit]:
     forced = kept.union(*(below[i] for i in kept))
     now = forced if direction == "forward" else everything
     if not search.is_model(now):
-        raise RiskFactorsError("With no intercept, forward selection needs a term to start from. Name one in keep=.")
+        raise RiskFactorsError(
+            "With no intercept, forward selection needs a term to start from. Name one in {}.", Option("keep")
+        )
     seen = {now}
     while True:
         needed = forced.union(*(below[i] for i in now))
@@ -91,24 +93,30 @@ def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
     require_choice("criterion", criterion, ("aic", "bic", "lr"))
     require_choice("direction", direction, _DIRECTIONS)
     if not (isinstance(alpha, Real) and 0 < alpha < 1):
-        raise RiskFactorsError(f"alpha={alpha!r} must lie between 0 and 1, such as 0.05.")
+        raise RiskFactorsError("{} must lie between 0 and 1, such as 0.05.", Option("alpha", alpha))
+    by_tests = Option("criterion", "lr")
     if alpha != _ALPHA and criterion != "lr":
         raise RiskFactorsError(
-            f'alpha= is the level of a test, and {criterion.upper()} makes none. Add criterion="lr".'
+            "{} is the level of a test, and {} makes none. Add {}.", Option("alpha"), criterion.upper(), by_tests
         )
-    if fit.options.l1 or fit.options.l2:
+    if not fit.inference.has_errors:
         raise RiskFactorsError(
-            "A penalised fit has no AIC, BIC or tests to choose terms by. Leave out l1= and l2=, or use penalty_path."
+            "A penalised fit has no AIC, BIC or tests to choose terms by. Leave out {} and {}, or use penalty_path.",
+            Option("l1"),
+            Option("l2"),
         )
     if fit.sandwich and not fit.sandwich.is_automatic:
         raise RiskFactorsError(
-            f"Choosing terms needs a true likelihood, which a fit with {fit.sandwich.cause}= does not have. "
-            "Use penalty_path, which chooses by cross-validation."
+            "Choosing terms needs a true likelihood, which a fit with {} does not have. "
+            "Use penalty_path, which chooses by cross-validation.",
+            Option(fit.sandwich.cause),
         )
-    if fit.method == "firth" and criterion != "lr":
+    if fit.inference.usual_test is TestKind.PENALISED_RATIO and criterion != "lr":
         raise RiskFactorsError(
-            f"{criterion.upper()} needs maximum-likelihood estimates, and this model was fitted by Firth's method. "
-            'Use criterion="lr", which compares by penalised likelihood-ratio tests.'
+            "{} needs maximum-likelihood estimates, and this model was fitted by Firth's method. "
+            "Use {}, which compares by penalised likelihood-ratio tests.",
+            criterion.upper(),
+            by_tests,
         )
 
 
@@ -133,7 +141,7 @@ class _Search:
         if whole.method == "firth" != whole.options.method:  # a smaller model may not be separated
             whole = refit(whole, whole.design.formula, replace(whole.options, method="firth"))
         self.whole, self.criterion, self.alpha = whole, criterion, alpha
-        self.has_deviance = whole.method == "ml" and whole.inference.has_likelihood
+        self.has_deviance = whole.inference.usual_test in (TestKind.LIKELIHOOD_RATIO, TestKind.F)
         self.price = {"aic": 2.0, "bic": float(np.log(whole.nobs)), "lr": 0.0}[criterion]
         """What a parameter costs, in deviance."""
         self.is_nested = _is_nested(whole)
@@ -197,17 +205,26 @@ class _Search:
         return test.p_value <= self.alpha, -test.p_value, test.statistic
 
 
+def _judge(fit: Fit, rule: Stepwise) -> str:
+    """What the models were compared by."""
+    inference, criterion = fit.inference, rule.criterion.upper()
+    if rule.criterion != "lr":
+        return criterion if inference.has_likelihood else f"{criterion}, from robust Wald tests"
+    # Deviances are compared even where the fit's own test is F.
+    test = TestKind.LIKELIHOOD_RATIO if inference.usual_test is TestKind.F else inference.usual_test
+    return f"{test if inference.has_likelihood else 'robust Wald test'}s at the {100 * rule.alpha:g}% level"
+
+
 def _note(fit: Fit, chosen: Chosen, kept: Chosen, rule: Stepwise) -> Note:
-    kind = "penalised likelihood-ratio" if fit.method == "firth" else "likelihood-ratio"
-    if rule.criterion == "lr":
-        judge = f"{'robust Wald' if fit.sandwich else kind} tests at the {100 * rule.alpha:g}% level"
-    else:
-        judge = f"{rule.criterion.upper()}{', from robust Wald tests' if fit.sandwich else ''}"
-    forced = f", always keeping {listing(fit.terms[i] for i in sorted(kept))}" if kept else ""
-    gone = [name for i, name in enumerate(fit.terms) if i not in chosen]
-    result = f"{listing(gone, 20)} {'was' if len(gone) == 1 else 'were'} left out" if gone else "no term was left out"
+    forced = Message(", always keeping {}", listing(Name(fit.terms[i]) for i in sorted(kept))) if kept else ""
+    gone = [Name(name) for i, name in enumerate(fit.terms) if i not in chosen]
     return Note(
         "selection",
-        f"Terms were chosen by {_DIRECTIONS[rule.direction]} with {judge}{forced}; {result}. "
+        "Terms were chosen by {} with {}{}; {} {} left out. "
         "The intervals and p-values ignore this selection, so they overstate the evidence.",
+        _DIRECTIONS[rule.direction],
+        _judge(fit, rule),
+        forced,
+        listing(gone, 20) or "no term",
+        "were" if len(gone) > 1 else "was",
     )

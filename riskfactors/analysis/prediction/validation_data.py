@@ -10,9 +10,10 @@ from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.formula.factors import learn_factor
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Name, listing
 from riskfactors.model.fit import Fit
-from riskfactors.model.prediction import open_new_rows
+from riskfactors.model.prediction import open_new_rows, predicted, rows_of
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
 
@@ -23,14 +24,14 @@ _WITHOUT_COLUMN = {
 }
 
 
-def own_rows(fit: Fit, prevalence: float | None) -> tuple[Sample, Floats, list[str]]:
+def own_rows(fit: Fit, prevalence: float | None) -> tuple[Sample, Floats, list[Note]]:
     if not fit.has_data:
         raise RiskFactorsError("A saved model holds no rows. Give it some to be judged on: rf.evaluate(model, data).")
     sample = fit.design.sample
-    return sample, fit.predict(None, prevalence).to_numpy()[sample.rows], []
+    return sample, predicted(fit, rows_of(fit, None), prevalence)[sample.rows], []
 
 
-def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Floats, list[str]]:
+def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Floats, list[Note]]:
     """The complete rows of new data, under the fit's coding of the outcome and with its weights and clusters."""
     source, known = open_new_rows(fit, data, fit.design.source.scope if fit.has_data else Scope()), fit.outcome
     outcomes = [bind(code, source.all_names, source.scope) for code in formulas.parse(fit.formula).outcome]
@@ -40,15 +41,19 @@ def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Flo
     needed = list(fit.encoding.column_levels)
     sample = draw_sample(source, plan, outcomes, needed)
     if positions(sample.outcome.levels, known.levels) != [0, 1]:
+        now, then = (listing(Level(known.name, level) for level in each.levels) for each in (sample.outcome, known))
         raise RiskFactorsError(
-            f"'{known.name}' holds {listing(sample.outcome.levels)} in the new data, but held {listing(known.levels)} "
-            "when the model was fitted. Code it the same way."
+            "{} holds {} in the new data, but held {} when the model was fitted. Code it the same way.",
+            Name(known.name),
+            now,
+            then,
         )
     if not known.grouped and not outcomes[0].bare_column:
         _refuse_moving_outcome(outcomes[0], source, sample)
-    notes = [str(note) for note in data_notes(source, sample, needed)]
-    notes += [f"The new data have no '{named[option]}', so {_WITHOUT_COLUMN[option]}." for option in absent]
-    return sample, fit.predict(source.frame.iloc[sample.rows], prevalence).to_numpy(), notes
+    notes = list(data_notes(source, sample, needed))
+    for option in absent:
+        notes.append(Note("design", "The new data have no {}, so {}.", Name(named[option]), _WITHOUT_COLUMN[option]))
+    return sample, predicted(fit, rows_of(fit, source.frame.iloc[sample.rows]), prevalence), notes
 
 
 def _refuse_moving_outcome(outcome: Expression, source: Source, sample: Sample) -> None:
@@ -56,6 +61,7 @@ def _refuse_moving_outcome(outcome: Expression, source: Source, sample: Sample) 
     factor, _ = learn_factor(outcome, columns, sample.counts, {}, {})
     if factor.state or not factor.by_row:
         raise RiskFactorsError(
-            f"The outcome '{outcome.name}' depends on all the rows at once, so it would mean something else in new "
-            "data. Write its cut point as a number."
+            "The outcome {} depends on all the rows at once, so it would mean something else in new "
+            "data. Write its cut point as a number.",
+            Name(outcome.name),
         )

@@ -10,7 +10,7 @@ from typing import Any
 from riskfactors.data.names import folded, match_column, no_such_column
 from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.study.plan import Source
 
 
@@ -18,7 +18,9 @@ def as_names(exposures: Any) -> list[str]:
     """The names and patterns that were asked for."""
     given = [exposures] if isinstance(exposures, str) else list(exposures) if isinstance(exposures, Iterable) else []
     if not given or not all(isinstance(name, str | int) for name in given):
-        raise RiskFactorsError('exposures= takes a column\'s name, a list of names, or a pattern such as "snp_*".')
+        raise RiskFactorsError(
+            '{} takes a column\'s name, a list of names, or a pattern such as "snp_*".', Option("exposures")
+        )
     return [str(name) for name in given]
 
 
@@ -49,8 +51,9 @@ def choose(given: list[str], columns: Collection[str], taken: Collection[str]) -
             chosen += matches
         else:
             raise RiskFactorsError(
-                f"The pattern {name!r} matches no column outside the model and the design. "
-                f"The data have {listing(columns)}."
+                "The pattern {!r} matches no column outside the model and the design. The data have {}.",
+                name,
+                listing(map(Name, columns)),
             )
     return list(dict.fromkeys(chosen))
 

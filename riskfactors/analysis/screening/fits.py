@@ -1,11 +1,12 @@
 """The two ways in which a screen fits an exposure: in a batch with others, or as any model is fitted."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from riskfactors.analysis.screening.tail_tests import TAIL, Interval, overstatement, tail_estimates
+from riskfactors.analysis.screening.findings import ONE_AGAINST_ZERO, PER_UNIT, Finding, Tested
+from riskfactors.analysis.screening.tail_tests import TAIL, overstatement, tail_estimate
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import missing_in
 from riskfactors.data.values.levels import Levels, format_value
@@ -15,10 +16,12 @@ from riskfactors.formula.expressions import bind
 from riskfactors.formula.factors import Factor, learn_factor
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.terms import Formula
-from riskfactors.inference.distributions import critical_value, two_sided
+from riskfactors.inference.distributions import wald_estimate
+from riskfactors.inference.estimates import Estimate, TestKind
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name
 from riskfactors.model.effects.contrasts import contrast_rows
 from riskfactors.model.estimation.dispersion import overdispersion
 from riskfactors.model.estimation.sparseness import FEW
@@ -34,29 +37,10 @@ _BATCH_VALUES = 8_000_000
 _SHARED_VALUES = 50_000_000
 
 
-class Finding(NamedTuple):
-    """What was found for one exposure. `estimates` holds an effect, its limits and its p-value for each level."""
-
-    levels: list[str]
-    estimates: Floats
-    intervals: list[Interval]
-    nobs: int | None = None
-    method: str = ""
-    reason: str = ""
-    is_unfitted_test: bool = False
-    """The outcome kept the model from being fitted. Leaving it out of the count would make every q-value too small."""
-    outcomes: list[Any] | None = None
-    """For a multinomial model, the outcome level of each row."""
-
-
-def failure(reason: str) -> Finding:
-    return Finding([""], np.full((1, 4), np.nan), [""], reason=reason)
-
-
 def _comparisons(factor: Factor) -> tuple[list[str], list[Any], Any]:
     """The label and the value of each comparison, and the value that all are compared with."""
     if not factor.levels:
-        return ["1 vs 0" if factor.binary else "per 1"], [1], 0
+        return [ONE_AGAINST_ZERO if factor.binary else PER_UNIT], [1], 0
     others = [level for i, level in enumerate(factor.levels) if i != factor.reference]
     return [format_value(level) for level in others], others, factor.levels[factor.reference]
 
@@ -66,25 +50,22 @@ def fit_alone(name: str, formula: Formula, source: Source, options: Options, alp
     code = quote(name)
     design = build_design(formula.with_terms([*formula.terms, (code,)]), source, options, is_refit=True)
     if name in design.encoding.matching:
-        raise RiskFactorsError(f"'{name}' does not vary within any matched set, so it has no effect to estimate.")
+        raise RiskFactorsError("{} does not vary within any matched set, so it has no effect to estimate.", Name(name))
     try:
         return _read_off(fit_design(design, options), code, alpha)
     except RiskFactorsError as error:
-        return failure(str(error))._replace(is_unfitted_test=True)
+        return Finding(reason=error.message, is_unfitted_test=True)
 
 
 def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
     variable = next(each for each in fit.variables.values() if code in each.factors)
     labels, values, baseline = _comparisons(fit.encoding.factors[code])
     outcomes = list(fit.outcome.levels[1:]) if fit.outcome.kind == "nominal" else [None]
-    contrasts = [contrast_rows(fit, variable, values, [baseline] * len(values), {}, each) for each in outcomes]
-    return Finding(
-        labels * len(outcomes),
-        *tail_estimates(fit, variable, np.vstack(contrasts), alpha),
-        fit.nobs,
-        fit.method,
-        outcomes=[each for each in outcomes for _ in labels],
-    )
+    tests = []
+    for outcome in outcomes:
+        for label, contrast in zip(labels, contrast_rows(fit, variable, values, [baseline] * len(values), {}, outcome)):
+            tests.append(Tested(label, *tail_estimate(fit, variable, contrast, alpha), outcome))
+    return Finding(tuple(tests), fit.nobs, fit.method)
 
 
 @dataclass(frozen=True)
@@ -115,7 +96,8 @@ class Batches:
         if not isinstance(likelihood, GLM) or not likelihood.exact or not base.encoding.intercept:
             return None
         small = likelihood.size <= _MOST_SHARED and likelihood.size * likelihood.rows <= _SHARED_VALUES
-        return cls(base, likelihood, alpha) if small and base.method == "ml" and base.inference.has_likelihood else None
+        is_plain = base.inference.usual_test in (TestKind.LIKELIHOOD_RATIO, TestKind.F)
+        return cls(base, likelihood, alpha) if small and is_plain else None
 
     def add(self, name: str, source: Source) -> dict[str, Finding | None]:
         """The exposures that are now finished with. Those with None must be fitted alone."""
@@ -177,28 +159,24 @@ class Batches:
             known = np.array([np.ones(len(self.shared.y), bool) if m.known is None else m.known for m in batch])
         stack = Stacked(self.shared, np.stack([m.columns for m in batch], axis=1), known)
         theta, covariance = maximise_each(stack)
-        variances, df = np.diagonal(covariance, axis1=1, axis2=2)[:, shared:], None
-        if self.base.model.is_linear:
-            df = np.array([member.nobs - stack.width for member in batch])
+        variances, df = np.diagonal(covariance, axis1=1, axis2=2)[:, shared:], np.full(len(batch), np.inf)
+        has_t_tests = self.base.inference.usual_test is TestKind.F
+        if has_t_tests:
+            df = np.array([member.nobs - stack.width for member in batch], float)
             variances = variances * self._relative_dispersions(stack, theta, df)[:, None]
-        findings: dict[str, Finding | None] = {}
+        findings: dict[str, Finding | None] = dict.fromkeys(member.name for member in batch)
         for i, member in enumerate(batch):
-            if not np.isfinite(variances[i]).all():
-                findings[member.name] = None
+            if not np.isfinite(variances[i]).all() or self._is_overdispersed(stack, i, theta[i], member.nobs):
                 continue
-            slopes, errors = theta[i, shared:] / member.scales, np.sqrt(variances[i]) / member.scales
-            own_df = np.inf if df is None else df[i]
-            found = slopes[:, None] + np.outer(errors, [0, -1, 1]) * critical_value(self.alpha, own_df)
-            with np.errstate(over="ignore"):
-                found = np.exp(found) if self.base.scale.is_ratio else found
-            found = np.column_stack([found, two_sided(slopes / errors, own_df)])
-            in_tail = (shared + np.flatnonzero(found[:, 3] < TAIL)).tolist()
-            doubtful = df is None and any(_overstates(stack, i, theta[i], covariance[i], at) for at in in_tail)
-            if doubtful or self._is_overdispersed(stack, i, theta[i], member.nobs):
-                findings[member.name] = None
-            else:
-                findings[member.name] = Finding(member.labels, found, ["wald"] * len(found), member.nobs, "ml")
+            found = self._estimates(theta[i, shared:] / member.scales, np.sqrt(variances[i]) / member.scales, df[i])
+            in_tail = [at for at, each in enumerate(found, shared) if each.p_value < TAIL]
+            if has_t_tests or not any(_overstates(stack, i, theta[i], covariance[i], at) for at in in_tail):
+                tests = tuple(Tested(label, each, each.method) for label, each in zip(member.labels, found))
+                findings[member.name] = Finding(tests, member.nobs, self.base.method)
         return findings
+
+    def _estimates(self, slopes: Floats, errors: Floats, df: float) -> list[Estimate]:
+        return [wald_estimate(slope, error, self.alpha, self.base.scale, df) for slope, error in zip(slopes, errors)]
 
     def _is_overdispersed(self, stack: Stacked, member: int, theta: Floats, nobs: int) -> bool:
         """Counts that pass for Poisson's in the adjustment model may not on an exposure's own rows."""

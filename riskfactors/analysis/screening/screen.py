@@ -1,15 +1,16 @@
 """Exposure-wide screens: many exposures, each added alone to one adjustment model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.screening.exposures import Reader, as_names, asked_for, choose
-from riskfactors.analysis.screening.fits import Batches, Finding, failure, fit_alone
-from riskfactors.arrays import Floats
+from riskfactors.analysis.screening.findings import Finding, Screen, TailKind, tidy_screen
+from riskfactors.analysis.screening.fits import Batches, fit_alone
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.names import find_column
 from riskfactors.data.request import Request
@@ -17,11 +18,13 @@ from riskfactors.design.building import Bound, bind_formula, build_design, data_
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope, bind
 from riskfactors.formula.syntax import quote
-from riskfactors.inference.distributions import critical_value
+from riskfactors.inference.distributions import check_alpha
+from riskfactors.inference.estimates import IntervalKind
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, listing
 from riskfactors.model.analysis_plan import columns_needed
-from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.fit import fit_design
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
@@ -32,6 +35,7 @@ from riskfactors.study.plan import Source, open_source
 from riskfactors.study.sample import Sample, draw_sample
 from riskfactors.study.spelling import as_written
 
+_FROM_LIKELIHOOD = (IntervalKind.PROFILE, TailKind.SCALED_PROFILE)
 _MOST_REMARKS = 10
 _MOST_EXPOSED = 200
 """Exposures with more people than this seldom share a table."""
@@ -72,13 +76,19 @@ def screen(
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
     options = Options(**given)
     request = with_codes(Request(), options, [formulas.parse(formula)])
-    return screen_data(formula, data, exposures, options, alpha, callers_scope(), request)
+    return tidy_screen(run_screen(formula, data, exposures, options, alpha, callers_scope(), request))
 
 
 def screen_data(
     text: str, data: Any, exposures: Any, options: Options, alpha: float, scope: Scope, request: Request
 ) -> pd.DataFrame:
-    critical_value(alpha)
+    return tidy_screen(run_screen(text, data, exposures, options, alpha, scope, request))
+
+
+def run_screen(
+    text: str, data: Any, exposures: Any, options: Options, alpha: float, scope: Scope, request: Request
+) -> Screen:
+    check_alpha(alpha)
     formula, given = formulas.parse(text), as_names(exposures)
     in_model, is_exposure = columns_needed([formula], options), asked_for(given)
     with progress("reading the data"):
@@ -99,78 +109,72 @@ def screen_data(
         if varies or (formula.intercept and not options.strata):
             raise
         base, fault = None, error
-    findings, remarks = _findings(names, formula, bound, Reader(source), sample, base, options, alpha)
+    screening = _Screening(formula, Reader(source), sample, options, alpha)
+    findings = screening.run(names, bound, Batches.of(base, alpha) if base else None)
     if fault and all(found.reason for found in findings.values()):
         raise fault
-    model = model_for(options, sample.outcome)
-    table = _table({name: findings[name] for name in names}, model.scale.column, sample.outcome.kind == "nominal")
-    table.attrs = {
-        "formula": formula.text,
-        "model": model.title,
-        "outcome": sample.outcome.definition,
-        "effect": model.scale.name,
-        "is_ratio": model.scale.is_ratio,
-        "alpha": alpha,
-        "notes": [*map(str, base.notes if base else notes), *_notes(findings, options), *remarks],
-    }
-    return table
+    notes = (*(base.notes if base else notes), *_notes(findings, options), *screening.remarks[:_MOST_REMARKS])
+    if len(screening.remarks) > _MOST_REMARKS:
+        notes += (Note("codes", "More exposures have such codes or spellings. Check their values too."),)
+    return Screen(formula.text, model_for(options, sample.outcome), sample.outcome, alpha, findings, notes)
 
 
 def _is_matching(source: Source, sample: Sample, name: str) -> bool:
     return sample.sets is not None and sample.sets.is_constant(sample.take(source.column(name)))
 
 
-def _findings(
-    names: list[str],
-    formula: formulas.Formula,
-    bound: Bound,
-    reader: Reader,
-    sample: Sample,
-    base: Fit | None,
-    options: Options,
-    alpha: float,
-) -> tuple[dict[str, Finding], list[str]]:
-    """What was found for each exposure, and remarks on their values."""
-    batches = Batches.of(base, alpha) if base else None
-    roles = {name: "already in the model" for each in bound.factors.values() for name in each.columns}
-    roles |= dict.fromkeys(bound.outcome_columns, "the outcome")
-    findings: dict[str, Finding] = {}
-    remarks: list[str] = []
-    by_table: dict[bytes, Finding] = {}
+@dataclass
+class _Screening:
+    """Takes each exposure in turn, and holds no more of them than a batch."""
 
-    def alone(name: str, source: Source) -> Finding:
-        table = None if formula.terms else _crude_table(name, source, sample, options)
-        if table in by_table:
-            return by_table[table]
-        found = fit_alone(name, formula, source, options, alpha)
+    formula: formulas.Formula
+    reader: Reader
+    sample: Sample
+    options: Options
+    alpha: float
+    remarks: list[Note] = field(default_factory=list)
+    """On the exposures' values."""
+    by_table: dict[bytes, Finding] = field(default_factory=dict)
+
+    def run(self, names: list[str], bound: Bound, batches: Batches | None) -> dict[str, Finding]:
+        roles = {name: "already in the model" for each in bound.factors.values() for name in each.columns}
+        roles |= dict.fromkeys(bound.outcome_columns, "the outcome")
+        findings: dict[str, Finding] = {}
+        with progress("screening", len(names)) as task:
+            for name in names:
+                if (used := find_column(name, roles)) is None:
+                    findings |= self._take(name, batches)
+                else:
+                    reason = Message("{} is {}. Leave it out of the exposures.", Name(name), roles[used])
+                    findings[name] = Finding(reason=reason)
+                task.done = len(findings)
+            findings |= self._settled(batches.finish() if batches else {})
+        return {name: findings[name] for name in names}
+
+    def _take(self, name: str, batches: Batches | None) -> dict[str, Finding]:
+        """The findings that are complete once this exposure has been read."""
+        try:
+            with self.reader.holding(name) as source:
+                self.remarks += _check_values(name, source, self.sample, self.options)
+                return self._settled(batches.add(name, source) if batches else {name: None})
+        except RiskFactorsError as error:
+            return {name: Finding(reason=error.message)}
+
+    def _settled(self, finished: Mapping[str, Finding | None]) -> dict[str, Finding]:
+        return {name: found or self._alone(name) for name, found in finished.items()}
+
+    def _alone(self, name: str) -> Finding:
+        try:
+            with self.reader.holding(name) as source:
+                table = None if self.formula.terms else _crude_table(name, source, self.sample, self.options)
+                if table in self.by_table:
+                    return self.by_table[table]
+                found = fit_alone(name, self.formula, source, self.options, self.alpha)
+        except RiskFactorsError as error:
+            return Finding(reason=error.message)
         if table is not None and not found.reason:
-            by_table[table] = found
+            self.by_table[table] = found
         return found
-
-    def settle(finished: Mapping[str, Finding | None]) -> None:
-        for name, found in finished.items():
-            try:
-                with reader.holding(name) as source:
-                    findings[name] = found or alone(name, source)
-            except RiskFactorsError as error:
-                findings[name] = failure(str(error))
-            task.done += 1
-
-    with progress("screening", len(names)) as task:
-        for name in names:
-            if (used := find_column(name, roles)) is not None:
-                settle({name: failure(f"'{name}' is {roles[used]}. Leave it out of the exposures.")})
-                continue
-            try:
-                with reader.holding(name) as source:
-                    remarks += _check_values(name, source, sample, options)
-                    settle(batches.add(name, source) if batches else {name: None})
-            except RiskFactorsError as error:
-                settle({name: failure(str(error))})
-        settle(batches.finish() if batches else {})
-    if len(remarks) > _MOST_REMARKS:
-        remarks[_MOST_REMARKS:] = ["More exposures have such codes or spellings. Check their values too."]
-    return findings, remarks
 
 
 def _crude_table(name: str, source: Source, sample: Sample, options: Options) -> bytes | None:
@@ -189,54 +193,36 @@ def _crude_table(name: str, source: Source, sample: Sample, options: Options) ->
     return pairs[np.lexsort(pairs.T)].tobytes()
 
 
-def _check_values(name: str, source: Source, sample: Sample, options: Options) -> list[str]:
+def _check_values(name: str, source: Source, sample: Sample, options: Options) -> list[Note]:
     """Refuse a blatant code for missing, as `rf.fit` does. Remark on a doubtful one, and on merged spellings."""
     source.column(name)
-    merged = source.typed[name][1][:1]
+    merged = [Note("spelling", "{}", text) for text in source.typed[name][1][:1]]
     if name in {*options.reference, *options.levels}:
         return merged
-    return [*map(str, check_codes(bind(quote(name), (name,), source.scope), source, sample)), *merged]
+    return [*check_codes(bind(quote(name), (name,), source.scope), source, sample), *merged]
 
 
-def q_values(p_values: Floats) -> Floats:
-    """Benjamini and Hochberg's (1995) adjustment, over the p-values that are not missing."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
-    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return adjusted
+def _notes(findings: dict[str, Finding], options: Options) -> list[Note]:
+    def note(topic: str, template: str, applies: Callable[[Finding], object]) -> list[Note]:
+        names = [Name(name) for name, each in findings.items() if applies(each)]
+        return [Note(topic, template, listing(names))] if names else []
 
-
-def _table(findings: dict[str, Finding], effect: str, by_outcome: bool) -> pd.DataFrame:
-    rows = [
-        (name, level, each.nobs, each.method, interval, each.reason, each.is_unfitted_test)
-        for name, each in findings.items()
-        for level, interval in zip(each.levels, each.intervals)
+    return [
+        *note("unfitted", "No estimate could be made for {}.", lambda each: each.reason),
+        *note(
+            "separation",
+            "The data are separated in the model with {}, so Firth's method was used.",
+            lambda each: each.method == "firth" and options.method != "firth",
+        ),
+        *note(
+            "support",
+            "There is no interval or test for an effect of {} that rests on one cluster or one row.",
+            lambda each: not each.reason and any(math.isnan(tested.estimate.p_value) for tested in each.tests),
+        ),
+        *note("multiplicity", "The q-values count {} as tested, with no finding.", lambda each: each.is_unfitted_test),
+        *note(
+            "interval",
+            "Wald's p-value cannot be trusted for {}, so the limits and p-value come from the likelihood.",
+            lambda each: each.method == "ml" and any(tested.interval in _FROM_LIKELIHOOD for tested in each.tests),
+        ),
     ]
-    exposure, level, nobs, method, interval, reason, unfitted = zip(*rows)
-    numbers = np.vstack([each.estimates for each in findings.values()])
-    table = pd.DataFrame({"exposure": exposure, "level": level, "nobs": pd.array(nobs, "Int64")})
-    table[[effect, "ci_low", "ci_high", "p_value"]] = numbers
-    if by_outcome:
-        table.insert(2, "outcome", [outcome for each in findings.values() for outcome in each.outcomes or [""]])
-    adjusted = np.where(unfitted, np.nan, q_values(np.where(unfitted, 1, numbers[:, 3])))
-    return table.assign(q_value=adjusted, method=method, interval=interval, reason=reason)
-
-
-def _notes(findings: dict[str, Finding], options: Options) -> list[str]:
-    texts = {
-        "No estimate could be made for {}.": [name for name, each in findings.items() if each.reason],
-        "The data are separated in the model with {}, so Firth's method was used.": [
-            name for name, each in findings.items() if each.method == "firth" and options.method != "firth"
-        ],
-        "There is no interval or test for an effect of {} that rests on one cluster or one row.": [
-            name for name, each in findings.items() if not each.reason and np.isnan(each.estimates[:, 3]).any()
-        ],
-        "The q-values count {} as tested, with no finding.": [
-            name for name, each in findings.items() if each.is_unfitted_test
-        ],
-        "Wald's p-value cannot be trusted for {}, so the limits and p-value come from the likelihood.": [
-            name for name, each in findings.items() if each.method == "ml" and set(each.intervals) != {"wald"}
-        ],
-    }
-    return [text.format(listing(names)) for text, names in texts.items() if names]

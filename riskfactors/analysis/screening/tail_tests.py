@@ -4,22 +4,22 @@ When few people are exposed and few are cases, the statistics of Wald and of Fir
 p-values can be a hundred times too small. A row on which that shows takes its limits and p-value from the likelihood.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from riskfactors.algebra import Symmetric
+from riskfactors.analysis.screening.findings import TailKind
 from riskfactors.arrays import Floats, Mask
 from riskfactors.data.values.levels import Levels
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.distributions import critical_value, two_sided
+from riskfactors.inference.estimates import Estimate, IntervalKind, TestKind
 from riskfactors.likelihood.families import total
 from riskfactors.model.fit import Fit
 from riskfactors.solvers.newton import PinnedStep, maximise
 from riskfactors.solvers.profile import likelihood_ratio, profile_limit
 from riskfactors.study.sample import Sample
-
-Interval = Literal["", "wald", "profile", "penalised profile", "scaled profile", "mid-p"]
 
 TAIL = 0.05
 """A p-value above this is no discovery, and is left as it is."""
@@ -27,6 +27,8 @@ _EXCESS, _EXCESS_SHARE = 0.8, 0.05
 """A chi-square that is 0.8 too large has a p-value 1.5 times too small. Beyond p = 0.0001, 5% of it is allowed."""
 _FEW_FOR_A_SANDWICH = 50
 """With fewer cases at a level, a sandwich that is small by chance makes p-values near 1e-6 several times too common."""
+_MAY_OVERSTATE = (IntervalKind.WALD, IntervalKind.ROBUST, IntervalKind.ROBUST_T)
+"""A linear model's own t test is its likelihood-ratio test already."""
 _INFINITE = 1e4
 """A variance this many times Firth's belongs to an estimate that is running off to infinity."""
 
@@ -37,7 +39,7 @@ class Inferred(NamedTuple):
     low: float
     high: float
     p_value: float
-    interval: Interval
+    interval: IntervalKind | TailKind
 
 
 def overstatement(statistic: float, trusted: float) -> float:
@@ -45,30 +47,27 @@ def overstatement(statistic: float, trusted: float) -> float:
     return (statistic - trusted) / max(_EXCESS, _EXCESS_SHARE * trusted)
 
 
-def tail_estimates(fit: Fit, variable: Variable, contrasts: Floats, alpha: float) -> tuple[Floats, list[Interval]]:
-    """The fit's own estimates of an exposure's contrasts, but for any that overstate the evidence; and their kinds."""
-    estimates, intervals = fit.inference.estimates(contrasts, alpha), list[Interval]()
-    found = np.array(estimates)
-    kinds = ["profile" if each.method and each.method.is_profile else "wald" for each in estimates]
-    profile: Interval = "penalised profile" if fit.method == "firth" else "profile"
-    for row, contrast, kind in zip(found, contrasts, kinds):
-        better = None
-        if row[3] < TAIL and fit.method == "firth":
-            better = _instead_of_firth(fit, contrast @ fit.basis, row[3], alpha)
-        elif row[3] < TAIL and kind == "wald":
-            better = _instead_of_wald(fit, variable, contrast, alpha)
-        if better:
-            with np.errstate(over="ignore"):
-                row[1:3] = np.exp(better[:2]) if fit.scale.is_ratio else better[:2]
-            row[3] = better.p_value
-        intervals.append(better.interval if better else "wald" if kind == "wald" else profile)
-    return found, intervals
+def tail_estimate(
+    fit: Fit, variable: Variable, contrast: Floats, alpha: float
+) -> tuple[Estimate, IntervalKind | TailKind | None]:
+    """The fit's own estimate of an exposure's contrast, unless that overstates the evidence; and its kind of limits."""
+    own, better = fit.inference.estimates(contrast[None], alpha)[0], None
+    if own.p_value < TAIL and fit.inference.usual_test is TestKind.PENALISED_RATIO:
+        better = _instead_of_firth(fit, contrast @ fit.basis, own.p_value, alpha)
+    elif own.p_value < TAIL and own.method in _MAY_OVERSTATE:
+        better = _instead_of_wald(fit, variable, contrast, alpha)
+    if better is None:
+        return own, own.method
+    with np.errstate(over="ignore"):
+        low, high = np.exp(better[:2]).tolist() if fit.scale.is_ratio else better[:2]
+    method, test = (
+        (better.interval, TestKind.LIKELIHOOD_RATIO) if better.interval is IntervalKind.PROFILE else (None, None)
+    )
+    return own._replace(ci_low=low, ci_high=high, p_value=better.p_value, method=method, test=test), better.interval
 
 
 def _instead_of_wald(fit: Fit, variable: Variable, contrast: Floats, alpha: float) -> Inferred | None:
     """The likelihood ratio; for a sandwich, divided by the design effect (Rao and Scott 1984)."""
-    if fit.model.is_linear and fit.inference.has_likelihood:
-        return None  # the t test is the likelihood-ratio test
     objective, top = fit.workings.objective, fit.workings.optimum
     error, df = fit.inference.standard_errors(contrast[None])[0], fit.inference.degrees_of_freedom(contrast[None])[0]
     contrast, design_effect = contrast @ fit.basis, 1.0
@@ -81,7 +80,9 @@ def _instead_of_wald(fit: Fit, variable: Variable, contrast: Floats, alpha: floa
     # The root of the statistic is referred to the distribution that the fit has for this contrast: normal, or t.
     reach, p_value = critical_value(alpha, df) * np.sqrt(design_effect), float(two_sided(np.sqrt(statistic), df))
     low, high = (profile_limit(objective, top, contrast, side) for side in (-reach, reach))
-    return Inferred(low, high, p_value, "profile" if fit.inference.has_likelihood else "scaled profile")
+    return Inferred(
+        low, high, p_value, IntervalKind.PROFILE if fit.inference.has_likelihood else TailKind.SCALED_PROFILE
+    )
 
 
 def _least_design_effect(fit: Fit, variable: Variable) -> float:
@@ -141,12 +142,11 @@ def _instead_of_firth(fit: Fit, contrast: Floats, penalised_p: float, alpha: flo
     likelihood, along = fit.workings.likelihood.compact(), fit.inference.parameters.covariance @ contrast
     top, rule = maximise(likelihood, fit.theta, tolerance=1e-9), PinnedStep(contrast[None])
     centre, variance = float(contrast @ top.theta), float(contrast @ along)
+    inflation = fit.dispersion or 1
 
     def deviance(value: float) -> float:
         start = fit.theta + along * (value - contrast @ fit.theta) / variance
-        return max(2 * (top.loglik - maximise(likelihood, start, rule, tolerance=1e-9).loglik), 0) / (
-            fit.dispersion or 1
-        )
+        return max(2 * (top.loglik - maximise(likelihood, start, rule, tolerance=1e-9).loglik), 0) / inflation
 
     def limit(side: float, cut: float) -> float:
         distance = np.sqrt(variance)
@@ -155,16 +155,16 @@ def _instead_of_firth(fit: Fit, contrast: Floats, penalised_p: float, alpha: flo
         return float(brentq(lambda value: deviance(value) - cut, centre, centre + side * distance, xtol=1e-7))
 
     null = deviance(0)
-    is_separated = contrast @ Symmetric(top.information).solve(contrast) > _INFINITE * variance * (fit.dispersion or 1)
+    is_separated = contrast @ Symmetric(top.information).solve(contrast) > _INFINITE * variance * inflation
     p_value = float(np.exp(-null / 2) if is_separated else two_sided(np.sqrt(null)))
     if overstatement(_chi_square_of(penalised_p), _chi_square_of(p_value)) <= 1:
         return None
     if not is_separated:
         cut = critical_value(alpha) ** 2
-        return Inferred(limit(-1, cut), limit(1, cut), p_value, "profile")
+        return Inferred(limit(-1, cut), limit(1, cut), p_value, IntervalKind.PROFILE)
     if centre > 0:
-        return Inferred(limit(-1, -2 * np.log(alpha)), np.inf, p_value, "mid-p")
-    return Inferred(-np.inf, limit(1, -2 * np.log(alpha)), p_value, "mid-p")
+        return Inferred(limit(-1, -2 * np.log(alpha)), np.inf, p_value, TailKind.MID_P)
+    return Inferred(-np.inf, limit(1, -2 * np.log(alpha)), p_value, TailKind.MID_P)
 
 
 def _chi_square_of(p_value: float) -> float:

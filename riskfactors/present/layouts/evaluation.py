@@ -1,10 +1,13 @@
 """A model's performance in prediction."""
 
 import math
+from dataclasses import dataclass
 
 from riskfactors.analysis.prediction.evaluation import Evaluation
 from riskfactors.document import numbers
+from riskfactors.document.cells import Count, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.inference.estimates import Estimate
 from riskfactors.present.layouts import fits as display
 
 _MEASURES = {
@@ -25,19 +28,32 @@ def _decimals(value: float, least: int) -> int:
     return min(max(least, numbers.decimals_for(value)), least + 3)
 
 
-def _estimate(value: float, low: float, high: float, decimals: int) -> str:
-    return numbers.fixed(value, decimals) if math.isnan(low) else numbers.signed_estimate(value, low, high, decimals)
+@dataclass(frozen=True)
+class _MeasureCell(EstimateCell):
+    """A measure of performance, whose decimals go by its kind and not by its limits."""
+
+    decimals: int = 3
+
+    def __str__(self) -> str:
+        value, low, high, _ = self.estimate
+        if math.isnan(low):
+            return numbers.fixed(value, self.decimals)
+        return numbers.signed_estimate(value, low, high, self.decimals)
+
+
+def _measure_row(result: Evaluation, name: str) -> Row:
+    estimate = result.estimates[name]
+    decimals = 2 if name in ("calibration_slope", "calibration_intercept") else _decimals(estimate.value, 3)
+    apparent = [numbers.fixed(result.apparent[name].value, decimals)] if result.correction else []
+    return Row((_MEASURES[name], *apparent, _MeasureCell(estimate, decimals=decimals)))
 
 
 def measures_table(result: Evaluation) -> Table:
-    rows = []
     untested = ["calibration_intercept"] if result.is_reweighted else []
-    for name, row in result.measures.drop(untested).iterrows():
-        decimals = 2 if name.startswith("calibration") else _decimals(row.value, 3)
-        apparent = [numbers.fixed(row.apparent, decimals)] if result.correction else []
-        rows.append(Row((_MEASURES[name], *apparent, _estimate(row.value, row.ci_low, row.ci_high, decimals))))
+    rows = [_measure_row(result, name) for name in result.estimates if name not in untested]
     kind = "Corrected" if result.correction else "New data" if result.new_data else "Apparent"
-    headers = [*["Apparent"] * bool(result.correction), f"{kind} ({numbers.confidence(result.alpha)} CI)"]
+    header = f"{kind} ({numbers.confidence(result.alpha)} CI)"
+    headers = ["Apparent", header] if result.correction else [header]
     chosen = f", a threshold chosen by {result.chosen_by}" if result.chosen_by else ""
     footnotes = [
         f"A person is classed as a case at a risk of {numbers.significant(result.threshold)} or more{chosen}.",
@@ -45,7 +61,7 @@ def measures_table(result: Evaluation) -> Table:
     ]
     if result.correction:
         footnotes.append(f"Corrected for optimism by {result.correction}.")
-    elif not result.new_data and not result.fit.options.is_penalised:
+    elif not result.new_data and result.fit.inference.has_errors:
         footnotes.append(
             "Fitting brings the apparent slope and intercept to or near those values, so they are no evidence."
         )
@@ -64,11 +80,15 @@ def measures_table(result: Evaluation) -> Table:
 
 def calibration_table(result: Evaluation) -> Table:
     rows = []
-    for number, (people, cases, *risks) in enumerate(result.calibration.to_numpy().tolist(), 1):
-        predicted, observed, low, high = (100 * risk for risk in risks)
-        shown = numbers.fixed(predicted, _decimals(predicted, 1)), _estimate(observed, low, high, _decimals(high, 1))
-        counts = (str(number), numbers.count(people), numbers.count(cases))
-        rows.append(Row((*counts, *shown)))
+    for number, group in enumerate(result.risk_groups, 1):
+        predicted, (observed, low, high) = 100 * group.predicted, (100 * risk for risk in group.observed[:3])
+        seen = _MeasureCell(
+            Estimate(observed, low, high, math.nan),
+            rests_on=(group.cases, group.people - group.cases),
+            decimals=_decimals(high, 1),
+        )
+        expected = numbers.fixed(predicted, _decimals(predicted, 1))
+        rows.append(Row((str(number), Count(group.people), Count(group.cases), expected, seen)))
     headers = ("People", "Cases", "Predicted, %", f"Observed, % ({numbers.confidence(result.alpha)} CI)")
     footnotes = []
     if result.is_reweighted or result.fit.options.sampling_weights:

@@ -4,6 +4,7 @@ import numpy as np
 
 from riskfactors.analysis.prediction.multiclass import STRATEGIES, Multiclass
 from riskfactors.document import numbers
+from riskfactors.document.cells import Count, CountAndPercent
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.present.layouts import fits as display
 
@@ -15,7 +16,7 @@ def _blocks(result: Multiclass) -> list[Block]:
     counts = np.ones(len(sample)) if sample.counts is None else sample.counts
     people, correct = (np.bincount(result.observed, each, size) for each in (counts, counts * right))
     rows = tuple(
-        Row((str(name), numbers.count(total), f"{numbers.count(hits)} ({numbers.fixed(100 * hits / total, 1)})"))
+        Row((str(name), Count(total), CountAndPercent(hits, 100 * hits / total)))
         for name, total, hits in zip([*result.classes, "All"], [*people, people.sum()], [*correct, correct.sum()])
     )
     columns = (Column(result.outcome, "left"), Column("People"), Column("Classed correctly, n (%)"))

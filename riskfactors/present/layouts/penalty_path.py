@@ -12,17 +12,18 @@ _CHOICES = ("Best", "Sparsest")
 
 def choices_table(result: PenaltyPath) -> Table:
     """Each chosen penalty, with its cross-validated deviance."""
-    chosen, rows = result.cross_validation.iloc[[result.best_at, result.sparsest_at]], []
-    for name, at in zip(_CHOICES, chosen.to_dict("records")):
-        penalties = [numbers.significant(at[kind]) if at[kind] else "0" for kind in ("l1", "l2")]
-        deviance = f"{numbers.significant(at['deviance'], 4)} ({numbers.significant(at['std_error'], 2)})"
-        rows.append(Row((name, *penalties, numbers.count(at["nonzero"]), deviance)))
+    curve, rows = result.curve, []
+    for name, at in zip(_CHOICES, (result.best_at, result.sparsest_at)):
+        shares = (result.l1_ratio, 1 - result.l1_ratio)
+        penalties = [numbers.significant(share * curve.penalties[at]) if share else "0" for share in shares]
+        deviance = f"{numbers.significant(curve.deviance[at], 4)} ({numbers.significant(curve.std_error[at], 2)})"
+        rows.append(Row((name, *penalties, numbers.count(result.nonzero[at]), deviance)))
     columns = (Column("Model", "left"), *map(Column, ("l1", "l2", "Non-zero", "Deviance a person (SE)")))
     footnote = (
         "Best: the lowest deviance. Sparsest: the largest penalty within one standard error of it. "
         "Non-zero counts the penalised coefficients."
     )
-    caption = f"Penalty chosen from {len(result.cross_validation)} by {result.folds}-fold cross-validation"
+    caption = f"Penalty chosen from {len(curve.penalties)} by {result.folds}-fold cross-validation"
     return Table(caption, columns, tuple(rows), (footnote,))
 
 

@@ -12,19 +12,19 @@ import pandas as pd
 from riskfactors.analysis.prediction.evaluation import require_risks
 from riskfactors.analysis.prediction.multiclass import Multiclass
 from riskfactors.analysis.refitting import require_fit
+from riskfactors.arrays import Floats
 from riskfactors.data.values.levels import Levels
+from riskfactors.design.design import Design
 from riskfactors.document.characters import visible
 from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Name, Option, listing
+from riskfactors.model.fit import Fit
+from riskfactors.model.prediction import predicted, rows_of
 from riskfactors.present.labels import Labels, names_of
 from riskfactors.present.plots.canvas import COLOUR, FONT, as_typed, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from riskfactors.arrays import Floats
-    from riskfactors.design.design import Design
-    from riskfactors.model.fit import Fit
 
 _GRID, _MOST_POINTS = 250, 2_000
 _COLOURS = (COLOUR, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -62,7 +62,7 @@ def decision_boundary(
     grid = np.meshgrid(*(np.linspace(values.min(), values.max(), _GRID) for values in (across, up)))
     scores = _scores(fit, pd.DataFrame({x: grid[0].ravel(), y: grid[1].ravel(), **held}), threshold, prevalence)
     if np.isnan(scores).any():
-        raise RiskFactorsError("at= holds a missing value. Give each variable a number or a level.")
+        raise RiskFactorsError("{} holds a missing value. Give each variable a number or a level.", Option("at"))
     ax, shown = open_axes(ax), np.random.default_rng(0).permutation(len(observed))[:_MOST_POINTS]
     points = []
     for code in range(len(classes)):
@@ -90,7 +90,10 @@ def _axes(design: Design, x: str | None, y: str | None, at: Mapping[str, Any]) -
     for name in at:
         if name not in encoding.column_levels:
             raise RiskFactorsError(
-                f"at= names {name!r}, which the model lacks. {suggestion(name, encoding.column_levels)}"
+                "{} names {}, which the model lacks. {}",
+                Option("at"),
+                Name(str(name)),
+                suggestion(name, encoding.column_levels),
             )
     coded = {f.expression.bare_column for f in encoding.factors.values() if f.levels or f.binary}
     taken = {*coded, *encoding.dates, *at}
@@ -98,14 +101,17 @@ def _axes(design: Design, x: str | None, y: str | None, at: Mapping[str, Any]) -
     for given in (x, y):
         if given is not None and given not in numeric:
             raise RiskFactorsError(
-                f"{given!r} is not a numeric variable that is free to vary. {suggestion(given, numeric)}"
+                "{} is not a numeric variable that is free to vary. {}", Name(str(given)), suggestion(given, numeric)
             )
     if x and y and x != y:
         return x, y
     if len(numeric) != 2 or (x and y):
         raise RiskFactorsError(
-            f"A boundary is drawn over two numeric variables, and the model has {listing(numeric) or 'none'}. "
-            "Name two different ones as x= and y=."
+            "A boundary is drawn over two numeric variables, and the model has {}. "
+            "Name two different ones as {} and {}.",
+            listing(map(Name, numeric)) or "none",
+            Option("x"),
+            Option("y"),
         )
     return (numeric[1], numeric[0]) if x == numeric[1] or y == numeric[0] else (numeric[0], numeric[1])
 
@@ -124,9 +130,11 @@ def _scores(fit: Fit | Multiclass, grid: pd.DataFrame, threshold: float | None, 
     """A column for each class. The largest is chosen."""
     if isinstance(fit, Multiclass) or not fit.outcome.is_binary:
         if threshold is not None or prevalence is not None:
-            raise RiskFactorsError("threshold= and prevalence= apply to a binary fit. Leave them out.")
-        return (fit.scores(grid) if isinstance(fit, Multiclass) else fit.predict(grid)).to_numpy()
+            raise RiskFactorsError(
+                "{} and {} apply to a binary fit. Leave them out.", Option("threshold"), Option("prevalence")
+            )
+        return fit.scores(grid).to_numpy() if isinstance(fit, Multiclass) else predicted(fit, rows_of(fit, grid))
     if threshold is not None and not (isinstance(threshold, int | float) and 0 < threshold < 1):
-        raise RiskFactorsError(f"threshold={threshold!r} must be a risk between 0 and 1.")
-    risk = fit.predict(grid, prevalence).to_numpy()
+        raise RiskFactorsError("{} must be a risk between 0 and 1.", Option("threshold", threshold))
+    risk = predicted(fit, rows_of(fit, grid), prevalence)
     return np.column_stack([np.full(len(risk), threshold or 0.5), risk])

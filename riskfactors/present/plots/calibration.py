@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from riskfactors.analysis.prediction.evaluation import Evaluation
 from riskfactors.document import numbers
+from riskfactors.model.fit import Fit
 from riskfactors.present.plots.canvas import COLOUR, FONT, square_axes
 from riskfactors.present.plots.roc import evaluation_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from riskfactors.analysis.prediction.evaluation import Evaluation
-    from riskfactors.model.fit import Fit
 
 
 def calibration(
@@ -20,11 +21,11 @@ def calibration(
 ) -> Axes:
     """Draw each group's observed risk, with its limits, from a fit or from the result of `rf.evaluate`."""
     result = evaluation_of(fit, data, prevalence)
-    table = result.calibration
-    top = min(1.05 * max(table.predicted.max(), table.ci_high.fillna(table.observed).max()), 1)
+    predicted, observed, low, high = np.transpose([(each.predicted, *each.observed[:3]) for each in result.risk_groups])
+    top = min(1.05 * np.nanmax([predicted, observed, high]), 1)
     ax = square_axes(ax, top, "Predicted risk", f"Observed risk ({numbers.confidence(result.alpha)} CI)")
-    ax.vlines(table.predicted, table.ci_low, table.ci_high, color=COLOUR, linewidth=1)
-    ax.plot(table.predicted, table.observed, "o", color=COLOUR, markersize=5)
+    ax.vlines(predicted, low, high, color=COLOUR, linewidth=1)
+    ax.plot(predicted, observed, "o", color=COLOUR, markersize=5)
     kind = "Corrected slope" if result.correction else "Slope" if result.new_data else "Apparent slope"
     slope, intercept = numbers.fixed(result.calibration_slope), numbers.fixed(result.calibration_intercept)
     level = "level set by the prevalence" if result.is_reweighted else f"intercept {intercept}"

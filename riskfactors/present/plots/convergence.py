@@ -9,12 +9,11 @@ import numpy as np
 
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.fit import Fit
 from riskfactors.present.plots.canvas import COLOUR, as_typed, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from riskfactors.model.fit import Fit
 
 _SOLVERS = {
     "newton": "Newton",

@@ -8,13 +8,12 @@ import numpy as np
 
 from riskfactors.analysis.prediction.penalty_path import PenaltyPath
 from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.plots.canvas import COLOUR, as_typed, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from riskfactors.model.fit import Fit
 
 _NAMED = 10
 
@@ -25,11 +24,11 @@ def path(result: PenaltyPath, *, ax: Axes | None = None, show: str = "coefficien
         raise RiskFactorsError(f"plot.path takes the result of rf.penalty_path, not a {type(result).__name__}.")
     require_choice("show", show, ("coefficients", "deviance"))
     names = names_of(result.best, labels)
-    ax, curve = open_axes(ax), result.cross_validation
+    ax, curve = open_axes(ax), result.curve
     if show == "deviance":
         low, high = curve.deviance - curve.std_error, curve.deviance + curve.std_error
-        ax.fill_between(curve.penalty, low, high, color=COLOUR, alpha=0.15, linewidth=0)
-        ax.plot(curve.penalty, curve.deviance, color=COLOUR)
+        ax.fill_between(curve.penalties, low, high, color=COLOUR, alpha=0.15, linewidth=0)
+        ax.plot(curve.penalties, curve.deviance, color=COLOUR)
         ax.set_ylabel("Cross-validated deviance a person (± SE)")
     else:
         _coefficients(result, ax, names)
@@ -37,14 +36,14 @@ def path(result: PenaltyPath, *, ax: Axes | None = None, show: str = "coefficien
     ax.xaxis.set_inverted(True)
     marks = {result.sparsest_at: ("Sparsest", "right"), result.best_at: ("Best", "left")}
     for at, (name, side) in marks.items():
-        ax.axvline(curve.penalty[at], color="0.4", linestyle=":", linewidth=1)
-        ax.text(curve.penalty[at], 1.01, name, transform=ax.get_xaxis_transform(), ha=side, va="bottom", size=8)
+        ax.axvline(curve.penalties[at], color="0.4", linestyle=":", linewidth=1)
+        ax.text(curve.penalties[at], 1.01, name, transform=ax.get_xaxis_transform(), ha=side, va="bottom", size=8)
     return ax
 
 
 def _coefficients(result: PenaltyPath, ax: Axes, names: Names) -> None:
-    penalties = result.cross_validation.penalty.to_numpy()
-    values = result.path.standardised.to_numpy().reshape(len(penalties), -1)
+    penalties = result.curve.penalties
+    values = result.standardised
     sizes = np.nan_to_num(np.abs(values[[result.best_at, -1]]))
     ranked = [j for j in np.lexsort(-sizes[::-1]) if np.nan_to_num(values[:, j]).any()]
     ax.axhline(0, color="0.4", linewidth=0.6)
@@ -52,11 +51,12 @@ def _coefficients(result: PenaltyPath, ax: Axes, names: Names) -> None:
         ax.plot(penalties, values[:, others], color="0.8", linewidth=0.6)
     named = sorted(ranked[:_NAMED], key=lambda j: -values[-1, j])
     lines = [ax.plot(penalties, values[:, j], linewidth=1.4)[0] for j in named]
-    rows = result.path.iloc[named]
-    texts = rows.term.map(_column_labels(result.best, names))
-    if "outcome" in rows:
-        texts = [f"{text} ({names.level(result.best.outcome.name, level)})" for text, level in zip(texts, rows.outcome)]
-    as_typed(ax.legend(lines, list(texts), frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5)))
+    encoding, outcome, labels = result.best.encoding, result.best.outcome, _column_labels(result.best, names)
+    texts = [labels[encoding.names[j % encoding.width]] for j in named]
+    if outcome.kind == "nominal":
+        levels = [outcome.levels[1 + j // encoding.width] for j in named]
+        texts = [f"{text} ({names.level(outcome.name, level)})" for text, level in zip(texts, levels)]
+    as_typed(ax.legend(lines, texts, frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5)))
     ax.set_ylabel("Penalised coefficient per standard deviation")
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from riskfactors.analysis.prediction.evaluation import Evaluation, evaluate
 from riskfactors.document import numbers
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.fit import Fit
 from riskfactors.present.plots.canvas import COLOUR, FONT, as_typed, square_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from riskfactors.model.fit import Fit
 
 _STEPS = 500
 """The curve is drawn to within 1/500 of an axis, so that a large study does not make a large file."""
@@ -35,7 +34,7 @@ def roc(fit: Fit | Evaluation, data: Any = None, *, ax: Axes | None = None, labe
     """
     result = evaluation_of(fit, data)
     ax = square_axes(ax, 1, "1 − specificity", "Sensitivity")
-    cuts, found, spared = result.roc.to_numpy().T
+    cuts, found, spared = result.metrics.roc()
     moved = np.diff(np.floor((found + 1 - spared) * _STEPS)) > 0
     kept = np.append(True, moved) | np.append(moved, True)
     text = f"{'AUC' if result.new_data else 'Apparent AUC'} {numbers.fixed(result.apparent_auc.value, 3)}"

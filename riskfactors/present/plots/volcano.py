@@ -8,14 +8,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.screening.findings import ONE_AGAINST_ZERO, PER_UNIT
 from riskfactors.document.characters import visible
 from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.parts import Name, Option
+from riskfactors.model.models import MODELS
 from riskfactors.present.plots import effect_axis
 from riskfactors.present.plots.canvas import COLOUR, open_axes, width_in_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.transforms import Bbox
+
+_COLUMNS = {"exposure", "level", "p_value", "q_value"}
+_SCALES = {model.scale.column: model.scale for model in MODELS.values()}
+"""A screen's effect is known by its column's name, which outlasts a CSV file as `attrs` do not."""
 
 
 def volcano(
@@ -31,16 +38,16 @@ def volcano(
     A name that would cover another is left out. An effect beyond the axis is a triangle at its edge.
     `labels` gives the text for an exposure.
     """
-    if not isinstance(screen, pd.DataFrame) or not {"exposure", "level", "ci_low", "p_value", "q_value"} <= set(screen):
+    if not isinstance(screen, pd.DataFrame) or not set(screen) >= _COLUMNS or _SCALES.keys().isdisjoint(screen):
         raise RiskFactorsError("volcano takes the table that rf.screen gives, with all its columns.")
     if not 0 < fdr < 1:
-        raise RiskFactorsError(f"fdr={fdr!r} must be between 0 and 1, such as 0.05.")
+        raise RiskFactorsError("{} must be between 0 and 1, such as 0.05.", Option("fdr", fdr))
     texts = _exposure_labels(screen, {} if labels is None else labels)
     tests = screen[screen.p_value.notna()].sort_values("p_value", kind="stable")
     if tests.empty:
         raise RiskFactorsError("No exposure of the screen has an estimate to plot. See its reason column.")
-    effect = str(screen.columns[list(screen).index("ci_low") - 1])
-    is_ratio, effects = effect.endswith("ratio"), tests[effect].to_numpy(float)
+    scale = next(_SCALES[name] for name in map(str, screen) if name in _SCALES)
+    is_ratio, effects = scale.is_ratio, tests[scale.column].to_numpy(float)
     low, high = effect_axis.limits(effects.tolist(), [], is_ratio)
     x, y = np.clip(effects, low, high), -np.log10(np.maximum(tests.p_value.to_numpy(float), 1e-300))
     found, ax = (tests.q_value <= fdr).to_numpy(), open_axes(ax)
@@ -52,22 +59,26 @@ def volcano(
                 entry = f"{label} ({among.sum():,})" if marker == "o" else None
                 ax.scatter(x[shown], y[shown], 14, colour, marker=marker, linewidths=0, label=entry, clip_on=False)
     ax.set(xlim=(low, high), ylim=(0, 1.1 * y.max() or 1), ylabel="−log₁₀ p")
-    ax.set_xlabel(effect.replace("_", " ").capitalize())
+    ax.set_xlabel(scale.name.capitalize())
     effect_axis.plain_ticks(ax.xaxis, low, high, is_ratio, width_in_points(ax))
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize=8)
     pairs = zip(tests.exposure.map(texts), tests.level)
-    names = [visible(name if level in ("per 1", "1 vs 0") else f"{name}: {level}") for name, level in pairs]
+    names = [visible(name if level in (PER_UNIT, ONE_AGAINST_ZERO) else f"{name}: {level}") for name, level in pairs]
     _name(ax, [(names[at], x[at], y[at]) for at in np.flatnonzero(found)[: max(labelled, 0)]])
     return ax
 
 
 def _exposure_labels(screen: pd.DataFrame, labels: Mapping[str, str]) -> dict[str, str]:
     if not isinstance(labels, Mapping) or not all(isinstance(text, str) for text in labels.values()):
-        raise RiskFactorsError('labels= takes the text for each exposure, such as {"snp_1": "rs429358"}.')
+        raise RiskFactorsError(
+            '{} takes the text for each exposure, such as {{"snp_1": "rs429358"}}.', Option("labels")
+        )
     texts = {name: name for name in screen.exposure}
     for name in labels:
         if name not in texts:
-            raise RiskFactorsError(f"labels= names {name!r}, which was not screened. {suggestion(name, texts)}")
+            raise RiskFactorsError(
+                "{} names {}, which was not screened. {}", Option("labels"), Name(str(name)), suggestion(name, texts)
+            )
     return texts | dict(labels)
 
 

@@ -10,6 +10,7 @@ from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Bullets
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
 from riskfactors.model.fit import Fit
 from riskfactors.present.layouts.evaluation import calibration_table, measures_table
 from riskfactors.reporting.context import Context
@@ -29,7 +30,7 @@ def _applies(fit: Fit) -> bool:
 def is_usual(fit: Fit) -> bool:
     """Whether the model seems meant to predict: it is penalised, or its outcome is a diagnosis."""
     words = {str(level).casefold() for level in fit.outcome.levels}
-    return _applies(fit) and (fit.method == "penalized" or words in _DIAGNOSES)
+    return _applies(fit) and (not fit.inference.has_errors or words in _DIAGNOSES)
 
 
 def prediction(context: Context) -> Parts:
@@ -61,14 +62,14 @@ def prediction(context: Context) -> Parts:
     )
 
 
-def _evaluation(context: Context) -> tuple[Evaluation, list[str]]:
+def _evaluation(context: Context) -> tuple[Evaluation, list[Note]]:
     """Cross-validated where that is quick and possible."""
     notes = []
     if context.affords((2 + fits_a_resample(context.fit)) * _FOLDS):
         try:
             return evaluate(context.fit, threshold="youden", optimism="cv", folds=_FOLDS, alpha=context.alpha), []
         except RiskFactorsError as error:
-            notes.append(f"Cross-validation was not possible. {error}")
+            notes.append(Note("optimism", "Cross-validation was not possible. {}", error.message))
     return evaluate(context.fit, threshold="youden", alpha=context.alpha), notes
 
 

@@ -1,0 +1,123 @@
+"""What a screen found, and the table that users get of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.data.values.levels import Label
+from riskfactors.inference.estimates import NO_ESTIMATE, Estimate, IntervalKind
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message
+from riskfactors.model.frames import with_notes
+from riskfactors.model.models import Model
+from riskfactors.study.outcome import Outcome
+
+PER_UNIT, ONE_AGAINST_ZERO = "per 1", "1 vs 0"
+"""What stands for the level of a numeric exposure."""
+
+
+class TailKind(StrEnum):
+    """The limits that only a screen gives. Their Estimates name no method, as no fit has such a one."""
+
+    SCALED_PROFILE = "scaled profile"
+    MID_P = "mid-p"
+
+
+INTERVAL_NAMES: dict[IntervalKind | TailKind | None, str] = {
+    IntervalKind.WALD: "wald",
+    IntervalKind.T: "wald",
+    IntervalKind.ROBUST: "wald",
+    IntervalKind.ROBUST_T: "wald",
+    IntervalKind.PROFILE: "profile",
+    IntervalKind.PENALISED_PROFILE: "penalised profile",
+    TailKind.SCALED_PROFILE: "scaled profile",
+    TailKind.MID_P: "mid-p",
+    None: "",
+}
+
+
+class Tested(NamedTuple):
+    """One comparison of an exposure, which is one test."""
+
+    level: str
+    estimate: Estimate
+    interval: IntervalKind | TailKind | None
+    outcome: Label | None = None
+    """The level of a multinomial outcome."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What was found for one exposure. One that has no estimate has a `reason`, and a single empty test."""
+
+    tests: tuple[Tested, ...] = (Tested("", NO_ESTIMATE, None),)
+    nobs: int | None = None
+    method: str = ""
+    reason: Message | None = None
+    is_unfitted_test: bool = False
+    """The outcome kept the model from being fitted. Leaving it out of the count would make every q-value too small."""
+
+
+class ScreenRow(NamedTuple):
+    exposure: str
+    finding: Finding
+    tested: Tested
+    q_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    formula: str
+    model: Model
+    outcome: Outcome
+    alpha: float
+    findings: dict[str, Finding]
+    """By exposure, in the order asked for."""
+    notes: tuple[Note, ...]
+
+    @cached_property
+    def rows(self) -> list[ScreenRow]:
+        tests = [(name, each, tested) for name, each in self.findings.items() for tested in each.tests]
+        unfitted = [each.is_unfitted_test for _, each, _ in tests]
+        p_values = np.where(unfitted, 1, [tested.estimate.p_value for _, _, tested in tests])
+        adjusted = np.where(unfitted, np.nan, q_values(p_values))
+        return [ScreenRow(*test, q_value) for test, q_value in zip(tests, adjusted.tolist())]
+
+
+def q_values(p_values: Floats) -> Floats:
+    """Benjamini and Hochberg's (1995) adjustment, over the p-values that are not missing."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted
+
+
+def tidy_screen(screen: Screen) -> pd.DataFrame:
+    exposures, findings, tests, adjusted = zip(*screen.rows)
+    scale = screen.model.scale
+    table = pd.DataFrame({"exposure": exposures, "level": [each.level for each in tests]})
+    if screen.outcome.kind == "nominal":
+        table["outcome"] = ["" if each.outcome is None else each.outcome for each in tests]
+    table["nobs"] = pd.array([each.nobs for each in findings], "Int64")
+    table[[scale.column, "ci_low", "ci_high", "p_value"]] = np.array([each.estimate for each in tests])
+    table = table.assign(
+        q_value=adjusted,
+        method=[each.method for each in findings],
+        interval=[INTERVAL_NAMES[each.interval] for each in tests],
+        reason=[str(each.reason or "") for each in findings],
+    )
+    table.attrs = {
+        "formula": screen.formula,
+        "model": screen.model.title,
+        "outcome": str(screen.outcome.definition),
+        "effect": scale.name,
+        "is_ratio": scale.is_ratio,
+        "alpha": screen.alpha,
+    }
+    return with_notes(table, screen.notes)
