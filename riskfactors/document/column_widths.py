@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
+from riskfactors.document.blocks import Grid
 from riskfactors.document.characters import visible, width
-from riskfactors.document.table import Table
 
 PADDING = 0.45
 INDENT = 1.0
@@ -23,17 +23,17 @@ class Need:
     most: float
 
 
-def needs(table: Table) -> list[Need]:
+def needs(table: Grid) -> list[Need]:
     """Each column's need. Numbers stay on one line; headers and text may wrap."""
     found = []
     for index, column in enumerate(table.columns):
         least, most = _longest_word(column.header) * _BOLD, _ems(column.header) * _BOLD
         for row in table.rows:
-            cell = row.texts[index]
+            cell = str(row.cells[index])
             indent, weight = (row.depth * INDENT, _BOLD if row.is_strong else 1) if index == 0 else (0, 1)
             whole = _ems(cell) * weight
             wrapped = max(_longest_word(cell) * weight, min(whole, _COMFORTABLE))
-            least = max(least, indent + (whole if index and column.holds_whole(cell) else wrapped))
+            least = max(least, indent + (whole if index and column.holds_whole(row.cells[index]) else wrapped))
             most = max(most, indent + whole)
         if column.span:
             sharing = sum(other.span == column.span for other in table.columns)
@@ -43,7 +43,7 @@ def needs(table: Table) -> list[Need]:
     return found
 
 
-def least_width(table: Table) -> float:
+def least_width(table: Grid) -> float:
     """The narrowest that the whole table can be."""
     return sum(need.least for need in needs(table))
 

@@ -7,8 +7,9 @@ import re
 
 import pandas as pd
 
+from riskfactors.document.blocks import Grid
+from riskfactors.document.cells import Cell
 from riskfactors.document.characters import visible
-from riskfactors.document.table import Table
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _LIKE_A_DATE = re.compile(r"\d+( ?[-/:] ?\d+)+")
@@ -24,20 +25,22 @@ def to_csv(frame: pd.DataFrame) -> str:
     return safe.to_csv(index=False, header=[_inert(name) for name in frame], lineterminator="\n")
 
 
-def to_spreadsheet(table: Table) -> bytes:
+def to_spreadsheet(table: Grid) -> bytes:
     """A table as CSV: the header, the rows, and then the caption and footnotes.
 
     Excel needs the byte-order mark to read en dashes, and a hard space before `10-19` or `3/12` not to make it a date.
     """
 
-    def shown(cell: str, depth: int = 0) -> str:
+    def shown(cell: Cell, depth: int = 0) -> str:
+        if not isinstance(cell, str):
+            return str(cell)
         return _HARD_SPACE * (2 * depth or bool(_LIKE_A_DATE.fullmatch(cell.strip()))) + str(_inert(cell))
 
     blanks = [""] * (len(table.columns) - 1)
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(shown(column.full_header) for column in table.columns)
-    writer.writerows([shown(row.texts[0], row.depth), *map(shown, row.texts[1:])] for row in table.rows)
+    writer.writerows([shown(row.texts[0], row.depth), *map(shown, row.cells[1:])] for row in table.rows)
     writer.writerows([shown(line), *blanks] for line in ("", table.caption, *table.footnotes))
     return text.getvalue().encode("utf-8-sig")
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from riskfactors.data.protection import Origin
 from riskfactors.document import markdown, web_page, word
+from riskfactors.document.blocks import Grid
 from riskfactors.document.csv_files import to_spreadsheet
 from riskfactors.document.parts import Document, Section
-from riskfactors.document.table import Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import listing
 from riskfactors.output import write_whole
@@ -30,10 +31,10 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
     _WRITERS[require_format(path)](document, Path(path))
 
 
-def write_table(table: Table, path: str | os.PathLike[str]) -> None:
+def write_table(table: Grid, path: str | os.PathLike[str], origin: Origin) -> None:
     """Write one table, with its caption and footnotes, as a document of its own or as CSV."""
     suffix = _suffix(path, "table", [*_WRITERS, ".csv"])
-    table.origin.protect_from(path)
+    origin.protect_from(path)
     if suffix == ".csv":
         write_whole(path, to_spreadsheet(table))
     else:
@@ -44,7 +45,9 @@ def _suffix(path: str | os.PathLike[str], subject: str, known: Collection[str]) 
     suffix = Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else ""
     if suffix not in known:
         raise RiskFactorsError(
-            f"Cannot write a {subject} to '{path}': the end of the file's name chooses the format. "
-            f"End it with {listing(known, last='or')}."
+            "Cannot write a {} to '{}': the end of the file's name chooses the format. End it with {}.",
+            subject,
+            path,
+            listing(known, last="or"),
         )
     return suffix

@@ -4,8 +4,9 @@ import html
 import re
 from collections.abc import Iterable
 
+from riskfactors.document.blocks import Block, Bullets, Code, Column, Grid, Row
+from riskfactors.document.cells import Cell
 from riskfactors.document.characters import visible
-from riskfactors.document.table import Block, Bullets, Code, Column, Row, Table
 
 # Every rule is scoped and colours are inherited, so that it sits in a notebook of any theme.
 STYLE = """\
@@ -53,7 +54,7 @@ def to_html(blocks: Iterable[Block]) -> str:
 
 def block_html(block: Block) -> str:
     """One block, to be placed inside an element of class `riskfactors`."""
-    if isinstance(block, Table):
+    if isinstance(block, Grid):
         return _table(block)
     if isinstance(block, Bullets):
         items = "<ul>\n" + "".join(f"<li>{_prose(item)}</li>\n" for item in block.items) + "</ul>"
@@ -65,7 +66,7 @@ def block_html(block: Block) -> str:
     return f"<p><strong>{escaped(block.text)}</strong></p>" if block.strong else f"<p>{_prose(block.text)}</p>"
 
 
-def _table(table: Table) -> str:
+def _table(table: Grid) -> str:
     spans = "".join(
         f'<th scope="col" colspan="{covered}" class="span">{escaped(text)}</th>'
         if text
@@ -87,14 +88,15 @@ def _table(table: Table) -> str:
     )
 
 
-def _row(row: Row, table: Table) -> str:
-    name, *rest = map(_cell, row.texts, table.columns)
+def _row(row: Row, table: Grid) -> str:
+    name, *rest = map(_cell, row.cells, table.columns)
     cells = "".join(f"<td {cell}</td>" for cell in rest)
     return f'<tr class="{row.kind} depth-{row.depth}"><th scope="row" {name}</th>{cells}</tr>'
 
 
-def _cell(text: str, column: Column) -> str:
+def _cell(cell: Cell, column: Column) -> str:
     """A cell's class and content. Numbers and short labels stay on one line."""
-    if column.holds_whole(text) or len(text) <= _LONGEST_UNWRAPPED:
+    text = str(cell)
+    if column.holds_whole(cell) or len(text) <= _LONGEST_UNWRAPPED:
         return f'class="{column.align}">{escaped(text)}'
     return f'class="{column.align} prose">{_prose(text)}'

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from riskfactors.document.blocks import Block, Bullets, Code, Grid, Row
 from riskfactors.document.characters import visible
 from riskfactors.document.parts import Document, Figure
-from riskfactors.document.table import Block, Bullets, Code, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.output import require_writable, unwinding_on_termination, write_whole
 
@@ -105,7 +105,7 @@ def _parts(document: Document, folder: str, figures: dict[str, bytes]) -> Iterat
 
 
 def _block(block: Block) -> list[str]:
-    if isinstance(block, Table):
+    if isinstance(block, Grid):
         return [_strong(block.caption), _grid(block), *map(_line, block.footnotes)]
     if isinstance(block, Bullets):
         items = [f"- {_line(item)}" for item in block.items]
@@ -118,7 +118,7 @@ def _block(block: Block) -> list[str]:
     return [_strong(block.text) if block.strong else _line(block.text)]
 
 
-def _grid(table: Table) -> str:
+def _grid(table: Grid) -> str:
     def ruled(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from riskfactors.document.table import Block, Table
+from riskfactors.document.blocks import Block, Grid
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -93,5 +93,5 @@ class Document:
     @property
     def name(self) -> str:
         """What a browser's tab or a file's properties call it: the title, or else the first table's caption."""
-        captions = (block.caption for section in self.sections for block in section.blocks if isinstance(block, Table))
+        captions = (block.caption for section in self.sections for block in section.blocks if isinstance(block, Grid))
         return self.title or next(captions, "Report")

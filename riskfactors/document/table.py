@@ -1,110 +1,31 @@
-"""The Table, and the prose that goes around it. Everything here is plain text, already rounded."""
+"""What a layout is built of: the Table that users hold, and the blocks that go with it."""
 
 import os
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Literal
 
 from riskfactors.data.protection import Origin
-from riskfactors.document.cells import Cell
-from riskfactors.document.characters import visible
-from riskfactors.document.printing import Printable
+from riskfactors.document.blocks import Block, Bullets, Code, Column, Grid, Paragraph, Row, RowKind
+from riskfactors.document.html import to_html
+from riskfactors.document.text import to_console
 
-RowKind = Literal["heading", "level", "reference"]
-_LONGEST_ESTIMATE = 40
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column's header and alignment. Neighbours with the same `span` share it as a header above their own."""
-
-    header: str
-    align: Literal["left", "right"] = "right"
-    span: str = ""
-
-    @property
-    def full_header(self) -> str:
-        """The span and the header together, for a format with one header row."""
-        return ": ".join(filter(None, (self.span, self.header)))
-
-    def holds_whole(self, cell: str) -> bool:
-        """Whether the cell is a number or an estimate, which must stay on one line."""
-        return self.align == "right" and len(cell) <= _LONGEST_ESTIMATE
-
-
-@dataclass(frozen=True)
-class Row:
-    """One cell a column; the first names the row. A heading opens a variable, and `depth` indents what it holds."""
-
-    cells: tuple[Cell, ...]
-    kind: RowKind = "level"
-    depth: int = 0
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        return tuple(map(str, self.cells))
-
-    @property
-    def is_strong(self) -> bool:
-        """Whether the row's name is set in bold."""
-        return self.kind == "heading" and self.depth == 0
+__all__ = ["Block", "Bullets", "Code", "Column", "Paragraph", "Row", "RowKind", "Table"]
 
 
 @dataclass(frozen=True, repr=False)
-class Table(Printable):
-    """A table as its reader will see it, in any format."""
+class Table(Grid):
+    """A table that prints, shows in a notebook and saves itself."""
 
-    caption: str
-    columns: tuple[Column, ...]
-    rows: tuple[Row, ...]
-    footnotes: tuple[str, ...] = ()
     origin: Origin = field(default=Origin(), compare=False)
     """The data that the table came from, which `save` must spare."""
 
-    def __post_init__(self) -> None:
-        if any(len(row.cells) != len(self.columns) for row in self.rows):
-            raise ValueError(f"Each row of '{self.caption}' needs {len(self.columns)} cells.")
+    def __repr__(self) -> str:
+        return to_console([self])
 
-    @property
-    def spans(self) -> list[tuple[str, int]]:
-        """The upper header row as (text, columns covered), or nothing if no column has a span."""
-        if not any(column.span for column in self.columns):
-            return []
-        return [(text, len(list(run))) for text, run in groupby(column.span for column in self.columns)]
+    def _repr_html_(self) -> str:
+        return to_html([self])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table with its caption and footnotes, as the path's suffix says: .docx, .html, .md or .csv."""
-        from riskfactors.document.formats import write_table
+        from riskfactors.document.formats import write_table  # printing need not wait for the writers
 
-        write_table(self, path)
-
-
-@dataclass(frozen=True)
-class Paragraph:
-    """Running text. A strong one heads what follows."""
-
-    text: str
-    strong: bool = False
-
-
-@dataclass(frozen=True)
-class Bullets:
-    """A list. One with a title is set apart from the text, as notes are."""
-
-    items: tuple[str, ...]
-    title: str = ""
-
-
-@dataclass(frozen=True)
-class Code:
-    """Text shown verbatim, with its line breaks and indents, to be copied and run."""
-
-    text: str
-
-    @property
-    def lines(self) -> list[str]:
-        """Each line, fit to be shown."""
-        return [visible(line.expandtabs(4)) for line in self.text.replace("\r\n", "\n").rstrip("\n").split("\n")]
-
-
-Block = Paragraph | Bullets | Code | Table
+        write_table(self, path, self.origin)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+from riskfactors.document.blocks import Block, Bullets, Code, Column, Grid
 from riskfactors.document.characters import visible, width
-from riskfactors.document.table import Block, Bullets, Code, Column, Table
 from riskfactors.messages.console import STAND_INS, printable
 
 _GAP = "  "
@@ -22,10 +22,10 @@ def to_console(blocks: Iterable[Block]) -> str:
 
 
 def _printable_block(block: Block) -> Block:
-    if isinstance(block, Table):
+    if isinstance(block, Grid):
         columns = tuple(Column(printable(each.header), each.align, printable(each.span)) for each in block.columns)
         rows = tuple(replace(row, cells=tuple(map(printable, row.texts))) for row in block.rows)
-        return Table(printable(block.caption), columns, rows, tuple(map(printable, block.footnotes)))
+        return Grid(printable(block.caption), columns, rows, tuple(map(printable, block.footnotes)))
     if isinstance(block, Bullets):
         return Bullets(tuple(map(printable, block.items)), printable(block.title))
     return replace(block, text=printable(block.text))
@@ -38,7 +38,7 @@ def to_text(blocks: Iterable[Block]) -> str:
 
 
 def _lines(block: Block, measure: int) -> list[str]:
-    if isinstance(block, Table):
+    if isinstance(block, Grid):
         notes = [line for note in block.footnotes for line in _wrapped(note, measure)]
         return [*_wrapped(block.caption, measure), *_grid(block), *notes]
     if isinstance(block, Bullets):
@@ -63,7 +63,7 @@ def _row_lines(cells: Sequence[str], depth: int = 0) -> list[tuple[str, ...]]:
     return list(zip_longest(name, *(_wrapped(cell, _WIDEST_CELL) for cell in cells[1:]), fillvalue=""))
 
 
-def _grid(table: Table) -> list[str]:
+def _grid(table: Grid) -> list[str]:
     head = _row_lines([column.header for column in table.columns])
     body = [line for row in table.rows for line in _row_lines(row.texts, row.depth)]
     widths = [max(map(width, cells)) for cells in zip(*head, *body)]

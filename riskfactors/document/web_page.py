@@ -3,11 +3,11 @@
 import base64
 from pathlib import Path
 
+from riskfactors.document.blocks import Grid
 from riskfactors.document.characters import visible
 from riskfactors.document.column_widths import least_width
 from riskfactors.document.html import STYLE, block_html
 from riskfactors.document.parts import Document, Figure
-from riskfactors.document.table import Table
 from riskfactors.output import write_whole
 
 
@@ -28,7 +28,7 @@ def render(document: Document) -> bytes:
     )
     environment.filters.update(markup=block_html, visible=visible, source=_source, least_width=least_width)
     environment.tests["figure"] = lambda block: isinstance(block, Figure)
-    environment.tests["table"] = lambda block: isinstance(block, Table)
+    environment.tests["table"] = lambda block: isinstance(block, Grid)
     return environment.get_template("report.html").render(document=document, table_style=STYLE).encode()
 
 

@@ -7,10 +7,10 @@ import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from riskfactors.document.blocks import Block, Bullets, Code, Grid
 from riskfactors.document.characters import visible
 from riskfactors.document.column_widths import least_width
 from riskfactors.document.parts import Document, Figure, Section
-from riskfactors.document.table import Block, Bullets, Code, Table
 from riskfactors.document.word_tables import NAMESPACE, SMALLEST_SIZE, USUAL_SIZE, panels, table_xml
 from riskfactors.output import write_whole
 
@@ -68,12 +68,12 @@ def write(document: Document, path: Path) -> None:
 
 
 def _page_for(section: Section) -> tuple[float, float]:
-    widest = max((least_width(block) for block in section.blocks if isinstance(block, Table)), default=0)
+    widest = max((least_width(block) for block in section.blocks if isinstance(block, Grid)), default=0)
     return _UPRIGHT if widest * SMALLEST_SIZE <= _UPRIGHT[0] - 2 * _MARGIN else _SIDEWAYS
 
 
 def _add_block(file: Any, block: Block | Figure, width: float, height: float) -> None:
-    if isinstance(block, Table):
+    if isinstance(block, Grid):
         for panel in panels(block, width):
             _add_table(file, panel, width)
     elif isinstance(block, Figure):
@@ -93,7 +93,7 @@ def _add_text(file: Any, text: str, style: str) -> None:
         file.add_paragraph(visible(text), style)
 
 
-def _add_table(file: Any, table: Table, width: float) -> None:
+def _add_table(file: Any, table: Grid, width: float) -> None:
     from docx.oxml import parse_xml
     from docx.shared import Pt
 

@@ -6,9 +6,9 @@ It is written as one piece of XML because python-docx searches the whole table f
 from collections.abc import Iterator
 from dataclasses import replace
 
+from riskfactors.document.blocks import Grid
 from riskfactors.document.column_widths import INDENT, PADDING, header_lines, needs, shared
 from riskfactors.document.html import escaped
-from riskfactors.document.table import Table
 
 NAMESPACE = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 USUAL_SIZE, SMALLEST_SIZE = 10, 8
@@ -16,7 +16,7 @@ _TWIPS_A_POINT = 20
 _ROWS_KEPT_TOGETHER = 24
 
 
-def panels(table: Table, room: float) -> Iterator[Table]:
+def panels(table: Grid, room: float) -> Iterator[Grid]:
     """The table, or if it is wider than `room` points in the smallest type, its columns in parts that fit."""
     first, *rest = (need.least * SMALLEST_SIZE for need in needs(table))
     parts, used = [[0]], first
@@ -27,15 +27,15 @@ def panels(table: Table, room: float) -> Iterator[Table]:
         parts[-1].append(index)
         used += need
     for part in parts:
-        yield Table(
+        yield Grid(
             table.caption if part is parts[0] else f"{table.caption} (continued)",
             tuple(table.columns[index] for index in part),
-            tuple(replace(row, cells=tuple(row.texts[index] for index in part)) for row in table.rows),
+            tuple(replace(row, cells=tuple(row.cells[index] for index in part)) for row in table.rows),
             table.footnotes if part is parts[-1] else (),
         )
 
 
-def table_xml(table: Table, room: float) -> str:
+def table_xml(table: Grid, room: float) -> str:
     """A table `room` points wide, in the largest type at which no number wraps."""
     wanted = needs(table)
     size = max(min(int(room / sum(need.least for need in wanted)), USUAL_SIZE), SMALLEST_SIZE)
@@ -51,7 +51,7 @@ def table_xml(table: Table, room: float) -> str:
     )
 
 
-def _head(table: Table, widths: list[int], size: int) -> Iterator[str]:
+def _head(table: Grid, widths: list[int], size: int) -> Iterator[str]:
     ruled, low = f"<w:tcBorders>{_rule('bottom', 4)}</w:tcBorders>", '<w:vAlign w:val="bottom"/>'
     spans, start = [], 0
     for text, covered in table.spans:
@@ -66,7 +66,7 @@ def _head(table: Table, widths: list[int], size: int) -> Iterator[str]:
         yield f"<w:tr><w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>{''.join(cells)}</w:tr>"
 
 
-def _row(table: Table, number: int, widths: list[int], size: int) -> str:
+def _row(table: Grid, number: int, widths: list[int], size: int) -> str:
     row, keep = table.rows[number], _keeps_with_next(table, number)
     name = _text([row.texts[0]], size, table.columns[0].align, row.is_strong, keep, row.depth)
     rest = (_text([cell], size, column.align, keep=keep) for cell, column in zip(row.texts[1:], table.columns[1:]))
@@ -74,7 +74,7 @@ def _row(table: Table, number: int, widths: list[int], size: int) -> str:
     return f"<w:tr><w:trPr><w:cantSplit/></w:trPr>{cells}</w:tr>"
 
 
-def _keeps_with_next(table: Table, number: int) -> bool:
+def _keeps_with_next(table: Grid, number: int) -> bool:
     """A short table stays on one page. A long one never strands a variable's first or last row, or the footnotes."""
     if number == len(table.rows) - 1:
         return bool(table.footnotes)

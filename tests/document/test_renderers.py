@@ -18,9 +18,12 @@ from markdown_it import MarkdownIt
 
 from riskfactors import RiskFactorsError
 from riskfactors.document import markdown
+from riskfactors.document.cells import EstimateCell
+from riskfactors.document.column_widths import least_width
 from riskfactors.document.formats import write_document
 from riskfactors.document.parts import Document, Figure, Section
 from riskfactors.document.table import Bullets, Code, Column, Paragraph, Row, Table
+from riskfactors.inference.estimates import ODDS_RATIO, Estimate
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 HOSTILE = ["<b>a</b> &amp; | $x^$ *a* _b_ [x](y) `c` ~~d~~ \\| {{7*7}} 喫煙 #", "# a", "1. a", "- a", "=1+1", "> a"]
@@ -185,3 +188,11 @@ def test_libreoffice_keeps_estimates_whole_and_repeats_the_header(tmp_path):
     assert text.count(ESTIMATE) == 4 + 14 + 200
     for number, page in enumerate(text.split("\f")[:-1], 1):
         assert "Variable" in page and f"Page {number}" in page
+
+
+def test_a_typed_cell_stays_whole_in_any_column():
+    cell = EstimateCell(Estimate(512, 17.26, 1078, 0.01, scale=ODDS_RATIO), mark=" " + "†" * 30)
+    table = Table("", (Column("Name", "left"), Column("Value", "left")), (Row(("a", cell)), Row(("b", str(cell)))))
+    typed, text = BeautifulSoup(table._repr_html_(), "html.parser").select("tbody td")
+    assert typed.text == text.text and "prose" not in typed["class"] and "prose" in text["class"]
+    assert least_width(table) > least_width(replace(table, rows=table.rows[1:]))

@@ -1,46 +1,15 @@
 """What each kind of result shows when it is printed."""
 
 from collections.abc import Mapping
-from functools import singledispatch
-from importlib import import_module
 
 from riskfactors.document import numbers
-from riskfactors.document.html import to_html
-from riskfactors.document.printing import Printable
-from riskfactors.document.table import Block, Bullets, Paragraph, Table
-from riskfactors.document.text import to_console
+from riskfactors.document.printing import blocks
+from riskfactors.document.table import Block, Bullets, Paragraph
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present import wording
 from riskfactors.present.labels import Labels
 from riskfactors.present.layouts.effects import effects_of, effects_table
 from riskfactors.present.layouts.standard import coefficients_table
-
-
-def as_text(result: Printable) -> str:
-    """A result for a terminal."""
-    return to_console(laid_out(result))
-
-
-def as_html(result: Printable) -> str:
-    """A result for a notebook."""
-    return to_html(laid_out(result))
-
-
-def laid_out(result: Printable) -> list[Block]:
-    """A result as paragraphs and tables. Its layout is imported only now, to keep start-up short."""
-    import_module(f"riskfactors.present.layouts.{result.layout}")
-    return blocks(result)
-
-
-@singledispatch
-def blocks(result: object) -> list[Block]:
-    """Each kind of result registers its layout here."""
-    raise TypeError(f"No layout is registered for {type(result).__name__}.")
-
-
-@blocks.register
-def _table_blocks(table: Table) -> list[Block]:
-    return [table]
 
 
 @blocks.register(Fit)
