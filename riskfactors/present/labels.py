@@ -1,38 +1,31 @@
 """What the reader sees in place of column names, codes and terms."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from riskfactors.data.names import by_matching_column
 from riskfactors.data.values.levels import format_value
+from riskfactors.formula.check_boxes import stored_name
 from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import Level, Message, Name, Wording
+from riskfactors.messages.parts import Level, Message, Name, Option, Wording
+from riskfactors.model.fit import Fit
 from riskfactors.present.formula_words import function_of, in_words
-from riskfactors.present.prose import mid_sentence, split_unit
+from riskfactors.present.prose import bundled_usage, one_of, split_unit
 from riskfactors.present.wording import joined
-
-if TYPE_CHECKING:
-    from riskfactors.model.fit import Fit
 
 Setting = Iterable[tuple[str, Any]]
 _ANSWERS = {"0": "No", "1": "Yes", "False": "No", "True": "Yes"}
-_NOT_A_QUESTION = re.compile(r"(^|[\W_])(sex|gender|group|arm|type|race|site|cent(re|er))$", re.IGNORECASE)
-_CLAUSE = re.compile(
-    r"^(aged|ever|had|has|is|was|ate|born|used|uses|lives|lived|exposed|worked)\s|\?|, ", re.IGNORECASE
-)
-_NO_THING = re.compile(
-    rf"{_CLAUSE.pattern}|(\w{{2}}ed|smoker|drinker|user|carrier|worker|male|obese|pregnant)$", re.IGNORECASE
-)
 _NUMBER = r"\d+(?:\.\d+)?"
 _AMOUNT = re.compile(rf"[<>≤≥-]?=? ?{_NUMBER}(\+|( to <?|[-–]){_NUMBER})?")
-_USAGE = (
-    "labels= gives the text to show, as in {'age': 'Age (years)', 'sex': {'label': 'Sex', 1: 'Male', 2: 'Female'}}."
+_USAGE = Message(
+    "{} gives the text to show, as in {}.",
+    Option("labels"),
+    {"age": "Age (years)", "sex": {"label": "Sex", "phrase": "sex", 1: "Male", 2: "Female"}},
 )
 
 
@@ -44,7 +37,11 @@ class Names:
     levels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The text for each level of each variable, by the level as the data have it."""
     phrases: Mapping[str, str] = field(default_factory=dict)
+    """The nouns that the user gave for labels in mid-sentence."""
+    composed: Mapping[str, str] = field(default_factory=dict)
     """The mid-sentence form of labels that were put together from others."""
+    unitless: Collection[str] = ()
+    """The names whose label may end in a bracket that cannot be a unit."""
     against: Mapping[str, Any] = field(default_factory=dict)
     """A multinomial outcome's name, with the level that its others are compared with."""
 
@@ -52,16 +49,20 @@ class Names:
         return self.labels.get(name, name)
 
     def without_unit(self, name: str) -> str:
-        return split_unit(self[name])[0]
+        return split_unit(self[name])[0] if self.unit(name) else self[name]
 
     def unit(self, name: str) -> str:
-        return split_unit(self[name])[1]
+        return "" if name in self.unitless else split_unit(self.labels.get(name, ""))[1]
 
     def prose(self, name: str) -> str:
-        if name in self.phrases or name not in self.labels:
-            return self.phrases.get(name, name)
+        """The label's declared phrase, or else the label as typed: in quotes, if its marks would break a sentence."""
+        if phrase := self.composed.get(name) or self._noun(name):
+            return phrase
         label = self.without_unit(name)
-        return f"‘{label}’" if _CLAUSE.search(label) else mid_sentence(label)
+        return f"‘{label}’" if name in self.labels and ("?" in label or ", " in label) else label
+
+    def _noun(self, name: str) -> str:
+        return self.phrases.get(name) or bundled_usage(name, self.labels.get(name)).phrase
 
     def level(self, name: str, value: Any) -> str:
         return self.levels.get(name, {}).get(format_value(value), format_value(value))
@@ -74,9 +75,7 @@ class Names:
     def step(self, name: str, size: str) -> str:
         """`per year`, `per 10 mm Hg`, `per unit`."""
         unit = self.unit(name) or "units"
-        if size != "1":
-            return f"per {size} {unit}"
-        return "per " + re.sub(r"^([a-z-]{3,})s\b", r"\1", "inch" if unit in ("in", "inches") else unit)
+        return f"per {one_of(unit)}" if size == "1" else f"per {size} {unit}"
 
     def is_yes_or_no(self, name: str) -> bool:
         return sorted(text.lower() for text in self.levels.get(name, {}).values()) == ["no", "yes"]
@@ -88,22 +87,22 @@ class Names:
 
     def where(self, setting: Setting) -> str:
         """`in people without gallbladder disease`, `where age was 50 years`."""
-        parts = []
+        parts, people = [], "in people "
         for name, value in setting:
-            noun = name in self.labels and name not in self.phrases and not _NO_THING.search(self[name])
             if name in self.against:
                 parts.append(f"for {self.value(name, value)} rather than {self.value(name, self.against[name])}")
-            elif noun and self.is_yes_or_no(name):
-                parts.append(
-                    f"in people {'with' if self.level(name, value).lower() == 'yes' else 'without'} {self.prose(name)}"
-                )
+            elif self._noun(name) and self.is_yes_or_no(name):
+                has = "with" if self.level(name, value).lower() == "yes" else "without"
+                parts.append(f"{people}{has} {self.prose(name)}")
+                people = ""
             else:
                 parts.append(f"where {self.prose(name)} was {self.value(name, value)}")
-        return joined(parts).replace(" and in people with", " and with")
+                people = "in people "
+        return joined(parts)
 
-    def reason(self, reason: str) -> str:
+    def reason(self, reason: Message) -> str:
         """Why rows were excluded."""
-        return f"missing {self.prose(reason.removeprefix('missing '))}" if reason.startswith("missing ") else reason
+        return _Labelled(self)(reason)
 
     def reworded(self, note: object) -> str:
         """A note with labels where it cites a variable, as `'name'`, `name = level` or `name: count`."""
@@ -169,19 +168,25 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     texts = {name: text for each in fits for name, text in each.labels.items() if text}
     raw = {name: levels for each in fits for name, levels in each.encoding.column_levels.items() if levels}
     raw |= {name: variable.levels for each in fits for name, variable in each.variables.items() if variable.levels}
-    given, chosen = _checked(fits, labels, raw)
-    texts |= given
-    levels = {
-        name: _level_texts(texts.get(name, name), list(map(format_value, each)), dashes) for name, each in raw.items()
-    }
-    levels |= {name: levels.get(name, {}) | each for name, each in chosen.items()}
-    phrases: dict[str, str] = {}
+    given = _checked(fits, labels, raw)
+    texts |= given.labels
+    levels = {}
+    for name, values in raw.items():
+        codes = list(map(format_value, values))
+        if _are_answers(fits, name, codes):
+            levels[name] = {code: _ANSWERS[code] for code in codes}
+        else:
+            levels[name] = _with_dashes(codes) if dashes else {code: code for code in codes}
+    levels |= {name: levels.get(name, {}) | each for name, each in given.levels.items()}
+    composed: dict[str, str] = {}
+    unitless = _unitless(fits, texts, levels)
     against = {each.outcome.name: each.outcome.levels[0] for each in fits if each.outcome.kind == "nominal"}
-    names = Names(texts, levels, phrases, against)
+    names = Names(texts, levels, given.phrases, composed, unitless, against)
 
     def compose(name: str, phrase: str, columns: Sequence[str]) -> None:
         if name not in texts:
-            phrases[name] = phrase
+            composed[name] = phrase
+            unitless.add(name)
             first = next((each for each in columns if phrase.startswith(names.prose(each))), None)
             texts[name] = phrase if first is None else names.without_unit(first) + phrase[len(names.prose(first)) :]
 
@@ -192,7 +197,9 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
                 continue
             phrase = in_words(expression, names.prose)
             if phrase == names.prose(column := expression.columns[0]) and function_of(expression) != "center":
-                texts[factor.name], phrases[factor.name] = names[column], phrase
+                texts[factor.name], composed[factor.name] = names[column], phrase
+                if not names.unit(column):
+                    unitless.add(factor.name)
             elif phrase:
                 compose(factor.name, phrase, expression.columns)
         for term in each.encoding.terms:
@@ -202,10 +209,16 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     return names
 
 
-def _level_texts(label: str, levels: list[str], dashes: bool) -> dict[str, str]:
-    if len(levels) == 2 and set(levels) <= set(_ANSWERS) and not _NOT_A_QUESTION.search(label):
-        return {level: _ANSWERS[level] for level in levels}
-    if dashes and all(map(_AMOUNT.fullmatch, levels)):
+def _are_answers(fits: Sequence[Fit], name: str, levels: Sequence[str]) -> bool:
+    """Whether two levels are known to be no and yes. A bare 0 and 1 may as well be two sexes, or two arms."""
+    if set(levels) != {"0", "1"}:
+        return set(levels) == {"False", "True"}
+    is_check_box = stored_name(name) != name
+    return is_check_box or any(bundled_usage(name, fit.labels.get(name)).is_yes_or_no for fit in fits)
+
+
+def _with_dashes(levels: Sequence[str]) -> dict[str, str]:
+    if all(map(_AMOUNT.fullmatch, levels)):
         # Codes such as 10-1 and 10-2 have hyphens too. Bands are told from them by rising without overlap.
         spans = sorted([float(number) for number in re.findall(_NUMBER, level)] for level in levels)
         if all(a <= b for a, b in pairwise(number for span in spans for number in span)):
@@ -213,41 +226,70 @@ def _level_texts(label: str, levels: list[str], dashes: bool) -> dict[str, str]:
     return {level: level for level in levels}
 
 
-def _checked(
-    fits: Sequence[Fit], labels: Mapping[str, Any] | None, raw: Mapping[str, Sequence[Any]]
-) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
-    """The user's labels of variables, and of their levels."""
+def _unitless(fits: Sequence[Fit], labels: Mapping[str, str], levels: Mapping[str, Mapping[str, str]]) -> set[str]:
+    """The names of what is no amount, and of variables that only their labels' brackets tell apart."""
+    found = {fit.outcome.name for fit in fits if fit.outcome.is_binary or fit.outcome.levels}
+    for name, texts in levels.items():
+        if set(texts) == {"0", "1"} or not any(map(_AMOUNT.fullmatch, texts.values())):
+            found.add(name)
+    used = {name: labels[name] for fit in fits for name in fit.encoding.column_levels if name in labels}
+    stems = Counter(split_unit(label)[0] for label in set(used.values()))
+    return found | {name for name, label in used.items() if stems[split_unit(label)[0]] > 1}
+
+
+class _Given(NamedTuple):
+    """The user's `labels`, by what each text is for."""
+
+    labels: dict[str, str]
+    phrases: dict[str, str]
+    levels: dict[str, dict[str, str]]
+
+
+def _checked(fits: Sequence[Fit], labels: Mapping[str, Any] | None, raw: Mapping[str, Sequence[Any]]) -> _Given:
+    given = _Given({}, {}, {})
     if labels is None:
-        return {}, {}
+        return given
     if not isinstance(labels, Mapping):
         raise RiskFactorsError(_USAGE)
+    known = _known_names(fits)
+    for name, label in by_matching_column(labels, known).items():
+        if name not in known:
+            raise RiskFactorsError(
+                "A label is given for {}, which is neither a column nor a term. {}",
+                Name(str(name)),
+                suggestion(name, known),
+            )
+        entries = (
+            {format_value(key): text for key, text in label.items()} if isinstance(label, Mapping) else {"label": label}
+        )
+        if not all(isinstance(text, str) for text in entries.values()):
+            raise RiskFactorsError("The label of {} is not text. {}", Name(name), _USAGE)
+        present = list(map(format_value, raw.get(name, ())))
+        if "label" in entries:
+            given.labels[name] = entries.pop("label")
+        if "phrase" in entries and "phrase" not in present:
+            given.phrases[name] = entries.pop("phrase")
+        for level in entries:
+            if any(name in fit.variables for fit in fits) and level not in present:
+                raise RiskFactorsError(
+                    "A label is given for {}, which is not a level of {} among the analysed rows. {}",
+                    Level(name, level),
+                    Name(name),
+                    suggestion(level, ["label", "phrase", *present]),
+                )
+        if entries:
+            given.levels[name] = entries
+        if entries or name in given.phrases:
+            given.labels.setdefault(name, fits[-1].labels.get(name, name))
+    return given
+
+
+def _known_names(fits: Sequence[Fit]) -> dict[str, None]:
+    """All that a label may be for, in order."""
     known: dict[str, None] = {}
     for fit in fits:
         columns = [*fit.design.source.names, *fit.design.source.frame.attrs.get("columns", ())] if fit.has_data else []
         factors = [factor.name for factor in fit.encoding.factors.values()]
         known |= dict.fromkeys([*fit.variables, *fit.terms, *factors, fit.outcome.name, *fit.labels, *columns])
         known |= dict.fromkeys([*fit.encoding.column_levels, *fit.options.design_columns])
-    texts, levels = {}, {}
-    for name, label in by_matching_column(labels, known).items():
-        if name not in known:
-            raise RiskFactorsError(
-                f"A label is given for {name!r}, which is neither a column nor a term. {suggestion(name, known)}"
-            )
-        entries = (
-            {format_value(key): text for key, text in label.items()} if isinstance(label, Mapping) else {"label": label}
-        )
-        if not all(isinstance(text, str) for text in entries.values()):
-            raise RiskFactorsError(f"The label of '{name}' is not text. {_USAGE}")
-        if "label" in entries:
-            texts[name] = entries.pop("label")
-        present = list(map(format_value, raw.get(name, ())))
-        for level in entries:
-            if any(name in fit.variables for fit in fits) and level not in present:
-                raise RiskFactorsError(
-                    f"A label is given for {level!r}, which is not a level of '{name}' among the analysed rows. "
-                    f"{suggestion(level, ['label', *present])}"
-                )
-        if entries:
-            levels[name] = entries
-            texts.setdefault(name, fits[-1].labels.get(name, name))
-    return texts, levels
+    return known

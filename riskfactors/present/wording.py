@@ -1,15 +1,10 @@
 """Phrases that the printed fit and the report share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from riskfactors.document.numbers import confidence, count, counted, significant
 from riskfactors.document.table import Block, Bullets
-
-if TYPE_CHECKING:
-    from riskfactors.model.fit import Fit
+from riskfactors.model.fit import Fit
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
 
@@ -32,7 +27,7 @@ def plural(name: str) -> str:
 def model_name(fit: Fit) -> str:
     """`Logistic regression by maximum likelihood`."""
     method = _METHODS[fit.method]
-    if fit.options.family == "gaussian":
+    if fit.model.is_linear:
         method = "penalised least squares" if fit.options.is_penalised else "least squares"
     return f"{fit.title} by {method}"
 
@@ -48,7 +43,7 @@ def dispersion(fit: Fit) -> str:
     """The scatter about the fitted means, if the model estimates it."""
     if fit.dispersion is None:
         return ""
-    if fit.options.family == "gaussian":
+    if fit.model.is_linear:
         return f"Residual standard deviation: {significant(fit.dispersion**0.5)}"
     if fit.options.family == "poisson":
         return f"Dispersion: φ = {significant(fit.dispersion)}, where the variance is φμ"
@@ -62,7 +57,7 @@ def unit(fit: Fit) -> tuple[str, str]:
 
 def with_interval(text: str, fit: Fit, alpha: float) -> str:
     """`OR (95% CI)`. Shrunken estimates have no interval."""
-    return text if fit.options.is_penalised else f"{text} ({confidence(alpha)} CI)"
+    return f"{text} ({confidence(alpha)} CI)" if fit.inference.has_errors else text
 
 
 def formula(fit: Fit) -> str:
@@ -88,7 +83,7 @@ def rows_excluded(fit: Fit) -> str:
 
 def notes(fit: Fit) -> list[Block]:
     """Every note that the fit raised, as one block or none."""
-    return [Bullets(tuple(map(str, fit.notes)), "Notes")] if fit.notes else []
+    return [Bullets(fit.notes, "Notes")] if fit.notes else []
 
 
 def effect_header(fit: Fit, alpha: float) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 
 from riskfactors.document.formats import require_format, write_document
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
-from riskfactors.reporting.contents import document, section_names
+from riskfactors.reporting.contents import document, wanted_sections
 from riskfactors.reporting.context import Fits, as_list, context_of
 
 
@@ -29,7 +30,8 @@ def report(
 
     fit: a Fit, or a list or dict of several, to show side by side on the rows they share. The last is the main one.
     exposures: the variables of interest, which get the summary, confounding and attributable fractions.
-    labels: the text for a column, a term or the outcome. A dict labels levels too: {"label": "Sex", 1: "Male"}.
+    labels: the text for a column, a term or the outcome. A dict labels levels too, and may give the label's form in
+        mid-sentence: {"label": "Sex", "phrase": "sex", 1: "Male"}.
     sections: the names of the sections to write, in order. By default, all that apply, with "prediction" only for a
         penalised fit or a diagnosis. "usual" stands for that default: ["usual", "prediction"] adds to it.
     p_values: add tests to Table 1. Without them, a study of rates gets its events, time at risk and crude rates.
@@ -40,13 +42,13 @@ def report(
         raise RiskFactorsError("The fit comes first, and then the file's name: rf.report(fit, 'report.docx').")
     require_format(path)
     if title is not None and not isinstance(title, str):
-        raise RiskFactorsError(f"title={title!r} is not text. Put it in quotes.")
+        raise RiskFactorsError("{} is not text. Put it in quotes.", Option("title", title))
     with progress("Report") as task:
         context = context_of(fit, exposures, labels, per, alpha, interval, p_values)
         origin_of(context.models.values()).protect_from(path)
-        wanted = None if sections is None else section_names(context, as_list("sections", sections))
+        wanted = None if sections is None else wanted_sections(context, as_list("sections", sections))
         if wanted == []:
-            raise RiskFactorsError("sections= is empty. Name a section, or leave it out to have them all.")
+            raise RiskFactorsError("{} is empty. Name a section, or leave it out to have them all.", Option("sections"))
         made = document(context, title, wanted, task)
         task.label = "Report: drawing and writing"
         write_document(made, path)

@@ -5,7 +5,6 @@ import pytest
 from support import close, oracle, simulated, two_by_two
 
 import riskfactors as rf
-from riskfactors.present.layouts.description import description_table
 
 
 def test_description_counts_everyone():
@@ -20,7 +19,7 @@ def test_description_counts_everyone():
     model = oracle("y ~ a", people)
     close(controls.p_value, np.exp(model.llnull - model.llf), 1e-4)
     assert list(table.variable.unique()) == ["u", "a", "v", "bands(v, 3)"]
-    assert "Missing" in repr(description_table(table))
+    assert "Missing" in repr(rf.table(fit, "table 1"))
     assert not rf.describe(fit, rows="model").missing.any()
 
 

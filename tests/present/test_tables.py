@@ -20,7 +20,6 @@ from riskfactors.document.table import Column, Row, Table
 from riskfactors.present.labels import names_of
 from riskfactors.present.layouts.effects import effects_of, effects_table
 from riskfactors.present.layouts.standard import flow_table, term_tests_table
-from riskfactors.present.prose import mid_sentence, split_unit
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 NAN, INF = math.nan, math.inf
@@ -160,28 +159,6 @@ def test_an_interaction_is_shown_within_strata():
 def test_a_long_factor_is_named_and_not_listed():
     text = repr(rf.fit("case ~ smoker + centre", simulated()))
     assert "60 levels" in text and "c59" not in text and "yes" in text
-
-
-@pytest.mark.parametrize(
-    "label", ["BMI", "Hodgkin lymphoma", "Glasgow Coma Scale", "Crohn's disease", "HbA1c", "Hispanic origin"]
-)
-def test_names_and_acronyms_keep_their_capitals(label):
-    assert mid_sentence(label) == label
-
-
-def test_ordinary_words_lose_their_capitals_and_only_units_are_split_off():
-    assert list(map(mid_sentence, ["Body Mass Index", "Vitamin D", "Use of NSAIDs"])) == [
-        "body mass index",
-        "vitamin D",
-        "use of NSAIDs",
-    ]
-    assert split_unit("BMI (kg/m²)") == ("BMI", "kg/m²") and split_unit("Cholesterol (HDL)")[1] == ""
-
-
-@quick
-@given(st.text())
-def test_a_label_in_a_sentence_changes_only_in_case(label):
-    assert mid_sentence(label).casefold() == label.casefold()
 
 
 def test_terms_are_named_by_their_labels():

@@ -159,7 +159,11 @@ def test_models_stand_side_by_side_on_shared_rows():
 
 def test_no_code_shows_outside_the_appendix():
     fit = rf.fit("case ~ age_24_plus * oral_contraceptive + diaphragm", "uti")
-    text = said(fit, "oral_contraceptive", {"age_24_plus": {"label": "Age group", 0: "Younger", "1": "Older"}})
+    text = said(
+        fit,
+        "oral_contraceptive",
+        {"age_24_plus": {"label": "Age group", "phrase": "age group", 0: "Younger", "1": "Older"}},
+    )
     del text["Appendix"]
     assert not [title for title, words in text.items() if "age_24" in words or "oral_" in words]
     assert "where age group was ‘Older’" in text["Summary"] and "Age group: Younger" in text["Interaction"]
@@ -173,7 +177,7 @@ def test_a_loaded_model_gives_what_it_can(fit, tmp_path):
 
 
 def test_a_fault_of_the_program_is_not_swallowed(fit, monkeypatch):
-    monkeypatch.setattr(participants, "describe", lambda *_, **__: int("x"))
+    monkeypatch.setattr(participants, "description_of", lambda *_, **__: int("x"))
     with pytest.raises(ValueError, match="invalid literal"):
         said(fit)
 

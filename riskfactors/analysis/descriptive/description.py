@@ -1,15 +1,15 @@
 """Table 1: who was studied."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import asdict, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.phrases import a_test
+from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
 from riskfactors.analysis.refitting import derived_values, require_fit, variant
-from riskfactors.arrays import Floats, Mask
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import as_levels, read_groups, refuse_stray_words
 from riskfactors.data.values.levels import Levels, format_value, positions
 from riskfactors.data.values.ordering import unknown_last
@@ -17,10 +17,15 @@ from riskfactors.formula.expressions import bind
 from riskfactors.formula.factors import Values
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.transforms import Distribution
+from riskfactors.inference.estimates import Test, TestKind
 from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
 from riskfactors.model.effects.contrasts import matching_error
 from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
 from riskfactors.model.hypotheses import test_terms
+from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.study.sample import Sample, draw_sample
 
 _COLUMNS = ["variable", "level", "group", "n", "percent", "mean", "sd", "median", "q1", "q3", "missing"]
@@ -38,44 +43,88 @@ def describe(
     rows: "all" for everyone whose outcome is known, or "model" for the analysed rows only.
     p_values: add a test of each variable from its crude model, which has the study's design.
     """
+    description = description_of(fit, variables, rows, p_values)
+    records = [
+        {"variable": each.name, "group": group, **asdict(summary), "p_value": each.p_value}
+        for each in description.characteristics
+        for line in each.lines
+        for group, summary in zip(description.groups, line)
+    ]
+    table = pd.DataFrame(records, columns=[*_COLUMNS, "p_value"] if p_values else _COLUMNS)
+    table.attrs = {"groups": description.groups, "labels": dict(fit.labels)}
+    return with_notes(table, [*description.notes, *fit.notes])
+
+
+def description_of(
+    fit: Fit, variables: str | Sequence[str] | None = None, rows: str = "all", p_values: bool = False
+) -> Description:
+    """What `describe` finds, as records."""
     require_fit(fit, "rf.describe")
     require_choice("rows", rows, ("all", "model"))
     if p_values:
         fit.inference.require_errors("Tests")
     sample = fit.design.sample if rows == "model" else _everyone(fit)
-    groups: dict[str, Any] = {"overall": slice(None)}
-    if fit.outcome.is_binary:
-        groups = {"cases": np.flatnonzero(sample.y == 1), f"{fit.scale.control}s": np.flatnonzero(sample.y == 0)}
-    elif 0 < len(sample.outcome.levels) <= _FEW_GROUPS:
-        groups = {format_value(level): np.flatnonzero(sample.y == i) for i, level in enumerate(sample.outcome.levels)}
-    weights = {
-        group: [None if each is None else each[at] for each in (sample.counts, sample.weights)]
-        for group, at in groups.items()
-    }
-    sizes = {group: _people(np.ones(len(sample), bool)[at], weights[group][0]) for group, at in groups.items()}
+    groups = _groups(fit, sample)
     names = _default_names(fit) if variables is None else [variables] if isinstance(variables, str) else variables
-    notes, records, tests = _notes(fit, sample), [], {}
+    notes, characteristics = _notes(fit, sample), []
     for name in dict.fromkeys(names):
         if not isinstance(name, str):
-            raise RiskFactorsError(f"variables= takes the names of columns, not {name!r}.")
+            raise RiskFactorsError("{} takes the names of columns, not {!r}.", Option("variables"), name)
         if (values := _values(fit, name, sample, notes)) is None:
             continue
-        found = [_summaries(values[at], *weights[group]) for group, at in groups.items()]
-        records += [{"variable": name, "group": g, **row} for level in zip(*found) for g, row in zip(groups, level)]
+        found = [_summaries(values[group.rows], group.counts, group.weights) for group in groups.values()]
+        is_categorical, test = isinstance(values, Levels), None
         if p_values:
             try:
-                tests[name] = _crude_p(fit, name, isinstance(values, Levels), rows == "all")
+                test = _crude_test(fit, name, is_categorical, rows == "all")
             except RiskFactorsError as error:
-                notes.append(f"'{name}' has no p-value. {error}")
-    table = pd.DataFrame(records, columns=_COLUMNS)
-    if p_values:
-        table["p_value"] = table.variable.map(tests).astype(float)
-        kind = a_test(fit).replace("penalised ", "")  # a crude model need not be separated
-        notes.append(
-            f"Each p-value is from {kind} of the variable alone, by {fit.title.lower().replace('poisson', 'Poisson')}."
+                notes.append(Note("description", "{} has no p-value. {}", Name(name), error.message))
+        characteristics.append(Characteristic(name, is_categorical, tuple(zip(*found)), test))
+    notes += _note_on_tests(fit, characteristics)
+    sizes = {name: group.people for name, group in groups.items()}
+    return Description(fit.outcome, sizes, tuple(characteristics), p_values, tuple(notes))
+
+
+class _Group(NamedTuple):
+    rows: Integers
+    counts: Floats | None
+    weights: Floats | None
+
+    @property
+    def people(self) -> int:
+        return len(self.rows) if self.counts is None else int(self.counts.sum())
+
+
+def _groups(fit: Fit, sample: Sample) -> dict[str, _Group]:
+    if fit.outcome.is_binary:
+        masks = {"cases": sample.y == 1, f"{fit.scale.control}s": sample.y == 0}
+    elif 0 < len(sample.outcome.levels) <= _FEW_GROUPS:
+        masks = {format_value(level): sample.y == i for i, level in enumerate(sample.outcome.levels)}
+    else:
+        masks = {"overall": np.ones(len(sample), bool)}
+    counts, weights = sample.counts, sample.weights
+    return {
+        name: _Group(
+            np.flatnonzero(at), None if counts is None else counts[at], None if weights is None else weights[at]
         )
-    table.attrs = {"notes": notes, "groups": sizes, "labels": dict(fit.labels), "outcome": fit.outcome}
-    return table
+        for name, at in masks.items()
+    }
+
+
+def _note_on_tests(fit: Fit, characteristics: Sequence[Characteristic]) -> list[Note]:
+    """Name the tests that were made: a crude model may be separated when the others are not."""
+    tested: dict[TestKind | None, list[Name]] = {}
+    for each in characteristics:
+        if each.test is not None:
+            tested.setdefault(each.test.method, []).append(Name(each.name, bare=True))
+    if not tested:
+        return []
+    usual, *others = sorted(tested, key=lambda kind: -len(tested[kind]))
+    sentences = [
+        Message("Each p-value is from the {} of the variable alone, by {}.", usual, title_in_a_sentence(fit.title))
+    ]
+    sentences += [Message("For {}, it is from the {}.", listing(tested[kind]), kind) for kind in others]
+    return [Note("description", "{}", joined(sentences))]
 
 
 def _everyone(fit: Fit) -> Sample:
@@ -84,17 +133,29 @@ def _everyone(fit: Fit) -> Sample:
     return draw_sample(source, replace(fit.options, strata=None, cluster=None), outcomes, [])
 
 
-def _notes(fit: Fit, sample: Sample) -> list[str]:
+def _notes(fit: Fit, sample: Sample) -> list[Note]:
     notes, people = [], sample.flow.analysed.people
     if people != fit.nobs:
         who = "observations, of which" if fit.outcome.kind == "count" else "people, of whom"
-        notes.append(f"The table describes {people:,} {who} the model analyses {fit.nobs:,}.")
-    if fit.scale.is_rate and fit.options.offset:
-        notes.append("Each observation counts once, whatever its time at risk and however many people it covers.")
-    if sample.weights is not None:
         notes.append(
-            "Counts are unweighted. Percentages, means, standard deviations and quartiles are weighted by "
-            f"'{fit.options.sampling_weights}'."
+            Note(
+                "description", "The table describes {} {} the model analyses {}.", People(people), who, People(fit.nobs)
+            )
+        )
+    if fit.scale.is_rate and fit.options.offset:
+        notes.append(
+            Note(
+                "description",
+                "Each observation counts once, whatever its time at risk and however many people it covers.",
+            )
+        )
+    if fit.options.sampling_weights:
+        notes.append(
+            Note(
+                "description",
+                "Counts are unweighted. Percentages, means, standard deviations and quartiles are weighted by {}.",
+                Name(fit.options.sampling_weights),
+            )
         )
     return notes
 
@@ -113,7 +174,7 @@ def _default_names(fit: Fit) -> list[str]:
     return names
 
 
-def _values(fit: Fit, name: str, sample: Sample, notes: list[str]) -> Values | None:
+def _values(fit: Fit, name: str, sample: Sample, notes: list[Note]) -> Values | None:
     """A column or derived variable on the described rows, missing values included."""
     variable, options = fit.variables.get(name), fit.options
     if variable and variable.derived:
@@ -121,12 +182,13 @@ def _values(fit: Fit, name: str, sample: Sample, notes: list[str]) -> Values | N
             analysed = sample is fit.design.sample
             column = fit.design.values(variable) if analysed else derived_values(fit, variable, sample.rows)
         except RiskFactorsError as error:
-            notes.append(f"'{name}' can be described only for the analysed rows, with rows=\"model\". {error}")
+            template = "{} can be described only for the analysed rows, with {}. {}"
+            notes.append(Note("description", template, Name(name), Option("rows", "model"), error.message))
             return None
     else:
         column = sample.take(fit.design.source.column(name))
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
-        notes.append(f"'{name}' is a date, described in calendar years.")
+        notes.append(Note("description", "{} is a date, described in calendar years.", Name(name)))
         return 1970 + (column - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.2425
     order = variable.levels if variable and variable.levels else options.levels.get(name, ())
     if isinstance(column, np.ndarray):
@@ -147,7 +209,7 @@ def _people(among: Mask, counts: Floats | None) -> int:
     return int(among.sum() if counts is None else counts @ among)
 
 
-def _summaries(values: Values, counts: Floats | None, sampling: Floats | None) -> list[dict[str, Any]]:
+def _summaries(values: Values, counts: Floats | None, sampling: Floats | None) -> list[GroupSummary]:
     """One group's row for each level, or its one row."""
     mass = sampling if sampling is None or counts is None else sampling * counts
     if isinstance(values, Levels):
@@ -156,22 +218,22 @@ def _summaries(values: Values, counts: Floats | None, sampling: Floats | None) -
         shares = (people if mass is None else np.bincount(codes, mass, size))[1:]
         percents = 100 * shares / (shares.sum() or np.nan)
         return [
-            {"level": format_value(label), "n": int(n), "percent": percent, "missing": int(people[0])}
+            GroupSummary(int(n), int(people[0]), format_value(label), percent)
             for label, n, percent in zip(values.labels, people[1:], percents)
         ]
     known = ~np.isnan(values)
-    row: dict[str, Any] = {"level": "", "n": _people(known, counts), "missing": _people(~known, counts)}
-    if not row["n"]:
-        return [row]
+    n, missing = _people(known, counts), _people(~known, counts)
+    if not n:
+        return [GroupSummary(n, missing)]
     spread = Distribution(values, counts, sampling).where(known)
-    quartiles = spread.quantiles(_QUARTILES)
+    median, q1, q3 = spread.quantiles(_QUARTILES)
     if mass is not None:
-        spread = Distribution(values[known], mass[known] * row["n"] / mass[known].sum())
-    deviation = spread.deviation(1) if row["n"] > 1 else np.nan
-    return [row | {"mean": spread.mean(), "sd": deviation} | dict(zip(("median", "q1", "q3"), quartiles))]
+        spread = Distribution(values[known], mass[known] * n / mass[known].sum())
+    sd = spread.deviation(1) if n > 1 else np.nan
+    return [GroupSummary(n, missing, mean=spread.mean(), sd=sd, median=median, q1=q1, q3=q3)]
 
 
-def _crude_p(fit: Fit, name: str, categorical: bool, all_rows: bool) -> float:
+def _crude_test(fit: Fit, name: str, categorical: bool, all_rows: bool) -> Test:
     if name in fit.encoding.matching or name in fit.options.set_columns:
         raise matching_error(name)
     variable, factors = fit.variables.get(name), fit.encoding.factors
@@ -180,4 +242,4 @@ def _crude_p(fit: Fit, name: str, categorical: bool, all_rows: bool) -> float:
     )
     codes = own or [f"C({quote(name)})" if categorical else quote(name)]
     model = variant(fit, [(code,) for code in codes], all_rows=all_rows)
-    return test_terms(model, model.encoding.terms).p_value
+    return test_terms(model, model.encoding.terms)

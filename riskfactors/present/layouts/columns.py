@@ -6,6 +6,7 @@ from riskfactors.data.values.columns import Column as Values
 from riskfactors.data.values.columns import missing_in
 from riskfactors.data.values.levels import Levels, format_value
 from riskfactors.document import numbers
+from riskfactors.document.cells import Cell, Count
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.formula.factors import refuse_unclear_text
 from riskfactors.formula.syntax import quote
@@ -19,23 +20,27 @@ _LINE = 60
 
 def columns_blocks(source: Source) -> list[Block]:
     """Each column's name as a formula must write it, its type, its levels or range, and its missing count."""
-    notes, labels, rows = list(source.frame.attrs.get("notes", ())), source.frame.attrs.get("labels", {}), []
-    for name in source.names:
-        label = (labels.get(name, ""),) * bool(labels)
-        try:
-            column = source.column(name)
-        except RiskFactorsError as error:
-            rows.append(Row((quote(name), "unusable", "", "", *label)))
-            notes.append(str(error))
-            continue
-        notes += source.typed.pop(name)[1]
-        missing = missing_in(column)
-        kind, values = _describe(name, column if missing is None else column[~missing], notes)
-        rows.append(Row((quote(name), kind, values, numbers.count(0 if missing is None else missing.sum()), *label)))
+    notes, labels = list(source.frame.attrs.get("notes", ())), source.frame.attrs.get("labels", {})
     columns = [Column("Column", "left"), Column("Type", "left"), Column("Levels or range", "left"), Column("Missing")]
+    rows = [_cells(source, name, notes) for name in source.names]
+    if labels:
+        columns.append(Column("Label", "left"))
+        rows = [(*cells, labels.get(name, "")) for name, cells in zip(source.names, rows)]
     caption = f"{numbers.counted(len(source.frame), 'row')}, {numbers.counted(len(rows), 'column')}"
-    table = Table(caption, (*columns, *[Column("Label", "left")] * bool(labels)), tuple(rows))
-    return [table, *[Bullets(tuple(notes), "Notes")] * bool(notes)]
+    table = Table(caption, tuple(columns), tuple(map(Row, rows)))
+    return [table, Bullets(tuple(notes), "Notes")] if notes else [table]
+
+
+def _cells(source: Source, name: str, notes: list[str]) -> tuple[Cell, ...]:
+    try:
+        column = source.column(name)
+    except RiskFactorsError as error:
+        notes.append(error.message)
+        return quote(name), "unusable", "", ""
+    notes += source.typed.pop(name)[1]
+    missing = missing_in(column)
+    kind, values = _describe(name, column if missing is None else column[~missing], notes)
+    return quote(name), kind, values, Count(0 if missing is None else int(missing.sum()))
 
 
 def _describe(name: str, column: Values, notes: list[str]) -> tuple[str, str]:
@@ -46,14 +51,14 @@ def _describe(name: str, column: Values, notes: list[str]) -> tuple[str, str]:
         try:
             refuse_unclear_text(column, quote(name))
         except RiskFactorsError as error:
-            notes.append(str(error))
+            notes.append(error.message)
         texts = [str(label) for label in column.labels[:_LINE]]
         fitting = max(1, int(np.searchsorted(np.cumsum([len(text) + 2 for text in texts]), _LINE)))
-        more = f", and {len(column.labels) - fitting:,} more" * (fitting < len(column.labels))
+        more = f", and {len(column.labels) - fitting:,} more" if fitting < len(column.labels) else ""
         return "categorical", ", ".join(text[:_LINE] for text in texts[:fitting]) + more
     if column.dtype.kind == "M":
         return "date", " to ".join(np.datetime_as_string(np.array([column.min(), column.max()]), unit="D"))
-    notes += map(str, code_note(name, column))
+    notes += code_note(name, column)
     if len(np.unique(column[:1000])) <= _FEW_VALUES and len(distinct := np.unique(column)) <= _FEW_VALUES:
         return "number", ", ".join(map(format_value, distinct.tolist()))
     return "number", f"{format_value(float(column.min()))} to {format_value(float(column.max()))}"

@@ -1,70 +1,94 @@
 """The layout of `rf.describe`: a paper's Table 1."""
 
 import math
-from collections.abc import Iterator, Mapping
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-import pandas as pd
-
+from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
 from riskfactors.document import numbers
+from riskfactors.document.cells import Cell, Count, CountAndPercent
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.present.labels import Names
-from riskfactors.present.layouts.contingency import count_and_percent
 from riskfactors.present.layouts.effects import MOST_LEVELS
 from riskfactors.present.wording import capitalised
 
+_FEWEST_FOR_MEAN = 3
+"""A mean and a standard deviation give away the values of one or two people."""
+_FEWEST_FOR_QUARTILES = 5
+"""The quartiles of fewer people are worked out from the least and the greatest value."""
 
-def description_table(description: pd.DataFrame, labels: Names | Mapping[str, str] | None = None) -> Table:
+
+def description_table(description: Description, names: Names) -> Table:
     """Each variable by group: n (%), or mean (SD) and median (quartiles), and the number missing."""
-    groups, tested = description.attrs["groups"], "p_value" in description
-    rows, footnotes = [], []
-    if description.missing.any() and description.percent.notna().any():
-        footnotes.append("Percentages are of those with a known value.")
-    if description["mean"].notna().any():
-        footnotes.append("SD, standard deviation; Q1 and Q3, lower and upper quartiles.")
-    names = labels if isinstance(labels, Names) else Names({**description.attrs["labels"], **(labels or {})})
-    records: Iterator[Any] = description.itertuples()
-    for name, own in groupby(records, lambda record: record.variable):
-        label = names[name]
-        levels = [list(level) for _, level in groupby(own, lambda record: record.level)]
-        if len(levels) > MOST_LEVELS:
-            footnotes.append(f"{label} is not listed: it has {len(levels):,} levels.")
+    headers = [f"{capitalised(group)} (n = {numbers.count(size)})" for group, size in description.groups.items()]
+    if description.is_tested:
+        headers.append("p")
+
+    def filled(*cells: Cell) -> tuple[Cell, ...]:
+        return (*cells, *("" for _ in headers[len(cells) - 1 :]))
+
+    rows, footnotes = [], list(_explanations(description.characteristics))
+    for each in description.characteristics:
+        label = names[each.name]
+        if len(each.lines) > MOST_LEVELS:
+            footnotes.append(f"{label} is not listed: it has {len(each.lines):,} levels.")
             continue
-        first = levels[0][0]
-        p = [numbers.p_value(first.p_value)] if tested else []
-        rows.append(Row((f"{label}, n (%)" if first.level else label, *[""] * len(groups), *p), "heading"))
-        rows += [Row((*cells, *[""] * tested), "level", 1) for cells in _lines(levels, names)]
-    headers = [f"{capitalised(group)} (n = {numbers.count(size)})" for group, size in groups.items()]
-    columns = (Column("Characteristic", "left"), *map(Column, headers + ["p"] * tested))
-    outcome = description.attrs["outcome"]
-    caption = f"Characteristics of {'the observations' if outcome.kind == 'count' else 'the participants'}"
+        heading = list(filled(f"{label}, n (%)" if each.is_categorical else label))
+        if description.is_tested:
+            heading[-1] = numbers.p_value(each.p_value)
+        rows.append(Row(tuple(heading), "heading"))
+        rows += [Row(filled(*cells), "level", 1) for cells in _lines(each, names)]
+    columns = (Column("Characteristic", "left"), *map(Column, headers))
+    footnotes += map(names.reworded, description.notes)
+    return Table(_caption(description, names), columns, tuple(rows), tuple(footnotes))
+
+
+def _caption(description: Description, names: Names) -> str:
+    outcome = description.outcome
     if outcome.is_binary:
-        caption = f"Characteristics of {' and '.join(groups)}"
-    elif len(groups) > 1:
-        caption += f", by {names.prose(outcome.name)}"
-    return Table(caption, columns, tuple(rows), (*footnotes, *map(names.reworded, description.attrs["notes"])))
+        return f"Characteristics of {' and '.join(description.groups)}"
+    caption = f"Characteristics of {'the observations' if outcome.kind == 'count' else 'the participants'}"
+    return f"{caption}, by {names.prose(outcome.name)}" if len(description.groups) > 1 else caption
 
 
-def _lines(levels: list[list[Any]], names: Names) -> Iterator[list[str]]:
-    first = levels[0]
-    if first[0].level:
-        for level in levels:
-            yield [
-                names.level(level[0].variable, level[0].level),
-                *(count_and_percent(each.n, each.percent) for each in level),
-            ]
+def _explanations(characteristics: Sequence[Characteristic]) -> Iterator[str]:
+    has_missing = any(group.missing for each in characteristics for group in each.lines[0])
+    if has_missing and any(each.is_categorical for each in characteristics):
+        yield "Percentages are of those with a known value."
+    sizes = [group.n for each in characteristics if not each.is_categorical for group in each.lines[0] if group.n]
+    if sizes:
+        yield "SD, standard deviation; Q1 and Q3, lower and upper quartiles."
+    if sizes and min(sizes) < _FEWEST_FOR_QUARTILES:
+        yield "A summary is withheld where it is of so few people that it would give away their own values."
+
+
+def _lines(characteristic: Characteristic, names: Names) -> Iterator[list[Cell]]:
+    first = characteristic.lines[0]
+    if characteristic.is_categorical:
+        for line in characteristic.lines:
+            yield [names.level(characteristic.name, line[0].level), *map(_share, line)]
     else:
         # The spread sets the decimals, so that a variable has the same in every cell, whatever its units.
         # They change at 2, 0.2 and so on, because many variables have a spread near 1.
         spread = max((each.sd for each in first if 0 < each.sd < math.inf), default=2.0)
         decimals = 0 if spread >= 100 else max(numbers.decimals_for(spread / 2), 1)
-
-        def cell(template: str, *values: float) -> str:
-            shown = (numbers.fixed(value, decimals) for value in values)
-            return numbers.MISSING if math.isnan(values[0]) else template.format(*shown)
-
-        yield ["Mean (SD)", *(cell("{} ({})", each.mean, each.sd) for each in first)]
-        yield ["Median (Q1, Q3)", *(cell("{} ({}, {})", each.median, each.q1, each.q3) for each in first)]
+        yield ["Mean (SD)", *(_mean(each, decimals) for each in first)]
+        yield ["Median (Q1, Q3)", *(_median(each, decimals) for each in first)]
     if any(each.missing for each in first):
-        yield ["Missing, n", *(numbers.count(each.missing) for each in first)]
+        yield ["Missing, n", *(Count(each.missing) for each in first)]
+
+
+def _share(group: GroupSummary) -> Cell:
+    return Count(group.n) if math.isnan(group.percent) else CountAndPercent(group.n, group.percent)
+
+
+def _mean(group: GroupSummary, decimals: int) -> str:
+    if group.n < _FEWEST_FOR_MEAN:
+        return numbers.MISSING
+    return f"{numbers.fixed(group.mean, decimals)} ({numbers.fixed(group.sd, decimals)})"
+
+
+def _median(group: GroupSummary, decimals: int) -> str:
+    if group.n < _FEWEST_FOR_QUARTILES:
+        return numbers.MISSING
+    median, q1, q3 = (numbers.fixed(value, decimals) for value in (group.median, group.q1, group.q3))
+    return f"{median} ({q1}, {q3})"

@@ -1,8 +1,9 @@
 """What a reviewer needs to check the analysis, and what the authors still owe."""
 
 import platform
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from enum import Enum, auto
 from importlib import import_module
 from typing import Any
 
@@ -12,38 +13,45 @@ from riskfactors.model.options import Options
 from riskfactors.present.layouts.effects import MOST_LEVELS
 from riskfactors.present.layouts.models import comparison_table
 from riskfactors.present.layouts.standard import coefficients_table
-from riskfactors.present.wording import capitalised, joined, plural
+from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.fingerprint import fingerprint
 from riskfactors.reporting.sections.parts import Parts, attempt
 from riskfactors.version import __version__
 
-# Each item of the STROBE checklist, the sections that help with it, and what no program can supply.
-_STROBE = [
-    ("1–3. Title, abstract and aims", (), "The design, the background and the hypotheses."),
+
+class Strobe(Enum):
+    """The items of the STROBE checklist that a section can help with."""
+
+    METHODS = auto()
+    FLOW = auto()
+    DESCRIPTION = auto()
+    RESULTS = auto()
+    OTHER_ANALYSES = auto()
+
+
+# Each item of the checklist, what helps with it, and what no program can supply.
+_CHECKLIST = [
+    ("1–3. Title, abstract and aims", None, "The design, the background and the hypotheses."),
     (
         "4–6. Design, setting and participants",
-        (),
+        None,
         "Places, dates, eligibility, how people were chosen, and any matching criteria.",
     ),
-    ("7–8. Variables and measurement", (), "Definitions, diagnostic criteria and sources."),
-    ("9–10. Bias and study size", (), "What was done against bias, and how the size was decided."),
-    ("11. Quantitative variables", ("Methods",), "Why the groupings were chosen."),
-    ("12. Statistical methods", ("Methods",), "Why these confounders were chosen, and what was planned beforehand."),
-    ("13. Numbers at each stage", ("Participants",), "Those who were eligible or invited but are not in the data."),
-    ("14–15. Descriptive and outcome data", ("Table 1",), "Characteristics that are not in the model."),
-    ("16. Main results", ("Main table", "Models"), "Absolute risks, where they have a meaning."),
-    (
-        "17. Other analyses",
-        ("Dose-response", "Interaction", "Confounding", "Sensitivity"),
-        "Any analysis made elsewhere.",
-    ),
-    ("18–22. Discussion and funding", (), "Key results, limitations, interpretation, generalisability and funders."),
+    ("7–8. Variables and measurement", None, "Definitions, diagnostic criteria and sources."),
+    ("9–10. Bias and study size", None, "What was done against bias, and how the size was decided."),
+    ("11. Quantitative variables", Strobe.METHODS, "Why the groupings were chosen."),
+    ("12. Statistical methods", Strobe.METHODS, "Why these confounders were chosen, and what was planned beforehand."),
+    ("13. Numbers at each stage", Strobe.FLOW, "Those who were eligible or invited but are not in the data."),
+    ("14–15. Descriptive and outcome data", Strobe.DESCRIPTION, "Characteristics that are not in the model."),
+    ("16. Main results", Strobe.RESULTS, "Absolute risks, where they have a meaning."),
+    ("17. Other analyses", Strobe.OTHER_ANALYSES, "Any analysis made elsewhere."),
+    ("18–22. Discussion and funding", None, "Key results, limitations, interpretation, generalisability and funders."),
 ]
 
 
-def appendix(context: Context, shown: Collection[str]) -> Parts:
-    """`shown` names the sections that the report has."""
+def appendix(context: Context, covering: Sequence[tuple[Strobe, str]]) -> Parts:
+    """`covering` has the headings of the report's sections, each after the item that it helps with."""
     yield from attempt(context, "The coefficients", coefficients(context))
     yield from attempt(context, "The comparison of models", comparison(context))
     yield Paragraph("To reproduce this report", strong=True)
@@ -53,10 +61,9 @@ def appendix(context: Context, shown: Collection[str]) -> Parts:
     if context.fit.has_data and not context.fit.design.is_partitioned:
         yield Paragraph("SHA-256 of the analysed values:")
         yield Code(fingerprint(context.models.values()))
-    headings = {"Main table": capitalised(plural(context.fit.scale.name)), "Table 1": "Characteristics"}
     rows = tuple(
-        Row((item, ", ".join(headings.get(name, name) for name in where if name in shown) or "–", left))
-        for item, where, left in _STROBE
+        Row((text, ", ".join(heading for covered, heading in covering if covered is item) or "–", left))
+        for text, item, left in _CHECKLIST
     )
     columns = tuple(Column(header, "left") for header in ("Item", "Covered by", "Left to the authors"))
     yield Table("The STROBE checklist (von Elm and others 2007)", columns, rows)

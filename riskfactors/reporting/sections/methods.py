@@ -10,30 +10,44 @@ from riskfactors.design.design import Design
 from riskfactors.document import numbers
 from riskfactors.document.table import Paragraph
 from riskfactors.formula.factors import Factor
-from riskfactors.inference.estimates import IntervalKind
+from riskfactors.inference.estimates import RISK_RATIO, IntervalKind, TestKind
 from riskfactors.inference.robust import Sandwich
+from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present.formula_words import SPLINES, function_of, in_words
-from riskfactors.present.prose import mid_sentence
-from riskfactors.present.wording import interval_name, joined, penalty, plural, unit
+from riskfactors.present.wording import joined, penalty, plural, unit
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
+from riskfactors.study.flow import ReasonKind
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4
+_IN_A_SET = "whose matched set had no case or no control to analyse"
+# Rows with a count of zero stand for nobody, so they have no place here.
+_EXCLUDED = {
+    ReasonKind.MISSING: "with a missing value",
+    ReasonKind.NOT_IN_EVERY_MODEL: "whom another of the models could not include",
+    ReasonKind.SET_WITHOUT_CASE: _IN_A_SET,
+    ReasonKind.SET_WITHOUT_CONTROL: _IN_A_SET,
+    ReasonKind.ZERO_WEIGHT: "with a weight of zero",
+}
 
 
 def methods(context: Context, further: Sequence[str]) -> Parts:
     """`further` holds the sentences of the other sections."""
-    yield Paragraph(" ".join([*_model(context), *_terms(context), *_design(context), _missing(context)]))
+    yield Paragraph(
+        " ".join([*_model(context), *_terms(context), *_selection(context), *_design(context), _missing(context)])
+    )
     yield Paragraph(" ".join([*_inference(context), *further, f"Analyses used riskfactors {__version__} for Python."]))
 
 
 def _model(context: Context) -> Iterator[str]:
     fit = context.fit
-    limits = f", with {numbers.confidence(context.alpha)} confidence intervals (CIs)" * (not fit.options.is_penalised)
+    limits = (
+        f", with {numbers.confidence(context.alpha)} confidence intervals (CIs)" if fit.inference.has_errors else ""
+    )
     yield (
-        f"We used {mid_sentence(fit.title)} to estimate {plural(fit.scale.name)} "
+        f"We used {title_in_a_sentence(fit.title)} to estimate {plural(fit.scale.name)} "
         f"({fit.scale.abbreviation}s) for {outcome_phrase(context)}{limits}."
     )
     yield from _family(context)
@@ -61,13 +75,14 @@ def _family(context: Context) -> Iterator[str]:
     if fit.options.family == "poisson" and fit.dispersion:
         ratio = numbers.significant(fit.dispersion)
         yield f"Because the counts were overdispersed, their variance was taken to be {ratio} times their mean."
-    if fit.options.family == "poisson" and fit.scale.name == "risk ratio" and fit.sandwich:
+    if fit.options.family == "poisson" and fit.scale == RISK_RATIO and fit.sandwich:
         yield "This is the modified Poisson method for a binary outcome (Zou 2004)."
     if fit.options.is_penalised:
         free = joined(list(map(names.prose, fit.options.unpenalized)))
+        exceptions = f", except those of {free}" if free else ""
         yield (
             f"Coefficients of standardised variables were shrunk by {penalty(fit)}, on the scale of Friedman and "
-            f"others (2010){f', except those of {free}' * bool(free)}."
+            f"others (2010){exceptions}."
         )
 
 
@@ -97,7 +112,8 @@ def _ratios(context: Context) -> str:
         return f" (the ratio of cases to controls was {joined(parts)})"
 
     def span(counts: np.ndarray, noun: str) -> str:
-        return f"{counts.min():,} to " * int(counts.min() < counts.max()) + numbers.counted(counts.max(), noun)
+        most = numbers.counted(counts.max(), noun)
+        return f"{counts.min():,} to {most}" if counts.min() < counts.max() else most
 
     return f", each of {span(cases, 'case')} and {span(controls, 'control')}"
 
@@ -117,7 +133,7 @@ def _terms(context: Context) -> Iterator[str]:
     }
     terms = joined([names.prose(each.name) for each in variables]) or "no variable"
     if products:
-        terms += f", with the interaction{'s' * (len(products) > 1)} of {'; of '.join(products)}"
+        terms += f", with the {'interactions' if len(products) > 1 else 'interaction'} of {'; of '.join(products)}"
     yield f"{subject} included {terms}."
     if lines := [names.prose(each.name) for each in variables if each.kind == "linear"]:
         yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else 'a linear term'}."
@@ -144,6 +160,13 @@ def _terms(context: Context) -> Iterator[str]:
         yield f"The reference {'categories were' if len(references) > 1 else 'category was'} {joined(references)}."
     if offset := fit.encoding.offset:
         yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
+
+
+def _selection(context: Context) -> Iterator[str]:
+    """How the terms or the penalty were chosen. The notes say it, since a saved or edited model keeps only them."""
+    for note in context.fit.fitting_notes:
+        if note.topic == "selection":
+            yield context.names.reworded(note)
 
 
 def _points(context: Context, factor: Factor, kind: str) -> str:
@@ -202,37 +225,39 @@ def _sandwich(context: Context, sandwich: Sandwich) -> str:
 
 def _missing(context: Context) -> str:
     flow = context.fit.flow
-    lost = {"missing": 0, "not in every": 0, "in a set": 0, "a weight": 0}
+    lost = dict.fromkeys(_EXCLUDED.values(), 0)
     for reason, count in flow.excluded:
-        for kind in lost:
-            lost[kind] += count.people * reason.startswith(kind)
-    causes = {
-        "missing": "with a missing value",
-        "not in every": "whom another of the models could not include",
-        "in a set": "whose matched set had no case or no control to analyse",
-        "a weight": "with a weight of zero",
-    }
-    parts = [f"{number:,} {causes[kind]}" for kind, number in lost.items() if number]
+        if count.people:
+            lost[_EXCLUDED[reason.kind]] += count.people
+    parts = [f"{number:,} {cause}" for cause, number in lost.items() if number]
     if not parts:
-        noun = "observation" if context.fit.outcome.kind == "count" else "one"
-        return f"No {noun} was excluded, as no value was missing."
-    imputed = "; no value was imputed (complete-case analysis)" * bool(lost["missing"] or lost["not in every"])
-    return f"Of {flow.read.people:,} {unit(context.fit)[1]}, we excluded {joined(parts)}{imputed}."
+        nobody = "No observation" if context.fit.outcome.kind == "count" else "No one"
+        return f"{nobody} was excluded, as no value was missing."
+    text = f"Of {flow.read.people:,} {unit(context.fit)[1]}, we excluded {joined(parts)}"
+    if any(reason.kind in (ReasonKind.MISSING, ReasonKind.NOT_IN_EVERY_MODEL) for reason, _ in flow.excluded):
+        text += "; no value was imputed (complete-case analysis)"
+    return f"{text}."
 
 
 def _inference(context: Context) -> Iterator[str]:
     fit = context.fit
-    if fit.options.is_penalised:
+    usual = fit.inference.usual_interval(context.interval)
+    if usual is None:
         yield "Shrunken estimates have no valid confidence intervals or p-values, so none is given."
         return
-    kind = f"by the {interval_name(fit, context.effects.interval).removeprefix('robust ')} method"
     if fit.sandwich and fit.sandwich.reference == "satterthwaite":
         kind = "from the t distribution with Satterthwaite's degrees of freedom"
     elif (df := fit.inference.df) < np.inf:
         kind = f"from the t distribution on {df:,} degrees of freedom"
+    else:
+        kind = f"by the {IntervalKind.WALD if usual is IntervalKind.ROBUST else usual} method"
     yield f"Confidence intervals were {kind}, and p-values were two-sided."
-    rows = context.effects.rows
-    profiled = dict.fromkeys(row.comparison.variable for row in rows if row.estimate.method is IntervalKind.PROFILE)
-    if profiled and context.interval is None:
-        names = joined(list(map(context.names.prose, profiled)))
-        yield f"Because some categories were sparse, the intervals for {names} were by profile likelihood instead."
+    unusual: dict[tuple[IntervalKind, TestKind | None], dict[str, None]] = {}
+    for effect in context.effects.rows:
+        estimate = effect.estimate
+        if estimate.method not in (usual, None) and not np.isnan(estimate.p_value):
+            unusual.setdefault((estimate.method, estimate.test), {})[effect.comparison.variable] = None
+    for (method, test), variables in unusual.items():
+        names = joined(list(map(context.names.prose, variables)))
+        opening = "Because some categories were sparse, the" if method.is_profile else "The"
+        yield f"{opening} intervals for {names} were by the {method} method instead, with p-values from the {test}."

@@ -2,7 +2,7 @@
 
 from math import prod
 
-from riskfactors.analysis.descriptive.description import describe
+from riskfactors.analysis.descriptive.description import description_of
 from riskfactors.document.table import Paragraph
 from riskfactors.present.layouts.description import description_table
 from riskfactors.present.layouts.rates import rates_table
@@ -25,4 +25,4 @@ def characteristics(context: Context) -> Parts:
         if fit.outcome.kind == "count" and fit.nobs <= prod(len(each.levels) for each in fit.variables.values()):
             return
     if fit.variables:
-        yield description_table(describe(context.fit, p_values=context.p_values), context.names)
+        yield description_table(description_of(fit, p_values=context.p_values), context.names)

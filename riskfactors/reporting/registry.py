@@ -1,0 +1,179 @@
+"""Every section of a report and every table of `rf.table`, in the report's order. A new analysis is one entry here."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.parts import Message, Option
+from riskfactors.present.layouts.standard import term_tests_table
+from riskfactors.present.wording import capitalised, plural
+from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections import (
+    appendix,
+    checks,
+    dose_response,
+    estimates,
+    exposures,
+    forest,
+    interactions,
+    participants,
+    prediction,
+    sensitivity,
+    summary,
+)
+from riskfactors.reporting.sections.appendix import Strobe
+from riskfactors.reporting.sections.parts import Parts
+
+Build = Callable[[Context], Parts]
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    """What `sections=` and `kind=` call it."""
+    section: Build | None = None
+    """Its section of a report, if it has one. One that yields nothing does not apply."""
+    table: Build | None = None
+    """For `rf.table`, which takes the first table that this yields."""
+    needs: str = ""
+    """What it needs in order to apply."""
+    table_needs: str = ""
+    """The same for `rf.table`, where that differs."""
+    options: tuple[str, ...] = ()
+    """Which of `exposures`, `per` and `p_values` its table obeys."""
+    aliases: tuple[str, ...] = ()
+    heading: Callable[[Context], str] | None = None
+    """By default, its name."""
+    is_usual: Callable[[Context], bool] = lambda context: True
+    """Whether a report has it unasked."""
+    strobe: Strobe | None = None
+    """The item of the checklist that its tables help with."""
+    is_numbered: bool = True
+
+    def title(self, context: Context) -> str:
+        return self.heading(context) if self.heading else self.name
+
+
+def _both(name: str, build: Build, **details: Any) -> Entry:
+    """A section whose first table can be had by itself."""
+    return Entry(name, build, build, **details)
+
+
+def _one_interaction(context: Context) -> Parts:
+    pairs = [pair for pair in interactions.pairs(context) if set(context.exposures) <= set(pair)]
+    if len(context.exposures) == 2:
+        pairs = [(context.exposures[0], context.exposures[1])]
+    if len(pairs) == 1:
+        yield from interactions.interaction_of(context, *pairs[0])
+
+
+def _one_curve(context: Context) -> Parts:
+    names = context.exposures or dose_response.curved(context)
+    if len(names) == 1:
+        yield from dose_response.curves_of(context, names[0])
+
+
+def _term_tests(context: Context) -> Parts:
+    yield term_tests_table(context.fit, context.names)
+
+
+_AN_EFFECT = "a variable with an effect to show"
+_MODELS = "two or more models"
+
+# These two tell of the other sections, so a report writes them last.
+METHODS = Entry("Methods", strobe=Strobe.METHODS)
+APPENDIX = Entry("Appendix")
+SUMMARY = Entry("Summary", summary.summary)
+
+ENTRIES = (
+    SUMMARY,
+    METHODS,
+    # The flow has no number, so that the characteristics are Table 1, as in a paper.
+    _both("Participants", participants.participants, strobe=Strobe.FLOW, is_numbered=False),
+    _both(
+        "Table 1",
+        participants.characteristics,
+        needs="a variable",
+        options=("p_values",),
+        aliases=("Characteristics",),
+        heading=lambda context: "Characteristics",
+        strobe=Strobe.DESCRIPTION,
+    ),
+    _both(
+        "Main table",
+        estimates.crude_and_adjusted,
+        needs=_AN_EFFECT,
+        options=("per",),
+        aliases=("Crude and adjusted", "Main"),
+        heading=lambda context: capitalised(plural(context.fit.scale.name)),
+        strobe=Strobe.RESULTS,
+    ),
+    Entry("Adjusted", table=estimates.adjusted, needs=_AN_EFFECT, options=("per",)),
+    _both("Models", estimates.models, needs=_MODELS, options=("per",), strobe=Strobe.RESULTS),
+    Entry("Forest plot", forest.forest, needs=_AN_EFFECT, aliases=("Forest",)),
+    Entry(
+        "Dose-response",
+        dose_response.curves,
+        _one_curve,
+        needs="a variable that enters as a curve, such as rcs(age, 4)",
+        table_needs=Message("a model with one curve, or one variable in {}", Option("exposures")),
+        options=("exposures",),
+        strobe=Strobe.OTHER_ANALYSES,
+    ),
+    Entry(
+        "Interaction",
+        interactions.interactions,
+        _one_interaction,
+        needs="a product term, such as alcohol * tobacco",
+        table_needs=Message("a model with one product term, or two variables in {}", Option("exposures")),
+        options=("exposures",),
+        strobe=Strobe.OTHER_ANALYSES,
+    ),
+    _both(
+        "Confounding",
+        exposures.confounding,
+        needs=Message("{}, and a covariate beside them", Option("exposures")),
+        options=("exposures", "per"),
+        strobe=Strobe.OTHER_ANALYSES,
+    ),
+    _both(
+        "Attributable fractions",
+        exposures.attributable_fractions,
+        needs=Message("{}, and unpenalised ratios for cases or events", Option("exposures")),
+        options=("exposures",),
+    ),
+    Entry("Sensitivity", sensitivity.sensitivity, needs=_AN_EFFECT, strobe=Strobe.OTHER_ANALYSES),
+    Entry(
+        "E-values",
+        table=sensitivity.e_values,
+        needs="a variable whose effect is an unpenalised ratio",
+        options=("exposures", "per"),
+    ),
+    Entry(
+        "Prediction",
+        prediction.prediction,
+        needs="an unmatched study of cases and controls",
+        is_usual=lambda context: prediction.is_usual(context.fit),
+    ),
+    _both("Diagnostics", checks.diagnostics, needs="a variable"),
+    Entry("Tests", table=_term_tests),
+    Entry("Coefficients", table=appendix.coefficients, needs="a coefficient"),
+    Entry("Comparison", table=appendix.comparison, needs=_MODELS),
+    APPENDIX,
+)
+SECTIONS = {entry.name: entry for entry in ENTRIES if entry.section or entry in (METHODS, APPENDIX)}
+TABLES = {entry.name: entry for entry in ENTRIES if entry.table}
+
+
+def chosen(option: str, name: object, choices: Mapping[str, Entry], context: Context) -> Entry:
+    """The entry with that name, alias or heading, whatever the case, spaces, hyphens and plural."""
+
+    def folded(text: str) -> str:
+        return re.sub(r"[\W_]", "", text).casefold().removesuffix("s")
+
+    for entry in choices.values():
+        if isinstance(name, str) and folded(name) in map(folded, (entry.name, *entry.aliases, entry.title(context))):
+            return entry
+    raise RiskFactorsError("{} names {!r}, which is not known. {}", Option(option), name, suggestion(name, choices))
