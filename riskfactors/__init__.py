@@ -36,10 +36,12 @@ if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors.model.fitting import fit as fit
     from riskfactors.reporting.single_tables import table as table
     from riskfactors.reporting.writing import report as report
+    from riskfactors.study.study import Study as Study
 
 _HOMES = {
     "Estimate": "inference.estimates",
     "Fit": "model.fit",
+    "Study": "study.study",
     "Test": "inference.estimates",
     "attributable_fraction": "analysis.effects.attributable",
     "compare": "analysis.effects.nested_models",

@@ -169,9 +169,9 @@ def toml_value(rng, depth=2):
 def study_text(rng):
     lines = {"data": '"rows.csv"', "formula": json.dumps(formula(rng) if rng.random() < 0.1 else "y ~ x + g")}
     for _ in range(rng.choice([1, 1, 2])):
-        key, (_, is_right) = rng.choice([item for group in KEYS.values() for item in group.items()])
+        key, kind = rng.choice(list(KEYS.items()))
         values = [toml_value(rng) for _ in range(20)]
-        lines[key] = next((v for v in values if is_right(tomllib.loads(f"a = {v}")["a"])), values[0])
+        lines[key] = next((v for v in values if kind.is_written(tomllib.loads(f"a = {v}")["a"])), values[0])
     text = "\n".join(f"{key} = {value}" for key, value in lines.items())
     return garbled(rng, text) if rng.random() < 0.15 else text
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 import riskfactors as rf
 from riskfactors.cli import options
 from riskfactors.cli.streams import show, tell
+from riskfactors.options.table import DESIGN, EFFECTS, FIT, MISSING, MODEL, PREDICTION, READING, REPORT, SCREEN
 from riskfactors.output import write_whole
 
 if TYPE_CHECKING:
     from riskfactors.data.missing_codes import Missing
-    from riskfactors.model.analysis_plan import Study
+    from riskfactors.model.analysis_plan import AnalysisPlan
     from riskfactors.model.fit import Fit
     from riskfactors.study.plan import Source
 
@@ -27,12 +28,12 @@ def fit(arguments: Namespace) -> None:
     from riskfactors.document.text import to_console
     from riskfactors.present.layouts.fits import fit_blocks
 
-    study = _study(arguments)
-    _refuse_overwriting(study.data, {"the study file": arguments.data}, {"--save": arguments.save})
-    shown = {option.name: study.report[option.name] for option in options.EFFECTS if option.name in study.report}
-    *_, model = study.fit().values()
+    plan = _plan(arguments)
+    _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--save": arguments.save})
+    shown = {option.name: plan.report[option.name] for option in EFFECTS if option.name in plan.report}
+    *_, model = plan.fit().values()
     if arguments.format == "text":
-        result = to_console(fit_blocks(model, labels=study.report.get("labels"), **shown)) + "\n"
+        result = to_console(fit_blocks(model, labels=plan.report.get("labels"), **shown)) + "\n"
     else:
         result = to_csv(model.effects(**shown)) if arguments.format == "csv" else _json(model, shown)
         _tell_notes(model.notes)
@@ -44,13 +45,13 @@ def fit(arguments: Namespace) -> None:
 def report(arguments: Namespace) -> None:
     from riskfactors.document.formats import require_format
 
-    study = _study(arguments)
+    plan = _plan(arguments)
     outputs = {"--output": arguments.output, "--save": arguments.save}
-    _refuse_overwriting(study.data, {"the study file": arguments.data}, outputs)
+    _refuse_overwriting(plan.data, {"the study file": arguments.data}, outputs)
     require_format(arguments.output)  # a wrong suffix should not cost a fit
-    fits = study.fit()
+    fits = plan.fit()
     *_, model = fits.values()
-    rf.report(fits if len(fits) > 1 else model, arguments.output, **study.report)
+    rf.report(fits if len(fits) > 1 else model, arguments.output, **plan.report)
     if arguments.save is not None:
         model.save(arguments.save)
     _tell_notes(model.notes)
@@ -69,7 +70,7 @@ def screen(arguments: Namespace) -> None:
     from riskfactors.study.declared_codes import with_codes
 
     _refuse_overwriting(arguments.data, {}, {"--output": arguments.output})
-    chosen = options.chosen(arguments, options.SCREEN)
+    chosen = options.chosen(arguments, SCREEN)
     if "exposures" not in chosen:
         raise rf.RiskFactorsError("Say which columns to screen, such as --exposures 'snp_*' or --exposures ham,eggs.")
     suffix = os.path.splitext(arguments.output or "")[1].lower()
@@ -78,8 +79,8 @@ def screen(arguments: Namespace) -> None:
         raise rf.RiskFactorsError(
             f"A screen is not written as {suffix}. Name a .csv, .json or .txt file, or give --format."
         )
-    design = Options(**options.chosen(arguments, options.SCREENED_MODEL))
-    request = with_codes(Request(**options.chosen(arguments, options.READING)), design, [parse(arguments.formula)])
+    design = Options(**options.chosen(arguments, (*DESIGN, *MODEL)))
+    request = with_codes(Request(**options.chosen(arguments, READING)), design, [parse(arguments.formula)])
     alpha = chosen.get("alpha", 0.05)
     table = screen_data(arguments.formula, arguments.data, chosen["exposures"], design, alpha, Scope(), request)
     if form == "text":
@@ -103,7 +104,7 @@ def predict(arguments: Namespace) -> None:
     from riskfactors.model.prediction import caveat
 
     _refuse_overwriting(arguments.data, {"the model": arguments.model}, {"--output": arguments.output})
-    chosen = options.chosen(arguments, options.PREDICTION)
+    chosen = options.chosen(arguments, PREDICTION)
     model = rf.load(arguments.model)
     data = _new_rows(arguments, model)
     result = to_csv(_predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
@@ -124,7 +125,7 @@ def _new_rows(arguments: Namespace, model: Fit) -> Any:
 
     names, remembered = model.encoding.column_levels, by_column(model.options.missing)
     stored = list(map(stored_name, names))
-    codes = by_column(options.chosen(arguments, [options.MISSING]).get("missing"))
+    codes = by_column(options.chosen(arguments, [MISSING]).get("missing"))
     remembered, codes = (by_matching_column(each, stored) for each in (remembered, codes))
     for name in stored:
         if own := codes_of(name, remembered, model.options.design_columns):
@@ -156,7 +157,7 @@ def columns(arguments: Namespace) -> None:
     from riskfactors.document.text import to_console
     from riskfactors.present.layouts.columns import columns_blocks
 
-    missing = options.chosen(arguments, [options.MISSING]).get("missing")
+    missing = options.chosen(arguments, [MISSING]).get("missing")
     show(to_console(columns_blocks(_opened(arguments, lambda name: True, missing))) + "\n")
 
 
@@ -179,7 +180,7 @@ def cluster(arguments: Namespace) -> AbstractContextManager[None]:
     from riskfactors.data.readers.pieces import as_pieces
     from riskfactors.design.partitions.tasks import scheduler
 
-    if as_pieces(_study(arguments).data) is None:
+    if as_pieces(_plan(arguments).data) is None:
         raise rf.RiskFactorsError("--scheduler is for a folder or pattern of files. One file is fitted in memory.")
     return scheduler(arguments.scheduler)
 
@@ -189,31 +190,35 @@ def _opened(arguments: Namespace, wanted: Callable[[str], bool], missing: Missin
     from riskfactors.formula.expressions import Scope
     from riskfactors.study.plan import open_source
 
-    request = Request(**options.chosen(arguments, options.READING), missing=missing, wanted=wanted)
+    request = Request(**options.chosen(arguments, READING), missing=missing, wanted=wanted)
     return open_source(arguments.data, Scope(), request)
 
 
-def _study(arguments: Namespace) -> Study:
-    """The study on the command line, or in a study file whose keys the options override."""
+def _plan(arguments: Namespace) -> AnalysisPlan:
+    """The analysis on the command line, or in a study file whose keys the options override."""
     from riskfactors.data.missing_codes import by_column
-    from riskfactors.model.analysis_plan import Study
+    from riskfactors.model.analysis_plan import AnalysisPlan
 
     if arguments.data.lower().endswith(".toml") != (arguments.formula is None):
         raise rf.RiskFactorsError('Give DATA and a "formula" in quotes, or else a study file (.toml) alone.')
     if arguments.formula is None:
         from riskfactors.reporting.study_file import read_study
 
-        study = read_study(arguments.data)
+        plan = read_study(arguments.data)
     else:
-        study = Study(arguments.data, {"": arguments.formula})
-    groups = {"design": options.MODEL, "reading": options.READING, "report": (*options.EFFECTS, *options.WORDING)}
-    merged: dict[str, Any] = {name: dict(getattr(study, name)) for name in groups}
-    merged["design"]["missing"] = by_column(study.design.get("missing"))
-    for name, group in groups.items():
-        for key, value in options.chosen(arguments, group).items():
-            before = merged[name].get(key)
-            merged[name][key] = before | value if isinstance(before, dict) and isinstance(value, dict) else value
-    return replace(study, **merged)
+        plan = AnalysisPlan(arguments.data, {"": arguments.formula})
+    declared = {**plan.arguments, "missing": by_column(plan.arguments.get("missing"))}
+    return replace(
+        plan,
+        arguments=_overridden(declared, options.chosen(arguments, (*READING, *FIT))),
+        report=_overridden(plan.report, options.chosen(arguments, REPORT)),
+    )
+
+
+def _overridden(keys: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A dict is overridden name by name."""
+    joined = {name: keys[name] | value for name, value in flags.items() if name in keys and isinstance(value, dict)}
+    return {**keys, **flags, **joined}
 
 
 def _json(model: Fit, shown: dict[str, Any]) -> str:

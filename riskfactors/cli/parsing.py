@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from riskfactors.cli import options, spelling
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.options import table
 from riskfactors.version import __version__
 
 _DATA = "a data file, or the name of a bundled dataset"
@@ -74,27 +75,27 @@ def build_parser() -> argparse.ArgumentParser:
     report = command("report", "fit a model and write a paper's tables, figures and methods")
     _declare_model(report)
     report.add_argument("-o", "--output", required=True, metavar="FILE", help="the report: .html, .docx or .md")
-    options.declare(report, "wording", options.WORDING)
+    options.declare(report, "wording", table.WORDING)
 
     screen = command("screen", "add each of many exposures alone to one adjustment model")
     screen.add_argument("data", metavar="DATA", help=_DATA)
     screen.add_argument("formula", metavar="FORMULA", help='the adjustment model, in quotes: "outcome ~ age + sex"')
     screen.add_argument("--format", choices=("text", "csv", "json"), help="by default, as FILE's suffix says, or text")
     screen.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
-    options.declare(screen, "the screen", options.SCREEN)
-    options.declare(screen, "the model", options.SCREENED_MODEL)
-    options.declare(screen, "the data file", options.READING)
+    options.declare(screen, "the screen", table.SCREEN)
+    options.declare(screen, "the model", (*table.DESIGN, *table.MODEL))
+    options.declare(screen, "the data file", table.READING)
 
     predict = command("predict", "give each row's predicted risk, count, mean or class from a saved model, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")
     predict.add_argument("data", metavar="DATA", help=_DATA)
     predict.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
-    options.declare(predict, "the predictions", options.PREDICTION)
-    options.declare(predict, "the data file", (*options.READING, options.MISSING))
+    options.declare(predict, "the predictions", table.PREDICTION)
+    options.declare(predict, "the data file", (*table.READING, table.MISSING))
 
     columns = command("columns", "show each column's type, levels or range, and missing count")
     columns.add_argument("data", metavar="DATA", help=_DATA)
-    options.declare(columns, "the data file", (*options.READING, options.MISSING))
+    options.declare(columns, "the data file", (*table.READING, table.MISSING))
 
     datasets = command("datasets", "list the bundled datasets, or show one's codebook")
     datasets.add_argument("name", metavar="NAME", nargs="?", help="the dataset to describe")
@@ -112,9 +113,9 @@ def _declare_model(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--save", metavar="FILE", help="save the model as JSON, for 'riskfactors predict'")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="the Dask scheduler for a folder or pattern of files")
-    options.declare(parser, "the model", options.MODEL)
-    options.declare(parser, "the data file", options.READING)
-    options.declare(parser, "the estimates", options.EFFECTS)
+    options.declare(parser, "the model", table.FIT)
+    options.declare(parser, "the data file", table.READING)
+    options.declare(parser, "the estimates", table.EFFECTS)
 
 
 def _examples(lines: list[str]) -> str:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
-from riskfactors.cli import options
 from riskfactors.messages.errors import suggestion
+from riskfactors.options import table
 
-_OPTIONS = {each.name: each for each in (*options.MODEL, *options.READING, *options.EFFECTS, *options.PREDICTION)}
+_OPTIONS = {each.name: each for each in (*table.FIT, *table.READING, *table.EFFECTS, *table.PREDICTION)}
 # The first two branches pass over what a message quotes from the user: a name, and an underlined formula.
 _ARGUMENT = re.compile(
     rf"(?<![\w=])'[^'\n]*'|\n    .*|(?<!\S)(?P<name>{'|'.join(_OPTIONS)})=(?![={{\[])"
@@ -28,8 +28,8 @@ def as_typed(message: str) -> str:
             return found[0]
         named = _OPTIONS[found["name"]]
         if found["value"] == "False":
-            return named.denied
-        return f"{named.typed} " if found["value"] == "" else named.typed
+            return named.denying_flag
+        return f"{named.flag} " if found["value"] == "" else named.flag
 
     return _ARGUMENT.sub(option, _MISSING.sub(_missing_as_typed, message))
 

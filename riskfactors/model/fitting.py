@@ -1,26 +1,28 @@
 """From a formula, data and options to a Fit."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any, Literal
 
-import pandas as pd
-
+from riskfactors.data.held import HeldData
 from riskfactors.data.missing_codes import Missing
-from riskfactors.data.protection import Origin
-from riskfactors.data.readers.pieces import as_pieces
-from riskfactors.data.request import Request
+from riskfactors.data.readers.pieces import Pieces
+from riskfactors.data.request import Request, Wanted, any_spelling
 from riskfactors.design.building import build_design
-from riskfactors.formula import terms as formulas
-from riskfactors.formula.expressions import Scope
+from riskfactors.formula.expressions import Scope, mentioned
+from riskfactors.formula.terms import Formula, parse
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
+from riskfactors.options.table import BY_NAME, READING
 from riskfactors.progress import progress
 from riskfactors.study.declared_codes import with_codes
-from riskfactors.study.plan import Source, open_source
-from riskfactors.study.spelling import as_written
+from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Source, open_source
+from riskfactors.study.spelling import as_written, with_declarations
+from riskfactors.study.study import Study, hold, joined_design
 
 
 def fit(
@@ -50,6 +52,7 @@ def fit(
 
     formula: such as "case ~ age + smoking", or "cases + controls ~ ..." for grouped counts.
     data: a pandas, polars, Arrow or Dask table; a file, or a folder or pattern of them; or a bundled dataset's name.
+        Or an `rf.Study`, for which the design arguments here are shorthand. What both state must agree.
     case: the outcome value that means a case. 0/1, yes/no, case/control and the like need none.
     reference: the level that each variable's others are compared with, such as {"smoking": "never"}.
     levels: each variable's levels in order. Naming a numeric column here or in `reference` makes it categorical.
@@ -71,32 +74,95 @@ def fit(
     l1, l2: lasso and ridge penalties, on glmnet's scale. `unpenalized` names the terms that they spare.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data")}
-    return fit_data(formula, data, Options(**given), callers_scope())
-
-
-def open_table(data: Any, scope: Scope, request: Request | None = None) -> Source:
-    """One table, which remembers any folder or pattern that it came from."""
-    source = open_source(data, scope, request)
-    if patterns := Origin.named(data).patterns:
-        source.frame.attrs["patterns"] = patterns
-    return source
-
-
-def open_data(data: Any, scope: Scope, request: Request | None = None) -> Source:
-    """One table, or data in pieces."""
-    if isinstance(data, pd.DataFrame) or (pieces := as_pieces(data, request)) is None:
-        return open_table(data, scope, request)
-    from riskfactors.design.partitions.learning import PartitionedSource
-
-    pieces.header.attrs["patterns"] = Origin.named(data).patterns
-    return PartitionedSource(pieces.header, scope, pieces=pieces).with_missing(request or Request())
+    return _fit(formula, data, given, callers_scope())
 
 
 def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
-    if isinstance(formula, str | os.PathLike) and isinstance(data, str) and "~" in data[1:] and "~" not in str(formula):
-        raise RiskFactorsError(f"The formula comes first, and then the data: rf.fit({data!r}, {str(formula)!r}).")
-    parsed = formulas.parse(formula)
+    return _fit(formula, data, asdict(options), scope)
+
+
+def _fit(text: str, data: Any, arguments: Mapping[str, Any], scope: Scope) -> Fit:
     with progress("fitting"):
-        source = open_data(data, scope, with_codes(Request(), options, [parsed]))
-        source, options = as_written([parsed], source, options)
-        return fit_design(build_design(parsed, source, options), options)
+        formula, source, options = prepare(text, data, arguments, scope, in_pieces=True)
+        return fit_design(build_design(formula, source, options), options)
+
+
+def prepare(
+    text: str,
+    data: Any,
+    arguments: Mapping[str, Any],
+    scope: Scope,
+    *,
+    in_pieces: bool = False,
+    exposures: Wanted | None = None,
+) -> tuple[Formula, Source, Options]:
+    """THE way from a public call's formula, data or Study, and keyword arguments to (formula, source, Options).
+
+    It checks the arguments, joins them with a Study's, opens the data with their codes for missing, and spells the
+    columns as the formula does. Every call that takes `data` starts here, and does none of that itself.
+
+    arguments: each argument of `rf.fit` that the call takes, with None for one not given; and any of `sheet`,
+        `encoding` and `header`. A Study that declares a design argument which is not among the keys is refused.
+    in_pieces: the caller can work on partitioned data. Otherwise the source is one table.
+    exposures: tells the columns that the caller will add to the formula. A Study's `reference` and `levels` for them
+        join the Options, and of a file only these and the model's columns are loaded.
+    """
+    if isinstance(text, str | os.PathLike) and isinstance(data, str) and "~" in data[1:] and "~" not in str(text):
+        raise RiskFactorsError(f"The formula comes first, and then the data: rf.fit({data!r}, {str(text)!r}).")
+    formula = parse(text)
+    source, options = open_study([formula], data, arguments, scope, in_pieces=in_pieces, others=exposures)
+    source, options = as_written([formula], source, options)
+    if exposures is not None:
+        source, options = with_declarations(source, options, exposures)
+    return formula, source, options
+
+
+def open_study(
+    formulas: Collection[Formula],
+    data: Any,
+    arguments: Mapping[str, Any],
+    scope: Scope,
+    *,
+    in_pieces: bool,
+    others: Wanted | None,
+) -> tuple[Source, Options]:
+    """The first half of `prepare`, for any number of formulas. Given `others`, no other unused column is loaded."""
+    options = Options(**{name: value for name, value in arguments.items() if BY_NAME.get(name) not in READING})
+    unused = {}
+    if isinstance(data, Study):
+        for name in data.plan.stated:
+            if name not in arguments:
+                raise RiskFactorsError(
+                    "The Study has {}, which this analysis cannot allow for. Use rf.fit, or a Study without it.",
+                    Option(name),
+                )
+        design = joined_design(data, options).stated
+        unused = {name: design.pop(name) for name in BY_VARIABLE if name in design}
+        options = replace(options, **design)
+    request = with_codes(Request(), options, formulas)
+    if others is not None:
+        in_model = columns_needed(formulas, options)
+        request = replace(request, wanted=lambda name: others(name) or in_model(name))
+    held = hold(data, arguments, request, in_pieces)
+    # A Fit keeps the study, and must not keep a function that cannot be pickled.
+    held = replace(held, request=replace(held.request, wanted=None))
+    study = data if isinstance(data, Study) else DeclaredData(held, options)
+    return replace(_source(held, scope).with_missing(request), study=study, unused_declarations=unused), options
+
+
+def _source(held: HeldData, scope: Scope) -> Source:
+    if not isinstance(held.table, Pieces):
+        return Source(held.table, scope)
+    from riskfactors.design.partitions.learning import PartitionedSource
+
+    return PartitionedSource(held.frame, scope, pieces=replace(held.table, totals={}))
+
+
+def columns_needed(models: Collection[Formula], options: Options) -> Wanted:
+    """Tells whether some models could read a column."""
+    codes = [code for formula in models for code in (*formula.outcome, *formula.factors)]
+    return any_spelling(set(options.design_columns).union(*map(mentioned, filter(None, [*codes, options.offset]))))
+
+
+def open_table(data: Any, scope: Scope, request: Request | None = None) -> Source:
+    return open_source(data, scope, request)

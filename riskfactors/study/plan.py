@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 import pandas as pd
 
 from riskfactors.arrays import Mask
-from riskfactors.data.frames import as_frame
-from riskfactors.data.missing_codes import Code, Missing, by_column, without_codes
+from riskfactors.data.held import HeldData
+from riskfactors.data.missing_codes import ALL_COLUMNS, Code, Missing, by_column, without_codes
 from riskfactors.data.names import by_matching_column, match_column, no_such_column
 from riskfactors.data.request import Request
 from riskfactors.data.values.coded import Coded
@@ -18,11 +18,16 @@ from riskfactors.data.values.levels import Levels, plain
 from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option
+from riskfactors.options.table import DESIGN
+
+BY_VARIABLE = ("reference", "levels")
+"""The options that say how a formula's variables are coded."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The design arguments of `rf.fit`."""
+    """The design arguments of `rf.Study` and `rf.fit`, checked and copied; and a model's offset."""
 
     case: Any = None
     reference: Mapping[str, Any] = field(default_factory=dict)
@@ -35,6 +40,31 @@ class Plan:
     set_counts: str | Literal[False] | None = None
     """False says that each set stands for itself alone, whatever the frequency weights look like."""
     missing: Missing | None = None
+
+    def __post_init__(self) -> None:
+        for entry in DESIGN:
+            self._set(entry.name, entry.checked(getattr(self, entry.name)))
+        self._set("levels", {name: [plain(level) for level in order] for name, order in self.levels.items()})
+        self._set("reference", {name: plain(level) for name, level in self.reference.items()})
+        self._set("case", None if self.case is None else plain(self.case))
+        codes = by_column(self.missing)
+        self._set("missing", codes[ALL_COLUMNS] or None if list(codes) == [ALL_COLUMNS] else codes or None)
+        if self.set_counts and self.set_counts == self.freq_weights:
+            raise RiskFactorsError(
+                "{} is both {} and {}. Use one or the other.",
+                Name(self.set_counts),
+                Option("set_counts"),
+                Option("freq_weights"),
+            )
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The design arguments that were given."""
+        values = {entry.name: getattr(self, entry.name) for entry in DESIGN}
+        return {name: value for name, value in values.items() if value is not None and value != {}}
 
     @property
     def outcome_kind(self) -> str:
@@ -74,6 +104,13 @@ class Plan:
         return replace(self, reference=reference, levels=levels, **changes)
 
 
+class DeclaredData:
+    """What a Study is made of."""
+
+    def __init__(self, held: HeldData, plan: Plan) -> None:
+        self.held, self.plan = held, plan
+
+
 @dataclass(frozen=True)
 class Source:
     """A private view of the user's table, and the rows of it that a refit must keep to."""
@@ -94,6 +131,9 @@ class Source:
     vetted: frozenset[str] = frozenset()
     """The columns that an earlier model took as numbers. A refit does not doubt them again."""
     vetted_offset: str | None = None
+    study: DeclaredData | None = field(default=None, kw_only=True)
+    unused_declarations: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, kw_only=True)
+    """A Study's `reference` and `levels` for the variables that no formula has used yet."""
 
     @cached_property
     def names(self) -> Collection[str]:
@@ -149,7 +189,7 @@ class Source:
             raise no_such_column(name, self.all_names)
         series = self._bare[found]
         if series.ndim > 1:
-            raise RiskFactorsError(f"The data have more than one column called '{name}'. Rename all but one.")
+            raise RiskFactorsError("The data have more than one column called {}. Rename all but one.", Name(name))
         if (cause := self.frame.attrs.get("unusable", {}).get(found)) and series.isna().all():
             raise RiskFactorsError(cause)
         return without_codes(series, self.blanks[found]) if found in self.blanks else series
@@ -185,7 +225,6 @@ def with_names(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
 
 
 def open_source(data: Any, scope: Scope, request: Request | None = None) -> Source:
-    frame = as_frame(data, request)
-    if frame.columns.inferred_type != "string":
-        frame.columns = [str(name) for name in frame.columns]
-    return Source(frame, scope).with_missing(request or Request())
+    """A table with no model, such as new rows. An analysis starts from `model.fitting.prepare` instead."""
+    request = request or Request()
+    return Source(HeldData.open(data, request, in_pieces=False).frame, scope).with_missing(request)

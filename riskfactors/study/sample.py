@@ -133,6 +133,11 @@ def select_rows(
     return _consistent(Sample(rows, outcome, y, counts, flow, weights, matched, clustered, set_counts), plan)
 
 
+def count_rows(source: Source, plan: Plan) -> Flow:
+    """The flow of a study, before any model has an outcome or needs a column."""
+    return Selection(source.size, _counts(source, plan), None, None).flow()
+
+
 def _group_codes(source: Source, names: Sequence[str | None], selection: Selection) -> Integers | None:
     """A code for each combination of some identifiers, -1 where one is missing."""
     joint = None

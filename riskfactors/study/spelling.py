@@ -3,10 +3,11 @@
 They are renamed as the analyst wrote them, so that results, and every later option, use the analyst's names.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import TypeVar
 
-from riskfactors.data.names import match_column
+from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.formula.check_boxes import stored_name
 from riskfactors.formula.expressions import bind
@@ -17,10 +18,10 @@ SourceT = TypeVar("SourceT", bound=Source)
 PlanT = TypeVar("PlanT", bound=Plan)
 
 
-def as_written(formulas: Iterable[Formula], source: SourceT, plan: PlanT) -> tuple[SourceT, PlanT]:
+def as_written(formulas: Collection[Formula], source: SourceT, plan: PlanT) -> tuple[SourceT, PlanT]:
     """The source with each column as it is first written, and the plan in the same spelling.
 
-    The columns of an earlier model keep their names.
+    The columns of an earlier model keep their names. The plan gains what a Study declares of the formulas' variables.
     """
     codes = [code for formula in formulas for code in (*formula.outcome, *formula.factors)]
     columns, written = source.all_names, {stored_name(name): stored_name(name) for name in source.complete_on}
@@ -33,7 +34,25 @@ def as_written(formulas: Iterable[Formula], source: SourceT, plan: PlanT) -> tup
         written.setdefault(match_column(name, columns) or name, name)
     if changes := {column: name for column, name in written.items() if name != column}:
         source = source.renamed(changes)
-    return source, plan.spelt_as(source.all_names)
+    plan = plan.spelt_as(source.all_names)
+    if not source.unused_declarations:
+        return source, plan
+    if plan.outcome_kind not in ("nominal", "ordinal"):
+        codes = [code for formula in formulas for code in formula.factors]
+    expressions = [bind(code, source.all_names, source.scope) for code in codes]
+    used = {name for each in expressions for name in (each.bare_column, each.name)}
+    return with_declarations(source, plan, used.__contains__)
+
+
+def with_declarations(source: SourceT, plan: PlanT, is_used: Wanted) -> tuple[SourceT, PlanT]:
+    """Move a Study's `reference` and `levels` for some variables into the plan, whose own entries come first."""
+    unused, changes = {}, {}
+    for option, declared in source.unused_declarations.items():
+        entries = by_matching_column(declared, source.all_names)
+        changes[option] = {name: entry for name, entry in entries.items() if is_used(name)} | getattr(plan, option)
+        if left := {name: entry for name, entry in entries.items() if name not in changes[option]}:
+            unused[option] = left
+    return replace(source, unused_declarations=unused), replace(plan, **changes)
 
 
 def wanted_for(names: Iterable[str]) -> Wanted:

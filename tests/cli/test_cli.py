@@ -1,6 +1,5 @@
 """The command line."""
 
-import inspect
 import io
 import json
 import os
@@ -11,8 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import riskfactors as rf
-from riskfactors.cli import main, options
+from riskfactors.cli import main
 
 STUDY = "status,smoking,n\n2,oui,30\n2,jamais,10\n1,oui,20\n1,jamais,40\n"  # an odds ratio of 6
 MODEL = ["study.csv", "status ~ smoking", "--case", "2", "--freq-weights", "n"]
@@ -27,10 +25,6 @@ def study(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capsys):
     return lambda *arguments: (main(arguments), *capsys.readouterr())
-
-
-def test_every_argument_of_fit_is_an_option():
-    assert {option.name for option in options.MODEL} == set(inspect.signature(rf.fit).parameters) - {"formula", "data"}
 
 
 @pytest.mark.parametrize(

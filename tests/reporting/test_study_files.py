@@ -1,6 +1,5 @@
 """Study files, and progress on a terminal."""
 
-import inspect
 import io
 import sys
 import threading
@@ -12,7 +11,7 @@ from support import close, oracle
 import riskfactors as rf
 from riskfactors import progress
 from riskfactors.cli import main
-from riskfactors.reporting.study_file import KEYS, read_study
+from riskfactors.reporting.study_file import read_study
 
 PLAN = """title = "Étude"
 data = "data/study.csv"
@@ -69,17 +68,6 @@ def test_a_mistake_names_its_key_or_line(plan, old, new, cause):
     plan.write_text(PLAN.replace(old, new), encoding="utf-8")
     with pytest.raises(rf.RiskFactorsError, match=cause):
         read_study(plan).fit()
-
-
-@pytest.mark.parametrize("group, function", [("design", "fit"), ("report", "report"), ("reading", "read")])
-def test_every_argument_is_a_key(group, function):
-    shared = {"missing"} if group == "reading" else set()  # it is among the design's keys
-    assert set(KEYS[group]) | shared == set(inspect.signature(getattr(rf, function)).parameters) - {
-        "formula",
-        "data",
-        "fit",
-        "path",
-    }
 
 
 @pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "reports").glob("*.toml")), ids=lambda p: p.stem)

@@ -61,14 +61,14 @@ class DataFile:
         return frame
 
     def require_unchanged(self) -> None:
-        if _stamp(self.path) != self.stamp:
+        if stamp_of(self.path) != self.stamp:
             raise RiskFactorsError(
                 f"'{self.path}' has changed or gone since the fit began, so results would mix two datasets. Fit the "
                 "data again. If workers read their own copies, copy the files with their times (rsync -a)."
             )
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
+def stamp_of(path: str) -> tuple[int, int] | None:
     try:
         found = os.stat(path)
     except OSError:
@@ -78,7 +78,7 @@ def _stamp(path: str) -> tuple[int, int] | None:
 
 def _listed(name: str) -> list[DataFile]:
     paths = data_files(name, READERS)
-    return [DataFile(path, _stamp(path), columns) for path, columns in zip(paths, folder_columns(name, paths))]
+    return [DataFile(path, stamp_of(path), columns) for path, columns in zip(paths, folder_columns(name, paths))]
 
 
 def is_many_files(name: str) -> bool:

@@ -1,0 +1,146 @@
+"""The kinds of value that options take: how each is checked in Python, written in a study file, and typed as a flag."""
+
+import csv
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option
+
+_GREATEST_PENALTY = 1e100
+"""Far beyond any that is of use, and its square is still finite."""
+
+
+def _as_given(name: str, value: Any) -> Any:
+    return value
+
+
+@dataclass(frozen=True)
+class Kind:
+    written: str
+    """How a study file must write it."""
+    is_written: Callable[[Any], bool]
+    from_text: Callable[[str], Any] = str
+    """Reads what follows a flag; for a dict, what follows `NAME=`."""
+    checked: Callable[[str, Any], Any] = _as_given
+    """From an option's name and its value in Python to the value in its standard form, or else a refusal."""
+    is_dict: bool = False
+    """Its flag is repeated, once for each name."""
+
+
+def either(first: Kind, second: Kind) -> Kind:
+    return Kind(
+        f"{first.written}, or {second.written}", lambda value: first.is_written(value) or second.is_written(value)
+    )
+
+
+def list_of(kind: Kind) -> Kind:
+    return Kind(
+        f"a [list] of {kind.written}",
+        lambda value: isinstance(value, list) and all(map(kind.is_written, value)),
+        comma_separated,
+    )
+
+
+def table_of(kind: Kind) -> Kind:
+    return Kind(
+        f"a table of name = {kind.written}",
+        lambda value: isinstance(value, dict) and all(map(kind.is_written, value.values())),
+        kind.from_text,
+        is_dict=True,
+    )
+
+
+def comma_separated(text: str) -> list[str]:
+    return next(csv.reader([text.replace("\r", " ").replace("\n", " ")], skipinitialspace=True))
+
+
+def _column(name: str, value: Any) -> str | None:
+    if not isinstance(value, str | None) or value == "":
+        raise RiskFactorsError(
+            "{} takes a column's name, not a {}. Add it to the data.", Option(name), type(value).__name__
+        )
+    return value
+
+
+def _column_or_false(name: str, value: Any) -> Any:
+    if value is not False and (not isinstance(value, str | None) or value == ""):
+        raise RiskFactorsError("{} takes a column's name, or False if each set stands for itself alone.", Option(name))
+    return value
+
+
+def _columns(name: str, value: Any) -> str | list[str] | None:
+    """One column is its name, and several are a list."""
+    if value is None:
+        return None
+    names = list(value) if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(each, str) and each for each in names):
+        raise RiskFactorsError("{} takes a column's name, or a list of names. Add the sets to the data.", Option(name))
+    return names[0] if len(names) == 1 else names or None
+
+
+def _expression(name: str, value: Any) -> str | None:
+    if not isinstance(value, str | None) or value == "":
+        raise RiskFactorsError(
+            "{} takes an expression of columns, in quotes: {}.", Option(name), Option(name, "log(years)")
+        )
+    return value
+
+
+def _terms(name: str, value: Any) -> tuple[str, ...]:
+    names = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    if not all(isinstance(each, str) for each in names):
+        raise RiskFactorsError('{} takes the names of terms, such as ["exposure", "age"].', Option(name))
+    return names
+
+
+def _switch(name: str, value: Any) -> bool | None:
+    if not isinstance(value, bool | None):
+        raise RiskFactorsError("{} must be True or False, or left out.", Option(name, value))
+    return value
+
+
+def _strength(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or value < 0 or not value < _GREATEST_PENALTY:
+        raise RiskFactorsError("{} must be a number that is 0 or more, such as 0.01.", Option(name, value))
+    return float(value)
+
+
+def _by_variable(name: str, value: Any, example: Any = "never") -> dict[str, Any]:
+    if not isinstance(value, Mapping | None):
+        raise RiskFactorsError("{} takes a dict, such as {}.", Option(name), Option(name, {"smoking": example}))
+    return {str(variable): entry for variable, entry in (value or {}).items()}
+
+
+def _orders(name: str, value: Any) -> dict[str, list[Any]]:
+    orders = _by_variable(name, value, ["never", "former", "current"])
+    for variable, order in orders.items():
+        if isinstance(order, str | set | Mapping) or not isinstance(order, Iterable):
+            raise RiskFactorsError("The levels of {} must be a list, in order, not {!r}.", Name(variable), order)
+    return {variable: list(order) for variable, order in orders.items()}
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is float or (type(value) is int and abs(value) < 2**63)
+
+
+TEXT = Kind('"text in quotes"', lambda value: isinstance(value, str) and "\0" not in value)
+NUMBER = Kind("a number", _is_number, float)
+WHOLE_NUMBER = replace(NUMBER, from_text=int)
+SWITCH = Kind("true or false", lambda value: isinstance(value, bool), bool, _switch)
+VALUE = Kind('"text" or a number', lambda value: any(kind.is_written(value) for kind in (TEXT, NUMBER, SWITCH)))
+NAMES = replace(either(TEXT, list_of(TEXT)), from_text=comma_separated)
+COLUMN = replace(TEXT, checked=_column)
+COLUMN_OR_FALSE = replace(either(TEXT, Kind("false", lambda value: value is False)), checked=_column_or_false)
+COLUMNS = replace(NAMES, checked=_columns)
+EXPRESSION = replace(TEXT, checked=_expression)
+TERMS = replace(NAMES, checked=_terms)
+STRENGTH = replace(NUMBER, checked=_strength)
+LEVEL_BY_VARIABLE = replace(table_of(VALUE), checked=_by_variable)
+LEVELS_BY_VARIABLE = replace(table_of(list_of(VALUE)), checked=_orders)
+LABELS = table_of(either(TEXT, table_of(TEXT)))
+_CODES = either(VALUE, list_of(VALUE))
+CODES = replace(either(_CODES, table_of(_CODES)), from_text=comma_separated, is_dict=True)
+"""Codes for missing, for all columns or by column."""

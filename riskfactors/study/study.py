@@ -1,0 +1,227 @@
+"""`rf.Study`: a table, and what is true of it whatever the model."""
+
+from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import cached_property, partial, reduce
+from typing import Any, Literal
+
+import pandas as pd
+
+from riskfactors.data.frames import as_frame
+from riskfactors.data.held import HeldData
+from riskfactors.data.missing_codes import Missing, by_column
+from riskfactors.data.names import by_matching_column, match_column, no_such_column, which_column
+from riskfactors.data.readers.pieces import Pieces, require_dask
+from riskfactors.data.request import Request
+from riskfactors.formula.expressions import Scope
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option
+from riskfactors.options import kinds
+from riskfactors.options.table import BY_NAME, DESIGN, READING
+from riskfactors.study.declared_codes import with_codes
+from riskfactors.study.flow import Flow
+from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Plan, Source
+from riskfactors.study.sample import count_rows
+from riskfactors.study.set_counts import require_sets
+
+
+class Study(DeclaredData):
+    """A study's data, and what is true of them whatever the model. It goes wherever `data` goes.
+
+    A table is copied and a file is read at once, so that later edits change nothing. A folder, a pattern or a Dask
+    DataFrame stays in pieces. Each argument can be read back as an attribute.
+
+    Parameters
+    ----------
+    data : table, path or name
+        As in `rf.fit`.
+    sheet, encoding, header
+        As in `rf.read`.
+    case, reference, levels, missing, strata, freq_weights, set_counts, sampling_weights, cluster
+        As in `rf.fit`. `reference` and `levels` may name columns that a formula does not use.
+
+    Examples
+    --------
+    >>> import riskfactors as rf
+    >>> study = rf.Study("endometrial", strata="set")
+    >>> rf.fit("case ~ estrogen", study).flow.sets_analysed
+    63
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+        header: int | None = None,
+        case: Any = None,
+        reference: Mapping[str, Any] | None = None,
+        levels: Mapping[str, Sequence[Any]] | None = None,
+        missing: Missing | None = None,
+        strata: str | Sequence[str] | None = None,
+        freq_weights: str | None = None,
+        set_counts: str | Literal[False] | None = None,
+        sampling_weights: str | None = None,
+        cluster: str | None = None,
+    ) -> None:
+        given = dict(locals())
+        plan = Plan(**{entry.name: given[entry.name] for entry in DESIGN})
+        if isinstance(data, Study):
+            plan = joined_design(data, plan)
+        held = hold(data, given, with_codes(Request(), plan), in_pieces=True)
+        _require_columns(plan, held.frame.columns.tolist())
+        require_sets(plan)
+        super().__init__(held, plan)
+
+    @classmethod
+    def of(cls, held: HeldData, plan: Plan) -> "Study":
+        """A Study of data that are open already."""
+        study = cls.__new__(cls)
+        DeclaredData.__init__(study, held, plan)
+        return study
+
+    def __getattr__(self, name: str) -> Any:
+        if BY_NAME.get(name) in DESIGN:
+            return deepcopy(getattr(self.plan, name))
+        if BY_NAME.get(name) in READING:
+            return getattr(self.held.request, name)
+        raise AttributeError(f"A Study has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in BY_NAME:
+            raise AttributeError(f"A Study does not change. Make another, with {name}=.")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        size = "data in pieces" if isinstance(self.held.table, Pieces) else f"{len(self.held.frame):,} rows"
+        return f"Study({', '.join([size, *(f'{name}={value!r}' for name, value in self.plan.stated.items())])})"
+
+    @property
+    def data(self) -> Any:
+        """A copy of the table, with the codes for missing blanked. For data in pieces, a Dask DataFrame."""
+        request, table = self._opened()
+        if not isinstance(table, Pieces):
+            return _blanked(request, table)
+        delayed = require_dask().delayed
+        import dask.dataframe
+
+        parts = [delayed(partial(_blanked, request))(part) for part in table.load(list(table.header.columns))]
+        return dask.dataframe.from_delayed(parts, verify_meta=False)
+
+    @cached_property
+    def flow(self) -> Flow:
+        """The rows, and the people they stand for. `fit.flow` adds those whom a model cannot use."""
+        request, table = self._opened()
+        count = partial(_counted, request, self.plan)
+        if not isinstance(table, Pieces):
+            return count(table)
+        dask, columns = require_dask(), table.header.columns
+        parts = table.load(self.plan.spelt_as(columns).weight_columns or [columns[0]])
+        return reduce(Flow.plus, dask.compute(*map(dask.delayed(count), parts)))
+
+    def _opened(self) -> tuple[Request, pd.DataFrame | Pieces]:
+        """A piece is loaded with only some columns, so the request's codes may name others."""
+        request = with_codes(Request(for_new_rows=True), self.plan)
+        return request, self.held.for_request(request, in_pieces=True).table
+
+
+def _blanked(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
+    source = Source(frame.rename(columns=str), Scope()).with_missing(request)
+    return as_frame(source.frame).assign(**{name: source.series(name) for name in source.blanks})
+
+
+def _counted(request: Request, plan: Plan, frame: pd.DataFrame) -> Flow:
+    return count_rows(Source(frame.rename(columns=str), Scope()).with_missing(request), plan)
+
+
+def _require_columns(plan: Plan, columns: Collection[str]) -> None:
+    """Refuse a misspelt name now, since no formula need ever use it."""
+    for name in plan.design_columns:
+        if match_column(name, columns) is None:
+            raise no_such_column(name, columns)
+    for option in BY_VARIABLE:
+        for name in getattr(plan, option):
+            is_term = "(" in name  # such as bands(age, 4)
+            if not is_term and match_column(name, columns) is None:
+                raise RiskFactorsError(
+                    "{} names {}, which is not a column. {}", Option(option), Name(name), which_column(name, columns)
+                )
+    Request(missing=plan.missing).missing_codes(columns)
+
+
+def hold(data: Any, arguments: Mapping[str, Any], request: Request, in_pieces: bool) -> HeldData:
+    """Open data, or take a Study's, with a request's codes and any arguments that say how to read a file."""
+    reading = {entry.name: arguments[entry.name] for entry in READING if arguments.get(entry.name) is not None}
+    if not isinstance(data, Study):
+        return HeldData.open(data, replace(request, **reading), in_pieces)
+    for name, value in reading.items():
+        if value != getattr(data, name):
+            raise RiskFactorsError("The Study's data are read already. Give {} when it is made.", Option(name, value))
+    return data.held.for_request(request, in_pieces)
+
+
+def joined_design(study: Study, plan: Plan) -> Plan:
+    """A Study's design with that of a call. What both state must agree; dicts are joined column by column."""
+    columns, changes = study.held.frame.columns, {}
+    declared = study.plan.stated
+    for name, value in plan.stated.items():
+        if name not in declared:
+            changes[name] = value
+        elif BY_NAME[name].kind.is_dict:
+            ours, theirs = (
+                by_matching_column(by_column(each) if name == "missing" else each, columns)
+                for each in (declared[name], value)
+            )
+            for column in ours.keys() & theirs.keys():
+                if ours[column] != theirs[column]:
+                    raise _disagreement(name, {column: ours[column]}, {column: theirs[column]})
+            if ours | theirs != ours:
+                changes[name] = ours | theirs
+        elif not _agree(name, declared[name], value, columns):
+            raise _disagreement(name, declared[name], value)
+    return replace(study.plan, **changes) if changes else study.plan
+
+
+def _agree(name: str, first: Any, second: Any, columns: Collection[str]) -> bool:
+    """Columns may be named in any letter case, and in any order."""
+    if first == second or BY_NAME[name].kind not in (kinds.COLUMN, kinds.COLUMNS, kinds.COLUMN_OR_FALSE):
+        return bool(first == second)
+    listed = [each if isinstance(each, list) else [each] for each in (first, second)]
+    named = [{column and (match_column(column, columns) or column) for column in each} for each in listed]
+    return named[0] == named[1]
+
+
+def _disagreement(name: str, declared: Any, given: Any) -> RiskFactorsError:
+    return RiskFactorsError(
+        "The Study has {}, and the call has {}. Give it in one place only.", Option(name, declared), Option(name, given)
+    )
+
+
+def study_of(source: Source, plan: Plan) -> Study:
+    """The Study of a fit: the very one that it was given, unless the call or a refit changed the design."""
+    design = plan.stated
+    for option, unused in source.unused_declarations.items():
+        design[option] = {**unused, **design.get(option, {})}
+    now, study = Plan(**design), source.study
+    if study is None:
+        return Study.of(HeldData(source.frame, Request()), now)
+    if isinstance(study, Study) and study.plan.spelt_as(source.all_names) == now.spelt_as(source.all_names):
+        return study
+    return Study.of(study.held, now)
+
+
+def new_rows_of(data: Any, plan: Plan) -> Any:
+    """New rows for a model that was fitted with `plan`. A Study gives its table, and must have no other design."""
+    if not isinstance(data, Study):
+        return data
+    for name, value in data.plan.stated.items():
+        if not BY_NAME[name].kind.is_dict and not _agree(name, value, getattr(plan, name), data.held.frame.columns):
+            raise RiskFactorsError(
+                "The new rows' Study has {}, which the model was not fitted with. New rows are read with the model's "
+                "own design: leave it out of the Study, or fit the model with it.",
+                Option(name, value),
+            )
+    request = with_codes(Request(for_new_rows=True), data.plan)
+    return _blanked(request, data.held.for_request(request, in_pieces=False).frame)
