@@ -9,13 +9,16 @@ import numpy as np
 
 from riskfactors.inference.estimates import Estimate, IntervalKind, Scale, Test, TestKind
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 _LEAST_ALPHA = 1e-12
 
 
 def check_alpha(alpha: float) -> None:
     if not isinstance(alpha, Real) or not _LEAST_ALPHA <= alpha <= 0.5:
-        raise RiskFactorsError(f"alpha={alpha!r} must be above 0 and at most 0.5. For 95% intervals it is 0.05.")
+        raise RiskFactorsError(
+            "{} must be above 0 and at most 0.5. For 95% intervals it is 0.05.", Option("alpha", alpha)
+        )
 
 
 def critical_value(alpha: float, df: Any = math.inf) -> Any:

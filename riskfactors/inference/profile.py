@@ -13,6 +13,7 @@ from riskfactors.inference.distributions import chi_square, critical_value, two_
 from riskfactors.inference.estimates import IntervalKind, Test, TestKind
 from riskfactors.likelihood.base import Objective
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 from riskfactors.progress import counted
 from riskfactors.solvers.newton import Optimum
 from riskfactors.solvers.profile import likelihood_ratio, profile_limit
@@ -117,6 +118,7 @@ class Profile(Inference):
         if self.surface is None:
             raise RiskFactorsError(
                 "This needs the study's rows, which a saved model does not hold: it keeps only the profile limits and "
-                'tests of its own 95% tables. Fit the model again, or use interval="wald" and wald_tests().'
+                "tests of its own 95% tables. Fit the model again, or use {} and wald_tests().",
+                Option("interval", "wald"),
             )
         return self.surface

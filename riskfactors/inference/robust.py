@@ -12,6 +12,7 @@ from riskfactors.inference.distributions import chi_square, f_test, hotelling
 from riskfactors.inference.estimates import IntervalKind, Test, TestKind
 from riskfactors.inference.leverage import Leverages
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 Unit = Literal["cluster", "set", "person", "row"]
 Cause = Literal["sampling_weights", "cluster", "robust", "binary outcome", "overdispersion"]
@@ -57,12 +58,15 @@ class Robust(Inference):
     def require_likelihood(self, wanted: str) -> None:
         if self.sandwich.is_automatic:
             raise RiskFactorsError(
-                f"{wanted} need a true likelihood, and this model's own variance is wrong for these data. "
-                "Use Wald intervals and tests, or insist on that variance with robust=False."
+                "{} need a true likelihood, and this model's own variance is wrong for these data. "
+                "Use Wald intervals and tests, or insist on that variance with {}.",
+                wanted,
+                Option("robust", False),
             )
         raise RiskFactorsError(
-            f"{wanted} need a true likelihood, which a fit with {self.sandwich.cause}= does not have. "
-            "Use Wald intervals and wald_tests()."
+            "{} need a true likelihood, which a fit with {} does not have. Use Wald intervals and wald_tests().",
+            wanted,
+            Option(self.sandwich.cause),
         )
 
     def likelihood_ratio_test(self, contrasts: Floats) -> Test:

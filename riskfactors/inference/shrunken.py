@@ -6,6 +6,7 @@ from riskfactors.arrays import Floats
 from riskfactors.inference.base import Inference
 from riskfactors.inference.estimates import IntervalKind, TestKind
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +16,12 @@ class Shrunken(Inference):
     has_errors = False
 
     def require_errors(self, wanted: str) -> None:
-        raise RiskFactorsError(f"{wanted} are not valid for shrunken estimates. Fit without l1= and l2= for them.")
+        raise RiskFactorsError(
+            "{} are not valid for shrunken estimates. Fit without {} and {} for them.",
+            wanted,
+            Option("l1"),
+            Option("l2"),
+        )
 
     def require_likelihood(self, wanted: str) -> None:
         self.require_errors(wanted)

@@ -16,6 +16,7 @@ from riskfactors.document.printing import Printable
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Option
 from riskfactors.model import hypotheses, prediction
 from riskfactors.model.effects import records as effects
 from riskfactors.model.effects.comparisons import Comparison
@@ -85,7 +86,7 @@ class Fit(Fitted, Printable):
     def thresholds(self) -> pd.Series:
         """An ordinal model's cut points: the log odds of a level or lower is its threshold minus the predictor."""
         if self.outcome.kind != "ordinal":
-            raise RiskFactorsError('Only a fit with family="ordinal" has thresholds. See params.')
+            raise RiskFactorsError("Only a fit with {} has thresholds. See params.", Option("family", "ordinal"))
         cuts = np.append(0, self.theta[self.encoding.width :]) - self.basis[0] @ self.theta
         return pd.Series(cuts, [f"{low}|{high}" for low, high in pairwise(self.outcome.levels)])
 
@@ -129,7 +130,9 @@ class Fit(Fitted, Printable):
         `outcome` names the level of a multinomial outcome.
         """
         if not isinstance(at, Mapping | None):
-            raise RiskFactorsError('at= takes a dict of values of other variables, such as at={"age": 50}.')
+            raise RiskFactorsError(
+                "{} takes a dict of values of other variables, such as {}.", Option("at"), Option("at", {"age": 50})
+            )
         comparison = Comparison(variable, "contrast", value, baseline, tuple((at or {}).items()), outcome=outcome)
         return effects.single_effect(self, comparison, alpha, interval)
 

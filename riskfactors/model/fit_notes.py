@@ -6,7 +6,7 @@ from riskfactors.formula.variables import Variable
 from riskfactors.inference.profile import Profile
 from riskfactors.inference.robust import Robust
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Level, Message, Name, Option, People, joined, listing
 from riskfactors.model.estimation.sparseness import FEW, Cell, find_sparse, tallies
 from riskfactors.model.fitted import Fitted
 
@@ -31,39 +31,44 @@ def profiled_variables(fit: Fitted) -> list[str]:
     return [name for name, variable in fit.variables.items() if is_profiled(variable)]
 
 
-def _shortage(fit: Fitted, cell: Cell) -> str:
+def _shortage(fit: Fitted, cell: Cell) -> Message:
     count, name = min(zip(cell.counts.tolist(), tallies(fit.design)))
     plural = "" if count == 1 else "s"
     who = {
         "binary": f"{'case' if name == 'cases' else fit.scale.control}{plural}",
         "count": f"event{plural}",
-        "nominal": f"with the outcome '{name}'",
+        "nominal": Message("with the outcome {}", Level(fit.outcome.name, name)),
         "ordinal": "outside the commonest outcome",
     }[fit.outcome.kind]
-    return f"{f'only {count}' if count else 'no'} {who} where {cell}"
+    return Message("{} {} where {}", Message("only {}", People(count)) if count else "no", who, cell.place)
 
 
 def _sparse_note(fit: Fitted) -> tuple[Note, ...]:
     cells = find_sparse(fit.design, fit.variables) if fit.method == "ml" else []
     if not cells:
         return ()
-    named = "; ".join(_shortage(fit, cell) for cell in cells[:_NAMED])
+    named = joined((_shortage(fit, cell) for cell in cells[:_NAMED]), "; ")
     more = f"; and {len(cells) - _NAMED:,} more cell(s) have fewer than {FEW}" if len(cells) > _NAMED else ""
     where = " in discordant sets" if fit.options.strata else ""
-    sentences, profiled = [f"Sparse data{where}: {named}{more}."], profiled_variables(fit)
+    sentences, profiled = [Message("Sparse data{}: {}{}.", where, named, more)], profiled_variables(fit)
     if profiled:
         sentences.append(
-            f"Unless another kind is asked for, the effects of {listing(profiled)} have profile-likelihood limits and "
-            "likelihood-ratio p-values."
+            Message(
+                "Unless another kind is asked for, the effects of {} have profile-likelihood limits and "
+                "likelihood-ratio p-values.",
+                listing(map(Name, profiled)),
+            )
         )
-    others = dict.fromkeys(
-        v.name for cell in cells for v in cell.variables if v.name not in profiled and not v.matching
+    sparse = (variable for cell in cells for variable in cell.variables)
+    others = listing(
+        dict.fromkeys(Name(each.name) for each in sparse if each.name not in profiled and not each.matching)
     )
     if others and fit.inference.has_likelihood:
-        sentences.append(f'The many levels of {listing(others)} have Wald limits, unless interval="profile" is given.')
+        profile = Option("interval", "profile")
+        sentences.append(Message("The many levels of {} have Wald limits, unless {} is given.", others, profile))
     elif others:
-        sentences.append("Robust intervals for those levels are only approximate. Consider merging levels.")
-    return (Note("sparse", " ".join(sentences)),)
+        sentences.append(Message("Robust intervals for those levels are only approximate. Consider merging levels."))
+    return (Note("sparse", "{}", joined(sentences)),)
 
 
 def _lone_note(fit: Fitted) -> tuple[Note, ...]:
@@ -75,8 +80,11 @@ def _lone_note(fit: Fitted) -> tuple[Note, ...]:
     names = [term.name for term in encoding.terms if lone[encoding.columns_of([term], fit.outcome.equations)].any()]
     nouns = {"set": "matched set", "person": "count" if fit.outcome.kind == "count" else "person"}
     unit = nouns.get(inference.sandwich.unit, inference.sandwich.unit)
-    text = (
-        f"Some effects of {listing(names) or 'the model'} rest on a single {unit}, from which no robust standard error "
-        "can be had, so they have no interval or p-value."
+    note = Note(
+        "support",
+        "Some effects of {} rest on a single {}, from which no robust standard error can be had, "
+        "so they have no interval or p-value.",
+        listing(map(Name, names)) or "the model",
+        unit,
     )
-    return (Note("support", text),)
+    return (note,)

@@ -6,6 +6,7 @@ from riskfactors.data.names import match_column
 from riskfactors.formula.encoding import Encoding, Term
 from riskfactors.formula.variables import find_variables
 from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.parts import Name, Option
 
 
 def terms_named(encoding: Encoding, option: str, names: Iterable[object], may_lack: bool = False) -> list[Term]:
@@ -22,7 +23,9 @@ def terms_named(encoding: Encoding, option: str, names: Iterable[object], may_la
         if spelt is not None:
             found += known[spelt]
         elif not may_lack:
-            raise RiskFactorsError(f"{option}= names '{given}', which is not in the model. {suggestion(given, known)}")
+            raise RiskFactorsError(
+                "{} names {}, which is not in the model. {}", Option(option), Name(str(given)), suggestion(given, known)
+            )
     return found
 
 

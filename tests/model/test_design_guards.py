@@ -35,9 +35,9 @@ def test_pairs_as_a_factor_are_refused(formula, options):
 
 
 def test_small_sets_are_refused_in_screens_and_partitions():
-    with pytest.raises(rf.RiskFactorsError, match="strata='name'"):
+    with pytest.raises(rf.RiskFactorsError, match='strata="name"'):
         rf.screen("y ~ name", sets_of(5, 10), "x")
-    with pytest.raises(rf.RiskFactorsError, match="strata='name'"):
+    with pytest.raises(rf.RiskFactorsError, match='strata="name"'):
         rf.fit("y ~ x + name", pytest.importorskip("dask.dataframe").from_pandas(sets_of(10, 40), npartitions=2))
 
 

@@ -12,6 +12,7 @@ from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.penalties import Firth, Ridge
 from riskfactors.messages.errors import RiskFactorsError, SeparationError
 from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.model.estimation.penalized import penalty_weights
 from riskfactors.model.estimation.separation import Separated, check_existence, check_flatness, check_levels
 from riskfactors.model.estimation.sparseness import nuisance_terms
@@ -34,25 +35,29 @@ class Estimation:
 
 def estimate(design: Design, options: Options, model: Model, likelihood: Likelihood) -> Estimation:
     if options.method == "firth" and not model.has_firth:
-        raise RiskFactorsError(f"Firth's method is not available for {model.title.lower()}. Leave out method=.")
+        raise RiskFactorsError(
+            "Firth's method is not available for {}. Leave out {}.", model.title.lower(), Option("method")
+        )
     if options.method == "firth":
         return _firth(design, options, likelihood, [])
     try:
         return (_penalised if options.is_penalised else _maximum_likelihood)(design, options, likelihood)
     except Separated as cause:
-        found = f"The data are separated: {cause}. A maximum-likelihood estimate would be infinite"
+        found = Message("The data are separated: {}. A maximum-likelihood estimate would be infinite", cause.message)
     if options.is_penalised:
-        remedy = "Take the term out of unpenalized="
+        remedy = Message("Take the term out of {}", Option("unpenalized"))
     elif options.sandwich:
-        remedy = f"Firth's method cannot be used with {options.sandwich}=, so merge levels or leave a term out"
+        remedy = Message(
+            "Firth's method cannot be used with {}, so merge levels or leave a term out", Option(options.sandwich)
+        )
     elif not model.has_firth:
-        remedy = "Merge levels, leave a term out, or shrink the estimates with l2="
+        remedy = Message("Merge levels, leave a term out, or shrink the estimates with {}", Option("l2"))
     elif options.method == "ml" or options.solver == "sgd":
-        remedy = 'Use method="firth" with Newton\'s solver, merge levels, or leave a term out'
+        remedy = Message("Use {} with Newton's solver, merge levels, or leave a term out", Option("method", "firth"))
     else:
-        note = Note("separation", f"{found}, so Firth's penalised likelihood was used instead.")
+        note = Note("separation", "{}, so Firth's penalised likelihood was used instead.", found)
         return _firth(design, options, likelihood, [note])
-    raise SeparationError(f"{found}. {remedy}.")
+    raise SeparationError("{}. {}.", found, remedy)
 
 
 def _solve(
@@ -84,7 +89,7 @@ def _solve(
 
 def _refuse_boundary(likelihood: Likelihood, theta: Floats | None) -> None:
     if theta is not None and (cause := likelihood.boundary(theta)):
-        raise RiskFactorsError(f"The best fit lies on the boundary of the model, where no interval holds: {cause}.")
+        raise RiskFactorsError("The best fit lies on the boundary of the model, where no interval holds: {}.", cause)
 
 
 def _wide_terms(design: Design) -> list[str]:
@@ -105,8 +110,12 @@ def _firth(design: Design, options: Options, likelihood: Likelihood, notes: list
     objective = Firth(likelihood)
     optimum = highest_maximum(objective, _solve(design, options, likelihood, objective))
     for name in _wide_terms(design)[:1]:
-        text = f"The many levels of '{name}' have Wald limits and p-values, unless profile limits are asked for."
-        notes = [*notes, Note("interval", text)]
+        note = Note(
+            "interval",
+            "The many levels of {} have Wald limits and p-values, unless profile limits are asked for.",
+            Name(name),
+        )
+        notes = [*notes, note]
     return Estimation("firth", objective, optimum, Symmetric(optimum.information).inverse(), likelihood.size, notes)
 
 

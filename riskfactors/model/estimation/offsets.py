@@ -14,6 +14,7 @@ from riskfactors.formula.expressions import Expression
 from riskfactors.likelihood.penalties import Ridge
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.model.models import MODELS, likelihood_of, model_for
 from riskfactors.model.options import Options
 from riskfactors.solvers.newton import ConvergenceError, maximise
@@ -58,22 +59,25 @@ def check_offset(design: Design, options: Options) -> list[Note]:
     if not _is_for_time(options) and not offset.expression.bare_column:  # a term whose coefficient is known
         return []
     if _function(offset.expression.tree) in ("log10", "log2"):
-        raise RiskFactorsError(f"The offset '{offset.name}' is not a natural logarithm, as the model's is. Use log().")
+        raise RiskFactorsError(
+            "The offset {} is not a natural logarithm, as the model's is. Use log().", Name(offset.name)
+        )
     if _is_logged(offset.expression.tree, offset.expression):
         return []
     values = _joined(design.each(partial(_describe, offset.expression)))
     if values.low < 0 or values.low == values.high or values.is_log_of_whole:
         return []
-    remedies = (
-        f'For person-time or a population\'s size, give offset="log({options.offset})". '
-        f'To insist that it is a logarithm already, give offset="log(exp({options.offset}))".'
+    remedies = Message(
+        "For person-time or a population's size, give {}. To insist that it is a logarithm already, give {}.",
+        Option("offset", f"log({options.offset})"),
+        Option("offset", f"log(exp({options.offset}))"),
     )
     cause, is_doubtful = _judge(design, options, values)
-    seen = f"The offset '{offset.name}' runs from {values.low:,.6g} to {values.high:,.6g}"
+    seen = Message("The offset {} runs from {:,.6g} to {:,.6g}", Name(offset.name), values.low, values.high)
     if cause:
-        raise RiskFactorsError(f"{seen}, and {cause}. {remedies}")
+        raise RiskFactorsError("{}, and {}. {}", seen, cause, remedies)
     if is_doubtful:
-        return [Note("offset", f"{seen}. It was taken to be a logarithm, which the data cannot confirm. {remedies}")]
+        return [Note("offset", "{}. It was taken to be a logarithm, which the data cannot confirm. {}", seen, remedies)]
     return []
 
 

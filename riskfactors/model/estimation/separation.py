@@ -7,7 +7,7 @@ from riskfactors.design.design import Design
 from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import SeparationError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Level, Message, Name, joined, listing
 from riskfactors.solvers.separation import SeparationSearch
 
 _FLAT = 1e4
@@ -22,14 +22,18 @@ def check_levels(design: Design, likelihood: Likelihood) -> None:
     outcome, causes = design.sample.outcome, []
     if not outcome.levels or not design.encoding.intercept:
         return
-    groups = ["controls", "cases"] if outcome.is_binary else [f"people with the outcome '{x}'" for x in outcome.levels]
+    groups = [Message("people with the outcome {}", Level(outcome.name, str(level))) for level in outcome.levels]
+    if outcome.is_binary:
+        groups = [Message("controls"), Message("cases")]
     for variable in find_variables(design.encoding).values():
         if _has_main_effect(variable, design):
             for lacking, column, escapes in zip(groups, design.cross_tabulate([variable]).T, likelihood.escapes()):
-                if escapes and (empty := [variable.levels[i] for i in np.flatnonzero(column == 0)]):
-                    causes.append(f"there are no {lacking} where '{variable.name}' is {listing(empty, 5, 'or')}")
+                empty = [Level(variable.name, variable.levels[i]) for i in np.flatnonzero(column == 0)]
+                if escapes and empty:
+                    where = listing(empty, 5, "or")
+                    causes.append(Message("there are no {} where {} is {}", lacking, Name(variable.name), where))
     if causes:
-        raise Separated("; ".join(causes))
+        raise Separated("{}", joined(causes, "; "))
 
 
 def _has_main_effect(variable: Variable, design: Design) -> bool:
@@ -54,13 +58,9 @@ def check_existence(design: Design, likelihood: Likelihood, held: Floats | None 
         return
     encoding, basis = design.encoding, design.basis_for(likelihood.size)
     groups = [basis[encoding.columns_of([term], design.sample.outcome.equations)] for term in encoding.terms]
-    names = [encoding.terms[i].name for i in search.culprits(groups)]
-    who = (
-        f"{listing(names)} {'foretells' if len(names) == 1 else 'together foretell'}"
-        if names
-        else "the model foretells"
-    )
-    raise Separated(f"{who} the outcome without error in some or all rows")
+    names = [Name(encoding.terms[i].name) for i in search.culprits(groups)]
+    verb = "together foretell" if len(names) > 1 else "foretells"
+    raise Separated("{} {} the outcome without error in some or all rows", listing(names) or "the model", verb)
 
 
 def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
@@ -69,5 +69,5 @@ def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
     flat = flat[: design.encoding.width * design.sample.outcome.equations]
     terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat).tolist()]
     if terms:
-        names = listing(dict.fromkeys(term.name for term in terms if term)) or "the intercept"
-        raise Separated(f"the outcome is foretold so nearly without error that the likelihood is flat in {names}")
+        names = listing(dict.fromkeys(Name(term.name) for term in terms if term)) or "the intercept"
+        raise Separated("the outcome is foretold so nearly without error that the likelihood is flat in {}", names)

@@ -16,6 +16,7 @@ from riskfactors.formula.encoding import Term
 from riskfactors.formula.factors import Factor
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.model.options import Options
 
 _LARGEST_SMALL_SET = 15
@@ -77,16 +78,19 @@ def _small_size(table: Floats, largest: int) -> float | None:
 
 
 def _refusal(term: Term, names: list[str], size: float, options: Options) -> RiskFactorsError:
-    sets = names[0] if len(names) == 1 else names
+    strata, cluster = Option("strata", names[0] if len(names) == 1 else names), Option("cluster", names[-1])
     harm = "inflates the other effects (with pairs, it squares an odds ratio)"
     if options.family == "negative_binomial":
         harm = "hides the dispersion, so that intervals are too narrow"
-        remedy = f'Use family="poisson" with cluster={names[-1]!r}'
+        remedy = Message("Use {} with {}", Option("family", "poisson"), cluster)
     elif (options.family, options.link_name) == ("binomial", "logit"):
-        remedy = f"Take it out of the formula and give strata={sets!r}, for conditional logistic regression"
+        remedy = Message("Take it out of the formula and give {}, for conditional logistic regression", strata)
     else:
-        remedy = f"Take it out, and give cluster={names[-1]!r}, or strata={sets!r} in a binary logistic model"
+        remedy = Message("Take it out, and give {}, or {} in a binary logistic model", cluster, strata)
     return RiskFactorsError(
-        f"'{term.name}' divides the people into sets of about {size:.0f}, and a coefficient for each set {harm}. "
-        f"{remedy}; or merge its levels."
+        "{} divides the people into sets of about {:.0f}, and a coefficient for each set {}. {}; or merge its levels.",
+        Name(term.name),
+        size,
+        harm,
+        remedy,
     )

@@ -9,6 +9,7 @@ from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
 from riskfactors.formula.encoding import Encoding, Term
 from riskfactors.formula.variables import Variable, find_variables
+from riskfactors.messages.parts import Level, Message, Name, joined
 
 FEW = 5
 _MANY_COLUMNS = 100
@@ -22,8 +23,16 @@ class Cell:
     counts: Floats
     """One for each of `tallies`."""
 
-    def __str__(self) -> str:
-        return " and ".join(f"{each.name} = {each.levels[i]}" for each, i in zip(self.variables, self.places))
+    @property
+    def place(self) -> Message:
+        """Such as `smoke = yes and sex = F`."""
+        return joined(
+            (
+                Message("{} = {}", Name(each.name, bare=True), Level(each.name, each.levels[i], bare=True))
+                for each, i in zip(self.variables, self.places)
+            ),
+            " and ",
+        )
 
 
 def tallies(design: Design) -> list[str]:
@@ -63,7 +72,7 @@ def find_sparse(design: Design, variables: dict[str, Variable]) -> list[Cell]:
 
 def sparse_cells(design: Design, variables: dict[str, Variable]) -> pd.DataFrame:
     """Each level, or pair of levels in a product, with fewer than 5 events or people of some outcome."""
-    rows = [(str(cell), *cell.counts) for cell in find_sparse(design, variables)]
+    rows = [(cell.place, *cell.counts) for cell in find_sparse(design, variables)]
     table = pd.DataFrame(rows, columns=["cell", *tallies(design)])
     return table[["cell", "cases", "controls"]] if design.sample.outcome.is_binary else table
 

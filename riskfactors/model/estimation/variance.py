@@ -8,6 +8,7 @@ from riskfactors.inference.robust import Cause, Sandwich, Unit
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option, People, joined
 from riskfactors.model.estimation.dispersion import Scatter, between_rows, overdispersion
 from riskfactors.model.estimation.estimators import Estimation
 from riskfactors.model.estimation.sparseness import Cell, find_sparse
@@ -56,8 +57,8 @@ def choose_variance(
     return Variance()
 
 
-def _own(text: str) -> Variance:
-    return Variance(note=Note("dispersion", text))
+def _own(template: str, *arguments: object) -> Variance:
+    return Variance(note=Note("dispersion", template, *arguments))
 
 
 def _for_risks(design: Design, options: Options, method: str) -> Variance:
@@ -75,7 +76,10 @@ def _for_risks(design: Design, options: Options, method: str) -> Variance:
         return replace(found, sparse_cells=tuple(cells))
     if options.family == "poisson":
         return _own("A Poisson model overstates the variance of a 0/1 outcome, so the intervals are too wide.")
-    return _own("A linear model's variance is wrong for a 0/1 outcome, and so are the intervals. Leave out robust=.")
+    return _own(
+        "A linear model's variance is wrong for a 0/1 outcome, and so are the intervals. Leave out {}.",
+        Option("robust"),
+    )
 
 
 def _for_counts(design: Design, options: Options, method: str, scatter: Scatter) -> Variance:
@@ -84,8 +88,11 @@ def _for_counts(design: Design, options: Options, method: str, scatter: Scatter)
         return _own(f"{finding} The intervals are the model's own, and so are too narrow.")
     if not scatter.is_measurable:
         return _own(
-            f"{finding} With {scatter.df} degrees of freedom, that cannot be told from a term that the model lacks, "
-            "so the intervals are the model's own. If it lacks none they are too narrow, and robust=True widens them."
+            "{} With {} degrees of freedom, that cannot be told from a term that the model lacks, "
+            "so the intervals are the model's own. If it lacks none they are too narrow, and {} widens them.",
+            finding,
+            scatter.df,
+            Option("robust", True),
         )
     if method == "firth":  # a sandwich would give a level with no events almost no variance
         note = Note("dispersion", f"{finding} Intervals and tests allow for that ratio, as a quasi-likelihood does.")
@@ -101,8 +108,10 @@ def _for_grouped_counts(design: Design, options: Options, scatter: Scatter | Non
     if options.robust:
         return _sandwich(design, options, "robust", finding, unit="row")
     return _own(
-        f"{finding} That is harmless if the rows are cells of a table, divided by variables that the model leaves "
-        "out. If each is a group whose members resemble one another, such as a village, use robust=True."
+        "{} That is harmless if the rows are cells of a table, divided by variables that the model leaves "
+        "out. If each is a group whose members resemble one another, such as a village, use {}.",
+        finding,
+        Option("robust", True),
     )
 
 
@@ -112,17 +121,20 @@ def _sandwich(
     unit = unit or ("cluster" if options.cluster else "set" if options.strata else "person")
     count = design.sample.flow.analysed.rows if unit == "row" else design.sample.unit_count
     is_count = design.sample.outcome.kind == "count"
-    nouns = {"cluster": f"clusters of '{options.cluster}'", "set": "matched sets", "row": "rows"}
+    nouns = {"cluster": Message("clusters of {}", Name(str(options.cluster))), "set": "matched sets", "row": "rows"}
     units = nouns.get(unit, "counts" if is_count else "people")
     if count < 2:
-        raise RiskFactorsError(f"Robust standard errors need two or more {units}, and there is one.")
-    sentences = [reason, f"Standard errors are robust (sandwich), over {count:,} {units}, so all tests are Wald's."]
+        raise RiskFactorsError("Robust standard errors need two or more {}, and there is one.", units)
+    robust = Message(
+        "Standard errors are robust (sandwich), over {} {}, so all tests are Wald's.", People(count), units
+    )
+    sentences = [reason, robust]
     if cause == "sampling_weights":
         kind = Sandwich(cause, unit, "design", count, count - 1)
-        sentences[0] = f"Estimates are weighted by '{options.sampling_weights}'."
+        sentences[0] = Message("Estimates are weighted by {}.", Name(str(options.sampling_weights)))
         sentences.append(f"Intervals use t on the design's {count - 1:,} degrees of freedom.")
         if count < _FEW_UNITS:
-            sentences.append(f"With so few {units}, they may still be too narrow.")
+            sentences.append(Message("With so few {}, they may still be too narrow.", units))
     elif unit in ("cluster", "row") or is_few or count < (_FEW_COUNTS if is_count else _FEW_UNITS):
         kind = Sandwich(cause, unit, "satterthwaite", count, count - 1)
         sentences.append("They have Bell and McCaffrey's correction, with t on each effect's own degrees of freedom.")
@@ -130,4 +142,4 @@ def _sandwich(
         kind = Sandwich(
             cause, unit, "model", count, count - design.encoding.width if options.family == "gaussian" else None
         )
-    return Variance(kind, note=Note("sandwich", " ".join(filter(None, sentences))))
+    return Variance(kind, note=Note("sandwich", "{}", joined(sentences)))
