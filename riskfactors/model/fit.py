@@ -26,7 +26,6 @@ from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope, refit_as_asked
-from riskfactors.model.saved import saving
 
 _FELL_TO_WALD = (
     "The model's own variance is wrong for these data, so the tests are Wald's, with robust standard errors."
@@ -207,6 +206,8 @@ class Fit(Fitted, Printable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that holds no subject's row. `rf.load` reads it."""
+        from riskfactors.model.saved import saving
+
         saving.save(self, path)
 
 
@@ -226,4 +227,6 @@ def fit_design(design: Design, options: Options) -> Fit:
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a model written by `Fit.save`. It predicts and gives its tables; what needs the rows is refused."""
-    return Fit.of(saving.load(path))
+    from riskfactors.model.saved import loading
+
+    return Fit.of(loading.load(path))

@@ -3,6 +3,8 @@
 import ast
 from typing import Any
 
+from riskfactors.study.flow import Reason
+
 Record = dict[str, Any]
 _PROFILED_COLUMNS = 100
 """Version 1 gave Wald limits to a Firth fit's wider terms."""
@@ -24,7 +26,19 @@ def _from_version_1(record: Record) -> Record:
         "case_odds": record["memo"].get("case odds"),
         "intercept_shift": None,
     }
-    return record | {"version": 2, "inference": _inference(record, memo), "summaries": summaries}
+    kept = {key: value for key, value in record.items() if key not in ("memo", "units")}
+    return kept | {
+        "version": 2,
+        "flow": record["flow"] | {"excluded": [_exclusion(*each) for each in record["flow"]["excluded"]]},
+        "notes": [{"topic": note["topic"], "pieces": [note["text"]]} for note in record["notes"]],
+        "inference": _inference(record, memo),
+        "summaries": summaries,
+    }
+
+
+def _exclusion(words: str, count: Record) -> Record:
+    reason = Reason.from_text(words)
+    return {"kind": reason.kind.name.lower(), "column": reason.column, "count": count}
 
 
 def _inference(record: Record, memo: dict[str, list[tuple[str, Any]]]) -> Record:
@@ -47,13 +61,13 @@ def _inference(record: Record, memo: dict[str, list[tuple[str, Any]]]) -> Record
         "sparse": [],
         "nuisance": _wide_columns(record),
         "inflation": 1.0,
-        "limits": [[key.split()[0], _pairs(key.split()[1:]), *ends] for key, ends in memo.get("profile", ())],
+        "limits": [[float(key.split()[0]), _pairs(key.split()[1:]), *ends] for key, ends in memo.get("profile", ())],
         "statistics": [[_pairs(key.split()), root**2] for key, root in memo.get("root", ())],
     }
 
 
-def _pairs(words: list[str]) -> list[list[str]]:
-    return [word.split(":") for word in words]
+def _pairs(words: list[str]) -> list[tuple[int, float]]:
+    return [(int(at), float(weight)) for at, weight in (word.split(":") for word in words)]
 
 
 def _wide_columns(record: Record) -> list[int]:

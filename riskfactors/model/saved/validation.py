@@ -1,8 +1,7 @@
 """Checks that a model read from a file could have come from a fit. Each raises ValueError at what could not."""
 
-from dataclasses import fields, is_dataclass
-from types import UnionType
-from typing import Any, Literal, get_args, get_origin
+from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 
@@ -10,37 +9,12 @@ from riskfactors.formula import limits
 from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.factors import Factor
 from riskfactors.model.fitted import Fitted
-from riskfactors.study.flow import Flow
-from riskfactors.study.outcome import Outcome
-
-LARGEST = 1e100
-"""No estimate is near this, and products of smaller numbers do not overflow."""
+from riskfactors.model.saved.records import LARGEST
 
 
 def require(holds: Any, what: str) -> None:
     if not holds:
         raise ValueError(f"{what} cannot be right")
-
-
-def is_of_type(value: Any, kind: Any) -> bool:
-    """Whether a value is what an annotation says."""
-    origin, inner = get_origin(kind), get_args(kind)
-    if origin is UnionType:
-        return any(is_of_type(value, each) for each in inner)
-    if origin is Literal:
-        return value in inner
-    if origin is dict:
-        return isinstance(value, dict) and all(is_of_type(each, inner[1]) for each in value.values())
-    if origin in (list, tuple):
-        if not isinstance(value, origin):
-            return False
-        kinds = inner[:1] * len(value) if origin is list or inner[-1] is ... else inner
-        return len(kinds) == len(value) and all(map(is_of_type, value, kinds))
-    if is_dataclass(kind):
-        return type(value) is kind and all(is_of_type(getattr(value, f.name), f.type) for f in fields(kind))
-    if kind is float:
-        return isinstance(value, float) or is_of_type(value, int)
-    return kind is Any or (type(value) is kind and (kind is not int or abs(value) < 2**63))
 
 
 def numbers(value: Any) -> Any:
@@ -50,26 +24,17 @@ def numbers(value: Any) -> Any:
 
 
 def check(fit: Fitted) -> None:
-    require(
-        is_of_type(fit.formula, str)
-        and is_of_type(fit.labels, dict[str, str])
-        and all(is_of_type(note.topic, str) for note in fit.fitting_notes),
-        "its text",
-    )
     require(fit.method in (["penalized"] if fit.options.is_penalised else ["ml", "firth"]), "its method")
-    require(is_of_type(fit.encoding, Encoding), "its formula")
     require(fit.inference.has_errors != fit.options.is_penalised, "its inference")
     _check_outcome(fit)
-    require(is_of_type(fit.flow, Flow) and fit.nobs > 0, "its counts")
+    require(fit.nobs > 0, "its counts")
     for count in (fit.flow.read, fit.flow.analysed, *(count for _, count in fit.flow.excluded)):
         require((count.cases is None) == (count.controls is None), "its counts")
+        numbers([each or 0 for each in astuple(count)])
     require((fit.flow.sets_read is None) == (fit.flow.sets_analysed is None) == (not fit.options.strata), "its sets")
-    for values in (fit.theta, fit.basis, [fit.parameter_count, fit.dispersion or 0]):
-        numbers(values)
     if (fit.options.family, fit.method) != ("poisson", "firth"):
         is_estimated = fit.options.family in ("gaussian", "negative_binomial")
         require((fit.dispersion is not None) == is_estimated, "its dispersion")
-    require((fit.dispersion or 0) >= 0, "its dispersion")
     require(np.abs(fit.basis).sum(axis=1).all(), "its basis")
     if not fit.options.is_penalised:
         # A sandwich over few clusters is singular, but no covariance is negative in any direction.
@@ -89,7 +54,6 @@ def check(fit: Fitted) -> None:
 
 def _check_outcome(fit: Fitted) -> None:
     outcome, wanted = fit.outcome, fit.options.outcome_kind
-    require(is_of_type(outcome, Outcome), "its outcome")
     require(outcome.kind == wanted or (outcome.is_binary and wanted in ("count", "continuous")), "its outcome")
     counts = {"binary": [2], "count": [0], "continuous": [0]}.get(outcome.kind, range(2, limits.COEFFICIENTS))
     require(len(outcome.levels) in counts and len(set(outcome.levels)) == len(outcome.levels), "its outcome")
@@ -110,10 +74,7 @@ def _check_factor(factor: Factor, encoding: Encoding) -> None:
         require(numbers(contrast.matrix).shape == (count, len(contrast.suffixes)), what)
     # A state is numbers and short flat lists. Anything larger could broadcast against the rows.
     for state in factor.state.values():
-        if isinstance(state, dict):
-            for name, value in state.items():
-                flat = name in ("knots", "bounds", "cuts", "centring")
-                require(is_of_type(value, list[float] if flat else float | bool), what)
-                require(np.size(value) <= 2 * limits.SPLINE_COLUMNS, what)
-        else:
-            require(is_of_type(state, str | float | list[float]), what)
+        for name, value in state.items() if isinstance(state, dict) else ():
+            is_absent = name == "centring" and value is None
+            require(is_absent or isinstance(value, list) == (name in ("knots", "bounds", "cuts", "centring")), what)
+            require(np.size(value) <= 2 * limits.SPLINE_COLUMNS, what)

@@ -1,0 +1,131 @@
+"""A fit from a saved model's record. Its formulas are bound again, as untrusted text."""
+
+import math
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.formula import limits
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.expressions import Scope, bind
+from riskfactors.formula.factors import Factor
+from riskfactors.formula.variables import find_variables
+from riskfactors.inference.base import Inference, Parameters
+from riskfactors.inference.estimates import Scale
+from riskfactors.inference.least_squares import LeastSquares
+from riskfactors.inference.profile import Profile
+from riskfactors.inference.robust import Robust
+from riskfactors.inference.shrunken import Shrunken
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message
+from riskfactors.model.fitted import Fitted, Summaries
+from riskfactors.model.models import model_for
+from riskfactors.model.options import Options
+from riskfactors.model.saved import records
+from riskfactors.model.saved.validation import numbers, require
+from riskfactors.study.flow import Flow, Reason, ReasonKind
+from riskfactors.study.outcome import Outcome
+
+
+def restored(record: records.ModelRecord) -> Fitted:
+    encoding, options, outcome = _encoding(record), Options(**record.options), record.outcome
+    count, model = encoding.width * outcome.equations, model_for(options, outcome)
+    size = count + model.extra_parameters(outcome)
+    is_whole = encoding.is_whole() and size <= 2 * limits.COEFFICIENTS and encoding.names == record.names
+    if not is_whole or len(record.theta) != size:
+        raise ValueError("its coefficients do not match its formula")
+    return Fitted(
+        formula=record.formula,
+        options=options,
+        outcome=outcome,
+        encoding=encoding,
+        flow=_flow(record.flow),
+        method=record.method,
+        inference=_inference(record.inference, _parameters(record, count), model.scale),
+        llf=np.nan if record.llf is None else record.llf,
+        parameter_count=record.parameters,
+        dispersion=record.dispersion,
+        fitting_notes=tuple(map(_note, record.notes)),
+        labels=record.labels,
+        summaries=_summaries(record.summaries, encoding, outcome),
+    )
+
+
+def _encoding(record: records.ModelRecord) -> Encoding:
+    def factor(saved: records.FactorRecord) -> Factor:
+        fields = msgspec.structs.asdict(saved)
+        return Factor(bind(fields.pop("code"), record.columns, Scope(fields.pop("constants"))), **fields)
+
+    factors = {saved.code: factor(saved) for saved in record.factors}
+    offset = factor(record.offset) if record.offset else None
+    return Encoding(record.columns, factors, record.terms, record.intercept, offset, record.dates, record.matching)
+
+
+def _parameters(record: records.ModelRecord, coefficients: int) -> Parameters:
+    size = len(record.theta)
+    basis, covariance = np.zeros((coefficients, size)), np.full((size, size), np.nan)
+    rows, columns, values = record.basis
+    basis[rows, columns] = values
+    if record.covariance is not None:
+        lower = np.tril_indices(size)
+        covariance[lower] = covariance.T[lower] = np.reshape(record.covariance, len(lower[0]))
+    return Parameters(np.array(record.theta), covariance, basis)
+
+
+def _flow(saved: records.FlowRecord) -> Flow:
+    excluded = tuple((Reason(ReasonKind[each.kind.upper()], each.column), each.count) for each in saved.excluded)
+    return Flow(saved.read, excluded, saved.analysed, saved.sets_read, saved.sets_analysed)
+
+
+def _note(saved: records.NoteRecord) -> Note:
+    pieces = (
+        piece if isinstance(piece, str) else msgspec.convert(piece, records.PARTS[piece["part"]])
+        for piece in saved.pieces
+    )
+    return Note(saved.topic, "{}", Message.of_pieces(pieces))
+
+
+def _inference(saved: records.AnyInferenceRecord, parameters: Parameters, scale: Scale) -> Inference:
+    match saved:
+        case records.ProfileRecord():
+            require(all(at < len(parameters.basis) for at in saved.sparse + saved.nuisance), "its coefficients")
+            return Profile(
+                parameters,
+                scale,
+                surface=None,
+                is_firth=saved.is_firth,
+                find_sparse=partial(list, saved.sparse),
+                nuisance=saved.nuisance,
+                inflation=saved.inflation,
+                known_limits={(alpha, contrast): (low, high) for alpha, contrast, low, high in saved.limits},
+                known_statistics=dict(saved.statistics),
+            )
+        case records.RobustRecord():
+            require(1 < saved.sandwich.units < 2**53 and 0 < (saved.sandwich.df or 1) < 2**53, "its sandwich")
+            known = {key: math.inf if df is None else df for key, df in saved.degrees_of_freedom}
+            return Robust(parameters, scale, saved.sandwich, None, saved.has_lone_units, known)
+        case records.LeastSquaresRecord():
+            return LeastSquares(parameters, scale, saved.residual_df)
+    return Shrunken(parameters, scale)
+
+
+def _summaries(saved: records.SummariesRecord, encoding: Encoding, outcome: Outcome) -> Summaries:
+    variables = find_variables(encoding, as_columns=True) | find_variables(encoding)
+
+    def table(names: tuple[str, ...], values: Any, last: int) -> Floats:
+        array, shape = numbers(values).astype(float), (*(len(variables[name].levels) for name in names), last)
+        require(array.shape == shape and (array >= 0).all(), "a stored table")
+        return array
+
+    shift = saved.intercept_shift
+    require(shift is None or len(shift) == outcome.equations, "its intercept")
+    return Summaries(
+        counts={names: table(names, values, len(outcome.levels) or 1) for names, values in saved.counts},
+        rates={names: table(names, values, 2) for names, values in saved.rates},
+        landmarks=saved.landmarks,
+        case_odds=saved.case_odds,
+        intercept_shift=shift,
+    )
