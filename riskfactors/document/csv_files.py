@@ -34,7 +34,10 @@ def to_spreadsheet(table: Grid) -> bytes:
     def shown(cell: Cell, depth: int = 0) -> str:
         if not isinstance(cell, str):
             return str(cell)
-        return _HARD_SPACE * (2 * depth or bool(_LIKE_A_DATE.fullmatch(cell.strip()))) + str(_inert(cell))
+        indent = _HARD_SPACE * 2 * depth
+        if not indent and _LIKE_A_DATE.fullmatch(cell.strip()):
+            indent = _HARD_SPACE
+        return f"{indent}{_inert(cell)}"
 
     blanks = [""] * (len(table.columns) - 1)
     text = io.StringIO()

@@ -1,12 +1,14 @@
 """From a fit to a report on disk."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from riskfactors.analysis.descriptive.identifiers import identifier_lookups
 from riskfactors.document.formats import require_format, write_document
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Option
+from riskfactors.messages.parts import Name, Option
+from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import document, wanted_sections
@@ -46,9 +48,21 @@ def report(
     with progress("Report") as task:
         context = context_of(fit, exposures, labels, per, alpha, interval, p_values)
         origin_of(context.models.values()).protect_from(path)
+        _refuse_identifiers(context.models.values())
         wanted = None if sections is None else wanted_sections(context, as_list("sections", sections))
         if wanted == []:
             raise RiskFactorsError("{} is empty. Name a section, or leave it out to have them all.", Option("sections"))
         made = document(context, title, wanted, task)
         task.label = "Report: drawing and writing"
         write_document(made, path)
+
+
+def _refuse_identifiers(fits: Iterable[Fit]) -> None:
+    """A term's name is its code, which would stand in every table and in the appendix's call."""
+    for lookup in (each for fit in fits for each in identifier_lookups(fit)):
+        if lookup.is_spelt_out:
+            raise RiskFactorsError(
+                "The formula lists values of {}, which identifies people, and a report would print them. "
+                "Mark those people in a column of the data, and put that column in the formula.",
+                Name(lookup.column),
+            )

@@ -3,6 +3,7 @@
 import base64
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -15,7 +16,7 @@ import riskfactors as rf
 from riskfactors.document.parts import Figure
 from riskfactors.document.text import to_text
 from riskfactors.progress import Task
-from riskfactors.reporting import context
+from riskfactors.reporting import context, registry
 from riskfactors.reporting.contents import document
 from riskfactors.reporting.fingerprint import fingerprint
 from riskfactors.reporting.sections import participants
@@ -215,3 +216,31 @@ def test_single_tables_carry_the_fits_notes(kind, caption):
 def test_a_table_that_cannot_be_made_as_asked_is_refused(fit, kind, options):
     with pytest.raises(rf.RiskFactorsError, match=r"needs|applies to"):
         table(fit, kind, **options)
+
+
+def test_the_methods_say_how_the_terms_were_chosen(tmp_path):
+    chosen = rf.select(rf.fit("chd ~ age + sbp + height", "wcgs"))
+    chosen.save(tmp_path / "model.json")
+    for each in (chosen, rf.load(tmp_path / "model.json")):
+        assert "backward elimination" in said(each)["Methods"]
+
+
+def test_the_methods_name_the_limits_and_tests_of_sparse_variables():
+    data = pd.DataFrame({"x": ["a", "b"], "cases": [6, 24], "controls": [1, 30]})
+    fit = rf.fit("cases + controls ~ x", data)
+    assert "profile-likelihood method instead, with p-values from the likelihood-ratio test" in said(fit)["Methods"]
+    assert "profile" not in said(fit, interval="wald")["Methods"].partition("Each variable")[0]
+
+
+def test_table_1_names_the_tests_that_it_made_and_carries_the_notes():
+    fit = rf.fit("case ~ condom + spermicide + diaphragm", "uti")
+    notes = rf.describe(fit, p_values=True).attrs["notes"]
+    assert "penalised likelihood-ratio test" in notes[0] and set(fit.notes) <= set(notes)
+
+
+def test_every_table_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
+    assert all(f"| {name} |" in page for name in registry.SECTIONS)
+    assert all(
+        any(f"`{name.lower()}`" in page for name in (entry.name, *entry.aliases)) for entry in registry.TABLES.values()
+    )

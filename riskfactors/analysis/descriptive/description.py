@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from riskfactors.analysis.descriptive.identifiers import identifier_lookups
 from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
 from riskfactors.analysis.refitting import derived_values, require_fit, variant
 from riskfactors.arrays import Floats, Integers, Mask
@@ -29,7 +30,7 @@ from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.study.sample import Sample, draw_sample
 
 _COLUMNS = ["variable", "level", "group", "n", "percent", "mean", "sd", "median", "q1", "q3", "missing"]
-_FEW_STRATA, _FEW_GROUPS = 20, 8
+_FEW_STRATA, _PEOPLE_A_STRATUM, _FEW_GROUPS = 20, 10, 8
 _QUARTILES = np.array([0.5, 0.25, 0.75])
 
 
@@ -163,15 +164,19 @@ def _notes(fit: Fit, sample: Sample) -> list[Note]:
 def _default_names(fit: Fit) -> list[str]:
     derived = [each for each in fit.variables.values() if each.derived]
     last_column = {each.name: fit.encoding.factors[each.factors[0]].expression.columns[-1] for each in derived}
+    sets = fit.options.set_columns
+    identifiers = {each.column for each in identifier_lookups(fit)}
+    identifiers |= {name for name in sets if not _has_few_strata(fit, name)}
     names = []
     for column in fit.encoding.column_levels:
         names += [column, *(name for name, last in last_column.items() if last == column)]
-    for name in fit.options.set_columns:
-        # A few large strata are a characteristic, such as an age group; many small ones are only identifiers.
-        strata = int(read_groups(fit.design.source.series(name), name).max()) + 1
-        if strata <= _FEW_STRATA and fit.flow.analysed.people > 10 * strata:
-            names.append(name)
-    return names
+    return [name for name in (*names, *sets) if name not in identifiers]
+
+
+def _has_few_strata(fit: Fit, name: str) -> bool:
+    """A few large strata are a characteristic, such as an age group; many small ones are only identifiers."""
+    strata = int(read_groups(fit.design.source.series(name), name).max()) + 1
+    return strata <= _FEW_STRATA and fit.nobs > _PEOPLE_A_STRATUM * strata
 
 
 def _values(fit: Fit, name: str, sample: Sample, notes: list[Note]) -> Values | None:

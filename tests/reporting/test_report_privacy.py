@@ -1,0 +1,47 @@
+"""A report holds no identifier, no subject's extreme value and no file's name. The data are simulated."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import riskfactors as rf
+
+SECTIONS = ["summary", "methods", "table 1", "main table", "appendix"]
+
+
+@pytest.fixture
+def data():
+    rng, people = np.random.default_rng(0), np.arange(48)
+    columns = {"ill": people % 2, "e": rng.integers(0, 2, 48), "dose": rng.normal(50, 9, 48), "id": 88000 + people}
+    return pd.DataFrame(columns).assign(nhs=[f"N7{n}" for n in people], home=[f"N7{n // 2}" for n in people])
+
+
+def text_of(fit, folder):
+    rf.report(fit, folder / "r.md", sections=SECTIONS)
+    return (folder / "r.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "term", ['I(nhs.isin(["N71", "N72", "N73"]))', "I((id == 88001) | (id == 88002))", "I(id.isin([88001, 88002]))"]
+)
+def test_a_formula_that_lists_people_gets_no_report(data, tmp_path, term):
+    with pytest.raises(rf.RiskFactorsError, match="identifies people") as refusal:
+        text_of(rf.fit(f"ill ~ e + {term}", data), tmp_path)
+    assert "N7" not in str(refusal.value) and not list(tmp_path.iterdir())
+
+
+def test_a_formula_may_list_categories_and_the_unexposed(data, tmp_path):
+    data = data.assign(town=np.resize(["Ayr", "Ely", "Rye"], 48), pay=np.r_[0, 0, 0, 0, 100:144])
+    assert "Ely" in text_of(rf.fit('ill ~ I(town.isin(["Ayr", "Ely"])) + I(pay == 0)', data), tmp_path)
+
+
+def test_table_1_lists_no_identifier(data, tmp_path):
+    traced = ["N71", "N72", "N73", "N74"]
+    assert not set(traced) & set(rf.describe(rf.fit("ill ~ e + I(nhs.isin(traced))", data)).level)
+    assert "N7" not in text_of(rf.fit("ill ~ e + home", data, strata="home"), tmp_path)
+
+
+def test_table_1_does_not_summarise_one_person(data, tmp_path):
+    data.loc[0, "dose"] = 731
+    fit = rf.fit("ill ~ np.log(dose)", data.assign(ill=data.index == 0))
+    assert rf.describe(fit)["mean"][0] == 731 and "731" not in repr(rf.table(fit, "table 1"))
