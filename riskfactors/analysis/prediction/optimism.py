@@ -113,13 +113,15 @@ class Resampler:
             return None
 
     def _model(self, source: Source) -> Fit:
-        formula = self.formula
+        """It takes nothing from the study's fit, and from each of its own steps only any need for Firth's method."""
+        last, formula, keep = self.fit, self.formula, Keep.NOTHING
         for rule in self.steps:
             unpenalised = replace(self.options, l1=0.0, l2=0.0, unpenalized=(), method="auto")
             options = replace(unpenalised, method=rule.options.method, robust=rule.options.robust)
-            formula = select_again(refit(self.fit, formula, options, source, keep=Keep.NOTHING), rule).design.formula
+            last = select_again(refit(last, formula, options, source, keep=keep), rule)
+            formula, keep = last.design.formula, Keep.METHOD
         if self.search is None:
-            return refit(self.fit, formula, self.options, source, keep=Keep.NOTHING)
+            return refit(last, formula, self.options, source, keep=keep)
         design = path_design(formula, source, self.options, self.unit, is_refit=True)
         return penalise_again(design, self.options, self.search, int(self.random.integers(2**32)))
 

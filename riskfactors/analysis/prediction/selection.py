@@ -49,14 +49,12 @@ def select(
     rule = Stepwise(fit.design.formula, fit.options, criterion, direction, names, alpha)
     kept = _kept(fit, names)
     now, chosen = _walk(fit, rule, kept)
-    earlier = [
-        note
-        for note in fit.fitting_notes
-        if note.topic in ("separation", "selection") and note not in chosen.fitting_notes
-    ]
+    # A refit says only that its whole model was separated. That model's own note says by what.
+    notes = [note for note in chosen.fitting_notes if note.topic != "separation"]
+    notes += [note for note in fit.fitting_notes if note.topic == "separation"]
     return replace(
         chosen,
-        fitting_notes=(*chosen.fitting_notes, *earlier, _note(fit, now, kept, rule)),
+        fitting_notes=(*notes, _note(fit, now, kept, rule)),
         in_memory=replace(chosen.workings, choices=(*fit.workings.choices, rule)),
     )
 
@@ -138,8 +136,6 @@ class _Search:
     """Fits and compares models. It keeps their measures alone, since each Fit holds a model matrix."""
 
     def __init__(self, whole: Fit, criterion: str, alpha: float) -> None:
-        if whole.method == "firth" != whole.options.method:  # a smaller model may not be separated
-            whole = refit(whole, whole.design.formula, replace(whole.options, method="firth"))
         self.whole, self.criterion, self.alpha = whole, criterion, alpha
         self.has_deviance = whole.inference.usual_test in (TestKind.LIKELIHOOD_RATIO, TestKind.F)
         self.price = {"aic": 2.0, "bic": float(np.log(whole.nobs)), "lr": 0.0}[criterion]
@@ -179,8 +175,8 @@ class _Search:
             return chi_square(max(worse - better, 0.0), more - fewer)
         if self.larger is None or self.larger[0] != larger:
             fit = self.fit(larger)
-            if self.whole.sandwich and not fit.sandwich:
-                fit = refit(fit, fit.design.formula, replace(fit.options, robust=True))
+            if self.whole.sandwich and not fit.sandwich:  # grouped counts may be overdispersed in one model only
+                fit = refit(fit, options=replace(fit.options, robust=True))
             self.larger = larger, fit
         fit, names = self.larger[1], {self.whole.terms[i] for i in larger - smaller}
         tested = [term for term in fit.encoding.terms if term.name in names]
