@@ -25,6 +25,7 @@ from riskfactors.solvers.subspace import best_along
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.plan import Source, open_source
 from riskfactors.study.spelling import wanted_for
+from riskfactors.study.study import new_rows_of
 
 CAVEAT = Note(
     "prevalence",
@@ -62,11 +63,11 @@ def caveat(fit: Fitted) -> Note | None:
 
 
 def open_new_rows(fit: Fitted, data: Any, scope: Scope, wanted: Wanted | None = None) -> Source:
-    """New data, read with the codes for missing that the fit was given."""
+    """New data or a Study of them, read with the codes for missing that the fit was given."""
     request = Request(wanted=wanted, for_new_rows=True)
     if fit.options.missing is not None:
         request = with_codes(request, fit.options, [parse(fit.formula)])
-    return open_source(data, scope, request)
+    return open_source(new_rows_of(data, fit.options), scope, request)
 
 
 def rows_of(fit: Fitted, data: Any) -> Rows:

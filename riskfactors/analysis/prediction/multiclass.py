@@ -11,7 +11,6 @@ import pandas as pd
 from riskfactors.analysis.recoding import spare_name, subset, with_columns, with_outcome
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.missing_codes import Missing
-from riskfactors.data.request import Request
 from riskfactors.data.values.columns import as_levels, missing_in
 from riskfactors.data.values.levels import Label, Levels, positions
 from riskfactors.design.building import build_design, refuse_outcome_as_predictor
@@ -20,19 +19,19 @@ from riskfactors.design.new_rows import encode_rows
 from riskfactors.document.printing import Printable
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Expression, Scope, bind
-from riskfactors.formula.factors import plain_values
+from riskfactors.formula.factors import learn_factor, plain_values
 from riskfactors.messages.errors import RiskFactorsError, naming, require_choice
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, joined
 from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.fitting import prepare
 from riskfactors.model.frames import with_notes
 from riskfactors.model.options import Options
 from riskfactors.model.prediction import linear_predictors, open_new_rows, rows_of
 from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import counted
-from riskfactors.study.declared_codes import with_codes
-from riskfactors.study.plan import Source, open_source
-from riskfactors.study.spelling import as_written
+from riskfactors.study.plan import Source
+from riskfactors.study.spelling import with_declarations
 
 STRATEGIES = {"ovr": "One against the rest", "ovo": "One against one", "ecoc": "Error-correcting codes"}
 _MOST_CLASSES, _EXHAUSTIVE = 100, 6
@@ -112,16 +111,16 @@ def multiclass(
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "strategy")}
     require_choice("strategy", strategy, STRATEGIES)
-    options, parsed = Options(**given), formulas.parse(formula)
-    source = open_source(data, callers_scope(), with_codes(Request(), options, [parsed]))
-    source, options = as_written([parsed], source, options)
+    parsed, source, options = prepare(formula, data, given, callers_scope())
     if len(parsed.outcome) > 1:
         raise RiskFactorsError(
             "Put one column of classes left of ~, and give any counts as {}.", Option("freq_weights")
         )
     outcome, *inputs = (bind(code, source.all_names, source.scope) for code in (*parsed.outcome, *parsed.factors))
     refuse_outcome_as_predictor([outcome], inputs)
-    classes = _classes(outcome, source)
+    source, options = with_declarations(source, options, lambda name: name == outcome.name)
+    classes = _classes(outcome, source, options)
+    options = replace(options, levels=_without(outcome, options.levels), reference=_without(outcome, options.reference))
     # Any binary outcome has the same complete rows. An arbitrary one finds them, and every level.
     stand_in = spare_name("class", source.all_names)
     marked = np.random.default_rng(0).permutation(len(classes)) % 2
@@ -158,13 +157,25 @@ def _title(outcome: str, cases: Sequence[Label], controls: Sequence[Label]) -> M
     )
 
 
-def _classes(outcome: Expression, source: Source) -> Levels:
+def _without(outcome: Expression, declared: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: entry for name, entry in declared.items() if name != outcome.name}
+
+
+def _classes(outcome: Expression, source: Source, options: Options) -> Levels:
+    """In any order that was declared, with any reference first, as a multinomial model has them."""
     known = np.ones(len(source.frame), bool)
     for missing in (missing_in(source.column(name)) for name in outcome.columns):
         known &= True if missing is None else ~missing
     if not known.any():
         raise RiskFactorsError("No row has a value of {}. Check the data.", Name(outcome.name))
-    found = as_levels(plain_values(outcome, {name: source.column(name)[known] for name in outcome.columns}))
+    columns = {name: source.column(name)[known] for name in outcome.columns}
+    if outcome.name in {*options.levels, *options.reference}:
+        factor, values = learn_factor(outcome, columns, None, options.reference, options.levels)
+        found = as_levels(values)
+        order = sorted(found.labels, key=lambda label: label != factor.levels[factor.reference])
+        found = found.relabel(positions(found.labels, order), tuple(order))
+    else:
+        found = as_levels(plain_values(outcome, columns))
     codes = np.full(len(known), -1)
     codes[known] = found.codes
     return Levels(codes, found.labels)

@@ -13,7 +13,6 @@ import pandas as pd
 from riskfactors.analysis.prediction.folds import MOST_REFITS, check_seed, held_out, part_of, require_units
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.missing_codes import Missing
-from riskfactors.data.request import Request
 from riskfactors.design.building import bind_formula, build_design
 from riskfactors.design.design import Design
 from riskfactors.document.printing import Printable
@@ -25,7 +24,7 @@ from riskfactors.messages.parts import Option
 from riskfactors.model.choices import PenaltySearch
 from riskfactors.model.estimation.penalized import penalty_weights
 from riskfactors.model.fit import Fit, fit_design
-from riskfactors.model.fitting import open_table
+from riskfactors.model.fitting import prepare
 from riskfactors.model.frames import with_notes
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
@@ -33,12 +32,11 @@ from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
 from riskfactors.solvers.newton import ConvergenceError
 from riskfactors.solvers.path import follow, null_model
-from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import draw_sample
 from riskfactors.study.spelling import as_written
 
-_OWN_ARGUMENTS = ("formula", "data", "l1_ratio", "folds", "seed", "penalties", "cluster")
+_OWN_ARGUMENTS = ("formula", "data", "l1_ratio", "folds", "seed", "penalties", "unpenalized")
 _PENALTIES = 100
 _PAST_THE_BEST = 5
 _PATH_TOLERANCE = 1e-6
@@ -175,14 +173,11 @@ def penalty_path(
     given = {name: value for name, value in locals().items() if name not in _OWN_ARGUMENTS}
     _check(l1_ratio, folds, seed)
     tried = None if penalties is None else _given_grid(penalties)
-    options = Options(l1=float(l1_ratio), l2=1 - float(l1_ratio), **given)
-    parsed = formulas.parse(formula)
-    request = with_codes(Request(), options, [parsed])
-    if isinstance(cluster, str):
-        request = replace(request, spared=request.spared | {cluster})
-    source, options = as_written([parsed], open_table(data, callers_scope(), request), options)
+    parsed, source, clustered = prepare(formula, data, given, callers_scope())
+    options = replace(clustered, cluster=None, l1=float(l1_ratio), l2=1 - float(l1_ratio), unpenalized=unpenalized)
+    source, options = as_written([parsed], source, options)
     with progress("following the penalty path", folds + 1) as task:
-        problem = _PathProblem(path_design(parsed, source, options, cluster), options, folds)
+        problem = _PathProblem(path_design(parsed, source, options, clustered.cluster), options, folds)
         grid, thetas, is_cut = problem.whole_path(tried)
         losses, sizes = [], []
         for people in held_out(problem.design.sample, folds, seed):

@@ -16,7 +16,7 @@ from riskfactors.formula.expressions import bind
 from riskfactors.formula.factors import Factor, learn_factor
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.terms import Formula
-from riskfactors.inference.distributions import wald_estimate
+from riskfactors.inference.distributions import critical_value, two_sided
 from riskfactors.inference.estimates import Estimate, TestKind
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.stacked import Shared, Stacked
@@ -164,19 +164,30 @@ class Batches:
         if has_t_tests:
             df = np.array([member.nobs - stack.width for member in batch], float)
             variances = variances * self._relative_dispersions(stack, theta, df)[:, None]
+        scales = np.array([member.scales for member in batch])
+        with np.errstate(all="ignore"):  # a member that failed is fitted alone
+            estimates = self._estimates(theta[:, shared:] / scales, np.sqrt(variances) / scales, df)
         findings: dict[str, Finding | None] = dict.fromkeys(member.name for member in batch)
-        for i, member in enumerate(batch):
+        for i, (member, found) in enumerate(zip(batch, estimates)):
             if not np.isfinite(variances[i]).all() or self._is_overdispersed(stack, i, theta[i], member.nobs):
                 continue
-            found = self._estimates(theta[i, shared:] / member.scales, np.sqrt(variances[i]) / member.scales, df[i])
             in_tail = [at for at, each in enumerate(found, shared) if each.p_value < TAIL]
             if has_t_tests or not any(_overstates(stack, i, theta[i], covariance[i], at) for at in in_tail):
                 tests = tuple(Tested(label, each, each.method) for label, each in zip(member.labels, found))
                 findings[member.name] = Finding(tests, member.nobs, self.base.method)
         return findings
 
-    def _estimates(self, slopes: Floats, errors: Floats, df: float) -> list[Estimate]:
-        return [wald_estimate(slope, error, self.alpha, self.base.scale, df) for slope, error in zip(slopes, errors)]
+    def _estimates(self, slopes: Floats, errors: Floats, df: Floats) -> list[list[Estimate]]:
+        """Wald's, for all the members at once. Each has a row of slopes and its own degrees of freedom."""
+        scale, margins = self.base.scale, critical_value(self.alpha, df[:, None]) * errors
+        method, test = self.base.inference.methods(np.eye(1, len(self.base.basis)), "wald")[0]
+        found = np.stack([slopes, slopes - margins, slopes + margins], axis=2)
+        found = np.exp(found) if scale.is_ratio else found
+        found = np.dstack([found, two_sided(slopes / errors, df[:, None])])
+        return [
+            [Estimate(*numbers, scale=scale, method=method, test=test, df=own_df) for numbers in member]
+            for member, own_df in zip(found.tolist(), df.tolist())
+        ]
 
     def _is_overdispersed(self, stack: Stacked, member: int, theta: Floats, nobs: int) -> bool:
         """Counts that pass for Poisson's in the adjustment model may not on an exposure's own rows."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -23,17 +23,15 @@ from riskfactors.inference.estimates import IntervalKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, listing
-from riskfactors.model.analysis_plan import columns_needed
 from riskfactors.model.fit import fit_design
+from riskfactors.model.fitting import prepare
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
-from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.measurements import check_codes
-from riskfactors.study.plan import Source, open_source
+from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
-from riskfactors.study.spelling import as_written
 
 _FROM_LIKELIHOOD = (IntervalKind.PROFILE, TailKind.SCALED_PROFILE)
 _MOST_REMARKS = 10
@@ -74,26 +72,24 @@ def screen(
     with a `reason`.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
-    options = Options(**given)
-    request = with_codes(Request(), options, [formulas.parse(formula)])
-    return tidy_screen(run_screen(formula, data, exposures, options, alpha, callers_scope(), request))
+    return tidy_screen(run_screen(formula, data, exposures, given, alpha, callers_scope()))
 
 
 def screen_data(
     text: str, data: Any, exposures: Any, options: Options, alpha: float, scope: Scope, request: Request
 ) -> pd.DataFrame:
-    return tidy_screen(run_screen(text, data, exposures, options, alpha, scope, request))
+    reading = {"sheet": request.sheet, "encoding": request.encoding, "header": request.header}
+    return tidy_screen(run_screen(text, data, exposures, asdict(options) | reading, alpha, scope))
 
 
 def run_screen(
-    text: str, data: Any, exposures: Any, options: Options, alpha: float, scope: Scope, request: Request
+    text: str, data: Any, exposures: Any, arguments: Mapping[str, Any], alpha: float, scope: Scope
 ) -> Screen:
+    """`arguments` are those of `rf.fit`, with any that say how to read a file."""
     check_alpha(alpha)
-    formula, given = formulas.parse(text), as_names(exposures)
-    in_model, is_exposure = columns_needed([formula], options), asked_for(given)
+    given = as_names(exposures)
     with progress("reading the data"):
-        source = open_source(data, scope, replace(request, wanted=lambda name: is_exposure(name) or in_model(name)))
-    source, options = as_written([formula], source, options)
+        formula, source, options = prepare(text, data, arguments, scope, exposures=asked_for(given))
     bound = bind_formula(formula, source, options, is_refit=True)
     names = choose(given, source.all_names, {*bound.outcome_columns, *bound.needed, *options.design_columns})
     if options.reference or options.levels:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from riskfactors.analysis.prediction.evaluation import Evaluation
 from riskfactors.document import numbers
 from riskfactors.document.cells import Count, EstimateCell
+from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import Estimate
-from riskfactors.present.layouts import fits as display
 
 _MEASURES = {
     "auc": "Area under the ROC curve",
@@ -103,7 +103,7 @@ def calibration_table(result: Evaluation) -> Table:
     )
 
 
-@display.blocks.register
+@blocks.register
 def _blocks(result: Evaluation) -> list[Block]:
     notes = [Bullets(result.notes, "Notes")] if result.notes else []
     return [measures_table(result), calibration_table(result), *notes]

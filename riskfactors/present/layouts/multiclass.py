@@ -5,11 +5,11 @@ import numpy as np
 from riskfactors.analysis.prediction.multiclass import STRATEGIES, Multiclass
 from riskfactors.document import numbers
 from riskfactors.document.cells import Count, CountAndPercent
+from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
-from riskfactors.present.layouts import fits as display
 
 
-@display.blocks.register
+@blocks.register
 def _blocks(result: Multiclass) -> list[Block]:
     sample, size = result.design.sample, len(result.classes)
     right = result.classify().to_numpy()[sample.rows] == np.array(result.classes, dtype=object)[result.observed]

@@ -2,10 +2,10 @@
 
 from riskfactors.analysis.prediction.penalty_path import PenaltyPath
 from riskfactors.document import numbers
+from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.model.fit import Fit
 from riskfactors.present import wording
-from riskfactors.present.layouts import fits as display
 
 _CHOICES = ("Best", "Sparsest")
 
@@ -46,7 +46,7 @@ def coefficients_table(result: PenaltyPath) -> Table:
     return Table("Penalised coefficients", (Column("Term", "left"), *map(Column, _CHOICES)), tuple(rows), footnotes)
 
 
-@display.blocks.register
+@blocks.register
 def _blocks(result: PenaltyPath) -> list[Block]:
     fit = result.best
     kind = {0.0: "ridge", 1.0: "lasso"}.get(result.l1_ratio, "elastic net")
