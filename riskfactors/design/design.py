@@ -12,9 +12,11 @@ from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import Column
 from riskfactors.data.values.levels import Levels, positions
 from riskfactors.design.matrix import Matrix
+from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.expressions import Expression, bind
 from riskfactors.formula.factors import Values
+from riskfactors.formula.in_memory import InMemory
 from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable
@@ -27,19 +29,24 @@ from riskfactors.study.suspect_codes import Suspicion
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Design:
+    """Every design gives `each`, `cross_tabulate` and `distribution`. Anything by row needs one that `has_rows`."""
+
     source: Source
     formula: Formula
     sample: Sample
+    """Without the rows, only its `outcome`, `flow`, `unit_count` and length."""
     encoding: Encoding
-    matrix: Matrix
-    """XA, where X is the model matrix in the data's units and A is `basis`."""
     basis: Floats
-    offset: Floats | None
-    notes: tuple[Note, ...]
-    derived: dict[str, Values]
+    notes: tuple[Note, ...] = ()
+    matrix: InMemory[Matrix] = InMemory()  # noqa: RUF009 (a descriptor)
+    """XA, where X is the model matrix in the data's units and A is `basis`."""
+    offset: InMemory[Floats | None] = InMemory()  # noqa: RUF009 (a descriptor)
+    derived: InMemory[dict[str, Values]] = InMemory()  # noqa: RUF009 (a descriptor)
     """The values of the factors that could be variables of their own, by name."""
+    parts: Tasks | None = None
+    """Each partition's own Design, if the rows are not in memory."""
     is_refit: bool = False
     spreads: Floats | None = None
     """Each column's population standard deviation, in the data's units, if a penalty needs it."""
@@ -48,11 +55,17 @@ class Design:
     subset: Mask | None = None
     """The rows of the source to which a refit was confined. Its own refits stay within them."""
 
-    is_partitioned = False
+    @property
+    def has_rows(self) -> bool:
+        return self.parts is None
+
+    @property
+    def is_partitioned(self) -> bool:
+        return not self.has_rows
 
     def each(self, function: Callable[["Design"], T]) -> list[T]:
         """A function of each partition of the rows. Rows in memory are one partition."""
-        return [function(self)]
+        return [function(self)] if self.parts is None else self.parts.each(function)
 
     @cached_property
     def index(self) -> pd.Index:

@@ -175,7 +175,7 @@ def build_matrix(
 ) -> Matrix:
     """The model matrix, in the data's units. Partitions all store what `typical` rows would."""
     sizes = {} if store_all else _cell_factors(encoding, typical or count)
-    blocks = [Block((), (), 0, 1)] * encoding.intercept + list(encoding.blocks)
+    blocks = [Block((), (), 0, 1), *encoding.blocks] if encoding.intercept else encoding.blocks
     by_cell = [b for b in blocks if sizes and encoding.is_indicator(b) and sizes.keys() >= set(b.factors)]
     by_row = [b for b in blocks if b not in by_cell]
     dense_at = np.array([column for b in by_row for column in range(b.start, b.stop)], dtype=np.intp)

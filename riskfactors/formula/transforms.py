@@ -17,6 +17,7 @@ import patsy
 
 from riskfactors.arrays import Floats
 from riskfactors.formula import limits
+from riskfactors.formula.in_memory import InMemory
 from riskfactors.messages.errors import RiskFactorsError
 
 State = dict[str, Any]
@@ -27,14 +28,16 @@ _ROUNDING = 1e-10
 """Weights, or shares of their sum, that are this close differ only by rounding."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Distribution:
     """A variable's values, each standing for as many people as its weight."""
 
-    values: Floats
-    weights: Floats | None = None
-    sampling: Floats | None = None
+    values: InMemory[Floats] = InMemory()  # noqa: RUF009 (a descriptor)
+    weights: InMemory[Floats | None] = InMemory()  # noqa: RUF009 (a descriptor)
+    sampling: InMemory[Floats | None] = InMemory()  # noqa: RUF009 (a descriptor)
     """Each person's sampling weight, on any scale. Only the quantiles heed it."""
+
+    has_rows = True
 
     def people(self) -> float:
         return len(self.values) if self.weights is None else float(self.weights.sum())

@@ -8,6 +8,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.conditioning import pilot_rows
+from riskfactors.formula.in_memory import rows_elsewhere
 from riskfactors.likelihood.scores import RowScores
 
 
@@ -66,7 +67,7 @@ class Objective(ABC):
 
 
 class Likelihood(Objective):
-    """The likelihood of a study's rows."""
+    """The likelihood of a study's rows. Only a `RowLikelihood` has them at hand, and can give anything by row."""
 
     rows: int
 
@@ -74,9 +75,11 @@ class Likelihood(Objective):
     def cone(self) -> Cone | None:
         """None where the maximum cannot be at infinity."""
 
-    @abstractmethod
     def row_scores(self, theta: Floats) -> RowScores:
-        """Unweighted: the score of one of the people that each row stands for."""
+        raise rows_elsewhere()
+
+    def information_roots(self, theta: Floats) -> list[RowScores]:
+        raise rows_elsewhere()
 
     def least_certain(self, covariance: Floats, most: int) -> Floats:
         """The linear predictors with the greatest variance, as contrasts: up to `most` for each equation."""
@@ -93,9 +96,8 @@ class Likelihood(Objective):
         """The same function of the parameters, over fewer rows if some are alike."""
         return self
 
-    @abstractmethod
     def take(self, rows: Integers) -> "Likelihood":
-        """The likelihood of some rows, which must be whole matched sets."""
+        raise rows_elsewhere()
 
     def pilot(self) -> "Likelihood | None":
         """The likelihood of a tenth of a large study, whose maximum is a good start."""
@@ -116,6 +118,26 @@ class Likelihood(Objective):
     def jeffreys_score(self, theta: Floats, covariance: Floats) -> Floats:
         """The gradient of half the log-determinant of the information, whose inverse is given."""
         raise NotImplementedError
+
+
+class RowLikelihood(Likelihood):
+    """A likelihood whose rows are in memory."""
+
+    @abstractmethod
+    def row_scores(self, theta: Floats) -> RowScores:
+        """Unweighted: the score of one of the people that each row stands for."""
+
+    @abstractmethod
+    def information_roots(self, theta: Floats) -> list[RowScores]:
+        """Each person's share of the expected information, unweighted, as vectors whose outer products add up to it.
+
+        That share is the sum, over the outcomes that they could have had, of the chance of each times the square of
+        its score. So each root has the shape of a score, and is stored as one.
+        """
+
+    @abstractmethod
+    def take(self, rows: Integers) -> "RowLikelihood":
+        """The likelihood of some rows, which must be whole matched sets."""
 
 
 def worst(margins: Floats, most: int) -> np.ndarray:

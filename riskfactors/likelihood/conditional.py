@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.design.matrix import Matrix
-from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
+from riskfactors.design.matrix import Matrix, stored
+from riskfactors.likelihood.base import Cone, Evaluation, RowLikelihood, worst
 from riskfactors.likelihood.matched_sets import Batch, ManyCases, OneCase
 from riskfactors.likelihood.scores import RowScores
 from riskfactors.study.groups import Groups
@@ -17,7 +17,7 @@ _ROWS_A_BATCH = {OneCase: 8_192, ManyCases: 2_048}
 
 
 @dataclass
-class Conditional(Likelihood):
+class Conditional(RowLikelihood):
     matrix: Matrix
     """Every column is stored."""
     y: Floats
@@ -72,6 +72,16 @@ class Conditional(Likelihood):
             for batch in self.batches:
                 residuals[batch.rows] -= batch.chances(theta)
         return RowScores(self.matrix, [residuals])
+
+    def information_roots(self, theta: Floats) -> list[RowScores]:
+        """Exact for a set with one case. With more, its members are taken to be independent but for their total."""
+        sets, y = self.sets, self.y
+        counts = np.ones(len(y)) if self.counts is None else self.counts
+        chances = np.clip(y - self.row_scores(theta).residuals[0], 0, 1)
+        variances = np.where(sets.sums(y * counts)[sets.codes] > 1, chances * (1 - chances), chances)
+        totals = np.maximum(sets.sums(variances * counts), np.finfo(float).tiny)
+        centres = self.matrix.group_sums(variances * counts, sets.codes, sets.count) / totals[:, None]
+        return [RowScores(stored(self.matrix.dense - centres.T[:, sets.codes]), [np.sqrt(variances)])]
 
     def cone(self) -> Cone:
         """No control of a set may outrun any of its cases."""

@@ -9,14 +9,14 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.design.matrix import Matrix
 from riskfactors.formula.factors import is_binary
 from riskfactors.likelihood.barrier import Barrier
-from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
+from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, RowLikelihood, worst
 from riskfactors.likelihood.families import Family, total
 from riskfactors.likelihood.links import BinomialLink
 from riskfactors.likelihood.scores import RowScores
 
 
 @dataclass
-class GLM(Likelihood):
+class GLM(RowLikelihood):
     matrix: Matrix
     y: Floats
     family: Family
@@ -90,6 +90,9 @@ class GLM(Likelihood):
 
     def row_scores(self, theta: Floats) -> RowScores:
         return RowScores(self.matrix, [self.family.rows(self.y, self.predictor(theta), None)[1]])
+
+    def information_roots(self, theta: Floats) -> list[RowScores]:
+        return [RowScores(self.matrix, [np.sqrt(self.family.rows(self.y, self.predictor(theta), None)[2])])]
 
     def compact(self) -> "GLM":
         """Over covariate patterns, if every term is categorical and the outcome is 0 or 1."""

@@ -1,5 +1,6 @@
 """What the likelihoods of an outcome with several levels share."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.design.matrix import Matrix
-from riskfactors.likelihood.base import Likelihood
+from riskfactors.likelihood.base import RowLikelihood
+from riskfactors.likelihood.scores import RowScores
 
 
 @dataclass
-class OverLevels(Likelihood):
+class OverLevels(RowLikelihood):
     matrix: Matrix
     y: Integers
     """Each row's level, from 0."""
@@ -25,6 +27,16 @@ class OverLevels(Likelihood):
         """The share of people at each level, kept off zero for a part of the rows."""
         counts = np.bincount(self.y, self.weights, self.levels) + 1e-3
         return counts / counts.sum()
+
+    @abstractmethod
+    def level_chances(self, theta: Floats) -> Floats:
+        """Each row's chance of each level; a row for each level."""
+
+    def information_roots(self, theta: Floats) -> list[RowScores]:
+        return [
+            replace(self, y=np.full(self.rows, level)).row_scores(theta).scaled(np.sqrt(chance))
+            for level, chance in enumerate(self.level_chances(theta))
+        ]
 
     def take(self, rows: Integers) -> Self:
         weights = None if self.weights is None else self.weights[rows]

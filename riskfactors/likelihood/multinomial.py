@@ -28,11 +28,15 @@ class Multinomial(OverLevels):
 
     def start(self) -> Floats:
         theta, shares = np.zeros((self.levels - 1, self.matrix.width)), self.shares()
-        theta[:, 0] = np.log(shares[1:] / shares[0]) * self.intercept
+        if self.intercept:
+            theta[:, 0] = np.log(shares[1:] / shares[0])
         return theta.ravel()
 
     def _predictors(self, theta: Floats) -> Floats:
         return np.array([self.matrix.times(part) for part in theta.reshape(self.levels - 1, -1)])
+
+    def level_chances(self, theta: Floats) -> Floats:
+        return np.exp(log_chances(self._predictors(theta)))
 
     def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
         logs = log_chances(self._predictors(theta))
@@ -52,11 +56,11 @@ class Multinomial(OverLevels):
         return (True,) * self.levels
 
     def row_scores(self, theta: Floats) -> RowScores:
-        return RowScores(self.matrix, list((self.seen - np.exp(log_chances(self._predictors(theta))))[1:]))
+        return RowScores(self.matrix, list((self.seen - self.level_chances(theta))[1:]))
 
     def jeffreys_score(self, theta: Floats, covariance: Floats) -> Floats:
         # Half the third central moment of the score, with two of its three factors contracted with the covariance.
-        chances = np.exp(log_chances(self._predictors(theta)))
+        chances = self.level_chances(theta)
         departures = np.eye(self.levels)[:, 1:, None] - chances[1:]
         sizes = np.array([RowScores(self.matrix, list(each)).quadratic(covariance) for each in departures])
         slopes = (chances * (sizes - (chances * sizes).sum(axis=0)))[1:]

@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers
-from riskfactors.likelihood.base import Cone, Evaluation, Likelihood
+from riskfactors.likelihood.base import Cone, Evaluation, RowLikelihood
 from riskfactors.likelihood.families import tally, total
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.scores import RowScores
+from riskfactors.messages.parts import Message, Option
 
 _LEAST = 1e-7
 """The least α times the mean count. Below it, differences of log-gamma functions lose their digits."""
 
 
 @dataclass
-class NegativeBinomial(Likelihood):
+class NegativeBinomial(RowLikelihood):
     poisson: GLM
     """The same rows as a Poisson model, which is the limit as α goes to 0."""
 
@@ -66,13 +67,23 @@ class NegativeBinomial(Likelihood):
         _, slope, _, in_alpha, _ = self._rows(theta)
         return RowScores(self.poisson.matrix, [slope], [in_alpha])
 
+    def information_roots(self, theta: Floats) -> list[RowScores]:
+        """The information about log α is that of a count whose variance is all that is known of it."""
+        mean, alpha = np.exp(self.poisson.predictor(theta[:-1])), np.exp(theta[-1])
+        matrix, zeros, information = self.poisson.matrix, np.zeros(len(mean)), mean / (1 + alpha * mean)
+        return [
+            RowScores(matrix, [np.sqrt(information)], [zeros]),
+            RowScores(matrix, [zeros], [alpha * information / np.sqrt(2)]),
+        ]
+
     def take(self, rows: Integers) -> "NegativeBinomial":
         return replace(self, poisson=self.poisson.take(rows))
 
     def boundary(self, theta: Floats) -> str | None:
         if np.exp(theta[-1]) * max(self.mean, 1) > 1000 * _LEAST:
             return None
-        return 'the counts vary no more than Poisson counts would, so the dispersion is 0. Use family="poisson"'
+        text = "the counts vary no more than Poisson counts would, so the dispersion is 0. Use {}"
+        return Message(text, Option("family", "poisson"))
 
     def cone(self) -> Cone | None:
         cone = self.poisson.cone()

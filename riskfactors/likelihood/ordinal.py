@@ -41,6 +41,10 @@ class Ordinal(OverLevels):
         theta[0] = -cuts[0] - (0 if self.offset is None else self.offset.mean())
         return np.append(theta, cuts[1:] - cuts[0])
 
+    def level_chances(self, theta: Floats) -> Floats:
+        width, offset = self.matrix.width, 0 if self.offset is None else self.offset
+        return chances(self.matrix.times(theta[:width]) + offset, theta[width:])
+
     def _sides(self, theta: Floats) -> tuple[Floats, float, Floats, Floats, Floats, Floats]:
         """The gaps between cuts; and the logistic parts' log-likelihood, slopes and information in a and in b."""
         width, ones = self.matrix.width, np.ones(self.rows)

@@ -9,7 +9,6 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
-from riskfactors.design.partitions.distribution import refuse_rows
 from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.likelihood.base import Cone, Evaluation, Likelihood, worst
 
@@ -24,8 +23,6 @@ def _compact(make: Callable[[Design], Likelihood], part: Design) -> Likelihood:
 class Summed(Likelihood):
     parts: Tasks
     """Each partition's Likelihood."""
-
-    take = row_scores = refuse_rows
 
     @classmethod
     def over(cls, designs: Tasks, make: Callable[[Design], Likelihood]) -> "Summed":

@@ -23,6 +23,7 @@ from riskfactors.likelihood.conditional import Conditional
 from riskfactors.likelihood.families import Family, Gaussian, Logit, Poisson
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.negative_binomial import NegativeBinomial
+from riskfactors.likelihood.summed import Summed
 from riskfactors.model.options import Options
 from riskfactors.study.outcome import Outcome
 
@@ -134,8 +135,6 @@ def model_for(options: Options, outcome: Outcome) -> Model:
 
 
 def likelihood_of(design: Design, model: Model) -> Likelihood:
-    if not design.is_partitioned:
+    if design.parts is None:
         return model.likelihood(design)
-    from riskfactors.likelihood.summed import Summed
-
-    return Summed.over(vars(design)["parts"], model.likelihood)
+    return Summed.over(design.parts, model.likelihood)

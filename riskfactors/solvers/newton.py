@@ -11,11 +11,57 @@ from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
 from riskfactors.likelihood.penalties import Ridge
 from riskfactors.messages.errors import RiskFactorsError
 
+# Steps are on the solver's scale, where a column has a spread of 1. The Newton decrement is twice the gain in
+# log-likelihood that a step promises, or the square of the step's length in standard errors.
 _ITERATIONS = 200
 _HALVINGS = 50
-_PATIENCE = 12
+
+# When to stop.
 _SETTLED = 1e-7
 """A last step this small leaves standard errors right to seven digits, and estimates to about fourteen."""
+_INEXACT_MARGIN = 0.1
+"""Where the information is not the curvature, steps shrink only linearly, so the last must be smaller by this."""
+_SETTLED_DECREMENT = 1e-8
+_ROUNDING_DECREMENT = 1e-13
+"""A decrement below this that no longer halves is rounding."""
+_ROUNDING_DECREMENT_OF_SQUARES = 1e-3
+"""Least squares takes one step, so there all that follows is rounding, in the outcome's own units."""
+
+# When to suspect that the maximum is at infinity.
+_PATIENCE = 12
+"""Iterations. A maximum that exists is usually reached in half as many."""
+_DRIFT_DECREMENT = 1e-4
+_DRIFT_STEP = 0.05
+"""A step longer than this that promises less than `_DRIFT_DECREMENT` runs along a flat ridge."""
+
+# When to save work, and when to correct the curvature.
+_FAST_SHRINKAGE = 0.05
+"""While each step is less than this share of the last, an old information matrix serves."""
+_NEAR_DECREMENT = 1
+"""Within a standard error of the top, where the function is close to a quadratic."""
+_NEWTON_FALL = 1000
+"""There a true Newton step divides the decrement by more than this. A slower fall calls for secants."""
+_SECANTS = 10
+_LEAST_SECANT_CURVATURE = 1e-3
+"""A secant that shows less than this share of the assumed curvature would leave it nearly singular."""
+
+# What rounding may hide.
+_HEIGHT_ROUNDING = 1e-12
+"""Relative to the log-likelihood, which is a sum of many terms."""
+_HIDDEN_GAIN = 1e-2
+"""A step that promises less than this, and seems to lose less, is judged by its slopes."""
+_DECREMENT_ROUNDING = 1e-16
+_DAMPINGS = (0, 1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1, 100)
+"""Shares of the largest curvature that are added to the diagonal in turn, until a step climbs (Levenberg 1944)."""
+
+# The fit to a tenth of the rows.
+_PILOT_RIDGE = 0.25
+"""On an effect, a normal prior with a standard deviation of 2."""
+_PILOT_INTERCEPT_RIDGE = 1e-3
+_PILOT_DECREMENT_A_PARAMETER = 8.0
+"""A tenth's own sampling error is a decrement of about the number of parameters, so more care is wasted."""
+_PILOT_DECREMENT_AT_MOST = 200
+_PILOT_SHARE = 10
 
 
 class ConvergenceError(RiskFactorsError):
@@ -110,21 +156,19 @@ def maximise(
         corrected = _corrected(curvature, secants)
         step, decrement, used = _propose(rule, theta, now.score, corrected)
         length = float(np.abs(step).max(initial=0))
-        if on_drift and (len(history) == _PATIENCE or used is not corrected or (decrement < 1e-4 and length > 0.05)):
+        is_flat = decrement < _DRIFT_DECREMENT and length > _DRIFT_STEP
+        if on_drift and (len(history) == _PATIENCE or used is not corrected or is_flat):
             on_drift()
             on_drift = None
         if tolerance is None:
-            settled = decrement < 1e-8 and length < _SETTLED * (1 if objective.exact else 0.1)
-            # Least squares takes one step, so there all that follows is rounding, in the outcome's own units.
-            only_rounding_left = before / 2 < decrement < (1e-13 if np.isfinite(objective.reach) else 1e-3)
-            done = fresh and used is corrected and (settled or only_rounding_left)
+            done = fresh and used is corrected and _has_settled(objective, length, decrement, before)
         else:
             done = decrement < tolerance
         if done:
             height = now.loglik + float(now.score @ step) - decrement / 2
             return Optimum(theta + step, height, now.score, curvature if used is corrected else used, tuple(history))
         shrinkage = length if fresh else length / last_length if last_length else np.inf
-        reuse = thrifty and shrinkage < 0.05 and (tolerance is not None or length * shrinkage > _SETTLED)
+        reuse = thrifty and shrinkage < _FAST_SHRINKAGE and (tolerance is not None or length * shrinkage > _SETTLED)
         step = step * min(1.0, max(objective.reach, np.abs(theta).max()) / (length or 1))
         for _ in range(_HALVINGS):
             then = objective.evaluate(theta + step, not reuse)
@@ -133,18 +177,26 @@ def maximise(
             step = step / 2
         else:
             break
-        slow = not objective.exact and decrement < 1 and (secants or decrement > before / 1000)
-        secants = [*secants[-9:], (step, now.score - then.score)] if slow else []
+        slow = not objective.exact and decrement < _NEAR_DECREMENT and (secants or decrement > before / _NEWTON_FALL)
+        secants = [*secants, (step, now.score - then.score)][-_SECANTS:] if slow else []
         theta, now, before, last_length = theta + step, then, decrement, length
     if on_drift:
         on_drift()
     raise ConvergenceError(theta)
 
 
+def _has_settled(objective: Objective, length: float, decrement: float, decrement_before: float) -> bool:
+    """Whether the step is negligible, or only rounding is left."""
+    if decrement < _SETTLED_DECREMENT and length < _SETTLED * (1 if objective.exact else _INEXACT_MARGIN):
+        return True
+    rounding = _ROUNDING_DECREMENT if np.isfinite(objective.reach) else _ROUNDING_DECREMENT_OF_SQUARES
+    return decrement_before / 2 < decrement < rounding
+
+
 def _gain(now: Evaluation, then: Evaluation, step: Floats, decrement: float) -> float:
     """How far a step climbed. Near the top, rounding can hide that in the heights, while the slopes still show it."""
-    rise = then.loglik - now.loglik + 1e-12 * (1 + abs(now.loglik))
-    if decrement < 1e-2 and -1e-2 < rise < 0:
+    rise = then.loglik - now.loglik + _HEIGHT_ROUNDING * (1 + abs(now.loglik))
+    if decrement < _HIDDEN_GAIN and -_HIDDEN_GAIN < rise < 0:
         return max(rise, float((now.score + then.score) @ step) / 2)
     return rise
 
@@ -153,21 +205,21 @@ def _corrected(curvature: Floats, secants: list[tuple[Floats, Floats]]) -> Float
     """Where the information is only near the curvature, what recent steps saw corrects it (BFGS)."""
     for step, fall in secants:
         pushed = curvature @ step
-        if fall @ step > 1e-3 * (pushed @ step) > 0:
+        if fall @ step > _LEAST_SECANT_CURVATURE * (pushed @ step) > 0:
             curvature = curvature + np.outer(fall, fall / (fall @ step)) - np.outer(pushed, pushed / (pushed @ step))
     return curvature
 
 
 def _propose(rule: NewtonStep, theta: Floats, score: Floats, curvature: Floats) -> tuple[Floats, float, Floats]:
     """The rule's step and decrement, and the curvature used: damped, if it was singular or of the wrong sign."""
-    for damping in (0, 1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1, 100):
+    for damping in _DAMPINGS:
         try:
             damped = curvature + damping * (1 + np.abs(curvature).max()) * np.eye(len(theta)) if damping else curvature
             with np.errstate(all="ignore"):
                 step, decrement = rule.propose(theta, score, damped)
         except np.linalg.LinAlgError:
             continue
-        if -1e-16 < decrement < np.inf:
+        if -_DECREMENT_ROUNDING < decrement < np.inf:
             return step, max(decrement, 0.0), damped
     raise ConvergenceError(theta)
 
@@ -181,9 +233,9 @@ def warm_start(likelihood: Likelihood) -> tuple[Floats, Floats | None]:
     if pilot is None:
         return start, None
     try:
-        # A tenth's own sampling error is a decrement of about the number of parameters, so more care is wasted.
-        ridge = Ridge(pilot, np.where(start == 0, 0.25, 1e-3))
-        found = maximise(ridge, warm_start(pilot)[0], tolerance=min(8.0 * len(start), 200))
+        ridge = Ridge(pilot, np.where(start == 0, _PILOT_RIDGE, _PILOT_INTERCEPT_RIDGE))
+        tolerance = min(_PILOT_DECREMENT_A_PARAMETER * len(start), _PILOT_DECREMENT_AT_MOST)
+        found = maximise(ridge, warm_start(pilot)[0], tolerance=tolerance)
     except ConvergenceError:
         return start, None
-    return found.theta, 10 * found.information
+    return found.theta, _PILOT_SHARE * found.information

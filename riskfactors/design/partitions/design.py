@@ -1,55 +1,46 @@
-"""The Design of partitioned data. It answers with sums over the partitions, and refuses what needs their rows."""
+"""The Design of partitioned data. It answers with sums over the partitions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
-from riskfactors.design.partitions.distribution import Spread, refuse_rows
+from riskfactors.design.partitions.distribution import PartitionedDistribution
 from riskfactors.design.partitions.tasks import Tasks
+from riskfactors.formula.in_memory import rows_elsewhere
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import Outcome
-from riskfactors.study.sample import Sample
-
-T = TypeVar("T")
-_ELSEWHERE: Any = property(refuse_rows)
 
 
-class PartitionedSample(Sample):
-    rows = y = counts = weights = sets = clusters = set_counts = mass = _ELSEWHERE
-    _units: int
+@dataclass(frozen=True)
+class SampleTotals:
+    """What the partitions' samples add up to. It stands where a Sample would, and all else in one is by row."""
 
-    def __init__(self, outcome: Outcome, flow: Flow, units: int) -> None:
-        vars(self).update(outcome=outcome, flow=flow, _units=units)
-
-    @property
-    def unit_count(self) -> int:
-        return self._units
+    outcome: Outcome
+    flow: Flow
+    unit_count: int
 
     def __len__(self) -> int:
         return self.flow.analysed.rows
 
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # pickle and copy look for hooks
+            raise AttributeError(name)
+        raise rows_elsewhere()
 
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PartitionedDesign(Design):
-    """`parts` gives each partition's own Design."""
-
-    matrix = offset = derived = index = _ELSEWHERE
-    is_partitioned = True
-    parts: Tasks
-
-    def __init__(self, parts: Tasks, known: dict[str, Any]) -> None:
-        vars(self).update(known, parts=parts)
-
-    def each(self, function: Callable[[Design], T]) -> list[T]:
-        return self.parts.each(function)
+    parts: Tasks = field()
 
     def distribution(self, variable: Variable) -> Distribution:
-        return Spread(self.parts.then(lambda part: part.distribution(variable)))
+        return PartitionedDistribution(parts=self.parts.then(lambda part: part.distribution(variable)))
 
     @cached_property
     def _digest(self) -> list[Any]:
@@ -60,7 +51,7 @@ class PartitionedDesign(Design):
         self, variables: Sequence[Variable], discordant: bool = False, of: Floats | None = None
     ) -> Floats:
         if of is not None:
-            refuse_rows()
+            raise rows_elsewhere()
         key = (*(variable.name for variable in variables), discordant)
         if key in self._digest[0]:
             return np.sum([tables[key] for tables in self._digest], axis=0)

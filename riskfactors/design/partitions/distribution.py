@@ -1,28 +1,17 @@
 """Means, deviations and exact quantiles of a variable that is spread over partitions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.formula.transforms import Distribution
-from riskfactors.messages.errors import RiskFactorsError
 
 _BINS = 2_048
-
-
-def _refuse(*_: Any) -> NoReturn:
-    raise RiskFactorsError(
-        "This needs all the rows in one place, and the data are partitioned. "
-        "Fit a table that is in memory, such as a sample of the rows."
-    )
-
-
-refuse_rows: Any = _refuse
-"""Stands for any method that needs the rows."""
 
 
 def pooled(parts: Sequence[tuple[Any, Any, Any]]) -> tuple[float, Any, Any]:
@@ -33,15 +22,12 @@ def pooled(parts: Sequence[tuple[Any, Any, Any]]) -> tuple[float, Any, Any]:
     return mass, mean, sum(each * (variance + (centre - mean) ** 2) for each, centre, variance in parts) / mass
 
 
-class Spread(Distribution):
-    """Each of `parts` is a Distribution."""
-
-    values = weights = sampling = property(refuse_rows)
-
-    def __init__(self, parts: Tasks) -> None:
-        object.__setattr__(self, "parts", parts)
-
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PartitionedDistribution(Distribution):
     parts: Tasks
+    """Each partition's Distribution."""
+
+    has_rows = False
 
     @cached_property
     def _found(self) -> list[Any]:
@@ -71,18 +57,18 @@ class Spread(Distribution):
         ends = [each for *_, each in self._found]
         return min(least for least, _ in ends), max(most for _, most in ends)
 
-    def population(self) -> "Spread":
-        return Spread(self.parts.then(Distribution.population))
+    def population(self) -> "PartitionedDistribution":
+        return PartitionedDistribution(parts=self.parts.then(Distribution.population))
 
-    def only(self, keep: Callable[[Floats], Any]) -> "Spread":
-        return Spread(self.parts.then(lambda part: part.only(keep)))
+    def only(self, keep: Callable[[Floats], Any]) -> "PartitionedDistribution":
+        return PartitionedDistribution(parts=self.parts.then(lambda part: part.only(keep)))
 
     def interpolated(self, shares: Sequence[float] | Floats) -> Floats:
         return self.between_ranks(shares)
 
     def ranked(self, ranks: Floats) -> Floats:
         """Narrow the range that holds each rank, by histograms, until one value is left in it."""
-        ranges, left = [self.bounds()] * len(ranks), ranks.copy()
+        ranges, left = [self.bounds() for _ in ranks], ranks.copy()
         while pending := sorted({each for each in ranges if each[0] < each[1]}):
             found = np.array(self.parts.each(partial(_histograms, pending)))
             counts, least, most = found[:, :, 0].sum(axis=0), found[:, :, 1].min(axis=0), found[:, :, 2].max(axis=0)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,8 @@ from riskfactors.design.applying import Layout
 from riskfactors.design.design import Design
 from riskfactors.design.freezing import Frozen
 from riskfactors.design.partitions.changes import unchanged
-from riskfactors.design.partitions.design import PartitionedDesign, PartitionedSample
-from riskfactors.design.partitions.distribution import Spread, pooled, refuse_rows
+from riskfactors.design.partitions.design import PartitionedDesign, SampleTotals
+from riskfactors.design.partitions.distribution import PartitionedDistribution, pooled
 from riskfactors.design.partitions.recipe import Recipe, united
 from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.design.partitions.typing_columns import learn_meanings
@@ -26,13 +26,14 @@ from riskfactors.formula.check_boxes import stored_name, ticked_name, ticks
 from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.expressions import Expression, find_column, no_such_column
 from riskfactors.formula.factors import Factor
+from riskfactors.formula.in_memory import rows_elsewhere
 from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import State
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import Outcome, code_outcome, on_analysed_rows
 from riskfactors.study.plan import Plan, Source, with_names
-from riskfactors.study.sample import grouped_outcome, refuse_empty
+from riskfactors.study.sample import Sample, grouped_outcome, refuse_empty
 from riskfactors.study.set_counts import may_count_sets, refuse_ambiguous_counts, shared_count
 
 HELD_VALUES = 40_000_000
@@ -46,8 +47,13 @@ class PartitionedSource(Source):
     pieces: Pieces = field(kw_only=True)
     stored_as: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     """The pieces' own name for each column that the analyst spells otherwise."""
-    series = refuse_rows
-    size = property(refuse_rows)
+
+    @property
+    def size(self) -> int:
+        raise rows_elsewhere()
+
+    def series(self, name: str) -> pd.Series:
+        raise rows_elsewhere()
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         stored_as = {name: stored for name, stored in self.stored_as.items() if name not in names}
@@ -101,19 +107,17 @@ def build_design(
         kept.scope,
         typed={name: (np.empty(0), meanings[name].merged if name in meanings else []) for name in typed},
     )
-    known = {
-        "source": kept,
-        "formula": formula,
-        "sample": sample,
-        "encoding": encoding,
-        "basis": reduce(np.matmul, layout.changes),
-        "typical_rows": layout.typical_rows,
-        "notes": building.design_notes(told, sample, bound, encoding) + frozen.notes(encoding),
-        "is_refit": is_refit,
-        "spreads": spreads,
-    }
     return PartitionedDesign(
-        parts.held() if len(sample) * (len(typed) + encoding.width) <= HELD_VALUES else parts, known
+        source=kept,
+        formula=formula,
+        sample=sample,
+        encoding=encoding,
+        basis=reduce(np.matmul, layout.changes),
+        notes=building.design_notes(told, sample, bound, encoding) + frozen.notes(encoding),
+        parts=parts.held() if len(sample) * (len(typed) + encoding.width) <= HELD_VALUES else parts,
+        is_refit=is_refit,
+        spreads=spreads,
+        typical_rows=layout.typical_rows,
     )
 
 
@@ -139,7 +143,7 @@ def _learn_outcome(frames: Tasks, recipe: Recipe) -> Outcome:
     return code_outcome(united(seen, outcomes[0].name), outcomes[0].name, recipe.plan, counted=False)[0]
 
 
-def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, PartitionedSample]:
+def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, Sample]:
     found = frames.each(recipe.census)
     flow = reduce(Flow.plus, (each.flow for each in found)).without_empty_reasons()
     refuse_empty(flow, recipe.outcome)
@@ -149,7 +153,7 @@ def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, PartitionedSampl
     if outcome.kind == "continuous":
         outcome = replace(outcome, variance=float(pooled([each.moments for each in found if each.moments])[2]))
     recipe = replace(recipe, outcome=outcome, mean_weight=sum(each.weight for each in found) / flow.analysed.people)
-    return recipe, PartitionedSample(outcome, flow, sum(each.units for each in found))
+    return recipe, cast(Sample, SampleTotals(outcome, flow, sum(each.units for each in found)))
 
 
 def _shared_count(recipe: Recipe, frame: pd.DataFrame) -> float | None:
@@ -160,8 +164,8 @@ def _shared_count(recipe: Recipe, frame: pd.DataFrame) -> float | None:
 def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:
     """Knots, means and cut points, inner transforms first."""
 
-    def distribution_at(expression: Expression, state: State, call: int) -> Spread:
-        return Spread(frames.then(partial(recipe.transform_input, expression, state, call)))
+    def distribution_at(expression: Expression, state: State, call: int) -> PartitionedDistribution:
+        return PartitionedDistribution(parts=frames.then(partial(recipe.transform_input, expression, state, call)))
 
     states: dict[str, State] = {}
     for expression in recipe.bound.inputs:
@@ -175,7 +179,7 @@ def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:
     return replace(recipe, states=states)
 
 
-def _learn_encoding(frames: Tasks, recipe: Recipe, sample: PartitionedSample) -> Encoding:
+def _learn_encoding(frames: Tasks, recipe: Recipe, sample: Sample) -> Encoding:
     found, plan, bound = frames.each(recipe.factors_seen), recipe.plan, recipe.bound
     settled = {}
     for each in bound.inputs:

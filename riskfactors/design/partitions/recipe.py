@@ -131,8 +131,16 @@ class Recipe:
         (source, sample, columns), encoding = part, self.encoding
         assert encoding is not None
         rows = apply_encoding(encoding, factor_values(encoding, columns), len(sample), self.layout, sample.sets)
-        basis = np.empty((0, 0))  # the whole design has it
-        return Design(source, self.bound.formula, sample, encoding, rows.matrix, basis, rows.offset, (), rows.derived)
+        return Design(
+            source=source,
+            formula=self.bound.formula,
+            sample=sample,
+            encoding=encoding,
+            basis=np.empty((0, 0)),  # the whole design has it
+            matrix=rows.matrix,
+            offset=rows.offset,
+            derived=rows.derived,
+        )
 
 
 def _distinct(values: Values, most: int | None) -> Values:
