@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from riskfactors.analysis.effects.crude import CrudeEffects, crude_effects
-from riskfactors.analysis.effects.nested_models import on_shared_rows
+from riskfactors.analysis.effects.shared_rows import CannotShareRows, notes_of, on_shared_rows
 from riskfactors.analysis.effects.submodels import exposure_of
 from riskfactors.data.names import by_matching_column
 from riskfactors.messages.errors import RiskFactorsError
@@ -27,7 +27,9 @@ _BUDGET = 2.5e8
 @dataclass(frozen=True)
 class Context:
     models: dict[str, Fit]
-    """All on the same rows. The last is the main one."""
+    """The last is the main one."""
+    shares_rows: bool
+    """Whether all the models are of the same people. Fits of different data or exclusions keep their own rows."""
     effects: Effects
     exposures: tuple[str, ...]
     per: Mapping[str, float]
@@ -84,9 +86,7 @@ class Context:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Every note of every model, in the reader's words."""
-        own = list(map(self.names.reworded, self.fit.notes))
-        others = [(name, note) for name, fit in self.models.items() for note in fit.notes if note not in self.fit.notes]
-        return (*own, *(f"{name}: {self.names.reworded(note)}" for name, note in others))
+        return tuple(map(self.names.reworded, notes_of(self.models, self.shares_rows)))
 
     def further_notes(self, notes: Sequence[str]) -> tuple[str, ...]:
         """An analysis's notes, less those that the fit has already given."""
@@ -106,7 +106,7 @@ def context_of(
     """Refuse a mistaken option now, so that no section takes it for something that it cannot compute."""
     if not isinstance(p_values, bool):
         raise RiskFactorsError("{} must be True or False, not {!r}.", Option("p_values"), p_values)
-    models = _models(fits)
+    models, shares_rows = _evened_out(_models(fits))
     *_, fit = models.values()
     if not isinstance(per, Mapping):
         check_units(fit, per)
@@ -116,7 +116,7 @@ def context_of(
     named = tuple(dict.fromkeys(exposure_of(fit, name).name for name in as_list("exposures", exposures)))
     names = names_of(list(models.values()), labels, dashes=True)
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
-    return Context(models, effects, named, per or {}, interval, p_values)
+    return Context(models, shares_rows, effects, named, per or {}, interval, p_values)
 
 
 def as_list(option: str, given: str | Sequence[str] | None) -> list[str]:
@@ -141,4 +141,14 @@ def _models(fits: Fits) -> dict[str, Fit]:
             raise RiskFactorsError(
                 f"Give the result of rf.fit, or a list or dict of one or more, not this {type(fit).__name__}."
             )
-    return dict(zip(models, on_shared_rows(list(models.values())))) if len(models) > 1 else models
+    return models
+
+
+def _evened_out(models: dict[str, Fit]) -> tuple[dict[str, Fit], bool]:
+    """The models, on the same rows if only missing values set them apart, and whether they are."""
+    if len(models) == 1:
+        return models, True
+    try:
+        return dict(zip(models, on_shared_rows(list(models.values())))), True
+    except CannotShareRows:
+        return models, False

@@ -18,16 +18,17 @@ from riskfactors.formula.factors import Factor
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Level, Message, Name, Option, listing
 from riskfactors.model.fit import Fit
 
 Scores = Sequence[float | None] | Mapping[Any, float | None]
+_SCORES = Option("scores")
 
 
 def trend(
     fit: Fit, variable: str, scores: Scores | None = None, *, alpha: float = 0.05, interval: str | None = None
 ) -> Estimate:
-    """The adjusted effect of one step up a variable's levels, with its Wald p (penalised LR, for Firth's method).
+    """The adjusted effect of one step up a variable's levels, as an Estimate that knows its scale and methods.
 
     The model is refitted with the levels scored 0, 1, 2, ..., or by `scores`: a list in the levels' order, or a dict
     by level. A level that says "unknown", or whose score is None, keeps its rows and has an indicator of its own.
@@ -38,8 +39,10 @@ def trend(
     found = exposure_of(fit, variable)
     if found.modifiers:
         raise RiskFactorsError(
-            f"The effect of '{found.name}' depends on {listing(found.modifiers)}, so it has no single trend. "
-            "Refit without the product, or within each level of the modifier."
+            "The effect of {} depends on {}, so it has no single trend. "
+            "Refit without the product, or within each level of the modifier.",
+            Name(found.name),
+            listing(map(Name, found.modifiers)),
         )
     values, taken = fit.design.values(found), fit.design.source.all_names
     unscored: dict[str, Floats] = {}
@@ -50,11 +53,11 @@ def trend(
         for at in np.flatnonzero(np.isnan(by_level)):
             unscored[spare_name(f"unscored_level_{at + 1}", taken)] = 1.0 * (values.codes == at)
     elif scores is not None:
-        raise RiskFactorsError(f"'{found.name}' is numeric, so it has no levels to score. Leave out scores=.")
+        raise RiskFactorsError("{} is numeric, so it has no levels to score. Leave out {}.", Name(found.name), _SCORES)
     else:
         steps = values.numbers() if isinstance(values, Levels) else values
         if steps.dtype.kind == "M":
-            raise RiskFactorsError(f"'{found.name}' is a date, which has no unit step. Make it a numeric column.")
+            raise RiskFactorsError("{} is a date, which has no unit step. Make it a numeric column.", Name(found.name))
     name = spare_name("trend_score", taken)
     columns = {**unscored, name: steps}
     model = variant(fit, [*terms_without(fit, [found]), *((column,) for column in columns)], columns)
@@ -66,14 +69,16 @@ def level_scores(name: str, variable: Variable | Factor, scores: Scores | None) 
     levels = variable.levels
     known = np.array([not says_unknown(level) for level in levels])
     if isinstance(scores, Mapping | pd.Series):
-        return _checked(_by_level(name, levels, scores), levels)
+        return _checked(name, _by_level(name, levels, scores), levels)
     if known.sum() < 2:
-        raise RiskFactorsError(f"A trend needs two known levels, and '{name}' has {listing(levels)}.")
+        raise RiskFactorsError("A trend needs two known levels, and {} has {}.", Name(name), _listed(name, levels))
     has_order = variable.ordered or rise_by_number(levels)
     if not has_order and known.sum() > 2:
         raise RiskFactorsError(
-            f"A trend needs an order, and the levels of '{name}' ({listing(levels)}) have none. "
-            f"List them from lowest to highest with levels={{{name!r}: [...]}}."
+            "A trend needs an order, and the levels of {} ({}) have none. List them from lowest to highest with {}.",
+            Name(name),
+            _listed(name, levels),
+            Option("levels", {name: [...]}),
         )
     if scores is not None:
         return _in_turn(name, levels, known, scores)
@@ -87,9 +92,13 @@ def _refuse_codes_apart(name: str, levels: Sequence[Label]) -> None:
         steps = count()
         example = {level: None if level in apart else next(steps) for level in known_levels(levels)}
         raise RiskFactorsError(
-            f"In '{name}', {listing(apart, last='or')} stands apart from the other codes, as a code for no answer "
-            f"does. If it is one, leave it unscored with scores={example}, or give it as missing=. "
-            "If it is a dose, give it a number in scores=."
+            "In {}, {} stands apart from the other codes, as a code for no answer does. If it is one, leave it "
+            "unscored with {}, or give it as {}. If it is a dose, give it a number in {}.",
+            Name(name),
+            listing((Level(name, level) for level in apart), last="or"),
+            Option("scores", example),
+            Option("missing"),
+            _SCORES,
         )
 
 
@@ -98,8 +107,10 @@ def _by_level(name: str, levels: Sequence[Label], scores: Any) -> list[Any]:
     unnamed = [level for level, i in zip(levels, at) if i < 0]
     if known_levels(unnamed) or len(scores) != len(levels) - len(unnamed):
         raise RiskFactorsError(
-            f"scores= must name each level of '{name}' once: {listing(known_levels(levels), 20)}. "
-            "None leaves a level unscored."
+            "{} must name each level of {} once: {}. None leaves a level unscored.",
+            _SCORES,
+            Name(name),
+            _listed(name, known_levels(levels)),
         )
     values = [value for _, value in scores.items()]
     return [None if i < 0 else values[i] for i in at]
@@ -109,16 +120,20 @@ def _in_turn(name: str, levels: Sequence[Label], known: Mask, scores: Any) -> Fl
     """Scores in the order of the levels. The list may stop before the unknown ones, which are last."""
     if isinstance(scores, Collection) and len(scores) == known.sum():
         scores = [*scores, *[None] * (len(levels) - len(scores))]
-    found = _checked(scores, levels)
+    found = _checked(name, scores, levels)
     if scored := [level for level, score in zip(levels, found) if says_unknown(level) and not np.isnan(score)]:
         raise RiskFactorsError(
-            f"scores= gives a number to {listing(scored)}, which is no dose of '{name}'. "
-            f"Give one for each of {listing(known_levels(levels), 20)}. If it is a dose, name the levels in a dict."
+            "{} gives a number to {}, which is no dose of {}. Give one for each of {}. "
+            "If it is a dose, name the levels in a dict.",
+            _SCORES,
+            _listed(name, scored),
+            Name(name),
+            _listed(name, known_levels(levels)),
         )
     return found
 
 
-def _checked(scores: Any, levels: Sequence[Label]) -> Floats:
+def _checked(name: str, scores: Any, levels: Sequence[Label]) -> Floats:
     try:
         found = np.array(scores, dtype=float)
     except (TypeError, ValueError):
@@ -126,7 +141,13 @@ def _checked(scores: Any, levels: Sequence[Label]) -> Floats:
     if found.shape != (len(levels),) or np.isinf(found).any() or len(np.unique(found[~np.isnan(found)])) < 2:
         known = known_levels(levels)
         raise RiskFactorsError(
-            f"scores= needs {len(known)} numbers, not all equal: one for each of {listing(known, 20)}. "
-            "None leaves a level unscored."
+            "{} needs {} numbers, not all equal: one for each of {}. None leaves a level unscored.",
+            _SCORES,
+            len(known),
+            _listed(name, known),
         )
     return found
+
+
+def _listed(name: str, levels: Sequence[Label]) -> Message:
+    return listing((Level(name, level) for level in levels), 20)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from riskfactors.data.names import by_matching_column
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Message, Name, Option, listing
 from riskfactors.model.effects.summaries import landmarks
 from riskfactors.model.fitted import Fitted
 
@@ -43,17 +43,21 @@ class Comparison:
 
 def check_units(fit: Fitted, per: Mapping[str, float] | None) -> dict[str, float]:
     if not isinstance(per, Mapping | None):
-        raise RiskFactorsError('per= takes a dict, such as per={"age": 10}.')
+        raise RiskFactorsError("{} takes a dict, such as {}.", Option("per"), Option("per", {"age": 10}))
     per = by_matching_column(per or {}, fit.variables)
     for name, unit in per.items():
         if name not in fit.variables or fit.variables[name].levels:
-            numeric = [other for other, variable in fit.variables.items() if not variable.levels]
+            numeric = listing(Name(other) for other, variable in fit.variables.items() if not variable.levels)
             raise RiskFactorsError(
-                f"per= names {listing([name])}, which is not a numeric variable of the model. "
-                f"{f'Those are {listing(numeric)}' if numeric else 'It has none'}."
+                "{} names {}, which is not a numeric variable of the model. {}.",
+                Option("per"),
+                Name(str(name)),
+                Message("Those are {}", numeric) if numeric else "It has none",
             )
         if not isinstance(unit, Real) or not 0 < abs(unit) < 1e100:
-            raise RiskFactorsError(f"per= gives {unit!r} for '{name}'. Give a number other than 0, such as 10.")
+            raise RiskFactorsError(
+                "{} gives {!r} for {}. Give a number other than 0, such as 10.", Option("per"), unit, Name(name)
+            )
     return {name: float(unit) for name, unit in per.items()}
 
 
@@ -71,8 +75,11 @@ def comparisons_of(fit: Fitted, variable: Variable, unit: float | None = None) -
     size = len(steps) * sum(prod(len(values[name]) for name in group) for group in groups)
     if size > _MOST_EFFECTS or size * fit.encoding.width > _MOST_WEIGHTS:
         raise RiskFactorsError(
-            f"'{variable.name}' has {size:,} effects, one for each setting of {listing(variable.modifiers)}: too many "
-            "for a table. Ask for the ones you need with odds_ratio(..., at=...)."
+            "{} has {:,} effects, one for each setting of {}: too many for a table. "
+            "Ask for the ones you need with odds_ratio(..., at=...).",
+            Name(variable.name),
+            size,
+            listing(map(Name, variable.modifiers)),
         )
     return [
         Comparison(variable.name, *step, setting, held, outcome)

@@ -12,14 +12,14 @@ from riskfactors.data.values.levels import Levels, position, positions
 from riskfactors.formula.factors import Values
 from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Level, Name, Option, listing
 from riskfactors.model.fitted import Fitted
 
 
 def find_variable(fit: Fitted, name: str) -> Variable:
     """A variable by its name, by that of its raw column, or as it is written in the formula."""
     if not isinstance(name, str):
-        raise RiskFactorsError(f"Name a variable of the model, not {name!r}. {suggestion(name, fit.variables)}")
+        raise RiskFactorsError("Name a variable of the model, not {!r}. {}", name, suggestion(name, fit.variables))
     if name in fit.variables:
         return fit.variables[name]
     raw = find_variables(fit.encoding, as_columns=True)
@@ -32,11 +32,13 @@ def find_variable(fit: Fitted, name: str) -> Variable:
     columns = fit.design.source.all_names if fit.has_data else ()
     if name not in columns and (spelt := match_column(name, [*raw, *fit.encoding.matching])):
         return find_variable(fit, spelt)
-    raise RiskFactorsError(f"The model has no variable '{name}'. {suggestion(name, fit.variables)}")
+    raise RiskFactorsError("The model has no variable {}. {}", Name(name), suggestion(name, fit.variables))
 
 
 def matching_error(name: str) -> RiskFactorsError:
-    return RiskFactorsError(f"'{name}' never varies within a matched set, so the study cannot estimate its effect.")
+    return RiskFactorsError(
+        "{} never varies within a matched set, so the study cannot estimate its effect.", Name(name)
+    )
 
 
 def as_column(fit: Fitted, variable: Variable, given: Sequence[Any]) -> Column:
@@ -52,7 +54,9 @@ def as_column(fit: Fitted, variable: Variable, given: Sequence[Any]) -> Column:
     except (TypeError, ValueError):
         numbers = np.array([np.nan])
     if numbers.ndim != 1 or not np.isfinite(numbers).all():
-        raise RiskFactorsError(f"'{variable.name}' is numeric, so it takes a finite number, not {listing(given, 3)}.")
+        raise RiskFactorsError(
+            "{} is numeric, so it takes a finite number, not {}.", Name(variable.name), listing(given, 3)
+        )
     return numbers
 
 
@@ -69,9 +73,9 @@ def model_rows(fit: Fitted, variable: Variable, settings: Mapping[str, Sequence[
         factor = fit.encoding.factors[code]
         if unset := [name for name in factor.expression.columns if name not in columns]:
             name = factor.name if factor.name in fit.variables else unset[0]
-            example = listing(find_variable(fit, name).levels[:1]) or "..."
+            example = Option("at", {name: next(iter(find_variable(fit, name).levels), ...)})
             raise RiskFactorsError(
-                f"The effect of '{variable.name}' depends on '{name}'. Say where: at={{{name!r}: {example}}}."
+                "The effect of {} depends on {}. Say where: {}.", Name(variable.name), Name(name), example
             )
         values[code] = factor.values(columns)
     return in_equation(fit, fit.encoding.rows(values, len(settings[variable.name]), variable.terms), outcome)
@@ -81,13 +85,19 @@ def in_equation(fit: Fitted, rows: Floats, outcome: Any) -> Floats:
     """Rows of the model matrix as contrasts, on the coefficients of one level of a multinomial outcome."""
     levels, name = fit.outcome.levels, fit.outcome.name
     if fit.outcome.kind != "nominal" and outcome is not None:
-        raise RiskFactorsError('outcome= names a level of the outcome under family="multinomial". Leave it out.')
+        raise RiskFactorsError(
+            "{} names a level of the outcome under {}. Leave it out.",
+            Option("outcome"),
+            Option("family", "multinomial"),
+        )
     if outcome is None and fit.outcome.equations == 1:
         return rows
     if outcome is None:
         raise RiskFactorsError(
-            f"A multinomial model has an effect for each of {listing(levels[1:])}. Use effects(), or "
-            f"effect(..., outcome=...); for other analyses, fit one level against {listing(levels[:1])}."
+            "A multinomial model has an effect for each of {}. Use effects(), or effect(..., outcome=...); "
+            "for other analyses, fit one level against {}.",
+            listing(Level(name, level) for level in levels[1:]),
+            Level(name, levels[0]),
         )
     return np.kron(np.eye(len(levels) - 1)[position(outcome, levels[1:], name)], rows)
 
@@ -104,7 +114,9 @@ def contrast_rows(
     if variable.matching:
         raise matching_error(variable.name)
     if any(name == variable.name or find_variable(fit, name).name == variable.name for name in at):
-        raise RiskFactorsError(f"at= takes the values of variables other than '{variable.name}'. Leave that one out.")
+        raise RiskFactorsError(
+            "{} takes the values of variables other than {}. Leave that one out.", Option("at"), Name(variable.name)
+        )
     settings = {name: [*given, *given] for name, given in at.items()} | {variable.name: [*values, *baselines]}
     rows = model_rows(fit, variable, settings, outcome)
     return rows[: len(values)] - rows[len(values) :]

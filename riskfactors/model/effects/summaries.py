@@ -7,6 +7,7 @@ from riskfactors.design.design import Design
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name
 from riskfactors.model.fitted import Fitted
 
 _CROWD = 5
@@ -50,7 +51,9 @@ def landmarks(fit: Fitted, variable: Variable) -> tuple[float, float, float]:
     If they coincide, the medians of the people below and above stand in for them: an extreme would be one person's.
     """
     if variable.name in fit.encoding.dates:
-        raise RiskFactorsError(f"'{variable.name}' is a date that enters several terms. Make each a numeric column.")
+        raise RiskFactorsError(
+            "{} is a date that enters several terms. Make each a numeric column.", Name(variable.name)
+        )
     known = fit.summaries.landmarks
     if variable.name not in known:
         known[variable.name] = _landmarks(fit.design.distribution(variable))
@@ -67,13 +70,24 @@ def _landmarks(distribution: Distribution) -> tuple[float, float, float]:
         above = distribution.above(middle)
         high = _blurred(float(above.quantiles([0.5])[0]), middle, above.people())
     digits = 2 - int(np.floor(np.log10((high - low) or 1)))
-    low, middle, high = (float(np.clip(round(point, digits), least, most)) for point in (low, middle, high))
+    low, middle, high = (_rounded(point, digits, least, most) for point in (low, middle, high))
     return low, middle, high
 
 
+def _rounded(point: float, digits: int, least: float, most: float) -> float:
+    """Never rounded onto an extreme or past it. A point that is itself an extreme is one that many people share."""
+    rounded = round(point, digits)
+    if point in (least, most):
+        return min(max(rounded, least), most)
+    step = 10.0**-digits
+    nearest = (rounded, round(rounded + step, digits), round(rounded - step, digits))
+    return next((each for each in nearest if least < each < most), point)
+
+
 def _blurred(value: float, middle: float, people: float) -> float:
-    """The value of a few people, cut to one digit of its distance from the middle."""
+    """The value of a few people, cut to one digit of its distance from the middle, and always short of it."""
     if people >= _CROWD or value == middle:
         return value
-    unit = 10 ** np.floor(np.log10(abs(value - middle)))
-    return float(middle + np.trunc((value - middle) / unit) * unit)
+    distance = abs(value - middle) * (1 - 1e-9)
+    unit = 10 ** np.floor(np.log10(distance))
+    return float(middle + np.sign(value - middle) * np.floor(distance / unit) * unit)

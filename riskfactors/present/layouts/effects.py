@@ -1,7 +1,7 @@
 """A fit's effects laid out by variable. The table, the forest plot and the summary all read this one layout."""
 
+import ast
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,11 +11,13 @@ from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
 from riskfactors.document.cells import Cell, Count, EstimateCell
 from riskfactors.document.table import Column, Row, RowKind, Table
+from riskfactors.formula.expressions import Expression
 from riskfactors.inference.estimates import IntervalKind, TestKind
 from riskfactors.model.effects import records
 from riskfactors.model.effects.comparisons import Comparison, Setting
 from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
 from riskfactors.model.fit import Fit
+from riskfactors.present.formula_words import function_of
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.wording import capitalised, joined, penalty, plural, with_interval
 
@@ -277,8 +279,11 @@ def _line(label: str, depth: int, effect: Effect) -> Line:
 
 def time_name(fit: Fit, names: Names) -> str:
     """What exp(offset) is called: the label of the column whose logarithm the offset is."""
-    column = re.fullmatch(r"(?:np\.)?log\( *(?:`([^`]+)`|([\w.]+)) *\)", fit.options.offset or "")
-    return names[column[1] or column[2]] if column else "exp(offset)"
+    match fit.encoding.offset and fit.encoding.offset.expression:
+        case Expression(tree=ast.Call(args=[argument])) as offset if function_of(offset) == "log":
+            if column := offset.column_at(argument):
+                return names[column]
+    return "exp(offset)"
 
 
 def effects_of(

@@ -4,6 +4,7 @@ import math
 
 from riskfactors.arrays import Floats
 from riskfactors.document import numbers
+from riskfactors.document.cells import Cell, Count
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.model.effects.summaries import level_rates
 from riskfactors.model.fit import Fit
@@ -17,8 +18,8 @@ def rates_table(fit: Fit, names: Names) -> Table:
     total, time = level_rates(fit, []), time_name(fit, names)
     per = 10 ** max(math.ceil(math.log10(total[1] / total[0])), 0)
 
-    def cells(sums: Floats) -> tuple[str, str, str]:
-        return numbers.count(sums[0]), numbers.count(sums[1]), numbers.significant(per * sums[0] / sums[1])
+    def cells(sums: Floats) -> tuple[Cell, Cell, Cell]:
+        return Count(float(sums[0])), numbers.count(sums[1]), numbers.significant(per * sums[0] / sums[1])
 
     rows = [Row(("All", *cells(total)), "heading")]
     for name, variable in fit.variables.items():

@@ -1,43 +1,39 @@
 """The tables of a fit beside its effects: tests of terms, the flow of rows, and coefficients."""
 
-from __future__ import annotations
+from collections.abc import Hashable, Iterator
 
-from typing import TYPE_CHECKING, Any
+import numpy as np
 
 from riskfactors.document import numbers
+from riskfactors.document.cells import Count
 from riskfactors.document.table import Column, Row, Table
+from riskfactors.inference.estimates import IntervalKind, TestKind
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model import hypotheses
+from riskfactors.model.fit import Fit, Summary
 from riskfactors.present.labels import Labels, names_of
 from riskfactors.present.wording import capitalised, unit
-
-if TYPE_CHECKING:
-    from riskfactors.model.fit import Fit, Summary
 
 
 def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
     """Each term tested as a whole: by likelihood ratio where the fit allows it, and otherwise by Wald's test."""
-    tests, footnotes = None, ["df, degrees of freedom. Each test asks whether the term adds to the rest of the model."]
-    kind = "Penalised likelihood-ratio" if fit.method == "firth" else "Likelihood-ratio"
+    inference, names = fit.inference, names_of(fit, labels)
+    inference.require_errors("Tests")
+    footnotes = ["df, degrees of freedom. Each test asks whether the term adds to the rest of the model."]
     if any(variable.modifiers for variable in fit.variables.values()):
         footnotes.append("A term is tested together with the interactions that contain it.")
-    if fit.inference.has_likelihood and fit.has_data:
-        try:
-            tests = fit.lr_tests()
-        except RiskFactorsError as error:
-            footnotes.append(f"{kind} tests could not be computed. {error}")
-    names = names_of(fit, labels)
-    if tests is None:
-        kind, tests = "Wald", fit.wald_tests()
-    if fit.sandwich and fit.sandwich.df:
-        kind = "Wald F"
-    elif fit.model.is_linear:
-        kind = "F"
+    try:
+        tests = hypotheses.term_tests(fit, inference.test)
+    except RiskFactorsError as error:
+        footnotes.append(f"{capitalised(inference.usual_test)}s could not be computed. {names.reworded(error)}")
+        tests = hypotheses.term_tests(fit, inference.wald_test)
     rows = tuple(
         Row((names[term], numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
-        for term, statistic, df, p in tests[["statistic", "df", "p_value"]].itertuples()
+        for term, (statistic, df, p) in tests.items()
     )
+    kind = next((test.method for test in tests.values() if test.method), inference.usual_test)
     columns = (Column("Term", "left"), Column("Statistic"), Column("df"), Column("p"))
-    return Table(f"{kind} tests of each term", columns, rows, tuple(footnotes))
+    return Table(f"{capitalised(kind)}s of each term", columns, rows, tuple(footnotes))
 
 
 def flow_table(fit: Fit, labels: Labels = None) -> Table:
@@ -54,12 +50,12 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
         ("Analysed", flow.analysed, 0),
     ]
     rows = tuple(
-        Row((name, *(numbers.count(getattr(size, field)) for field in fields)), "level" if depth else "heading", depth)
+        Row((name, *(Count(getattr(size, field)) for field in fields)), "level" if depth else "heading", depth)
         for name, size, depth in steps
     )
     headers = {"people": unit(fit)[1], "controls": f"{fit.scale.control}s"}
     columns = (Column("Stage", "left"), *(Column(capitalised(headers.get(field, field))) for field in fields))
-    footnotes = ["A row is counted under the first reason that applies to it."] * (len(flow.excluded) > 1)
+    footnotes = ["A row is counted under the first reason that applies to it."] if len(flow.excluded) > 1 else []
     if flow.sets_read and flow.sets_analysed:
         lost = flow.sets_read - flow.sets_analysed
         footnotes.append(
@@ -69,34 +65,44 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
     return Table("Rows read, excluded and analysed", columns, rows, tuple(footnotes))
 
 
-def _coefficient_row(row: Any) -> Row:
+def _coefficient_rows(summary: Summary) -> Iterator[Row]:
     """Four decimals, so that the columns line up, and more only where a variable's units would leave no digits."""
-    decimals = max(numbers.decimals_for(row.std_error if row.std_error > 0 else abs(row.coefficient)), 4)
-    value, error, low, high = (
-        numbers.fixed(n, decimals) for n in (row.coefficient, row.std_error, row.ci_low, row.ci_high)
-    )
-    name = ": ".join(map(str, row.Index)) if isinstance(row.Index, tuple) else str(row.Index)
-    tested = numbers.statistic(row.statistic), numbers.p_value(row.p_value)
-    return Row((name, value if row.coefficient or row.std_error > 0 else "0", error, *tested, low, high))
+    table = summary.coefficients[["coefficient", "std_error", "statistic", "p_value", "ci_low", "ci_high"]]
+    for name, (value, error, statistic, p_value, low, high) in zip(table.index, table.to_numpy().tolist()):
+        decimals = max(numbers.decimals_for(error if error > 0 else abs(value)), 4)
+        estimate = numbers.fixed(value, decimals) if value or error > 0 else "0"
+        tested = numbers.statistic(statistic), numbers.p_value(p_value)
+        limits = numbers.fixed(low, decimals), numbers.fixed(high, decimals)
+        yield Row((_coefficient_name(name), estimate, numbers.fixed(error, decimals), *tested, *limits))
+
+
+def _coefficient_name(name: Hashable) -> str:
+    return ": ".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
 
 def coefficients_table(summary: Summary) -> Table:
     """The model's own parameters."""
-    fit, rows = summary.fit, tuple(map(_coefficient_row, summary.coefficients.itertuples()))
-    kind = "Wald" if summary.interval == "wald" else "profile"
-    if fit.model.is_linear or (fit.sandwich and fit.sandwich.df):
-        kind = "t"
-    span = f"{numbers.confidence(summary.alpha)} {kind} CI"
-    limits = (Column(side, span=span) for side in ("Low", "High"))
-    columns = (Column("Coefficient", "left"), *map(Column, ("Estimate", "SE", "Statistic", "p")), *limits)
-    footnotes = []
-    if fit.method == "firth":
-        footnotes.append("The statistic is Wald's; p comes from the penalised likelihood-ratio test.")
-    elif kind == "profile":
-        footnotes.append("The statistic and p are Wald's.")
+    fit, rows = summary.fit, tuple(_coefficient_rows(summary))
+    kind = fit.inference.usual_interval(summary.interval)
+    columns, footnotes = [Column("Coefficient", "left"), Column("Estimate")], list[str]()
+    if kind is None:  # shrunken estimates have no errors
+        rows = tuple(Row(row.cells[:2]) for row in rows)
+    else:
+        span = f"{numbers.confidence(summary.alpha)} {'profile' if kind.is_profile else kind} CI"
+        columns += [*map(Column, ("SE", "Statistic", "p")), Column("Low", span=span), Column("High", span=span)]
+        footnotes += _about_p_values(fit, kind)
     if fit.outcome.kind == "ordinal":
         cuts = "; ".join(f"{name} {numbers.significant(cut, 4)}" for name, cut in fit.thresholds.items())
         footnotes.append(f"Thresholds: {cuts}. The log odds of a level or lower is its threshold minus the predictor.")
-    if fit.options.is_penalised:
-        return Table("Coefficients", columns[:2], tuple(Row(row.cells[:2]) for row in rows), tuple(footnotes))
-    return Table("Coefficients", columns, rows, tuple(footnotes))
+    return Table("Coefficients", tuple(columns), rows, tuple(footnotes))
+
+
+def _about_p_values(fit: Fit, limits: IntervalKind) -> Iterator[str]:
+    """Names the tests of `Fit.pvalues`, where they do not go with the statistic and the limits."""
+    tests = {test for _, test in fit.inference.methods(np.eye(len(fit.basis)), "wald")}
+    if TestKind.PENALISED_RATIO in tests:
+        yield f"The statistic is Wald's; p comes from the {TestKind.PENALISED_RATIO}."
+        if TestKind.WALD in tests:
+            yield "A term with very many levels has Wald's p-values, and his limits unless profiles were asked for."
+    elif limits.is_profile:
+        yield "The statistic and p are Wald's."

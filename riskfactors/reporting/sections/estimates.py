@@ -28,7 +28,8 @@ def adjusted(context: Context) -> Parts:
 
 def models(context: Context) -> Parts:
     if len(context.models) > 1:
-        yield models_table({name: context.effects_in(fit) for name, fit in context.models.items()})
+        effects = {name: context.effects_in(fit) for name, fit in context.models.items()}
+        yield models_table(effects, context.shares_rows)
 
 
 def _estimates(context: Context, crude: bool) -> Parts:
