@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from riskfactors.data.values.levels import format_value
 from riskfactors.design.matrix import codes_of
 from riskfactors.formula.variables import Variable
+from riskfactors.messages.parts import Level, Message, Name, joined
 from riskfactors.model.effects.contrasts import as_column, find_variable
 from riskfactors.model.fit import Fit
 
@@ -38,3 +40,12 @@ def settings_named(fit: Fit, at: Mapping[str, Any]) -> dict[str, Any]:
         else:
             settings[variable_named(fit, name).name] = value_named(fit, name, value)
     return settings
+
+
+def stated_settings(settings: Mapping[str, Any], separator: str = ", ") -> Message:
+    """`sex = F, age = 50`."""
+    stated = (
+        Message("{} = {}", Name(name, bare=True), Level(name, format_value(value), bare=True))
+        for name, value in settings.items()
+    )
+    return joined(stated, separator)

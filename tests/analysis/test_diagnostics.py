@@ -24,7 +24,9 @@ def test_most_influential_set_moves_the_estimate_most():
     distances = rf.diagnose(fit).influence.cooks_distance
     moves = {s: rf.fit("case ~ duration", data[data.set != s], strata="set").params.iloc[0] for s in distances.index}
     assert (pd.Series(moves) - fit.params.iloc[0]).abs().idxmax() == distances.idxmax()
-    assert str(distances.idxmax()) in [text.get_text() for text in influence(fit, ax=Figure().add_subplot()).texts]
+    assert not influence(fit, ax=Figure().add_subplot()).texts
+    [label] = influence(fit, ax=Figure().add_subplot(), labelled=1).texts
+    assert label.get_text() == str(distances.idxmax())
 
 
 def test_gvif_of_two_variables_is_a_closed_form():

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from riskfactors.arrays import Floats
-from riskfactors.inference.estimates import Estimate
+from riskfactors.inference.estimates import ODDS_RATIO, Estimate, IntervalKind, TestKind
 
 _WIDEST_LOG_RATIO = 100.0
 
@@ -48,17 +48,21 @@ def fisher_p(table: Floats) -> float:
     return min(float(_normalised(log_weights)[log_weights <= log_weights[shifts == 0] + 1e-7].sum()), 1.0)
 
 
+def _exact(value: float, low: float, high: float, p_value: float) -> Estimate:
+    return Estimate(value, low, high, p_value, scale=ODDS_RATIO, method=IntervalKind.EXACT, test=TestKind.FISHER)
+
+
 def exact_estimate(table: Floats, alpha: float) -> Estimate:
     """The conditional maximum-likelihood odds ratio, its exact limits and Fisher's p-value."""
     shifts, log_weights = _window(table, 0, 20, 100)
     if len(shifts) == 1:
-        return Estimate(np.nan, 0.0, np.inf, 1.0)
+        return _exact(np.nan, 0.0, np.inf, 1.0)
 
     def solve(values: Floats, mean: float) -> float:
         return _root(lambda log_ratio: _normalised(log_weights + log_ratio * shifts) @ values - mean)
 
     least, most = shifts[0] == 0, shifts[-1] == 0
-    return Estimate(
+    return _exact(
         0.0 if least else np.inf if most else solve(shifts, 0),
         0.0 if least else solve(1.0 * (shifts >= 0), alpha / 2),
         np.inf if most else solve(1.0 * (shifts <= 0), alpha / 2),

@@ -7,7 +7,9 @@ import numpy as np
 from riskfactors.analysis.contingency.exact import boundary_limit, exact_estimate
 from riskfactors.arrays import Floats, Integers
 from riskfactors.inference.distributions import chi_square, wald_estimate
-from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
+from riskfactors.inference.estimates import NO_ESTIMATE, ODDS_RATIO, Estimate, IntervalKind, Test, TestKind
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Option
 
 _SMALL_STRATUM = 10
 
@@ -51,7 +53,7 @@ def mantel_haenszel(strata: Strata, alpha: float) -> Estimate:
     """
     tables, repeats = strata
     if not tables.size:
-        return Estimate(np.nan, np.nan, np.nan, np.nan)
+        return NO_ESTIMATE._replace(scale=ODDS_RATIO)
     (a, b, c, d), n = tables, tables.sum(axis=0)
     (r, s), p = strata.odds(), (a + d) / n
     above, below = r.sum(), s.sum()
@@ -59,28 +61,32 @@ def mantel_haenszel(strata: Strata, alpha: float) -> Estimate:
     p_value = chi_square((above - below) ** 2 / null_variance, 1).p_value
     if not above or not below:
         limit = boundary_limit(tables, repeats, alpha)
-        return Estimate(np.inf, limit, np.inf, p_value) if above else Estimate(0.0, 0.0, limit, p_value)
+        found = (np.inf, limit, np.inf) if above else (0.0, 0.0, limit)
+        return Estimate(*found, p_value, scale=ODDS_RATIO, method=IntervalKind.EXACT, test=TestKind.CHI_SQUARE)
     variance = (p @ r / above**2 + (p @ s + (1 - p) @ r) / (above * below) + (1 - p) @ s / below**2) / 2
     return wald_estimate(np.log(above / below), np.sqrt(variance), alpha, ODDS_RATIO)._replace(
         p_value=p_value, test=TestKind.CHI_SQUARE
     )
 
 
-def homogeneity(strata: Strata) -> tuple[Test, str]:
+def homogeneity(strata: Strata) -> tuple[Test, Note | None]:
     """Breslow and Day's test with Tarone's (1985) correction, on informative strata, and any caution it needs."""
     tables, repeats = strata
     (a, b, c, d), n, df = tables, tables.sum(axis=0), round(repeats.sum()) - 1
-    untested = Test(np.nan, max(df, 0), np.nan)
+    untested = Test(np.nan, max(df, 0), np.nan, method=TestKind.CHI_SQUARE)
     if df < 1:
-        return untested, "Homogeneity cannot be tested with fewer than two informative strata."
+        return untested, Note("homogeneity", "Homogeneity cannot be tested with fewer than two informative strata.")
     if strata.median(n) < _SMALL_STRATUM or strata.median(np.minimum(a + c, b + d)) < 2:
-        return untested, (
+        return untested, Note(
+            "homogeneity",
             "The sets are too small for the Breslow-Day-Tarone test of homogeneity. "
-            "Test a product term in rf.fit(..., strata=) instead."
+            "Test a product term in a model with {} instead.",
+            Option("strata"),
         )
     above, below = (each.sum() for each in strata.odds())
     if not above or not below:
-        return untested, "Homogeneity cannot be tested, because every stratum has the same empty cell or its opposite."
+        reason = "Homogeneity cannot be tested, because every stratum has the same empty cell or its opposite."
+        return untested, Note("homogeneity", reason)
     # The shift in `a` that gives a stratum the common odds ratio is a root of a quadratic, in its stable form.
     ratio = above / below
     linear, constant = a + d + ratio * (b + c), a * d - ratio * b * c
@@ -89,8 +95,9 @@ def homogeneity(strata: Strata) -> tuple[Test, str]:
     variance = 1 / (1 / expected).sum(axis=0)
     test = chi_square(repeats @ (shift**2 / variance) - (repeats @ shift) ** 2 / (repeats @ variance), df)
     if np.average((expected < 5).mean(axis=0), weights=repeats) > 0.2:
-        return test, "Over a fifth of the expected counts are below 5, so the test of homogeneity is rough."
-    return test, ""
+        caution = "Over a fifth of the expected counts are below 5, so the test of homogeneity is rough."
+        return test, Note("homogeneity", caution)
+    return test, None
 
 
 def trend_test(scores: Floats, y: Floats, people: Floats, strata: Integers | None, repeats: Floats) -> Test:
@@ -108,5 +115,5 @@ def trend_test(scores: Floats, y: Floats, people: Floats, strata: Integers | Non
     squares = np.bincount(codes, people * centred**2)
     variance = (repeats * squares) @ (cases * (n - cases) / (n * (n if strata is None else n - 1)))
     if variance <= 1e-20 * (people @ scores**2):
-        return Test(np.nan, 1, np.nan)
+        return Test(np.nan, 1, np.nan, method=TestKind.CHI_SQUARE)
     return chi_square(((repeats[codes] * people * y) @ centred) ** 2 / variance, 1)

@@ -1,9 +1,9 @@
 """Cases and controls by the levels of one exposure: the classical analysis, with no model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.request import Request
 from riskfactors.data.values.columns import as_levels, read_groups
-from riskfactors.data.values.levels import Levels, format_value
+from riskfactors.data.values.levels import Label, Levels, format_value
 from riskfactors.design.building import data_notes, refuse_outcome_as_predictor, refuse_unused_options
 from riskfactors.document.printing import Printable
 from riskfactors.formula import terms as formulas
@@ -24,7 +24,9 @@ from riskfactors.formula.factors import Factor, learn_factor
 from riskfactors.inference.distributions import critical_value
 from riskfactors.inference.estimates import Estimate, Test
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Name, Option, People, listing
+from riskfactors.model.frames import with_notes
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.study.declared_codes import with_codes
@@ -39,6 +41,7 @@ from riskfactors.study.spelling import as_written
 MOST_LEVELS = 100
 MOST_PEOPLE = 10**10
 _ESTIMATE = ["odds_ratio", "ci_low", "ci_high", "p_value"]
+_Result = TypeVar("_Result", Estimate, Test)
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,13 @@ class Cells:
         return np.bincount(cell * size + self.strata[used], self.people[used], 4 * size).reshape(4, size)
 
 
+@dataclass(frozen=True)
+class LevelCount:
+    level: Label
+    cases: int
+    controls: int
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Contingency(Printable):
     """The result of `rf.tabulate`.
@@ -88,7 +98,8 @@ class Contingency(Printable):
     scores: Floats | None
     overall: Cells
     within: Cells | None
-    raised: tuple[str, ...]
+    data_notes: tuple[Note, ...]
+    """What reading the data raised. `notes` adds what the counts do."""
 
     @property
     def name(self) -> str:
@@ -102,60 +113,86 @@ class Contingency(Printable):
     @property
     def counts(self) -> pd.DataFrame:
         """Cases and controls at each level, over all strata."""
-        cells, index = self.overall, pd.Index(self.exposure.levels, name=self.name)
-        shares = {"cases": cells.y, "controls": 1 - cells.y}
-        found = {name: np.bincount(cells.levels, cells.people * share, len(index)) for name, share in shares.items()}
-        return pd.DataFrame(found, index).astype("int64")
+        rows, index = [(each.cases, each.controls) for each in self.level_counts], pd.Index(self.exposure.levels)
+        return with_notes(pd.DataFrame(rows, index.rename(self.name), ["cases", "controls"]), self.notes)
 
     @property
     def odds_ratio(self) -> Estimate | pd.DataFrame:
         """The crude odds ratio with Woolf's limits. With a zero cell it is 0 or ∞, with exact limits."""
-        return self._tidy([stratified.woolf(table, self.alpha) for table in self._crude], _ESTIMATE)
+        return self._tidy(self.crude_estimates, _ESTIMATE)
 
     @property
     def exact(self) -> Estimate | pd.DataFrame:
         """The crude conditional estimate, its exact limits and Fisher's two-sided p."""
-        return self._tidy([exact_estimate(table, self.alpha) for table in self._crude], _ESTIMATE)
+        return self._tidy(self.exact_estimates, _ESTIMATE)
 
     @property
     def mantel_haenszel(self) -> Estimate | pd.DataFrame:
         """The odds ratio common to the strata. On matched pairs, its p-value is McNemar's."""
-        return self._tidy([stratified.mantel_haenszel(each, self.alpha) for each in self._informative], _ESTIMATE)
+        return self._tidy(self.common_estimates, _ESTIMATE)
 
     @property
     def homogeneity(self) -> Test | pd.DataFrame:
         """The Breslow-Day-Tarone test that the strata share an odds ratio. NaN, with a note, where it is not valid."""
-        return self._tidy([stratified.homogeneity(each)[0] for each in self._informative], Test._fields)
+        return self._tidy(self.homogeneity_tests, Test._fields)
 
     @property
     def trend(self) -> Test:
         """The Cochran-Armitage test over the levels, or Mantel's extension of it within strata."""
-        scores = level_scores(self.name, self.exposure, None) if self.scores is None else self.scores
         cells = self.within or self.overall
         strata = cells.strata if self.within else None
-        return stratified.trend_test(scores[cells.levels], cells.y, cells.people, strata, cells.repeats)
+        return stratified.trend_test(self.trend_scores[cells.levels], cells.y, cells.people, strata, cells.repeats)
+
+    @property
+    def trend_scores(self) -> Floats:
+        """NaN for a level that the test leaves out."""
+        return level_scores(self.name, self.exposure, None) if self.scores is None else self.scores
 
     @cached_property
-    def notes(self) -> tuple[str, ...]:
-        notes = list(self.raised)
-        if empty := [format_value(level) for level, row in self.counts.iterrows() if not row.all()]:
-            notes.append(
-                f"'{self.name}' has no cases or no controls at {listing(empty)}. Nothing is added to a zero cell: "
+    def level_counts(self) -> list[LevelCount]:
+        cells, levels = self.overall, self.exposure.levels
+        cases, controls = (np.bincount(cells.levels, cells.people * y, len(levels)) for y in (cells.y, 1 - cells.y))
+        return list(map(LevelCount, levels, map(int, cases), map(int, controls)))
+
+    # Each of these four has an item for each level in `compared`.
+
+    @cached_property
+    def crude_estimates(self) -> list[Estimate]:
+        return [stratified.woolf(table, self.alpha) for table in self._crude]
+
+    @cached_property
+    def exact_estimates(self) -> list[Estimate]:
+        return [exact_estimate(table, self.alpha) for table in self._crude]
+
+    @cached_property
+    def common_estimates(self) -> list[Estimate]:
+        return [stratified.mantel_haenszel(each, self.alpha) for each in self._informative]
+
+    @cached_property
+    def homogeneity_tests(self) -> list[Test]:
+        return [stratified.homogeneity(each)[0] for each in self._informative]
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        notes = list(self.data_notes)
+        if empty := [self._level(each.level) for each in self.level_counts if not (each.cases and each.controls)]:
+            template = (
+                "{} has no cases or no controls at {}. Nothing is added to a zero cell: "
                 "an odds ratio that rests on one is 0 or infinite, and has exact limits."
             )
-        cautions: dict[str, list[str]] = {}
+            notes.append(Note("zero", template, Name(self.name), listing(empty)))
+        concerned: dict[Note, list[Level]] = {}
         for i, strata in zip(self.compared, self._informative if self.within else ()):
-            if not strata.tables.size:
-                found = ["No stratum compares the level with the reference, so it has no Mantel-Haenszel estimate."]
-            else:
-                found = [stratified.homogeneity(strata)[1]]
-                if not all(each.any() for each in strata.odds()):
-                    found.insert(0, "The Mantel-Haenszel estimate is 0 or infinite, and has exact limits.")
-            for text in filter(None, found):
-                cautions.setdefault(text, []).append(format_value(self.exposure.levels[i]))
-        for text, levels in cautions.items():
-            notes.append(text if len(levels) == len(self.compared) else f"{text} This concerns {listing(levels)}.")
+            for caution in _cautions(strata):
+                concerned.setdefault(caution, []).append(self._level(self.exposure.levels[i]))
+        for caution, levels in concerned.items():
+            if len(levels) < len(self.compared):
+                caution = Note(caution.topic, "{} This concerns {}.", caution, listing(levels))
+            notes.append(caution)
         return tuple(notes)
+
+    def _level(self, level: Label) -> Level:
+        return Level(self.name, format_value(level))
 
     @property
     def _crude(self) -> list[Floats]:
@@ -164,17 +201,29 @@ class Contingency(Printable):
     @cached_property
     def _informative(self) -> list[stratified.Strata]:
         if self.within is None:
-            raise RiskFactorsError("This compares people within strata, and the table has none. Give strata=.")
+            raise RiskFactorsError(
+                "This compares people within strata, and the table has none. Give {}.", Option("strata")
+            )
         tables = (self.within.tables(i, self.exposure.reference) for i in self.compared)
         return [stratified.informative(stratified.Strata(each, self.within.repeats)) for each in tables]
 
-    def _tidy(self, results: Sequence[Any], columns: Sequence[str]) -> Any:
+    def _tidy(self, results: Sequence[_Result], columns: Sequence[str]) -> _Result | pd.DataFrame:
         if len(results) == 1:
             return results[0]
         table = pd.DataFrame(map(tuple, results), columns=list(columns))
         table.insert(0, "level", [format_value(self.exposure.levels[i]) for i in self.compared])
-        table.attrs["notes"] = list(self.notes)
-        return table
+        return with_notes(table, self.notes)
+
+
+def _cautions(strata: stratified.Strata) -> Iterator[Note]:
+    """What must be said of one level's estimate and test within strata."""
+    if not strata.tables.size:
+        yield Note("strata", "No stratum compares the level with the reference, so it has no Mantel-Haenszel estimate.")
+        return
+    if not all(each.any() for each in strata.odds()):
+        yield Note("zero", "The Mantel-Haenszel estimate is 0 or infinite, and has exact limits.")
+    if caution := stratified.homogeneity(strata)[1]:
+        yield caution
 
 
 def tabulate(
@@ -202,8 +251,11 @@ def tabulate(
     parsed = formulas.parse(formula)
     if len(parsed.factors) != 1:
         raise RiskFactorsError(
-            f"A table takes one exposure, as in 'case ~ smoking', and '{parsed.text}' has {len(parsed.factors)}. "
-            "Pass the variables to adjust for as strata=, or use rf.fit."
+            "A table takes one exposure, as in 'case ~ smoking', and '{}' has {}. "
+            "Pass the variables to adjust for as {}, or use rf.fit.",
+            parsed.text,
+            len(parsed.factors),
+            Option("strata"),
         )
     source = open_source(data, callers_scope(), with_codes(Request(), plan, [parsed]))
     source, plan = as_written([parsed], source, plan)
@@ -217,17 +269,18 @@ def tabulate(
         raise RiskFactorsError(f"The counts add up to over {MOST_PEOPLE:,} people. Check the column that holds them.")
     factor, values = _exposure(expression, source, sample, plan)
     read = [name for each in (*outcomes, expression) for name in each.columns]
-    notes, within = [str(note) for note in data_notes(source, sample, read)], None
+    notes, within = list(data_notes(source, sample, read)), None
     # A column that stands alone has each of its values as a level.
     computed = [each for each in (*outcomes, expression) if not each.bare_column]
-    notes += [str(note) for each in computed for note in check_codes(each, source, sample)]
+    notes += [note for each in computed for note in check_codes(each, source, sample)]
     if plan.strata:
         matched = draw_sample(source, plan, outcomes, expression.columns)
         codes = np.zeros(len(source.frame), np.intp)
         codes[sample.rows] = values.codes
         within = Cells.of(matched, codes[matched.rows])
         if lost := sample.flow.analysed.people - matched.flow.analysed.people:
-            notes.append(f"Strata with no case or no control hold {lost:,} of the people, who count only as crude.")
+            template = "Strata with no case or no control hold {} of the people, who count only as crude."
+            notes.append(Note("strata", template, People(lost)))
     spacing = None if scores is None else level_scores(expression.name, factor, scores)
     overall, names = Cells.of(sample, values.codes), tuple(plan.set_columns)
     return Contingency(sample.outcome, factor, names, sample.flow, alpha, spacing, overall, within, tuple(notes))
@@ -237,13 +290,20 @@ def _exposure(expression: Expression, source: Source, sample: Sample, plan: Opti
     columns = {name: sample.take(source.column(name)) for name in expression.columns}
     factor, values = learn_factor(expression, columns, sample.counts, plan.reference, plan.levels)
     if factor.width > 1:
-        raise RiskFactorsError(f"'{factor.name}' has several columns, so it has no levels to tabulate. Use rf.fit.")
+        raise RiskFactorsError(
+            "{} has several columns, so it has no levels to tabulate. Use rf.fit.", Name(factor.name)
+        )
     values = as_levels(values)
     if len(values.labels) == 1:
-        raise RiskFactorsError(f"'{factor.name}' is {listing(values.labels)} on every row. Choose one that varies.")
+        raise RiskFactorsError(
+            "{} is {} on every row. Choose one that varies.", Name(factor.name), Level(factor.name, values.labels[0])
+        )
     if len(values.labels) > MOST_LEVELS:
         raise RiskFactorsError(
-            f"'{factor.name}' has {len(values.labels):,} values, and a table may have {MOST_LEVELS}. "
-            f"Merge levels, or cut a number into groups with bands({expression.code}, 4)."
+            "{} has {:,} values, and a table may have {}. Merge levels, or cut a number into groups with bands({}, 4).",
+            Name(factor.name),
+            len(values.labels),
+            MOST_LEVELS,
+            expression.code,
         )
     return replace(factor, levels=values.labels, ordered=values.ordered), values

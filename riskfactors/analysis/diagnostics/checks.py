@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.algebra import Symmetric
-from riskfactors.analysis.diagnostics import goodness_of_fit as misfit
-from riskfactors.analysis.diagnostics import influence
-from riskfactors.analysis.diagnostics import proportional_odds as parallel_lines
+from riskfactors.analysis.diagnostics.goodness_of_fit import GoodnessOfFit, Linearity, goodness_of_fit, linearity
+from riskfactors.analysis.diagnostics.influence import Influence, influence_of
+from riskfactors.analysis.diagnostics.proportional_odds import BrantTests, brant_tests
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.arrays import Floats
 from riskfactors.document.printing import Printable
@@ -17,10 +17,13 @@ from riskfactors.inference.estimates import Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.estimation.sparseness import sparse_cells
 from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Diagnostics(Printable):
+    """The result of `rf.diagnose`. Each of its frames is made from a record, which the layouts read."""
+
     layout = "diagnostics"
 
     fit: Fit
@@ -28,7 +31,7 @@ class Diagnostics(Printable):
     @cached_property
     def sparse_cells(self) -> pd.DataFrame:
         """Levels, and pairs of levels in products, with fewer than 5 cases, controls or events."""
-        return sparse_cells(self.fit.design, self.fit.variables)
+        return with_notes(sparse_cells(self.fit.design, self.fit.variables), self.fit.notes)
 
     @cached_property
     def events_per_parameter(self) -> float:
@@ -46,35 +49,57 @@ class Diagnostics(Printable):
     @cached_property
     def gvif(self) -> pd.Series:
         """Each term's generalised variance inflation factor (Fox and Monette 1992): 1 if it overlaps no other."""
-        return _gvif(self.fit)
+        found = pd.Series(self.inflation_factors, dtype=float, name="gvif").rename_axis("term")
+        found.attrs["notes"] = list(self.fit.notes)
+        return found
 
     @cached_property
     def influence(self) -> pd.DataFrame:
         """Cook's distance and the largest move of a coefficient without each row; in a matched study, each set."""
-        return influence.influence(self.fit)
+        found = self.influence_measures
+        columns = found.details | {"cooks_distance": found.cooks_distance, "largest_move": found.largest_move}
+        return with_notes(pd.DataFrame(columns, found.index), self.fit.notes)
 
     @cached_property
     def linearity(self) -> pd.DataFrame:
         """For each variable entered as a straight line, a test against a restricted cubic spline."""
-        return misfit.linearity(self.fit)
+        found = self.linearity_tests
+        return with_notes(_frame(list(found.tests.items()), "variable"), (*found.notes, *self.fit.notes))
 
     @cached_property
     def proportional_odds(self) -> pd.DataFrame:
         """For an ordinal model, Brant's test that the slopes are the same at every threshold."""
-        return parallel_lines.proportional_odds(self.fit)
-
-    @cached_property
-    def _goodness(self) -> tuple[str, Test]:
-        return misfit.goodness_of_fit(self.fit)
+        found = self.brant_tests
+        return with_notes(_frame([("overall", found.overall), *found.terms.items()], "term"), self.fit.notes)
 
     @property
     def goodness_of_fit(self) -> Test:
         """A test whose small p-value says that the model misfits. `goodness_test` names it."""
-        return self._goodness[1]
+        return self.goodness.test
 
     @property
     def goodness_test(self) -> str:
-        return self._goodness[0]
+        return self.goodness.criterion.value
+
+    @cached_property
+    def inflation_factors(self) -> dict[str, float]:
+        return _gvif(self.fit)
+
+    @cached_property
+    def influence_measures(self) -> Influence:
+        return influence_of(self.fit)
+
+    @cached_property
+    def linearity_tests(self) -> Linearity:
+        return linearity(self.fit)
+
+    @cached_property
+    def brant_tests(self) -> BrantTests:
+        return brant_tests(self.fit)
+
+    @cached_property
+    def goodness(self) -> GoodnessOfFit:
+        return goodness_of_fit(self.fit)
 
 
 def diagnose(fit: Fit) -> Diagnostics:
@@ -83,7 +108,12 @@ def diagnose(fit: Fit) -> Diagnostics:
     return Diagnostics(fit)
 
 
-def _gvif(fit: Fit) -> pd.Series:
+def _frame(tests: list[tuple[str, Test]], index_name: str) -> pd.DataFrame:
+    index = pd.Index([name for name, _ in tests], name=index_name)
+    return pd.DataFrame([tuple(test) for _, test in tests], index, Test._fields)
+
+
+def _gvif(fit: Fit) -> dict[str, float]:
     # GVIF = det(V_tt) det((V⁻¹)_tt). Square roots of V keep its digits when the terms are nearly collinear.
     fit.inference.require_errors("Variance inflation factors")
     terms, first = fit.encoding.terms, int(fit.encoding.intercept)
@@ -96,4 +126,4 @@ def _gvif(fit: Fit) -> pd.Series:
 
     places = [np.array(term.columns) - first for term in terms]
     values = [np.exp(log_determinant(root[:, at]) + log_determinant(inverse[at].T)) for at in places]
-    return pd.Series(values, pd.Index([term.name for term in terms], name="term"), dtype=float, name="gvif")
+    return {term.name: float(value) for term, value in zip(terms, values)}

@@ -1,21 +1,49 @@
 """Tests of a model's form: whether its lines are straight, and whether its risks match the counts."""
 
+from dataclasses import dataclass
+from enum import StrEnum
+
 import numpy as np
-import pandas as pd
 
 from riskfactors.analysis.recoding import spare_name
 from riskfactors.analysis.refitting import variant
-from riskfactors.arrays import Floats
+from riskfactors.arrays import Floats, Integers
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.transforms import TRANSFORMS, Distribution
 from riskfactors.inference.distributions import chi_square
 from riskfactors.inference.estimates import Test
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name
 from riskfactors.model import hypotheses
 from riskfactors.model.fit import Fit
 from riskfactors.model.prediction import linear_predictors, rows_of
 
 _GROUPS = 10
+"""Hosmer and Lemeshow's tenths of risk."""
+
+
+class Criterion(StrEnum):
+    """A test of fit. Each value is its name."""
+
+    HOSMER_LEMESHOW = "Hosmer–Lemeshow test"
+    PEARSON_PATTERNS = "Pearson's test over covariate patterns"
+    PEARSON_COUNTS = "Pearson's test"
+    LINK = "Link test"
+
+
+@dataclass(frozen=True)
+class GoodnessOfFit:
+    criterion: Criterion
+    test: Test
+
+
+@dataclass(frozen=True)
+class Linearity:
+    tests: dict[str, Test]
+    """By variable."""
+    notes: tuple[Note, ...]
+    """Why any other straight line has no test."""
 
 
 def _test_added(fit: Fit, columns: Floats) -> Test:
@@ -23,6 +51,7 @@ def _test_added(fit: Fit, columns: Floats) -> Test:
     taken = fit.design.source.all_names
     added = {spare_name(f"curvature {i + 1}", taken): column for i, column in enumerate(columns)}
     larger = variant(fit, [*fit.design.formula.terms, *((quote(name),) for name in added)], added)
+    # Two maximised likelihoods compare only if neither has a penalty. Otherwise the larger model tests its own terms.
     if fit.inference.has_likelihood and larger.inference.has_likelihood and fit.method == larger.method == "ml":
         return hypotheses.between(fit, larger)
     terms = [term for term in larger.encoding.terms if term.name in added]
@@ -31,7 +60,7 @@ def _test_added(fit: Fit, columns: Floats) -> Test:
     return hypotheses.test_terms(larger, terms)
 
 
-def linearity(fit: Fit) -> pd.DataFrame:
+def linearity(fit: Fit) -> Linearity:
     """Each straight line against a spline with four knots, or three where values are tied."""
     fit.inference.require_errors("Tests of linearity")
     tests, notes, spline = {}, [], TRANSFORMS["rcs"]
@@ -45,10 +74,9 @@ def linearity(fit: Fit) -> pd.DataFrame:
                 break
             except RiskFactorsError as error:
                 if knots == 3:
-                    notes.append(f"The linearity of '{name}' could not be tested. {error}")
-    table = pd.DataFrame(list(tests.values()), pd.Index(list(tests), name="variable"), Test._fields)
-    table.attrs["notes"] = notes
-    return table
+                    template = "The linearity of {} could not be tested. {}"
+                    notes.append(Note("linearity", template, Name(name), error.message))
+    return Linearity(tests, tuple(notes))
 
 
 def _are_large(expected: Floats) -> bool:
@@ -76,7 +104,7 @@ def _link_test(fit: Fit, etas: Floats) -> Test:
         raise RiskFactorsError("The link test cannot be made: the model is saturated, or nearly.") from error
 
 
-def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
+def goodness_of_fit(fit: Fit) -> GoodnessOfFit:
     """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
     design = fit.design
     fit.inference.require_errors("Tests of fit")
@@ -89,20 +117,26 @@ def goodness_of_fit(fit: Fit) -> tuple[str, Test]:
         spare = fit.nobs - len(fit.theta)
         if spare < 1:
             raise RiskFactorsError("The model has a parameter for each count, so it cannot misfit.")
-        return "Pearson's test", chi_square(fit.workings.likelihood.pearson(fit.theta), spare)
+        return GoodnessOfFit(Criterion.PEARSON_COUNTS, chi_square(fit.workings.likelihood.pearson(fit.theta), spare))
     if fit.model.mean is None or fit.options.family != "binomial" or not fit.inference.has_likelihood:
-        return "Link test", _link_test(fit, etas)
-    risks, sample = fit.model.mean(eta), design.sample
-    name, groups, spent = "Pearson's test over covariate patterns", patterns, len(fit.theta)
-    if len(distinct) > _GROUPS:
-        risks = fit.model.mean(distinct)[patterns]
+        return GoodnessOfFit(Criterion.LINK, _link_test(fit, etas))
+    return _test_of_risks(fit, fit.model.mean(distinct)[patterns], patterns)
+
+
+def _test_of_risks(fit: Fit, risks: Floats, patterns: Integers) -> GoodnessOfFit:
+    """Observed against expected cases in each covariate pattern or, if those are many, in each tenth of risk."""
+    design, sample = fit.design, fit.design.sample
+    criterion, groups, spent = Criterion.PEARSON_PATTERNS, patterns, len(fit.theta)
+    if patterns.max() >= _GROUPS:
         cuts = Distribution(risks, sample.counts).quantiles(np.arange(1, _GROUPS) / _GROUPS)
         # Fitting spends a degree of freedom on the level of the risks, and one on their slope unless an offset sets it.
-        name, groups, spent = "Hosmer–Lemeshow test", np.searchsorted(cuts, risks), 2 if design.offset is None else 1
+        spent = 2 if design.offset is None else 1
+        criterion, groups = Criterion.HOSMER_LEMESHOW, np.searchsorted(cuts, risks)
     counts = np.ones(len(risks)) if sample.counts is None else sample.counts
     people, cases, expected = (np.bincount(groups, counts * each) for each in (1, sample.y, risks))
     seen = people > 0
     if seen.sum() <= spent:
         raise RiskFactorsError("The fitted risks take too few values to test.")
     variances = np.maximum(expected[seen] * (1 - expected[seen] / people[seen]), 1e-300)
-    return name, chi_square(((cases - expected)[seen] ** 2 / variances).sum(), int(seen.sum()) - spent)
+    statistic = ((cases - expected)[seen] ** 2 / variances).sum()
+    return GoodnessOfFit(criterion, chi_square(statistic, int(seen.sum()) - spent))

@@ -22,7 +22,19 @@ _WORTH_REFITTING = 0.25
 _MOST_REFITS = 10
 
 
-def influence(fit: Fit) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """A value for each row or matched set."""
+
+    index: pd.Index
+    """The data's own name for each, which may identify a person."""
+    details: dict[str, Floats]
+    """Whatever else the kind of model tells of each, such as its leverage."""
+    cooks_distance: Floats
+    largest_move: Floats
+
+
+def influence_of(fit: Fit) -> Influence:
     """`cooks_distance` is the squared one-step move in the metric of the fit's covariance, per parameter.
 
     `largest_move` is that of the coefficient that moves by most standard errors (DFBETAS). The covariance of a few
@@ -32,7 +44,7 @@ def influence(fit: Fit) -> pd.DataFrame:
     fit.inference.require_errors("Measures of influence")
     bread = Symmetric(fit.workings.optimum.information).inverse()
     units, coefficients = _sets(fit) if fit.design.sample.sets else _people(fit, bread), _in_standard_errors(fit)
-    largest, squares = np.zeros(len(units.table)), np.zeros(len(units.table))
+    largest, squares = np.zeros(len(units.index)), np.zeros(len(units.index))
     for direction in coefficients @ bread:
         moves = np.abs(units.along(direction))
         largest, squares = np.maximum(largest, moves), squares + moves**2
@@ -44,14 +56,15 @@ def influence(fit: Fit) -> pd.DataFrame:
         for unit in np.argsort(-np.nan_to_num(largest))[:_MOST_REFITS]:
             if largest[unit] > _WORTH_REFITTING:
                 largest[unit] = np.abs(coefficients @ _move_without(fit, unit)).max()
-    return units.table.assign(cooks_distance=distances, largest_move=largest)
+    return Influence(units.index, units.details, distances, largest)
 
 
 @dataclass(frozen=True)
 class _Units:
     """People or matched sets, each with the score s that its deletion takes away."""
 
-    table: pd.DataFrame
+    index: pd.Index
+    details: dict[str, Floats]
     along: Callable[[Floats], Floats]
     """s'd for a vector d."""
     quadratic: Callable[[Floats], Floats]
@@ -65,22 +78,29 @@ def _sets(fit: Fit) -> _Units:
     scores = fit.workings.likelihood.row_scores(fit.theta).by_group(sets, mass / _copies(fit))
     names = fit.design.source.frame[list(fit.options.set_columns)].iloc[sample.rows].iloc[sets.first]
     people = sets.sums(sample.counts) / _copies(fit)[sets.first]
-    table = pd.DataFrame({"people": people.astype(int)}, names.set_index(list(names)).index)
-    return _Units(table, lambda direction: scores @ direction, lambda inner: ((scores @ inner) * scores).sum(axis=1))
+    return _Units(
+        names.set_index(list(names)).index,
+        {"people": people.astype(int)},
+        lambda direction: scores @ direction,
+        lambda inner: ((scores @ inner) * scores).sum(axis=1),
+    )
 
 
 def _people(fit: Fit, bread: Floats) -> _Units:
     design, likelihood, sample = fit.design, fit.workings.likelihood, fit.design.sample
     scores, pull = likelihood.row_scores(fit.theta), np.ones(len(sample)) if sample.weights is None else sample.weights
-    table = pd.DataFrame({"case": sample.y.astype(int)} if fit.outcome.grouped else {}, design.index)
+    details = {"case": sample.y.astype(int)} if fit.outcome.grouped else {}
     if isinstance(likelihood, GLM):
         _, slope, curvature = likelihood.family.rows(sample.y, likelihood.predictor(fit.theta), None)
         leverage = design.matrix.quadratic(bread) * curvature * pull
         pull = pull / np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
         with np.errstate(all="ignore"):
-            table = table.assign(leverage=leverage, pearson_residual=slope / np.sqrt(curvature * _scale(fit)))
+            details |= {"leverage": leverage, "pearson_residual": slope / np.sqrt(curvature * _scale(fit))}
     return _Units(
-        table, lambda direction: scores.along(direction) * pull, lambda inner: scores.quadratic(inner) * pull**2
+        design.index,
+        details,
+        lambda direction: scores.along(direction) * pull,
+        lambda inner: scores.quadratic(inner) * pull**2,
     )
 
 

@@ -4,21 +4,27 @@ The outcome is cut in two at each threshold and fitted by logistic regression. I
 slopes agree. The fits share their rows, so the Wald test of that needs the covariances between them.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
+from riskfactors.data.values.levels import format_value
 from riskfactors.inference.estimates import Test
 from riskfactors.likelihood.families import Logit
 from riskfactors.likelihood.scores import RowScores
 from riskfactors.messages.errors import RiskFactorsError, SeparationError
+from riskfactors.messages.parts import Level
 from riskfactors.model.estimation.sandwich import units_of
 from riskfactors.model.fit import Fit, fit_design
 
 
-def proportional_odds(fit: Fit) -> pd.DataFrame:
-    """A test for all terms together, and one for each."""
+@dataclass(frozen=True)
+class BrantTests:
+    overall: Test
+    terms: dict[str, Test]
+
+
+def brant_tests(fit: Fit) -> BrantTests:
     design, outcome = fit.design, fit.outcome
     if outcome.kind != "ordinal" or len(outcome.levels) < 3 or not fit.terms:
         raise RiskFactorsError("Proportional odds can be tested only for an ordinal model of three or more levels.")
@@ -32,7 +38,8 @@ def proportional_odds(fit: Fit) -> pd.DataFrame:
             )
         except SeparationError:
             raise RiskFactorsError(
-                f"Cut above '{level}', the outcome is separated, so its slopes cannot be compared. Merge levels."
+                "Cut above {}, the outcome is separated, so its slopes cannot be compared. Merge levels.",
+                Level(outcome.name, format_value(level)),
             ) from None
     risks = [Logit().mean(matrix.times(cut.theta) + (0 if design.offset is None else design.offset)) for cut in cuts]
     order, mass = range(len(cuts)), 1 if sample.mass is None else sample.mass
@@ -52,5 +59,5 @@ def proportional_odds(fit: Fit) -> pd.DataFrame:
         reach = np.hstack([np.kron(steps[:, [k]], slopes @ breads[k]) for k in order])
         return fit.inference.test_gap(gap, reach @ filling @ reach.T, np.eye(len(fit.basis))[columns])
 
-    terms = {"overall": fit.encoding.columns_of(fit.encoding.terms)} | {t.name: t.columns for t in fit.encoding.terms}
-    return pd.DataFrame(map(test, terms.values()), pd.Index(list(terms), name="term"), Test._fields)
+    terms = fit.encoding.terms
+    return BrantTests(test(fit.encoding.columns_of(terms)), {term.name: test(term.columns) for term in terms})

@@ -4,31 +4,52 @@ Both tests are linear restrictions on the fitted model, found from the curves th
 therefore need no second formula, and hold alike for any basis and for likelihood, penalised and Wald tests.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.derived_levels import settings_named, variable_named
-from riskfactors.analysis.phrases import name_of_test, settings_text
+from riskfactors.analysis.derived_levels import settings_named, stated_settings, variable_named
+from riskfactors.analysis.effects.dose_range import Bin, curve_ends, histogram, one_in_each_level, tabulated_doses
 from riskfactors.analysis.refitting import require_fit
-from riskfactors.arrays import Floats
+from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import format_value
 from riskfactors.design.matrix import codes_of
 from riskfactors.document.printing import Printable
 from riskfactors.formula.syntax import quote
+from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable
-from riskfactors.inference.estimates import Test
+from riskfactors.inference.estimates import Estimate, Test
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.model.effects.contrasts import contrast_rows, find_variable, matching_error
 from riskfactors.model.effects.summaries import landmarks
 from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
 
-_POINTS, _BINS, _PROFILED_A_SIDE, _PROBES = 200, 30, 7, 250
+_POINTS = 200
+_PROFILED_A_SIDE = 7
+"""Limits are profiled at so many doses on each side of the baseline, besides the tabulated ones."""
+_PROBES = 250
+"""The tests see the curve at so many doses by rank, and as many evenly spaced."""
+_NO_SIZE = 1e-8
+"""A curve this much smaller than the largest is rounding error."""
+_OFF_THE_LINE = 1e-6
+"""If the model's nearest curve misses a straight line by more than this share of it, the model cannot draw one."""
 _NO_TEST = Test(np.nan, 0, np.nan)
+
+
+@dataclass(frozen=True)
+class Point:
+    """The effect of one dose against the baseline."""
+
+    dose: float
+    estimate: Estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,22 +62,71 @@ class DoseResponse(Printable):
     variable: str
     baseline: float
     at: dict[str, Any]
-    curve: pd.DataFrame
-    """From the 1st to the 99th centile. With a spike, the first row is zero and the rest are the exposed."""
-    points: pd.DataFrame
-    """The same at a few round centiles, for a table."""
-    spread: pd.DataFrame
-    """The `people` from `low` to `high`, in bins along the curve. A spike is a first bin of no width."""
+    drawn: tuple[Point, ...]
+    tabulated: tuple[Point, ...]
+    bins: tuple[Bin, ...]
     spike: bool
     """The model gives zero an effect of its own, apart from the curve."""
-    interval: str
-    """The kind of limits, "wald" or "profile"."""
     overall: Test
     nonlinearity: Test
     """NaN where the model allows no such test; a note says why."""
-    test_name: str
     alpha: float
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """From the 1st to the 99th centile, and never past the 5th lowest or the 5th highest value.
+
+        With a spike, the first row is zero and the rest are the exposed.
+        """
+        return self._frame(self.drawn)
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """The same at a few round centiles, for a table."""
+        return self._frame(self.tabulated)
+
+    @cached_property
+    def spread(self) -> pd.DataFrame:
+        """The `people` from `low` to `high`, in bins along the curve. A spike is a first bin of no width."""
+        return with_notes(pd.DataFrame(map(astuple, self.bins), columns=["low", "high", "people"]), self.notes)
+
+    @property
+    def interval(self) -> str:
+        """The kind of limits, "wald" or "profile"."""
+        return "profile" if _is_profiled(self.drawn) else "wald"
+
+    @property
+    def test_name(self) -> str:
+        name = self.overall.method or self.fit.inference.usual_test
+        return name[0].upper() + name[1:]
+
+    def _frame(self, points: Sequence[Point]) -> pd.DataFrame:
+        rows = [(each.dose, each.estimate.value, each.estimate.ci_low, each.estimate.ci_high) for each in points]
+        return with_notes(pd.DataFrame(rows, columns=["value", self.fit.scale.column, "ci_low", "ci_high"]), self.notes)
+
+
+@dataclass(frozen=True, eq=False)
+class _Curve:
+    """The curve that is asked for."""
+
+    fit: Fit
+    dose: Variable
+    at: dict[str, Any]
+    baseline: float
+    spike: bool
+    exposed: Distribution
+    """The doses along the curve: with a spike, those above zero."""
+
+    @property
+    def zero(self) -> list[float]:
+        """The dose that stands apart from the curve, if any does."""
+        return [0.0] if self.spike else []
+
+    def contrasts(self, doses: Floats, against: float) -> Floats:
+        settings = {name: [value] * len(doses) for name, value in self.at.items() if name != self.fit.outcome.name}
+        outcome = self.at.get(self.fit.outcome.name)
+        return contrast_rows(self.fit, self.dose, list(doses), [against] * len(doses), settings, outcome)
 
 
 def dose_response(
@@ -75,84 +145,50 @@ def dose_response(
     level of a multinomial outcome. A penalised fit gives the curve alone.
     """
     require_fit(fit, "dose_response")
-    dose, at = _numeric_variable(fit, variable), {} if at is None else at
-    steps = variable_named(fit, variable)
-    if not isinstance(at, Mapping) or dose.name in at or steps.name in at:
-        raise RiskFactorsError(f"at= takes a dict with the values of variables other than '{dose.name}'.")
-    at = settings_named(fit, at)
-    if fit.outcome.equations > 1 and fit.outcome.name not in at:
-        example = {fit.outcome.name: fit.outcome.levels[1]}
-        raise RiskFactorsError(f"A multinomial model has a curve for each level of its outcome. Choose: at={example}.")
-    if baseline is not None and not (isinstance(baseline, Real) and np.isfinite(float(baseline))):
-        raise RiskFactorsError(f"baseline={baseline!r} must be a number, on the scale of '{dose.name}'.")
-    everyone = fit.design.distribution(dose)
-    spike = _has_spike(fit, dose, everyone.values)
-    exposed = everyone.where(everyone.values > 0) if spike else everyone
-    base = float(baseline) if baseline is not None else 0.0 if spike else landmarks(fit, dose)[1]
-    distinct = np.unique(exposed.values)
-    low, *centiles, high = exposed.quantiles([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
-    if low == high:
-        low, high = distinct[0], distinct[-1]
-
-    def contrasts(values: Floats, against: float) -> Floats:
-        settings = {name: [value] * len(values) for name, value in at.items()}
-        outcome = settings.pop(fit.outcome.name, [None])[0]
-        return contrast_rows(fit, dose, list(values), [against] * len(values), settings, outcome)
-
-    zero = [0.0] * spike
-    on_curve = [base] if distinct[0] <= base <= distinct[-1] else []
-    low, high = min([low, *on_curve]), max([high, *on_curve])
-    digits = 2 - int(np.floor(np.log10((centiles[-1] - centiles[0]) or (high - low) or 1)))
-    marked = np.unique([*zero, *on_curve, *np.clip(np.round(centiles, digits), low, high)])
-    if steps.levels:
-        marked = _one_in_each_level(fit, dose, steps, marked)
-        low, high = min(low, marked[len(zero)]), max(high, marked[-1])
-    grid = np.union1d(np.linspace(low, high, _POINTS), marked)
-    along = contrasts(grid, base)
-    interval = (
-        "profile" if any(kind and kind.is_profile for kind, _ in fit.inference.methods(along, interval)) else "wald"
-    )
-    curve = _curve(fit, grid, along, base, marked, spike, alpha, interval)
-
-    probes = distinct
-    if len(distinct) > 2 * _PROBES:
-        by_rank = distinct[np.linspace(0, len(distinct) - 1, _PROBES).astype(int)]
-        probes = np.union1d(by_rank, np.linspace(distinct[0], distinct[-1], _PROBES))
-    shapes = contrasts(np.array([*zero, *probes]), probes[0])
-    flat = _span(fit, shapes)[1]
-    overall, nonlinearity, notes = _NO_TEST, _NO_TEST, list[str]()
-    if not fit.options.is_penalised:
-        overall = fit.inference.test(flat) if len(flat) else _NO_TEST
-        nonlinearity, notes = _straightness(fit, dose, shapes[len(zero) :], probes - probes[0])
-
-    if spike:
-        tested = "is" if fit.options.is_penalised else "and the test of non-linearity are"
-        notes.append(f"Zero has an effect of its own. The curve {tested} among the exposed.")
-    if not everyone.values.min() <= base <= everyone.values.max():
-        notes.append(f"The baseline, {format_value(base)}, lies outside the data, so every effect is an extrapolation.")
-    if at:
-        notes.append(f"The curve and its tests are at {settings_text(at)}.")
-    if interval == "profile":
-        notes.append("Limits are profiled at the tabulated values and some others, and interpolated between.")
-    people, edges = np.histogram(exposed.values, _bins(distinct, low, high), weights=exposed.weights)
-    bins = [(0.0, 0.0, fit.nobs - np.sum(exposed.values > 0 if exposed.weights is None else exposed.weights))] * spike
-    spread = pd.DataFrame([*bins, *zip(edges, edges[1:], people)], columns=["low", "high", "people"])
+    curve = _curve_of(fit, variable, baseline, {} if at is None else at)
+    low, high, tabulated = _doses_shown(curve, variable_named(fit, variable))
+    drawn = _points(curve, np.union1d(np.linspace(low, high, _POINTS), tabulated), tabulated, alpha, interval)
+    bins = histogram(curve.exposed, low, high)
+    if curve.spike:
+        bins.insert(0, Bin(0.0, 0.0, fit.nobs - curve.exposed.people()))
+    overall, nonlinearity, untested = _tests(curve)
     return DoseResponse(
         fit=fit,
-        variable=dose.name,
-        baseline=base,
-        at=dict(at),
-        curve=curve,
-        points=curve[curve.value.isin(marked)].reset_index(drop=True),
-        spread=spread,
-        spike=spike,
-        interval=interval,
+        variable=curve.dose.name,
+        baseline=curve.baseline,
+        at=curve.at,
+        drawn=drawn,
+        tabulated=tuple(point for point in drawn if point.dose in tabulated),
+        bins=tuple(bins),
+        spike=curve.spike,
         overall=overall,
         nonlinearity=nonlinearity,
-        test_name=name_of_test(fit),
         alpha=alpha,
-        notes=(*notes, *map(str, fit.notes)),
+        notes=(*untested, *_notes(curve, drawn), *fit.notes),
     )
+
+
+def _curve_of(fit: Fit, name: str, baseline: Any, at: Any) -> _Curve:
+    dose, outcome = _numeric_variable(fit, name), fit.outcome
+    if not isinstance(at, Mapping) or dose.name in at or variable_named(fit, name).name in at:
+        raise RiskFactorsError(
+            "{} takes a dict with the values of variables other than {}.", Option("at"), Name(dose.name)
+        )
+    settings = settings_named(fit, at)
+    if outcome.equations > 1 and outcome.name not in settings:
+        raise RiskFactorsError(
+            "A multinomial model has a curve for each level of its outcome. Choose: {}.",
+            Option("at", {outcome.name: outcome.levels[1]}),
+        )
+    if baseline is not None and not (isinstance(baseline, Real) and np.isfinite(float(baseline))):
+        raise RiskFactorsError(
+            "{} must be a number, on the scale of {}.", Option("baseline", baseline), Name(dose.name)
+        )
+    everyone = fit.design.distribution(dose)
+    spike = _has_spike(fit, dose, everyone.values)
+    if baseline is None:
+        baseline = 0 if spike else landmarks(fit, dose)[1]
+    return _Curve(fit, dose, settings, float(baseline), spike, everyone.above(0) if spike else everyone)
 
 
 def _numeric_variable(fit: Fit, name: str) -> Variable:
@@ -160,18 +196,12 @@ def _numeric_variable(fit: Fit, name: str) -> Variable:
     if variable.matching:
         raise matching_error(variable.name)
     if variable.levels:
-        raise RiskFactorsError(f"'{name}' has levels, and a curve needs a numeric variable. Use rf.trend instead.")
+        raise RiskFactorsError("{} has levels, and a curve needs a numeric variable. Use rf.trend instead.", Name(name))
     if variable.name in fit.encoding.dates:
-        raise RiskFactorsError(f"'{name}' is a date. Make it a numeric column, such as years since the study began.")
+        raise RiskFactorsError(
+            "{} is a date. Make it a numeric column, such as years since the study began.", Name(name)
+        )
     return variable
-
-
-def _one_in_each_level(fit: Fit, dose: Variable, steps: Variable, marked: Floats) -> Floats:
-    """The tabulated values, with the middle value of each band that they miss."""
-    shown_levels = set(codes_of(fit.encoding.factors[steps.factors[0]].values({dose.name: marked})).tolist())
-    values, codes = fit.design.distribution(dose).values, codes_of(fit.design.values(steps))
-    missed = [code for code in range(len(steps.levels)) if code not in shown_levels]
-    return np.union1d(marked, [np.quantile(values[codes == code], 0.5, method="lower") for code in missed])
 
 
 def _has_spike(fit: Fit, variable: Variable, values: Floats) -> bool:
@@ -186,53 +216,101 @@ def _has_spike(fit: Fit, variable: Variable, values: Floats) -> bool:
     return False
 
 
-def _bins(distinct: Floats, low: float, high: float) -> Floats:
-    """Whole numbers get bins of whole width, or some bins would hold more possible values than others."""
-    if (distinct != distinct.round()).any():
-        return np.linspace(low, high, _BINS + 1)
-    width = max(np.ceil((high - low) / _BINS), 1)
-    return np.arange(np.ceil(low) - 0.5, high + width, width)
+def _doses_shown(curve: _Curve, steps: Variable) -> tuple[float, float, Floats]:
+    """The ends of the curve, and the doses in its table. `steps` has levels if the dose enters only as bands."""
+    least, most = curve.exposed.bounds()
+    on_curve = [curve.baseline] if least <= curve.baseline <= most else []
+    low, high = curve_ends(curve.exposed)
+    tabulated = np.union1d([*curve.zero, *on_curve], tabulated_doses(curve.exposed, low, high))
+    if steps.levels:
+        tabulated = one_in_each_level(curve.fit, curve.dose, steps, tabulated)
+    reached = [low, high, *tabulated[len(curve.zero) :].tolist()]
+    return min(reached), max(reached), tabulated
 
 
-def _curve(
-    fit: Fit, grid: Floats, contrasts: Floats, base: float, marked: Floats, spike: bool, alpha: float, interval: str
-) -> pd.DataFrame:
-    centre = fit.inference.values(contrasts)
-    reach = fit.inference.limits(contrasts, alpha, "wald") - centre[:, None]
-    if interval == "profile":
+def _points(curve: _Curve, doses: Floats, tabulated: Floats, alpha: float, interval: str | None) -> tuple[Point, ...]:
+    inference, contrasts = curve.fit.inference, curve.contrasts(doses, curve.baseline)
+    is_profiled = any(method and method.is_profile for method, _ in inference.methods(contrasts, interval))
+    centre = inference.values(contrasts)
+    reach = inference.limits(contrasts, alpha, "wald") - centre[:, None]
+    if is_profiled:
         # The ratio of a profile limit's reach to Wald's changes slowly, except across the baseline or a spike.
-        piece = np.where(spike & (grid == 0), 0, np.sign(grid - base))
+        piece = np.where(np.isin(doses, curve.zero), 0, np.sign(doses - curve.baseline))
         for side in (np.flatnonzero((piece == each) & (reach[:, 1] > 0)) for each in (-1, 0, 1)):
             if len(side):
-                spaced = side[np.linspace(0, len(side) - 1, _PROFILED_A_SIDE).astype(int)]
-                anchors = np.union1d(spaced, side[np.isin(grid[side], marked)])
-                if np.count_nonzero(jumps := np.diff(centre[side])) < _PROFILED_A_SIDE:  # steps, not a curve
-                    anchors = np.union1d(anchors, [side[:-1][jumps != 0], side[1:][jumps != 0]])
-                exact = fit.inference.limits(contrasts[anchors], alpha, "profile") - centre[anchors, None]
-                stretch = [np.interp(grid[side], grid[anchors], ratio) for ratio in (exact / reach[anchors]).T]
+                anchors = side[_anchors(centre[side], np.flatnonzero(np.isin(doses[side], tabulated)))]
+                exact = inference.limits(contrasts[anchors], alpha, "profile") - centre[anchors, None]
+                stretch = [np.interp(doses[side], doses[anchors], ratio) for ratio in (exact / reach[anchors]).T]
                 reach[side] *= np.transpose(stretch)
     found = np.column_stack([centre, centre[:, None] + reach])
     with np.errstate(over="ignore"):
-        found = np.exp(found) if fit.scale.is_ratio else found
-    return pd.DataFrame(np.column_stack([grid, found]), columns=["value", fit.scale.column, "ci_low", "ci_high"])
+        found = np.exp(found) if inference.scale.is_ratio else found
+    method = inference.usual_interval("profile" if is_profiled else "wald")
+    return tuple(
+        Point(dose, Estimate(value, low, high, np.nan, scale=inference.scale, method=method, df=df))
+        for dose, (value, low, high), df in zip(
+            doses.tolist(), found.tolist(), inference.degrees_of_freedom(contrasts).tolist()
+        )
+    )
+
+
+def _anchors(effects: Floats, tabulated: Integers) -> Integers:
+    """The places along a stretch of the curve at which limits are profiled."""
+    anchors = np.union1d(np.linspace(0, len(effects) - 1, _PROFILED_A_SIDE).astype(int), tabulated)
+    jumps = np.flatnonzero(np.diff(effects))
+    is_steps = len(jumps) < _PROFILED_A_SIDE
+    return np.union1d(anchors, [jumps, jumps + 1]) if is_steps else anchors
+
+
+def _is_profiled(points: Sequence[Point]) -> bool:
+    return any(point.estimate.method and point.estimate.method.is_profile for point in points)
+
+
+def _tests(curve: _Curve) -> tuple[Test, Test, list[Note]]:
+    """That the curve is flat, and that it is straight, with the reason if there is no second test."""
+    fit, probes = curve.fit, np.unique(curve.exposed.values)
+    if not fit.inference.has_errors:
+        return _NO_TEST, _NO_TEST, []
+    if len(probes) > 2 * _PROBES:
+        by_rank = probes[np.linspace(0, len(probes) - 1, _PROBES).astype(int)]
+        probes = np.union1d(by_rank, np.linspace(probes[0], probes[-1], _PROBES))
+    shapes = curve.contrasts(np.array([*curve.zero, *probes]), probes[0])
+    _, flat = _span(fit, shapes)
+    overall = fit.inference.test(flat) if len(flat) else _NO_TEST
+    return overall, *_straightness(fit, curve.dose, shapes[len(curve.zero) :], probes - probes[0])
 
 
 def _span(fit: Fit, shapes: Floats) -> tuple[Floats, Floats]:
     """Orthonormal curves that the model can draw, in columns, and the contrast that gives each one's size, in rows."""
     curves, sizes, _ = np.linalg.svd(shapes @ fit.basis, full_matrices=False)
-    kept = curves[:, sizes > 1e-8 * sizes[0]]
+    kept = curves[:, sizes > _NO_SIZE * sizes[0]]
     return kept, kept.T @ shapes
 
 
-def _straightness(fit: Fit, variable: Variable, shapes: Floats, line: Floats) -> tuple[Test, list[str]]:
+def _straightness(fit: Fit, variable: Variable, shapes: Floats, line: Floats) -> tuple[Test, list[Note]]:
     """The test that every curve but the straight line has size zero, or the reason why there is none."""
     curves, contrasts = _span(fit, shapes)
     along = curves.T @ line
-    remedy = f"To test it, fit rcs({quote(variable.name)}, 4)."
-    if not len(along) or np.linalg.norm(line - curves @ along) > 1e-6 * np.linalg.norm(line):
-        cause = f"a straight line is not among the curves that the model allows '{variable.name}'"
-        return _NO_TEST, [f"Non-linearity was not tested, because {cause}. {remedy}"]
-    if len(along) == 1:
-        return _NO_TEST, [f"Non-linearity was not tested, because the model holds '{variable.name}' straight. {remedy}"]
-    bends = np.linalg.qr(along[:, None], mode="complete")[0][:, 1:]
-    return fit.inference.test(bends.T @ contrasts), []
+    if not len(along) or np.linalg.norm(line - curves @ along) > _OFF_THE_LINE * np.linalg.norm(line):
+        cause = Message("a straight line is not among the curves that the model allows {}", Name(variable.name))
+    elif len(along) == 1:
+        cause = Message("the model holds {} straight", Name(variable.name))
+    else:
+        bends = np.linalg.qr(along[:, None], mode="complete")[0][:, 1:]
+        return fit.inference.test(bends.T @ contrasts), []
+    template = "Non-linearity was not tested, because {}. To test it, fit rcs({}, 4)."
+    return _NO_TEST, [Note("linearity", template, cause, quote(variable.name))]
+
+
+def _notes(curve: _Curve, points: Sequence[Point]) -> Iterator[Note]:
+    if curve.spike:
+        subject = "The curve and the test of non-linearity are" if curve.fit.inference.has_errors else "The curve is"
+        yield Note("spike", f"Zero has an effect of its own. {subject} among the exposed.")
+    least, most = curve.fit.design.distribution(curve.dose).bounds()
+    if not least <= curve.baseline <= most:
+        baseline = format_value(curve.baseline)
+        yield Note("baseline", f"The baseline, {baseline}, lies outside the data, so every effect is an extrapolation.")
+    if curve.at:
+        yield Note("setting", "The curve and its tests are at {}.", stated_settings(curve.at))
+    if _is_profiled(points):
+        yield Note("interval", "Limits are profiled at the tabulated values and some others, and interpolated between.")

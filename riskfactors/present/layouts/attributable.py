@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from riskfactors.analysis.effects.attributable import AttributableFraction
 from riskfactors.document import numbers
+from riskfactors.document.signed_cell import SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
-from riskfactors.inference.estimates import Scale
+from riskfactors.inference.estimates import RISK_RATIO, Scale
 from riskfactors.present.labels import Names
 from riskfactors.present.layouts import fits as display
 from riskfactors.present.wording import capitalised, joined
@@ -13,7 +14,7 @@ from riskfactors.present.wording import capitalised, joined
 
 def _assumptions(scale: Scale) -> str:
     what = "events" if scale.is_rate else "cases"
-    near = "" if scale.is_rate or scale.name == "risk ratio" else " that they are close to risk ratios,"
+    near = "" if scale.is_rate or scale == RISK_RATIO else " that they are close to risk ratios,"
     return (
         f"The share of {what} that would not occur if everyone had the baseline. It assumes that the effects are "
         f"causal and free of confounding,{near} and that the {what} are typical of the population's. "
@@ -30,12 +31,11 @@ def attributable_table(results: Sequence[AttributableFraction], names: Names) ->
         if others:
             exposures = f"{capitalised(joined(list(map(names.prose, result.baseline))))} together"
         baselines = joined([names.level(name, value) for name, value in result.baseline.items()])
-        fraction = numbers.signed_estimate(100 * result.value, 100 * result.ci_low, 100 * result.ci_high, 1)
-        rows.append(Row((exposures, baselines, fraction)))
+        rows.append(Row((exposures, baselines, SignedCell(result.estimate, as_percent=True))))
     header = f"Fraction, % ({numbers.confidence(results[0].alpha)} CI)"
     columns = (Column("Exposure", "left"), Column("Baseline", "left"), Column(header))
     return Table(
-        f"Population attributable fraction{'s' * (len(rows) > 1)}",
+        "Population attributable fractions" if len(rows) > 1 else "Population attributable fraction",
         columns,
         tuple(rows),
         (_assumptions(results[0].scale),),

@@ -1,37 +1,43 @@
 """A dose-response curve at a few of its points."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from riskfactors.analysis.effects.dose_response import DoseResponse
 from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
+from riskfactors.document.cells import EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts import fits as display
-from riskfactors.present.wording import effect_header, interval_name
+from riskfactors.present.wording import capitalised, effect_header
 
 
-def dose_response_table(results: Sequence[DoseResponse], names: Names) -> Table:
-    """One variable's effect at the baseline and at five centiles, with both tests. Each curve has a column."""
+def dose_response_table(results: Sequence[DoseResponse], names: Names, held: Collection[str] = ()) -> Table:
+    """One variable's effect at the baseline and at five centiles, with both tests. Each curve has a column.
+
+    The modifiers that are `held` at one value in all the curves are named once, in a footnote.
+    """
     first = results[0]
-    scale, name, rows = first.fit.scale, first.variable, []
-    for points in zip(*(result.points.to_numpy().tolist() for result in results)):
-        value = points[0][0]
-        cells = [
-            "Reference" if value == first.baseline else numbers.estimate(x, low, high, scale.is_ratio)
-            for _, x, low, high in points
-        ]
-        rows.append(Row((format_value(value), *cells), "reference" if value == first.baseline else "level"))
+    name, rows = first.variable, []
+    for points in zip(*(result.tabulated for result in results)):
+        dose = points[0].dose
+        if dose == first.baseline:
+            rows.append(Row((format_value(dose), *["Reference"] * len(points)), "reference"))
+        else:
+            rows.append(Row((format_value(dose), *(EstimateCell(point.estimate) for point in points))))
     header, columns, footnotes = effect_header(first.fit, first.alpha), [Column(names[name], "left")], []
+    if held:
+        footnotes.append(f"The effects and tests are at {names.setting((each, first.at[each]) for each in held)}.")
     for result in results:
-        setting = names.setting(result.at.items())
-        columns.append(Column(setting, span=header) if setting else Column(header))
-        where = f" {names.where(result.at.items())}" if setting else ""
+        varied = [(each, value) for each, value in result.at.items() if each not in held]
+        columns.append(Column(names.setting(varied), span=header) if varied else Column(header))
+        where = f" {names.where(varied)}" if varied else ""
         for what, test in (("any association", result.overall), ("non-linearity", result.nonlinearity)):
-            if test.df:
-                footnotes.append(f"{result.test_name} of {what}{where}: {numbers.stated_test(test)}.")
-    if first.interval == "profile":
-        footnotes.append(f"The effects have {interval_name(first.fit, first.interval)} limits.")
+            if test.method:
+                footnotes.append(f"{capitalised(test.method)} of {what}{where}: {numbers.stated_test(test)}.")
+    methods = dict.fromkeys(point.estimate.method for result in results for point in result.tabulated)
+    if any(method and method.is_profile for method in methods):
+        footnotes.append(f"The effects have {' or '.join(filter(None, methods))} limits.")
     caption = f"Dose-response for {names.prose(name)}, compared with {names.value(name, first.baseline)}"
     return Table(caption, tuple(columns), tuple(rows), tuple(footnotes))
 

@@ -1,58 +1,47 @@
 """An interaction, laid out as Knol and VanderWeele (2012) recommend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from riskfactors.analysis.effects.interactions import Interaction
+from riskfactors.analysis.effects.additive_interaction import Measure
+from riskfactors.analysis.effects.interactions import Interaction, JointEffect
 from riskfactors.document import numbers
+from riskfactors.document.cells import Cell, Count, EstimateCell
+from riskfactors.document.signed_cell import SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts import fits as display
 from riskfactors.present.layouts.effects import time_name
-from riskfactors.present.wording import interval_name, plural, unit
+from riskfactors.present.wording import capitalised, plural, unit
 
 _MEASURES = {
-    "interaction_contrast": ("Interaction contrast", False),
-    "multiplicative": ("Multiplicative interaction", True),
-    "reri": ("RERI", False),
-    "attributable_proportion": ("Attributable proportion", False),
-    "synergy_index": ("Synergy index", True),
+    Measure.CONTRAST: "Interaction contrast",
+    Measure.MULTIPLICATIVE: "Multiplicative interaction",
+    Measure.RERI: "RERI",
+    Measure.ATTRIBUTABLE_PROPORTION: "Attributable proportion",
+    Measure.SYNERGY_INDEX: "Synergy index",
 }
 
 
 def interaction_table(result: Interaction, names: Names) -> Table:
     """The joint effects, the effects within strata, and the measures of interaction."""
-    table, scale = result.table, result.fit.scale
-    words = {"cases": "Cases", "controls": f"{scale.control.capitalize()}s", "people": unit(result.fit)[1].capitalize()}
-    if scale.is_rate:
-        words = {"events": "Events", "time": time_name(result.fit, names)}
-    counted = [name for name in words if name in table and table[name].notna().any()]
+    fit = result.fit
+    words = {
+        "cases": "Cases",
+        "controls": f"{fit.scale.control.capitalize()}s",
+        "people": unit(fit)[1].capitalize(),
+        "events": "Events",
+        "time": time_name(fit, names),
+    }
+    counted = result.counted if result.joint_effects[0].tally else ()
     rows = [*_joint(result, names, counted)]
     for row in (*_within(result, names), *_measures(result, names)):
         rows.append(Row((row.cells[0], *[""] * len(counted), *row.cells[1:]), row.kind, row.depth))
-    footnotes = [
-        f"The effects are {plural(scale.name)}. {result.test_name} of the product: {numbers.stated_test(result.test)}."
-    ]
-    if result.interval == "profile":
-        footnotes.append(
-            f"The effects have {interval_name(result.fit, result.interval)} limits and likelihood-ratio p-values."
-        )
-    if "reri" not in result.refusals:
-        footnotes.append(
-            "RERI, relative excess risk due to interaction. If the effects multiply, the multiplicative interaction "
-            "is 1. If they add, RERI and the attributable proportion are 0 (MOVER limits), and the synergy index is 1."
-        )
-        if scale.name in ("odds ratio", "hazard ratio"):
-            footnotes.append(
-                f"The additive measures assume a rare outcome, so that {plural(scale.name)} are near risk ratios."
-            )
-    headers = (
-        *(words[name] for name in counted),
-        f"Estimate ({numbers.confidence(result.alpha)} CI)",
-        "p",
-    )
+    headers = (*(words[name] for name in counted), f"Estimate ({numbers.confidence(result.alpha)} CI)", "p")
     columns = (Column("Comparison", "left"), *map(Column, headers))
     caption = f"Interaction of {names.prose(result.a)} and {names.prose(result.b)}"
-    return Table(caption, columns, tuple(rows), tuple(footnotes))
+    return Table(caption, columns, tuple(rows), tuple(_footnotes(result)))
 
 
 @display.blocks.register
@@ -63,38 +52,69 @@ def _blocks(result: Interaction) -> list[Block]:
     ]
 
 
-def _joint(result: Interaction, names: Names, counted: list[str]) -> Iterator[Row]:
-    scale, blank = result.fit.scale, [""] * (len(counted) + 2)
+def _footnotes(result: Interaction) -> Iterator[str]:
+    scale, test = result.fit.scale, result.test
+    tested = f"{capitalised(test.method or 'test')} of the product: {numbers.stated_test(test)}"
+    yield f"The effects are {plural(scale.name)}. {tested}."
+    estimates = [each.estimate for each in result.stratum_effects]
+    methods = list(dict.fromkeys(each.method for each in estimates if each.method))
+    tests = list(dict.fromkeys(each.test for each in estimates if each.test))
+    if {TestKind.LIKELIHOOD_RATIO, TestKind.PENALISED_RATIO} & set(tests):
+        yield f"The effects have {' or '.join(methods)} limits, and p-values from the {' or '.join(tests)}."
+    if Measure.RERI in result.refusals:
+        return
+    # The synergy index has Wald limits whatever the effects have.
+    synergy = "" if not any(each.is_profile for each in methods) else f" ({IntervalKind.WALD} limits)"
+    yield (
+        "RERI, relative excess risk due to interaction. If the effects multiply, the multiplicative interaction is 1. "
+        f"If they add, RERI and the attributable proportion are 0 (MOVER limits), and the synergy index is 1{synergy}."
+    )
+    if scale in (ODDS_RATIO, HAZARD_RATIO):
+        yield f"The additive measures assume a rare outcome, so that {plural(scale.name)} are near risk ratios."
+
+
+def _people(effect: JointEffect, counted: Sequence[str]) -> tuple[float, ...]:
+    """The counts that stand beside an effect. Time at risk is no count."""
+    return tuple(getattr(effect.tally, name) for name in counted if name != "time")
+
+
+def _joint(result: Interaction, names: Names, counted: Sequence[str]) -> Iterator[Row]:
+    blank = [""] * (len(counted) + 2)
+    reference = next(each for each in result.joint_effects if (each.a, each.b) == result.baseline)
     yield Row(("Joint effects", *blank), "heading")
-    for b, rows in result.table.groupby("b", sort=False):
+    for b in dict.fromkeys(each.b for each in result.joint_effects):
         yield Row((names.setting([(result.b, b)]), *blank), "heading", 1)
-        for row in rows.to_dict("records"):
-            is_reference = (row["a"], b) == result.reference
-            effect = numbers.estimate(row[scale.column], row["ci_low"], row["ci_high"], scale.is_ratio)
-            counts = (numbers.count(row[name]) for name in counted)
-            cells = (*counts, "Reference" if is_reference else effect, numbers.p_value(row["p_value"]))
-            yield Row((names.setting([(result.a, row["a"])]), *cells), "reference" if is_reference else "level", 2)
+        for effect in (each for each in result.joint_effects if each.b == b):
+            people = _people(effect, counted)
+            cells: list[Cell] = [names.setting([(result.a, effect.a)]), *map(Count, people)]
+            if effect.tally and effect.tally.time is not None:
+                cells.append(numbers.count(effect.tally.time))
+            if effect is reference:
+                yield Row((*cells, "Reference", ""), "reference", 2)
+            else:
+                estimate = EstimateCell(effect.estimate, rests_on=people + _people(reference, counted))
+                yield Row((*cells, estimate, numbers.p_value(effect.estimate.p_value)), depth=2)
 
 
 def _within(result: Interaction, names: Names) -> Iterator[Row]:
     yield Row(("Effects within strata", "", ""), "heading")
-    for key, strata in result.within.groupby(["variable", "level", "baseline"], sort=False):
-        name, level, baseline = map(str, key)
+    for (name, level, baseline), strata in groupby(
+        result.stratum_effects, lambda each: (each.comparison.variable, each.comparison.value, each.comparison.baseline)
+    ):
         yield Row((f"{names.setting([(name, level)])} vs {names.level(name, baseline)}", "", ""), "heading", 1)
-        for *_, modifier, given, value, low, high, p in strata.itertuples():
-            effect = numbers.estimate(value, low, high, result.fit.scale.is_ratio)
-            yield Row((names.setting([(modifier, given)]), effect, numbers.p_value(p)), depth=2)
+        for each in strata:
+            cells = EstimateCell(each.estimate), numbers.p_value(each.estimate.p_value)
+            yield Row((names.setting(each.comparison.setting), *cells), depth=2)
 
 
 def _measures(result: Interaction, names: Names) -> Iterator[Row]:
     yield Row(("Measures of interaction", "", ""), "heading")
-    pairs = result.measures.groupby(["a", "b"], sort=False)
-    for (a, b), measures in pairs:
-        if len(pairs) > 1:
+    has_several = len({(each.a, each.b) for each in result.departures}) > 1
+    for (a, b), departures in groupby(result.departures, lambda each: (each.a, each.b)):
+        if has_several:
             yield Row((names.setting([(result.a, a), (result.b, b)]), "", ""), "heading", 1)
-        for *_, measure, value, low, high, p in measures.itertuples():
-            name, is_ratio = _MEASURES[measure]
-            text = numbers.estimate(value, low, high, is_ratio)
-            if measure in ("reri", "attributable_proportion"):
-                text = numbers.signed_estimate(value, low, high, 2)
-            yield Row((name, text, numbers.p_value(p)), depth=1 + (len(pairs) > 1))
+        for each in departures:
+            is_signed = each.measure in (Measure.RERI, Measure.ATTRIBUTABLE_PROPORTION)
+            cell = SignedCell(each.estimate) if is_signed else EstimateCell(each.estimate)
+            p_value = numbers.p_value(each.estimate.p_value)
+            yield Row((_MEASURES[each.measure], cell, p_value), depth=2 if has_several else 1)

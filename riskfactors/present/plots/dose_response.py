@@ -7,11 +7,15 @@ import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from riskfactors.analysis.effects import dose_response as curves
+from riskfactors.arrays import Floats
 from riskfactors.data.values.levels import format_value
 from riskfactors.document.characters import visible
 from riskfactors.document.numbers import stated_p
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.plots import effect_axis
 from riskfactors.present.plots.canvas import COLOUR, FONT, GREY, open_axes, width_in_points
@@ -19,8 +23,6 @@ from riskfactors.present.wording import effect_header, unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from riskfactors.model.fit import Fit
 
 _STRIP = 0.14
 """The share of the height that the histogram takes."""
@@ -53,8 +55,13 @@ def dose_response(
     return ax
 
 
+def _columns(result: curves.DoseResponse) -> Floats:
+    """The doses, the effects, and their lower and upper limits."""
+    return np.array([(point.dose, *point.estimate[:3]) for point in result.drawn]).T
+
+
 def _draw_curve(ax: Axes, result: curves.DoseResponse) -> None:
-    dose, effect, low, high = result.curve.to_numpy().T
+    dose, effect, low, high = _columns(result)
     start, null = int(result.spike), float(result.fit.scale.is_ratio)
     ax.axhline(null, color=GREY, linewidth=0.8, linestyle="--")
     ax.fill_between(dose[start:], low[start:], high[start:], color=COLOUR, alpha=0.18, linewidth=0)
@@ -67,17 +74,20 @@ def _draw_curve(ax: Axes, result: curves.DoseResponse) -> None:
 
 def _draw_spread(ax: Axes, result: curves.DoseResponse) -> None:
     """A spike often dwarfs every bin, so it is left to the caption."""
-    low, high, people = result.spread.to_numpy()[int(result.spike) :].T
+    low, high, people = np.array([(each.low, each.high, each.people) for each in result.bins[int(result.spike) :]]).T
     heights = 0.9 * _STRIP * people / max(people.max(), 1)
     strip = ax.get_xaxis_transform()
     ax.bar(low, heights, high - low, align="edge", transform=strip, color="#c8c8c8", edgecolor="white", linewidth=0.4)
-    left, right = min(low[0], result.curve.value.min(), result.baseline), max(high[-1], result.baseline)
+    left, right = (
+        min(low[0], result.drawn[0].dose, result.baseline),
+        max(high[-1], result.drawn[-1].dose, result.baseline),
+    )
     ax.set_xlim(left - 0.03 * (right - left), right + 0.03 * (right - left))
 
 
 def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
     is_ratio = result.fit.scale.is_ratio
-    _, effect, lows, highs = result.curve.to_numpy().T
+    _, effect, lows, highs = _columns(result)
     low, high = effect_axis.limits(list(effect), [*lows, *highs], is_ratio)
     room = _STRIP / (1 - _STRIP)
     ax.set_yscale("log" if is_ratio else "linear")
@@ -90,12 +100,13 @@ def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
 def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
     facts = [f"Baseline (◇): {format_value(result.baseline)}"]
     if result.spike:
-        facts.append(f"{result.spread.people.iloc[0] / result.fit.nobs:.0%} of {unit(result.fit)[1]} at 0")
+        facts.append(f"{result.bins[0].people / result.fit.nobs:.0%} of {unit(result.fit)[1]} at 0")
     if result.at:
         facts.append(names.setting(result.at.items()))
     lines = [visible("; ".join(facts))]
     if not math.isnan(p := result.nonlinearity.p_value):
-        lines.append(f"Non-linearity{' among the exposed' * result.spike}: {stated_p(p)}")
+        subject = "Non-linearity among the exposed" if result.spike else "Non-linearity"
+        lines.append(f"{subject}: {stated_p(p)}")
     letters = max(int(width_in_points(ax) / (0.55 * FONT)), 20)
     ax.set_title("\n".join(textwrap.fill(line, letters) for line in lines), loc="left", fontsize=FONT, parse_math=False)
     ax.set_xlabel(textwrap.fill(visible(names[result.variable]), letters), fontsize=FONT, parse_math=False)

@@ -8,24 +8,27 @@ import numpy as np
 
 from riskfactors.analysis.diagnostics.checks import diagnose
 from riskfactors.document.characters import visible
+from riskfactors.model.fit import Fit
 from riskfactors.present.plots.canvas import COLOUR, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from riskfactors.model.fit import Fit
-
 _MOST_STEMS = 5_000
 
 
-def influence(fit: Fit, *, ax: Axes | None = None, labelled: int = 3) -> Axes:
-    """A stem for each row or set (the 5,000 tallest, in a large study), with the `labelled` tallest named."""
-    distances = diagnose(fit).influence.cooks_distance.fillna(0)
-    heights, ax = distances.to_numpy(), open_axes(ax)
+def influence(fit: Fit, *, ax: Axes | None = None, labelled: int = 0) -> Axes:
+    """A stem for each row or set (the 5,000 tallest, in a large study). None is named, so the figure can be shared.
+
+    `labelled=3` writes the data's own index, or the set's name, over the three tallest; those may identify people.
+    `rf.diagnose(fit).influence` has the same distances by that index.
+    """
+    found = diagnose(fit).influence_measures
+    heights, ax = np.where(np.isnan(found.cooks_distance), 0, found.cooks_distance), open_axes(ax)
     tallest = np.argsort(-heights, kind="stable")[:_MOST_STEMS]
     ax.vlines(tallest + 1, 0, heights[tallest], color=COLOUR, linewidth=1)
     for at in tallest[: max(labelled, 0)]:
-        name, place = visible(str(distances.index[at])), (at + 1, heights[at])
+        name, place = visible(str(found.index[at])), (at + 1, heights[at])
         ax.annotate(name, place, (0, 3), textcoords="offset points", ha="center", size=8, parse_math=False)
     ax.set_xlabel(f"{'Matched sets' if fit.options.strata else 'Analysed rows'}, in the data's order")
     ax.set_ylabel("Cook's distance")

@@ -2,6 +2,7 @@
 
 from math import prod
 
+from riskfactors.analysis.effects.additive_interaction import Measure
 from riskfactors.analysis.effects.interactions import interaction
 from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.messages.errors import RiskFactorsError
@@ -47,7 +48,7 @@ def interaction_of(context: Context, a: str, b: str) -> Parts:
     own = [note for note in result.notes if fit.scale.is_ratio or note not in result.refusals.values()]
     if notes := context.further_notes([*quartiles, *own]):
         yield Bullets(notes, "Notes")
-    if "reri" not in result.refusals:
+    if Measure.RERI not in result.refusals:
         yield Method(
             "Interaction was assessed on the multiplicative and additive scales (Knol and VanderWeele 2012), with "
             "MOVER limits for the relative excess risk due to interaction (Zou 2008)."

@@ -1,0 +1,209 @@
+"""Two variables crossed: the model with their product, the values at which they are compared, and who stands there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from patsy import Treatment
+
+from riskfactors.analysis.derived_levels import settings_named, value_named, variable_named
+from riskfactors.analysis.refitting import variant
+from riskfactors.arrays import Floats
+from riskfactors.data.values.label_meanings import says_unknown
+from riskfactors.data.values.levels import position
+from riskfactors.formula.evaluation import evaluate
+from riskfactors.formula.functions import Categorised
+from riskfactors.formula.syntax import quote
+from riskfactors.formula.terms import Product
+from riskfactors.formula.variables import Variable
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option, listing
+from riskfactors.model.effects.comparisons import listed_levels
+from riskfactors.model.effects.contrasts import find_variable, model_rows
+from riskfactors.model.effects.records import Tally
+from riskfactors.model.effects.summaries import landmarks, level_counts, level_rates
+from riskfactors.model.fit import Fit
+
+Cell = tuple[int, int]
+"""A combination, as the place of each variable's value among those compared."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two variables, with the values of it that are compared."""
+
+    variable: Variable
+    values: list[Any]
+    reference: int
+    is_given: bool
+    """The user chose the values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Crossing:
+    fit: Fit
+    """The model with the product."""
+    first: Side
+    second: Side
+    at: dict[str, Any]
+    reference: Cell
+
+    @property
+    def pair(self) -> tuple[Variable, Variable]:
+        return self.first.variable, self.second.variable
+
+    @property
+    def cells(self) -> list[Cell]:
+        return list(product(range(len(self.first.values)), range(len(self.second.values))))
+
+    @property
+    def known_cells(self) -> list[Cell]:
+        """The reference, and the others in which neither level says "unknown"."""
+        return [cell for cell in self.cells if cell == self.reference or not any(map(says_unknown, self.values(cell)))]
+
+    def values(self, cell: Cell) -> tuple[Any, Any]:
+        return self.first.values[cell[0]], self.second.values[cell[1]]
+
+    @cached_property
+    def rows(self) -> Floats:
+        """Each cell's row of the model matrix, in the columns of the two variables' terms."""
+        (first, second), cells = self.pair, self.cells
+        settings = {name: [value] * len(cells) for name, value in self.at.items()}
+        settings[first.name], settings[second.name] = map(list, zip(*map(self.values, cells)))
+        both = replace(first, terms=tuple(dict.fromkeys(first.terms + second.terms)))
+        return model_rows(self.fit, both, settings).reshape(len(self.first.values), len(self.second.values), -1)
+
+    def tallies(self) -> dict[Cell, Tally]:
+        """Who is in each cell, at the chosen levels of any modifier.
+
+        A numeric variable divides nobody, so each of its values has the counts of them all.
+        """
+        fit, pair = self.fit, self.pair
+        modifiers = {name for each in pair for name in each.modifiers}
+        fixed = [each for name, each in fit.variables.items() if name in self.at and name in modifiers and each.levels]
+        crossed = [*fixed, *(each for each in pair if each.levels)]
+        counts = level_counts(fit, crossed).round().astype(int)
+        found = {}
+        for cell in self.cells:
+            values = self.at | {each.name: value for each, value in zip(pair, self.values(cell))}
+            place = tuple(position(values[each.name], each.levels, each.name) for each in crossed)
+            tally = Tally(int(counts[place].sum()))
+            if fit.scale.is_rate:
+                events, time = level_rates(fit, crossed)[place].tolist()
+                tally = replace(tally, events=events, time=time)
+            elif fit.outcome.is_binary:
+                controls, cases = counts[place].tolist()
+                tally = replace(tally, cases=cases, controls=controls)
+            found[cell] = tally
+        return found
+
+
+def crossing_of(fit: Fit, a: str, b: str, values: Any, at: Any) -> Crossing:
+    """From the arguments of `rf.interaction`."""
+    values, at, names = {} if values is None else values, {} if at is None else at, [Name(str(a)), Name(str(b))]
+    if not isinstance(values, Mapping) or not set(values) <= {a, b}:
+        raise RiskFactorsError(
+            "{} takes a dict with the values to compare of {}.", Option("values"), listing(names, last="or")
+        )
+    if not isinstance(at, Mapping) or a in at or b in at:
+        raise RiskFactorsError(
+            "{} takes a dict with the values of variables other than {}.", Option("at"), listing(names)
+        )
+    model = _with_product(fit, a, b)
+    settings = settings_named(model, at)
+    if any(variable_named(model, name).name in settings for name in (a, b)):
+        raise RiskFactorsError(
+            "{} sets one of {} under another name. Choose its values with {}.",
+            Option("at"),
+            listing(names),
+            Option("values"),
+        )
+    first, second = (_side(model, name, values.get(name)) for name in (a, b))
+    return Crossing(model, first, second, settings, (first.reference, second.reference))
+
+
+def has_chosen_reference(fit: Fit, side: Side) -> bool:
+    """Whether `values=`, `reference=`, `levels=` or the formula's `C()` says which level is the reference."""
+    if side.is_given:
+        return True
+    declared = {*fit.options.reference, *fit.options.levels}
+    for factor in map(fit.encoding.factors.__getitem__, side.variable.factors):
+        if declared & {factor.name, factor.expression.bare_column}:
+            return True
+        columns = {name: fit.design.column(name) for name in factor.expression.columns}
+        asked = evaluate(factor.expression, columns, factor.state)
+        if not isinstance(asked, Categorised):
+            continue
+        if asked.levels is not None or (isinstance(asked.contrast, Treatment) and asked.contrast.reference is not None):
+            return True
+    return False
+
+
+def _factors(fit: Fit, name: str) -> tuple[str, ...]:
+    """The codes of a variable's factors. A matching variable may have been left out of the model, or never put in."""
+    design = fit.design
+    sets = design.sample.sets
+    if sets and isinstance(name, str) and name not in fit.variables:
+        in_use = any(name in factor.expression.columns for factor in fit.encoding.factors.values())
+        if not in_use and name in design.source.names and sets.is_constant(design.column(name)):
+            spellings = (name, quote(name), f"C({name})", f"C({quote(name)})")
+            return tuple(code for code in design.formula.factors if code in spellings) or (quote(name),)
+        if not in_use and name in design.formula.factors:
+            return (name,)
+    return find_variable(fit, name).factors
+
+
+def _with_product(fit: Fit, a: str, b: str) -> Fit:
+    """The model with each variable's own term and their product."""
+    left, right = _factors(fit, a), _factors(fit, b)
+    if set(left) == set(right):
+        raise RiskFactorsError("{} and {} are one variable of the model. Name two different ones.", Name(a), Name(b))
+    terms = list(fit.design.formula.terms)
+    own = [[code for code in one if code not in other] for one, other in ((left, right), (right, left))]
+    added: list[Product] = [
+        (code,) for codes in own if not any(set(term) <= set(codes) for term in terms) for code in codes
+    ]
+    if not any(set(term) <= {*left, *right} and set(term) & set(left) and set(term) & set(right) for term in terms):
+        added += product(*own)
+    model = variant(fit, terms + added) if added else fit
+    if not any(set(term.factors) & set(left) for term in model.encoding.terms) or all(
+        find_variable(model, name).matching for name in (a, b)
+    ):
+        raise RiskFactorsError(
+            "Neither {} nor {} varies within a matched set. Name an exposure as one of them.", Name(a), Name(b)
+        )
+    return model
+
+
+def _side(fit: Fit, name: str, given: Sequence[Any] | None) -> Side:
+    variable = variable_named(fit, name)
+    if given is not None:
+        return Side(variable, _given_values(fit, name, given), reference=0, is_given=True)
+    if variable.levels:
+        order = listed_levels(variable)
+        return Side(variable, [variable.levels[i] for i in order], order.index(variable.reference), is_given=False)
+    for whole in fit.variables.values():
+        if whole.derived and whole.levels and whole.factors == variable.factors:
+            raise RiskFactorsError(
+                "{} enters only through the levels of {}. Name that instead.", Name(name), Name(whole.name)
+            )
+    lower_quartile, _, upper_quartile = landmarks(fit, variable)
+    return Side(variable, [lower_quartile, upper_quartile], reference=0, is_given=False)
+
+
+def _given_values(fit: Fit, name: str, given: Any) -> list[Any]:
+    variable = variable_named(fit, name)
+    chosen = [value_named(fit, name, value) for value in given] if np.ndim(given) == 1 else []
+    if variable.levels:
+        chosen = [variable.levels[position(value, variable.levels, variable.name)] for value in chosen]
+    if len(chosen) < 2 or len(set(chosen)) < len(chosen):
+        raise RiskFactorsError(
+            "{} needs two or more different {} of {}, the unexposed first.",
+            Option("values"),
+            "levels" if variable.levels else "values",
+            Name(variable.name),
+        )
+    return chosen
