@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from support import close, oracle, simulated, two_by_two
 
 import riskfactors as rf
+from riskfactors.analysis.effects.attributable import NoBaseline
+from riskfactors.messages.parts import Name
 
 
 def error_of(fraction):
@@ -73,3 +75,12 @@ def test_refusals(names, baseline, message):
 def test_an_unknown_level_is_no_exposure():
     data = {"x": ["No", "Yes", "Unknown"], "ill": [20, 40, 30], "well": [60, 30, 10]}
     close(rf.attributable_fraction(rf.fit("ill + well ~ x", data), "x").value, 40 / 60 * (1 - 1 / 4))
+
+
+def test_a_fraction_knows_its_limits_and_why_it_has_none():
+    fit = rf.fit("y ~ u + d", simulated(4), cluster="g")
+    found = rf.attributable_fraction(fit, "d").estimate
+    assert (found.scale.name, found.method) == ("attributable fraction", "robust t") and found.df < 6
+    with pytest.raises(NoBaseline) as refusal:
+        rf.attributable_fraction(fit, "u")
+    assert "baseline=" not in refusal.value.cause and Name("u") in refusal.value.cause.pieces

@@ -87,3 +87,31 @@ def test_trend_is_n_times_the_squared_correlation():
 def test_refusals(formula, remedy):
     with pytest.raises(rf.RiskFactorsError, match=remedy):
         rf.tabulate(formula, simulated(0))
+
+
+def test_estimates_know_their_scale_and_method():
+    full, empty = grouped(11, 5, 49, 70), grouped(11, 0, 49, 70)
+    one_way = rf.tabulate("case ~ x", pairs(3, 9, 0), "pair").mantel_haenszel
+    found = [full.odds_ratio, full.exact, empty.odds_ratio, one_way]
+    assert [each.method for each in found] == ["Wald", "exact", "exact", "exact"]
+    assert {each.scale.name for each in found} == {"odds ratio"} and full.exact.test == "Fisher's exact test"
+    assert "exact where a cell is zero" in " ".join(repr(empty).split()) and "zero" not in repr(full)
+    assert [note.topic for note in empty.counts.attrs["notes"]] == ["zero"]
+
+
+def test_a_study_is_honoured():
+    data = simulated(4).assign(y=lambda d: d.y + 1, a=lambda d: d.a.where(d.u > 40, "skip"))
+    design = {"case": 2, "strata": "g", "freq_weights": "n", "missing": {"a": "skip"}}
+    study = rf.Study(data, reference={"a": "q", "b": "t"}, **design)
+    kept = data[data.a.isin(["p", "q"])]
+    kept = kept.loc[kept.index.repeat(kept.n)]
+    oracle = StratifiedTable([pd.crosstab(part.a == "p", part.y).to_numpy() for _, part in kept.groupby("g")])
+    found = rf.tabulate("y ~ a", study).mantel_haenszel
+    assert list(found.level) == ["p", "r"]
+    close(found.odds_ratio[0], oracle.oddsratio_pooled)
+
+
+@pytest.mark.parametrize("declared", [{"cluster": "g"}, {"sampling_weights": "v"}])
+def test_a_design_that_a_table_cannot_allow_for_is_refused(declared):
+    with pytest.raises(rf.RiskFactorsError, match=f"{next(iter(declared))}="):
+        rf.tabulate("y ~ a", rf.Study(simulated(4), **declared))

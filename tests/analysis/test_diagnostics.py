@@ -118,3 +118,20 @@ def test_counted_sets_are_checked_as_if_written_out():
     found, expected = counted.influence, expected.influence.loc[counted.influence.index]
     close(found[["people", "cooks_distance"]], expected[["people", "cooks_distance"]], 1e-5)
     close(found.largest_move.max(), expected.largest_move.max(), 1e-3)
+
+
+def test_checks_of_a_separated_fit_keep_its_method():
+    data = DATA.assign(rare=1 * ((DATA.y == 1) & (DATA.index < 20)))
+    automatic, asked = (rf.diagnose(rf.fit("y ~ u + rare", data, method=method)) for method in ("auto", "firth"))
+    close(automatic.linearity, asked.linearity)
+    assert automatic.linearity_tests.tests["u"].method == "penalised likelihood-ratio test"
+    for frame in (automatic.linearity, automatic.influence, automatic.sparse_cells, automatic.gvif):
+        assert "separation" in [note.topic for note in frame.attrs["notes"]]
+
+
+def test_a_line_is_tested_beside_the_fits_own_spline():
+    curve = "bs(v, df=4)"
+    low, *inner, high = np.quantile(DATA.u, [0.05, 0.35, 0.65, 0.95]).tolist()
+    spline = oracle(f"y ~ 0 + cr(u, knots={inner}, lower_bound={low}, upper_bound={high}) + {curve}", DATA)
+    found = rf.diagnose(rf.fit(f"y ~ u + {curve}", DATA)).linearity
+    close(found.loc["u"][:2], [2 * (spline.llf - oracle(f"y ~ u + {curve}", DATA).llf), 2], 1e-5)

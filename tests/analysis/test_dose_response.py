@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from support import close, oracle, simulated
 
@@ -92,3 +94,28 @@ def test_every_band_is_tabulated():
     bands = np.digitize(points.value, [45, 46, 47, 55])
     assert set(bands) == {0, 1, 2, 3, 4}
     close(points.odds_ratio, expected[bands])
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    st.sampled_from(["np.sqrt(x)", "I(x > 0) + np.sqrt(x)", "bands(x, [5, 200])"]),
+    st.sampled_from([2, 3, 9, 12, 40]),
+    st.sampled_from([20, 400]),
+    st.booleans(),
+)
+def test_no_extreme_dose_is_shown(term, exposed, unexposed, is_whole):
+    doses = np.r_[np.zeros(unexposed), 7.3 + 3.1 * np.arange(exposed - 1), 731.25]
+    data = pd.DataFrame({"x": doses.round() if is_whole else doses, "y": np.arange(len(doses)) % 2})
+    result = rf.dose_response(rf.fit(f"y ~ {term}", data), "x", interval="wald")
+    assert max(result.curve.value.max(), result.spread.high.max()) < 600
+    assert len(result.points) > 1 and np.isfinite(result.curve.odds_ratio).all()
+    if exposed >= 12 and "bands" not in term:
+        assert result.curve.value.max() <= np.sort(data.x)[-5]
+
+
+def test_a_large_study_is_drawn_from_the_1st_to_the_99th_centile():
+    data = simulated(4, 1000)
+    result = rf.dose_response(rf.fit("y ~ rcs(u, 3)", data, method="firth"), "u")
+    close(result.curve.value.iloc[[0, -1]], data.u.quantile([0.01, 0.99]))
+    assert {point.estimate.method for point in result.drawn} == {"penalised profile-likelihood"}
+    assert result.points.attrs["notes"][0].topic == "interval"

@@ -195,3 +195,28 @@ def test_unknown_is_never_made_the_reference():
     fit = rf.fit("cases + controls ~ a * b", data.assign(controls=100))
     assert rf.interaction(fit, "a", "b", recode=True).reference == ("no", "0")
     assert not any("recode=True" in note for note in rf.interaction(fit, "a", "b").notes)
+
+
+def test_estimates_know_their_scale_and_method():
+    both = of_counts([3, 20, 30, 90])
+    assert (both.reri.method, both.reri.scale.abbreviation, both.reri.scale.is_ratio) == ("MOVER", "RERI", False)
+    assert (both.multiplicative.method, both.multiplicative.test) == ("profile-likelihood", "likelihood-ratio test")
+    assert both.synergy_index.method == "Wald" and "is 1 (Wald limits)" in " ".join(repr(both).split())
+    for frame in (both.table, both.within, both.measures):
+        assert frame.attrs["notes"] == list(both.notes) and frame.attrs["notes"][0].topic == "refit"
+
+
+def test_the_remedy_for_many_levels_can_be_typed():
+    with pytest.raises(rf.RiskFactorsError, match=r"values=\{\"n\": \(1, 3\)\}"):
+        _ = rf.interaction(rf.fit("y ~ C(n) * d", simulated(1)), "n", "d").reri
+
+
+def test_many_modifiers_make_a_short_and_true_section(tmp_path):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(600, 8)), columns=list("eabcdfgh")).assign(y=rng.binomial(1, 0.4, 600))
+    fit = rf.fit("y ~ rcs(e, 3) * (a + b + c + d + f + g + h)", data)
+    rf.report(fit, tmp_path / "r.md", sections=["interaction", "dose-response"])
+    text = (tmp_path / "r.md").read_text()
+    assert text.count("Interaction of e and") == 7 and text.count("![") == 1 and len(text.splitlines()) < 400
+    curve = rf.dose_response(fit, "e", at=data[list("abcdfgh")].median().round(2).to_dict())
+    assert f"{curve.points.odds_ratio.iloc[-1]:.2f} (" in text and "The effects and tests are at a:" in text

@@ -13,30 +13,27 @@ from riskfactors.analysis.contingency.exact import exact_estimate
 from riskfactors.analysis.effects.trends import Scores, level_scores
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.missing_codes import Missing
-from riskfactors.data.request import Request
 from riskfactors.data.values.columns import as_levels, read_groups
 from riskfactors.data.values.levels import Label, Levels, format_value
 from riskfactors.design.building import data_notes, refuse_outcome_as_predictor, refuse_unused_options
 from riskfactors.document.printing import Printable
-from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Expression, bind
 from riskfactors.formula.factors import Factor, learn_factor
-from riskfactors.inference.distributions import critical_value
+from riskfactors.inference.distributions import check_alpha
 from riskfactors.inference.estimates import Estimate, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Name, Option, People, listing
+from riskfactors.model.fitting import prepare
 from riskfactors.model.frames import with_notes
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
-from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.flow import Flow
 from riskfactors.study.measurements import check_codes
 from riskfactors.study.outcome import Outcome
-from riskfactors.study.plan import Source, open_source
+from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
 from riskfactors.study.set_counts import require_sets
-from riskfactors.study.spelling import as_written
 
 MOST_LEVELS = 100
 MOST_PEOPLE = 10**10
@@ -242,13 +239,13 @@ def tabulate(
 ) -> Contingency:
     """Cross-tabulate "case ~ exposure", with crude, exact and Mantel-Haenszel odds ratios and tests.
 
-    `scores` spaces the levels for the test of trend. The other arguments are those of `rf.fit`.
+    `scores` spaces the levels for the test of trend. The other arguments are those of `rf.fit`, and `data` may be an
+    `rf.Study`. The classical limits allow for neither sampling weights nor clusters, so a Study with those is refused.
     """
-    given: dict[str, Any] = {"reference": reference, "levels": levels, "strata": strata, "missing": missing}
-    plan = Options(case=case, freq_weights=freq_weights, set_counts=set_counts, **given)
+    arguments = {name: value for name, value in locals().items() if name not in ("formula", "data", "scores", "alpha")}
+    check_alpha(alpha)
+    parsed, source, plan = prepare(formula, data, arguments, callers_scope())
     require_sets(plan)
-    critical_value(alpha)
-    parsed = formulas.parse(formula)
     if len(parsed.factors) != 1:
         raise RiskFactorsError(
             "A table takes one exposure, as in 'case ~ smoking', and '{}' has {}. "
@@ -257,8 +254,6 @@ def tabulate(
             len(parsed.factors),
             Option("strata"),
         )
-    source = open_source(data, callers_scope(), with_codes(Request(), plan, [parsed]))
-    source, plan = as_written([parsed], source, plan)
     *outcomes, expression = (bind(code, source.names, source.scope) for code in (*parsed.outcome, *parsed.factors))
     refuse_outcome_as_predictor(outcomes, [expression])
     refuse_unused_options(plan, [expression])

@@ -47,9 +47,11 @@ def curve_ends(doses: Distribution) -> tuple[float, float]:
 
 
 def tabulated_doses(doses: Distribution, low: float, high: float) -> Floats:
-    """Five centiles, rounded for reading, within the ends of the curve."""
+    """Five centiles, rounded for reading, within the ends of the curve. If they coincide, those ends."""
     centiles = doses.quantiles(_TABULATED_CENTILES).clip(low, high)
-    return np.round(centiles, _digits((centiles[-1] - centiles[0]) or (high - low))).clip(low, high)
+    if centiles[0] == centiles[-1]:
+        centiles = np.array([low, centiles[0], high])
+    return np.round(centiles, _digits(centiles[-1] - centiles[0])).clip(low, high)
 
 
 def one_in_each_level(fit: Fit, dose: Variable, steps: Variable, tabulated: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Dose-response, for each variable that enters as a curve."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from riskfactors import plot
@@ -7,6 +8,8 @@ from riskfactors.analysis.effects.dose_response import DoseResponse, dose_respon
 from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Bullets
+from riskfactors.messages.notes import Note
+from riskfactors.model.effects.records import whole_setting
 from riskfactors.present.layouts.dose_response import dose_response_table
 from riskfactors.present.wording import capitalised
 from riskfactors.reporting.context import Context
@@ -28,41 +31,51 @@ def curves(context: Context) -> Parts:
 
 
 def curves_of(context: Context, name: str) -> Parts:
-    """A curve for each setting of the variable's modifiers."""
-    settings = list(dict(context.effects.by_variable()).get(name, [()]))
+    """A curve for each setting of the variable's modifiers.
+
+    Where the table of effects varies them one at a time, they all stay at their references or medians.
+    """
+    comparisons = [each for each in context.effects.comparisons if each.variable == name]
+    typical = dict(pair for each in comparisons for pair in each.held)
+    held = {modifier: typical[modifier] for modifier in context.fit.variables if modifier in typical}
+    varied = ([pair for pair in whole_setting(context.fit, each) if pair[0] not in held] for each in comparisons)
+    settings = list(dict.fromkeys(map(tuple, varied))) or [()]
     results = [
-        dose_response(context.fit, name, at=dict(setting), alpha=context.alpha, interval=context.interval)
+        dose_response(context.fit, name, at=dict(setting) | held, alpha=context.alpha, interval=context.interval)
         for setting in settings[:_MOST_CURVES]
     ]
-    yield from (_figure(context, result) for result in results)
-    yield dose_response_table(results, context.names)
-    notes = [note for result in results for note in result.notes if not note.startswith("The curve and its tests")]
+    yield from (_figure(context, result, held) for result in results)
+    yield dose_response_table(results, context.names, held)
+    notes = [note for result in results for note in result.notes if note.topic != "setting"]
+    if held:
+        notes.append(Note("curves", "The curve differs at other values of its modifiers. rf.dose_response gives any."))
     if len(settings) > _MOST_CURVES:
-        notes.append(
-            f"Only the first {_MOST_CURVES} of {len(settings):,} curves are shown. rf.dose_response gives any."
-        )
+        shown = f"Only the first {_MOST_CURVES} of {len(settings):,} curves are shown."
+        notes.append(Note("curves", f"{shown} rf.dose_response gives any."))
     if further := context.further_notes(notes):
         yield Bullets(further, "Notes")
     if any(result.nonlinearity.df for result in results):
         yield Method("Non-linearity was tested by comparing each curve with a straight line.")
 
 
-def _figure(context: Context, result: DoseResponse) -> Figure:
+def _figure(context: Context, result: DoseResponse, held: Collection[str]) -> Figure:
     names, name = context.names, result.variable
-    where = f", {names.where(result.at.items())}" if result.at else ""
+    varied = [(each, value) for each, value in result.at.items() if each not in held]
+    where = f", {names.where(varied)}" if varied else ""
     subject = f"{capitalised(context.effects.name)} by {names.prose(name)}{where}"
     subject += f", compared with {names.value(name, result.baseline)}"
+    if held:
+        subject += f", with its {'other modifiers' if varied else 'modifiers'} at their reference levels or medians"
 
     def draw(canvas: "matplotlib.figure.Figure", narrow: bool) -> None:
         canvas.set_size_inches((3.8, 3.2) if narrow else (6, 3.8))
         canvas.set_layout_engine("constrained")
         plot.dose_response(result, ax=canvas.add_subplot(), labels=names)
 
-    key = f"The band is the {numbers.confidence(result.alpha)} confidence interval"
-    key = "The" if context.fit.options.is_penalised else f"{key}, and the"
-    key += " bars show the spread of the data"
-    return Figure(
-        f"{subject}. {key}{' of all strata together' * bool(result.at)}.",
-        f"{subject}. The table below gives points on the curve.",
-        draw,
-    )
+    bars = "bars show the spread of the data"
+    if result.at:
+        bars += " of all strata together"
+    key = f"The {bars}."
+    if context.fit.inference.has_errors:
+        key = f"The band is the {numbers.confidence(result.alpha)} confidence interval, and the {bars}."
+    return Figure(f"{subject}. {key}", f"{subject}. The table below gives points on the curve.", draw)

@@ -6,12 +6,15 @@ from riskfactors.analysis.effects.additive_interaction import Measure
 from riskfactors.analysis.effects.interactions import interaction
 from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name
 from riskfactors.model.effects.summaries import landmarks
 from riskfactors.present.layouts.interactions import interaction_table
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
 
 _MOST_CELLS = 36
+_MOST_TABLES = 12
 
 
 def pairs(context: Context) -> list[tuple[str, str]]:
@@ -23,12 +26,14 @@ def pairs(context: Context) -> list[tuple[str, str]]:
 
 def interactions(context: Context) -> Parts:
     found = pairs(context)
-    if found and context.fit.has_data and not context.affords(len(found)):
+    if found and context.fit.has_data and not context.affords(len(found[:_MOST_TABLES])):
         yield Paragraph(f"The tables of interaction were left out. {too_large('rf.interaction')}")
         return
-    for a, b in found:
+    for a, b in found[:_MOST_TABLES]:
         subject = f"The interaction of {context.names.prose(a)} and {context.names.prose(b)}"
         yield from attempt(context, subject, interaction_of(context, a, b))
+    if len(found) > _MOST_TABLES:
+        yield Paragraph(f"Only the first {_MOST_TABLES} of {len(found):,} pairs are shown. rf.interaction gives any.")
 
 
 def interaction_of(context: Context, a: str, b: str) -> Parts:
@@ -43,9 +48,10 @@ def interaction_of(context: Context, a: str, b: str) -> Parts:
     at = {each.name: each.levels[each.reference] if each.levels else landmarks(fit, each)[1] for each in thirds}
     result = interaction(fit, a, b, at=at, alpha=context.alpha, interval=context.interval)
     yield interaction_table(result, context.names)
-    quartiles = [f"'{each.name}' is compared at its lower and upper quartiles." for each in pair if not each.levels]
+    template = "{} is compared at its lower and upper quartiles."
+    quartiles = [Note("quartiles", template, Name(each.name)) for each in pair if not each.levels]
     # On a scale of differences, the refusal of ratios speaks only to someone who asked for them in code.
-    own = [note for note in result.notes if fit.scale.is_ratio or note not in result.refusals.values()]
+    own = [note for note in result.notes if note.topic != "scale"]
     if notes := context.further_notes([*quartiles, *own]):
         yield Bullets(notes, "Notes")
     if Measure.RERI not in result.refusals:
