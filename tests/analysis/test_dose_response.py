@@ -119,3 +119,9 @@ def test_a_large_study_is_drawn_from_the_1st_to_the_99th_centile():
     close(result.curve.value.iloc[[0, -1]], data.u.quantile([0.01, 0.99]))
     assert {point.estimate.method for point in result.drawn} == {"penalised profile-likelihood"}
     assert result.points.attrs["notes"][0].topic == "interval"
+
+
+def test_a_handful_of_skewed_doses_stay_within_their_logarithms_reach():
+    data = pd.DataFrame({"x": [0.001, 0.002, 0.003, 0.1, 5, 100, 200, 900], "y": [0, 1, 0, 0, 1, 0, 1, 1]})
+    curve = rf.dose_response(rf.fit("y ~ np.log(x)", data), "x").curve
+    assert curve.value.between(0.002, 200).all() and np.isfinite(curve.ci_high).all()

@@ -220,3 +220,11 @@ def test_many_modifiers_make_a_short_and_true_section(tmp_path):
     assert text.count("Interaction of e and") == 7 and text.count("![") == 1 and len(text.splitlines()) < 400
     curve = rf.dose_response(fit, "e", at=data[list("abcdfgh")].median().round(2).to_dict())
     assert f"{curve.points.odds_ratio.iloc[-1]:.2f} (" in text and "The effects and tests are at a:" in text
+
+
+@pytest.mark.parametrize("exposed", [3, 40])
+def test_quartiles_that_coincide_do_not_give_way_to_an_extreme(exposed):
+    dose = np.r_[np.arange(1, exposed) * 3.1, 731.25, np.zeros(400 - exposed)]
+    data = pd.DataFrame({"dose": dose, "d": np.arange(400) // 2 % 2, "y": np.arange(400) % 3 == 0})
+    low, high = dict.fromkeys(rf.interaction(rf.fit("y ~ dose + d", data), "dose", "d").table.a.astype(float))
+    assert low == 0 < high < 100

@@ -35,15 +35,17 @@ def curve_ends(doses: Distribution) -> tuple[float, float]:
     if least < most:
         digits = _digits(most - least)
         low = low if low >= least else _rounded_up(least, digits)
-        high = high if high <= most else -_rounded_up(-most, digits)
+        high = high if high <= most else _rounded_down(most, digits)
         if low < high and people >= 2 * _CROWD:
             return low, high
     # Nearly everyone has one dose. The curve runs from it to the middle of the few others, told only roughly.
     distinct = np.unique(doses.values)
     lower, upper = np.quantile(distinct, [0.25, 0.75]).tolist()
-    lower, upper = (round(each, _digits(upper - lower) - 1) for each in (lower, upper))
-    shared = [least] if least == most and people >= _CROWD else []
-    return min([lower, *shared]), max([upper, *shared])
+    digits = _digits(upper - lower) - 1
+    ends = [_rounded_up(lower, digits), _rounded_down(upper, digits)]
+    if least == most and people >= _CROWD:
+        ends.append(least)
+    return min(ends), max(ends)
 
 
 def tabulated_doses(doses: Distribution, low: float, high: float) -> Floats:
@@ -92,6 +94,10 @@ def histogram(doses: Distribution, low: float, high: float) -> list[Bin]:
 def _digits(span: float) -> int:
     """The decimals that show three digits of a span."""
     return 2 - int(np.floor(np.log10(span or 1)))
+
+
+def _rounded_down(value: float, digits: int) -> float:
+    return 0.0 - _rounded_up(-value, digits)  # a bare minus would make 0 into -0
 
 
 def _rounded_up(value: float, digits: int) -> float:

@@ -44,12 +44,6 @@ def contingency_blocks(result: Contingency) -> list[Block]:
     return [*blocks, Bullets(tuple(notes), "Notes")] if notes else blocks
 
 
-def count_and_percent(people: float, percent: float) -> str:
-    """`96 (48.0)`. Neither 0 nor 100 is shown unless it is so."""
-    share = "<0.1" if 0 < percent < 0.05 else ">99.9" if 99.95 <= percent < 100 - 1e-9 else numbers.fixed(percent, 1)
-    return f"{numbers.count(people)} ({share})"
-
-
 def _counts(result: Contingency) -> Table:
     counts = result.level_counts
     cases, controls, rows = sum(each.cases for each in counts), sum(each.controls for each in counts), []

@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from riskfactors.analysis.derived_levels import stated_settings
 from riskfactors.analysis.diagnostics.checks import Diagnostics
 from riskfactors.analysis.diagnostics.goodness_of_fit import Criterion
 from riskfactors.document import numbers
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, People
-from riskfactors.model.estimation.sparseness import FEW, Cell, find_sparse
+from riskfactors.model.estimation.sparseness import FEW, find_sparse
 from riskfactors.present import wording
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts import fits as display
@@ -41,14 +40,10 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     where = " in discordant sets" if checks.fit.options.strata else ""
     if not cells:
         return "None", f"No level has fewer than {FEW} {who}{where}."
-    names = "; ".join(labels.reworded(_stated(cell)) for cell in cells[:_MOST_NAMED])
+    names = "; ".join(labels.reworded(cell.place) for cell in cells[:_MOST_NAMED])
     if len(cells) > _MOST_NAMED:
         names += f"; and {len(cells) - _MOST_NAMED:,} more"
     return numbers.counted(len(cells), "cell"), f"Fewer than {FEW} {who}{where}: {names}. Estimates there are unstable."
-
-
-def _stated(cell: Cell) -> Message:
-    return stated_settings({each.name: each.levels[at] for each, at in zip(cell.variables, cell.places)}, " and ")
 
 
 def _events(checks: Diagnostics, labels: Names) -> Finding:
