@@ -30,7 +30,8 @@ def report(
 ) -> None:
     """Write a paper's tables, figures and methods, in the format that the path's suffix names.
 
-    fit: a Fit, or a list or dict of several, to show side by side on the rows they share. The last is the main one.
+    fit: a Fit, or a list or dict of several, to show side by side. The last is the main one. Those that differ
+        only in their missing values are refitted on the rows they share.
     exposures: the variables of interest, which get the summary, confounding and attributable fractions.
     labels: the text for a column, a term or the outcome. A dict labels levels too, and may give the label's form in
         mid-sentence: {"label": "Sex", "phrase": "sex", 1: "Male"}.

@@ -244,3 +244,12 @@ def test_every_table_is_documented():
     assert all(
         any(f"`{name.lower()}`" in page for name in (entry.name, *entry.aliases)) for entry in registry.TABLES.values()
     )
+
+
+def test_only_models_of_the_same_people_are_said_to_be_so():
+    data = rf.dataset("wcgs")
+    everyone, older = (rf.fit("chd ~ behaviour", rows) for rows in (data, data[data.age >= 52]))
+    apart, nested = said([everyone, older]), said([everyone, everyone.refit(". ~ . + age")])
+    assert "2 models, each to its own people" in apart["Methods"] and "2 models to the same people" in nested["Methods"]
+    assert "Each likelihood-ratio test" in nested["Appendix"] and "omparison" not in apart["Appendix"]
+    assert all(part in apart["Appendix"] for part in ("data1", "data2", fingerprint([everyone]), fingerprint([older])))

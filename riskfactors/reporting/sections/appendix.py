@@ -7,11 +7,11 @@ from enum import Enum, auto
 from importlib import import_module
 from typing import Any
 
-from riskfactors.analysis.effects.nested_models import compare
+from riskfactors.analysis.effects.nested_models import compare_models
 from riskfactors.document.table import Code, Column, Paragraph, Row, Table
 from riskfactors.model.options import Options
+from riskfactors.present.layouts.comparison import comparison_table
 from riskfactors.present.layouts.effects import MOST_LEVELS
-from riskfactors.present.layouts.models import comparison_table
 from riskfactors.present.layouts.standard import coefficients_table
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
@@ -53,14 +53,13 @@ _CHECKLIST = [
 def appendix(context: Context, covering: Sequence[tuple[Strobe, str]]) -> Parts:
     """`covering` has the headings of the report's sections, each after the item that it helps with."""
     yield from attempt(context, "The coefficients", coefficients(context))
-    yield from attempt(context, "The comparison of models", comparison(context))
+    if context.shares_rows:
+        yield from attempt(context, "The comparison of models", comparison(context))
     yield Paragraph("To reproduce this report", strong=True)
     yield Code("\n".join(_calls(context)))
     versions = [f"{name} {import_module(name.lower()).__version__}" for name in ("NumPy", "SciPy", "pandas")]
     yield Paragraph(f"Software: riskfactors {__version__}, Python {platform.python_version()}, {joined(versions)}.")
-    if context.fit.has_data and not context.fit.design.is_partitioned:
-        yield Paragraph("SHA-256 of the analysed values:")
-        yield Code(fingerprint(context.models.values()))
+    yield from _fingerprints(context)
     rows = tuple(
         Row((text, ", ".join(heading for covered, heading in covering if covered is item) or "–", left))
         for text, item, left in _CHECKLIST
@@ -85,8 +84,18 @@ def coefficients(context: Context) -> Parts:
 
 def comparison(context: Context) -> Parts:
     if len(context.models) > 1:
-        test = "F" if context.fit.model.is_linear else "Wald" if context.fit.sandwich else "likelihood-ratio"
-        yield comparison_table(compare(*context.models.values()), list(context.models), test)
+        yield comparison_table(compare_models(context.models))
+
+
+def _fingerprints(context: Context) -> Parts:
+    """One for models of the same rows, and otherwise one for each."""
+    fits = context.models.values()
+    if all(fit.has_data and not fit.design.is_partitioned for fit in fits):
+        yield Paragraph("SHA-256 of the analysed values:")
+        if context.shares_rows:
+            yield Code(fingerprint(fits))
+        else:
+            yield Code("\n".join(f"{name}: {fingerprint([fit])}" for name, fit in context.models.items()))
 
 
 def _arguments(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
@@ -96,8 +105,9 @@ def _arguments(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
 def _calls(context: Context) -> Iterator[str]:
     several = len(context.models) > 1
     targets = [f"fit{number if several else ''}" for number in range(1, len(context.models) + 1)]
-    for target, fit in zip(targets, context.models.values()):
-        yield f"{target} = rf.fit({fit.formula!r}, data{_arguments(asdict(fit.options), asdict(Options()))})"
+    for number, (target, fit) in enumerate(zip(targets, context.models.values()), 1):
+        data = "data" if context.shares_rows else f"data{number}"
+        yield f"{target} = rf.fit({fit.formula!r}, {data}{_arguments(asdict(fit.options), asdict(Options()))})"
     given = {
         "exposures": list(context.exposures),
         "per": {name: float(unit) for name, unit in context.per.items()},
@@ -111,7 +121,6 @@ def _calls(context: Context) -> Iterator[str]:
     )
     yield f"rf.report({fits}, path{_arguments(given, defaults)})"
     used = {name for fit in context.models.values() for name in fit.encoding.column_levels}
-    if context.fit.has_data and (
-        others := [name for name in context.fit.design.source.complete_on if name not in used]
-    ):
+    complete_on = context.fit.design.source.complete_on if context.fit.has_data and context.shares_rows else ()
+    if others := [name for name in complete_on if name not in used]:
         yield f"# Here, data holds only the rows that have {joined(others)}."

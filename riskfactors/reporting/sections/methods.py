@@ -123,8 +123,8 @@ def _terms(context: Context) -> Iterator[str]:
     variables = [each for each in fit.variables.values() if not each.matching]
     subject = "The model"
     if len(context.models) > 1:
-        subject = f"We fitted {len(context.models)} models to the same {unit(fit)[1]}. "
-        subject += f"The main model ({list(context.models)[-1]})"
+        whom = f" to the same {unit(fit)[1]}" if context.shares_rows else f", each to its own {unit(fit)[1]}"
+        subject = f"We fitted {len(context.models)} models{whom}. The main model ({list(context.models)[-1]})"
     factors = fit.encoding.factors
     products = {
         joined([names.prose(each.name) for each in fit.variables.values() if term in each.terms]): None
