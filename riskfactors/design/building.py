@@ -21,7 +21,7 @@ from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, People, joined, listing
+from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
 from riskfactors.study.flow import ReasonKind
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import Sample, draw_sample
@@ -143,7 +143,7 @@ def checked_encoding(
     formula, factors = bound.formula, {code: learnt[code] for code in bound.factors}
     offset = None if bound.offset is None else learnt[bound.offset.code]
     if offset and (offset.levels or offset.width > 1):
-        raise RiskFactorsError(f"The offset '{offset.name}' must be one number a row, such as np.log(years).")
+        raise RiskFactorsError("The offset {} must be one number a row, such as np.log(years).", Name(offset.name))
     encoding = encode(formula, columns, factors, offset, matching if plan.strata else None)
     _refuse_unfit(encoding, formula, sample, plan)
     return encoding
@@ -168,25 +168,26 @@ def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Pl
     if encoding.width * sample.outcome.equations > limits.COEFFICIENTS:
         raise RiskFactorsError(f"The model has over {limits.COEFFICIENTS:,} coefficients. Merge levels of the outcome.")
     if encoding.width > people and not plan.is_penalised:
-        raise RiskFactorsError(f"The model has {encoding.width:,} coefficients for {people:,} people. Fit fewer terms.")
+        raise RiskFactorsError(
+            "The model has {:,} coefficients for {} people. Fit fewer terms.", encoding.width, People(people)
+        )
     centred = [name for name in formula.factors if name.startswith(("cr(", "cc("))]
     if centred and not formula.intercept and not plan.strata:
-        raise RiskFactorsError(f"'{centred[0]}' is centred, so it needs the intercept. Leave out the 0 or -1.")
+        raise RiskFactorsError("{} is centred, so it needs the intercept. Leave out the 0 or -1.", Name(centred[0]))
 
 
 def _matching_notes(bound: Bound, encoding: Encoding, sample: Sample) -> tuple[Note, ...]:
     kept, notes = {term.factors for term in encoding.terms}, []
-    if gone := [
-        ":".join(bound.factors[code].name for code in term) for term in bound.formula.terms if term not in kept
-    ]:
+    absorbed = [term for term in bound.formula.terms if term not in kept]
+    if gone := [Name(":".join(bound.factors[code].name for code in term)) for term in absorbed]:
         verbs = ("does", "it was", "it") if len(gone) == 1 else ("do", "they were", "them")
         text = "{} {} not vary within any matched set, so {} left out. The matching itself adjusts for {}."
-        notes.append(Note("matching", text.format(listing(gone), *verbs)))
+        notes.append(Note("matching", text, listing(gone), *verbs))
     flow = sample.flow
     assert flow.sets_read and flow.sets_analysed
     if lost := flow.sets_read - flow.sets_analysed:
-        text = f"{lost:,} of {flow.sets_read:,} matched sets had no case or no control to analyse"
-        notes.append(Note("sets", f"{text}, and {'was' if lost == 1 else 'were'} left out."))
+        text = "{} of {} matched sets had no case or no control to analyse, and {} left out."
+        notes.append(Note("sets", text, People(lost), People(flow.sets_read), "was" if lost == 1 else "were"))
     return tuple(notes)
 
 
@@ -210,7 +211,7 @@ def for_refits(source: SourceT, bound: Bound) -> SourceT:
 def refuse_outcome_as_predictor(outcomes: list[Expression], expressions: list[Expression]) -> None:
     modelled = {each.columns[0] for each in outcomes if len(each.columns) == 1}
     for name in modelled.intersection(name for each in expressions for name in each.columns):
-        raise RiskFactorsError(f"'{name}' stands on both sides of ~. Leave the outcome out of the terms.")
+        raise RiskFactorsError("{} stands on both sides of ~. Leave the outcome out of the terms.", Name(name))
 
 
 def refuse_unused_options(
@@ -225,14 +226,16 @@ def refuse_unused_options(
         for name in given:
             if name not in known and name not in inherited:
                 raise RiskFactorsError(
-                    f"{option}= names {listing([name])}, which is not a predictor in the formula. "
-                    f"{suggestion(name, known)}"
+                    "{} names {}, which is not a predictor in the formula. {}",
+                    Option(option),
+                    Name(name),
+                    suggestion(name, known),
                 )
 
 
 def data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, ...]:
-    notes = [Note("file", str(text)) for text in source.frame.attrs.get("notes", ())]
-    notes += [Note("spelling", text) for name in names for text in source.typed[name][1][:5]]
+    notes = [Note("file", "{}", text) for text in source.frame.attrs.get("notes", ())]
+    notes += [Note("spelling", "{}", text) for name in names for text in source.typed[name][1][:5]]
     lost = [(reason.column, count.rows) for reason, count in sample.flow.excluded if reason.kind is ReasonKind.MISSING]
     if lost:
         total, read = sum(rows for _, rows in lost), sample.flow.read.rows

@@ -17,6 +17,7 @@ from riskfactors.formula import limits
 from riskfactors.formula.encoding import Block, Encoding
 from riskfactors.formula.factors import Values
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import People
 
 Response = Callable[[slice, Any], tuple[Any, Any]]
 """From some rows and their Xb to those rows of v and of w. Either is None if its product is not wanted."""
@@ -181,8 +182,11 @@ def build_matrix(
     dense_at = np.array([column for b in by_row for column in range(b.start, b.stop)], dtype=np.intp)
     if len(dense_at) * count > limits.DENSE_VALUES:
         raise RiskFactorsError(
-            f"{len(dense_at):,} numeric columns on {count:,} rows pass the limit of {limits.DENSE_VALUES:,} values. "
-            "Use fewer terms, or pass the data as a Dask DataFrame."
+            "{:,} numeric columns on {} rows pass the limit of {:,} values. "
+            "Use fewer terms, or pass the data as a Dask DataFrame.",
+            len(dense_at),
+            People(count),
+            limits.DENSE_VALUES,
         )
     dense, row = np.empty((len(dense_at), count)), 0
     for block in by_row:

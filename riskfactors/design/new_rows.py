@@ -10,9 +10,9 @@ from riskfactors.data.values.levels import Label, Levels
 from riskfactors.design.applying import Layout, apply_encoding, factor_values
 from riskfactors.design.matrix import Matrix, stored
 from riskfactors.formula.encoding import Encoding
-from riskfactors.formula.factors import conform
+from riskfactors.formula.factors import conform, some_levels
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Name
 from riskfactors.study.flow import Selection
 from riskfactors.study.plan import Source
 
@@ -25,9 +25,8 @@ def encode_rows(encoding: Encoding, source: Source) -> tuple[Integers, Matrix, F
     rows = np.arange(len(source.frame)) if selection.kept is None else np.flatnonzero(selection.kept)
     if not len(rows):
         return rows, stored(np.empty((encoding.width, 0))), np.empty(0)
-    columns = {
-        name: as_learnt(encoding, name, _as_spelt(encoding, name, source)[rows]) for name in encoding.column_levels
-    }
+    read = dict.fromkeys(name for factor in encoding.all_factors for name in factor.expression.columns)
+    columns = {name: as_learnt(encoding, name, _as_spelt(encoding, name, source)[rows]) for name in read}
     values = factor_values(encoding, columns)
     for code, factor in encoding.factors.items():
         if factor.binary and not np.isin(np.asarray(values[code]), (0, 1)).all():
@@ -55,11 +54,15 @@ def as_learnt(encoding: Encoding, name: str, column: Column) -> Column:
         column = column.used()
         if words := [label for label in column.labels if isinstance(label, str) and not is_number(label)]:
             kind = "dates" if name in encoding.dates else "numbers"
-            raise RiskFactorsError(f"'{name}' held {kind} when the model was fitted, but now has {listing(words, 4)}.")
+            raise RiskFactorsError(
+                "{} held {} when the model was fitted, but now has {}.", Name(name), kind, some_levels(name, words)
+            )
         column = column.numbers()
     if (column.dtype.kind == "M") != (name in encoding.dates):
         then, now = ("dates", "numbers") if name in encoding.dates else ("numbers", "dates")
-        raise RiskFactorsError(f"'{name}' held {then} when the model was fitted, but now has {now}. Convert it.")
+        raise RiskFactorsError(
+            "{} held {} when the model was fitted, but now has {}. Convert it.", Name(name), then, now
+        )
     return column
 
 
@@ -70,5 +73,7 @@ def _refuse_lost_spelling(levels: tuple[Label, ...], name: str) -> None:
             spellings.setdefault(float(level), []).append(level)
     if alike := next((each for each in spellings.values() if len(each) > 1), None):
         raise RiskFactorsError(
-            f"'{name}' now holds numbers, which cannot tell the model's levels {listing(alike)} apart. Give it as text."
+            "{} now holds numbers, which cannot tell the model's levels {} apart. Give it as text.",
+            Name(name),
+            some_levels(name, alike),
         )

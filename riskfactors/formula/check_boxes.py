@@ -11,7 +11,7 @@ from riskfactors.data.values.label_meanings import says_unexposed
 from riskfactors.data.values.levels import Levels
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Level, Name, listing
 
 TICKED = "ticked"
 
@@ -30,8 +30,11 @@ def ticks(stored: pd.Series, without_codes: pd.Series, name: str) -> pd.Series:
     box = as_levels(read_column(without_codes, name)).used()
     if len(box.labels) > 1 or any(label == 0 or says_unexposed(str(label)) for label in box.labels):
         raise RiskFactorsError(
-            f"{TICKED}() takes a check box that holds one label or a blank, but '{name}' holds "
-            f"{listing(box.labels, most=4)}. Use {quote(name)} as it is."
+            "{}() takes a check box that holds one label or a blank, but {} holds {}. Use {} as it is.",
+            TICKED,
+            Name(name),
+            listing((Level(name, label) for label in box.labels), most=3),
+            quote(name),
         )
     coded = without_codes.isna().to_numpy() & stored.notna().to_numpy()
     return pd.Series(np.where(coded, np.nan, box.codes >= 0), index=stored.index, name=ticked_name(name))
@@ -50,6 +53,8 @@ def refuse_check_box(column: Column, name: str) -> None:
         one_among_blanks = has_gaps and np.fmin.reduce(column) == np.fmax.reduce(column) != 0
     if one_among_blanks and stored_name(name) == name:
         raise RiskFactorsError(
-            f"'{name}' is constant: it is {listing(as_levels(column).labels)} wherever it is not blank. "
-            f"{check_box_remedy(name)}. Otherwise leave it out."
+            "{} is constant: it is {} wherever it is not blank. {}. Otherwise leave it out.",
+            Name(name),
+            Level(name, as_levels(column).labels[0]),
+            check_box_remedy(name),
         )

@@ -18,6 +18,7 @@ from riskfactors.formula import limits
 from riskfactors.formula.factors import Factor, Values
 from riskfactors.formula.terms import Formula, Product
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Encoding:
     """All that is needed to turn raw values into rows of the model matrix."""
 
     column_levels: dict[str, tuple[Label, ...]]
-    """The levels of each raw column that the model reads; empty for numbers and dates."""
+    """The levels of each raw column that the formula names. Empty for numbers and dates, and for a column that only
+    terms absorbed by the matching read, as that may be the sets' identifier."""
     factors: dict[str, Factor]
     terms: tuple[Term, ...]
     intercept: bool
@@ -192,8 +194,9 @@ def encode(
     terms = lay_out(formula, factors, left_out)
     used = {code for term in terms for code in term.factors}
     factors = {code: factor for code, factor in factors.items() if code in used}
+    read = {name for factor in filter(None, [*factors.values(), offset]) for name in factor.expression.columns}
     return Encoding(
-        {name: getattr(column, "labels", ()) for name, column in columns.items()},
+        {name: getattr(column, "labels", ()) if name in read else () for name, column in columns.items()},
         factors,
         terms,
         formula.intercept and matching is None,
@@ -226,8 +229,11 @@ def lay_out(formula: Formula, factors: Mapping[str, Factor], left_out: Collectio
             name = ":".join(factors[code].name for code in term)
             if stop > limits.COEFFICIENTS:
                 raise RiskFactorsError(
-                    f"With '{name}', the model has over {limits.COEFFICIENTS:,} coefficients. "
-                    "Merge levels, cross fewer variables, or pass a factor of many small groups as strata=."
+                    "With {}, the model has over {:,} coefficients. "
+                    "Merge levels, cross fewer variables, or pass a factor of many small groups as {}.",
+                    Name(name),
+                    limits.COEFFICIENTS,
+                    Option("strata"),
                 )
             if term:
                 terms.append(Term(name, term, tuple(blocks)))

@@ -25,7 +25,7 @@ from riskfactors.formula.expressions import Expression, source_key
 from riskfactors.formula.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
 from riskfactors.formula.transforms import TRANSFORMS, Distribution, State, Transform, widened
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Name, listing
 
 _ARITHMETIC = {
     ast.Add: np.add,
@@ -73,8 +73,8 @@ def _working_out(expression: Expression, columns: Mapping[str, Column]) -> Itera
         for name in expression.columns:
             if isinstance(column := columns.get(name), Levels):
                 refuse_stray_words(column, name)
-        cause = str(error) if isinstance(error, RiskFactorsError) else f"{error}. Check its arguments."
-        raise RiskFactorsError(f"Cannot work out '{expression.code}': {cause}") from error
+        cause = error.message if isinstance(error, RiskFactorsError) else f"{error}. Check its arguments."
+        raise RiskFactorsError("Cannot work out {}: {}", Name(expression.code), cause) from error
 
 
 def _calls(expression: Expression) -> list[ast.Call]:
@@ -99,6 +99,20 @@ def learn_transform(expression: Expression, state: State, call: int, distributio
     """Learn a transform's state from a distribution gathered elsewhere."""
     with _working_out(expression, {}):
         _Walk(expression, {}, state, True, None).learn(_calls(expression)[call], distribution)
+
+
+def summaries(expression: Expression, columns: Mapping[str, Column], state: State) -> Iterator[tuple[Floats, Floats]]:
+    """For each listed summary of the rows, such as `x.max()`: the values that it summarised, and what it gave."""
+    walk = _Walk(expression, columns, state, False, None)
+    for node, key in walk.keys.items() if expression.listed else ():
+        name = getattr(node.func, "id", "")
+        if key not in state or name in TRANSFORMS:
+            continue
+        if name in FUNCTIONS:
+            summarised = walk.value(node.args[0] if node.args else node.keywords[0].value)
+        else:
+            summarised = walk.value(node.func).__self__
+        yield np.asarray(summarised, dtype=float), np.asarray(state[key])
 
 
 def covering(expression: Expression, state: State, distribution_at: Callable[[State, int], Distribution]) -> State:
@@ -200,7 +214,7 @@ class _Walk:
         self.refuse_strings(node)
         shown = pd.unique(value) if isinstance(value, pd.Series) else [value]
         words = [word for word in shown if not isinstance(word, str) or not is_number(word)] or list(shown)
-        raise RiskFactorsError(f"It needs numbers, but meets {listing(words, most=4)}. Correct those values.")
+        raise RiskFactorsError(f"It needs numbers, but meets {listing(words, most=3)}. Correct those values.")
 
     def refuse_strings(self, *nodes: ast.expr) -> None:
         for name in filter(None, map(self.expression.column_at, nodes)):
@@ -227,7 +241,7 @@ class _Walk:
                 if self.learning:
                     raise
         elif isinstance(constant, str) and isinstance(column, np.ndarray) and column.dtype.kind == "f":
-            raise RiskFactorsError(f"'{owner}' holds numbers. Write {constant} without quotes.")
+            raise RiskFactorsError("{} holds numbers. Write {} without quotes.", Name(owner), constant)
         return constant
 
     def all_as_spelt(self, owner: str | None, constants: Any) -> list[Any]:

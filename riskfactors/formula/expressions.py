@@ -20,6 +20,7 @@ from riskfactors.formula import limits, syntax
 from riskfactors.formula.check_boxes import TICKED, stored_name, ticked_name
 from riskfactors.formula.functions import CONSTANTS, CONTRASTS, FUNCTIONS, METHODS, OPTIONS, REPLACED
 from riskfactors.messages.errors import RiskFactorsError, suggestion
+from riskfactors.messages.parts import Name
 
 _SAFE_NODES = (ast.Constant, ast.List, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare)
 _TRUSTED_NODES = (ast.Attribute, ast.Subscript, ast.Dict, ast.Slice)
@@ -79,6 +80,18 @@ class Expression:
         if isinstance(tree, ast.Call) and getattr(tree.func, "id", "") in ("C", "factor") and tree.args:
             tree = tree.args[0]
         return self.column_at(tree)
+
+    @property
+    def matched_columns(self) -> set[str]:
+        """The columns that it tests for particular values, by ==, !=, `in` or isin()."""
+        found = {column for column, attributes in self.sources.values() if attributes == ("isin",)}
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()], [right]):
+                    found.update(filter(None, map(self.column_at, (left, right))))
+                case ast.Call(ast.Name("np.isin"), [tested, *_]) | ast.Call(ast.Attribute(tested, "isin")):
+                    found.update(filter(None, [self.column_at(tested)]))
+        return found
 
     @property
     def spellings(self) -> dict[str, str]:
@@ -158,7 +171,7 @@ def _bind(binder: "_Binder") -> Expression:
     if not binder.sources:
         if unknown := [name for name in binder.borrowed if not name.endswith("()")]:
             raise no_such_column(unknown[0], columns)
-        raise RiskFactorsError(f"'{code}' uses no column of the data. Write a column's name without quotes.")
+        raise RiskFactorsError("{} uses no column of the data. Write a column's name without quotes.", Name(code))
     return Expression(code, binder.sources, binder.borrowed, binder.listed)
 
 
@@ -176,8 +189,10 @@ class _Binder:
         self.listed = False
         if not self.scope.trusted:
             raise RiskFactorsError(
-                f"'{self.code}' uses {what}, which only a formula given to rf.fit in Python may do. "
-                "Use the functions listed in docs/formulas.md, or compute it as a column of the data."
+                "{} uses {}, which only a formula given to rf.fit in Python may do. "
+                "Use the functions listed in docs/formulas.md, or compute it as a column of the data.",
+                Name(self.code),
+                what,
             )
 
     def visit(self, node: ast.AST) -> None:
@@ -188,15 +203,18 @@ class _Binder:
             return self.check_box(node)
         elif isinstance(node, ast.Call):
             if any(keyword.arg in (None, "out", "inplace", "overwrite_input") for keyword in node.keywords):
-                raise RiskFactorsError(f"'{self.code}' would change the data or unpack arguments. Name each plainly.")
+                raise RiskFactorsError(
+                    "{} would change the data or unpack arguments. Name each plainly.", Name(self.code)
+                )
             children = [*self.callee(node.func), *node.args, *(keyword.value for keyword in node.keywords)]
             self.options(node)
         elif isinstance(node, _TRUSTED_NODES):
             self.unlisted("an attribute or an index")
         elif not isinstance(node, _SAFE_NODES):
             raise RiskFactorsError(
-                f"'{self.code}' uses Python that a formula cannot hold. "
-                "Use np.where(condition, a, b) for a choice, or compute it as a column of the data."
+                "{} uses Python that a formula cannot hold. "
+                "Use np.where(condition, a, b) for a choice, or compute it as a column of the data.",
+                Name(self.code),
             )
         for child in children:
             self.visit(child)
@@ -206,7 +224,9 @@ class _Binder:
 
     def check_box(self, node: ast.Call) -> None:
         if not (key := source_key(node)):
-            raise RiskFactorsError(f"In '{self.code}', {TICKED}() takes one column's name, as in {TICKED}(salad).")
+            raise RiskFactorsError(
+                "In {}, {}() takes one column's name, as in {}(salad).", Name(self.code), TICKED, TICKED
+            )
         box = stored_name(key).removeprefix("`")
         # A saved model lists the columns that were made, and not those that they were made from.
         if (found := self.column(box)) is None and ticked_name(box) not in self.columns:
@@ -253,7 +273,7 @@ class _Binder:
                 self.unlisted(f"the method {node.attr}")
             return [node.value]
         if not isinstance(node, ast.Name):
-            raise RiskFactorsError(f"Cannot read '{self.code}'. Join its parts with + or *.")
+            raise RiskFactorsError("Cannot read {}. Join its parts with + or *.", Name(self.code))
         name = node.id
         own = self.look_up(name)
         library = str(getattr(own, "__module__", "numpy")).partition(".")[0] in ("builtins", "math", "numpy", "patsy")
@@ -271,7 +291,9 @@ class _Binder:
                 raise RiskFactorsError(f"Put the column's name in backticks: {syntax.quote(spaced[0])}.")
             short = [known for known in (*FUNCTIONS, TICKED) if "." not in known]
             remedy = REPLACED.get(name) or suggestion(name, short)
-            raise RiskFactorsError(f"'{self.code}' calls {name}(), which is not one of the listed functions. {remedy}")
+            raise RiskFactorsError(
+                "{} calls {}(), which is not one of the listed functions. {}", Name(self.code), name, remedy
+            )
         return []
 
     def look_up(self, name: str) -> Any:

@@ -24,7 +24,7 @@ from riskfactors.formula.functions import Categorised
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.transforms import State
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Level, Message, Name, listing
+from riskfactors.messages.parts import Level, Message, Name, Option, People, joined, listing
 
 Values = Floats | Levels
 """A factor's values: levels, a number a row, or a row of numbers a row."""
@@ -78,14 +78,19 @@ class Factor:
     def conformed(self, found: Values) -> Values:
         """Its values as the kind, and with the levels, that were learnt."""
         if (1 if isinstance(found, Levels) else found.size // len(found)) != self.width:
-            raise RiskFactorsError(f"'{self.name}' no longer gives {self.width} column(s). Fit the model again.")
+            raise RiskFactorsError("{} no longer gives {} column(s). Fit the model again.", Name(self.name), self.width)
         if isinstance(found, Levels) and found.is_text and not self.levels:
-            raise RiskFactorsError(f"'{self.name}' gave numbers when the model was fitted, but now gives text.")
+            raise RiskFactorsError("{} gave numbers when the model was fitted, but now gives text.", Name(self.name))
         return conform(as_levels(found), self.levels, self.name) if self.levels else _numbers(found)
 
 
 def _numbers(values: Values) -> Floats:
     return values.numbers() if isinstance(values, Levels) else values
+
+
+def some_levels(name: str, labels: Collection[Label]) -> Message:
+    """A few of a column's values, for a message. They may be identifiers."""
+    return listing((Level(name, label) for label in labels), most=3)
 
 
 def conform(column: Levels, levels: tuple[Label, ...], name: str) -> Levels:
@@ -94,8 +99,12 @@ def conform(column: Levels, levels: tuple[Label, ...], name: str) -> Levels:
     if -1 in targets and (
         unseen := [x for x, at, seen in zip(column.labels, targets, column.present()) if at < 0 and seen]
     ):
+        if len(levels) > limits.MANY_VALUES:
+            remedy = Message("It knows {:,} others; correct those rows or leave them out.", len(levels))
+        else:
+            remedy = Message("Use one of {}.", listing((Level(name, level) for level in levels), last="or"))
         raise RiskFactorsError(
-            f"'{name}' has {listing(unseen)}, which the model never saw. Use one of {listing(levels, last='or')}."
+            "{} has {}, which the model never saw. {}", Name(name), some_levels(name, unseen), remedy
         )
     return column.relabel(targets, levels)
 
@@ -107,26 +116,33 @@ def _typed(result: Any, expression: Expression, columns: Mapping[str, Column]) -
         result = result.to_numpy()
     if not isinstance(result, Levels):
         if getattr(result, "shape", ())[:1] != (rows,) or result.ndim > 2 or not result.size:
-            raise RiskFactorsError(f"'{code}' does not give one value for each row. Write it in terms of columns.")
+            raise RiskFactorsError("{} does not give one value for each row. Write it in terms of columns.", Name(code))
         if result.ndim == 2 and result.dtype.kind not in "biuf":
-            raise RiskFactorsError(f"'{code}' gives several columns, so they must all be numbers.")
+            raise RiskFactorsError("{} gives several columns, so they must all be numbers.", Name(code))
         result = read_column(result, code) if result.ndim == 1 else np.asarray(result, dtype=float)
     if isinstance(result, Levels):
         bad = None if expression.bare_column else missing_in(result)
     elif result.dtype.kind == "M":
         raise RiskFactorsError(
-            f"'{expression.name}' holds dates, and a model needs numbers. "
-            f"Write year({code}) for the calendar year, or years_between(start, {code}) for a length of time."
+            "{} holds dates, and a model needs numbers. "
+            "Write year({}) for the calendar year, or years_between(start, {}) for a length of time.",
+            Name(expression.name),
+            code,
+            code,
         )
     else:
         finite = bool(np.isfinite(result).all())
         bad = None if finite else ~np.isfinite(result).reshape(rows, -1).all(axis=1)
     if bad is not None:
         row = slice(first := int(bad.argmax()), first + 1)
-        where = ", ".join(f"{name} = {as_levels(columns[name][row]).used().labels[0]}" for name in expression.columns)
+        shown = [Level(name, as_levels(columns[name][row]).used().labels[0], bare=True) for name in expression.columns]
+        where = joined([Message("{} = {}", Name(each.variable, bare=True), each) for each in shown], ", ")
         raise RiskFactorsError(
-            f"'{expression.name}' is infinite or undefined on {bad.sum():,} row(s), such as where {where}. "
-            "Correct those values or leave out those rows. For the logarithm of a dose that may be 0, use np.log1p."
+            "{} is infinite or undefined on {} row(s), such as where {}. Correct those values or leave out those "
+            "rows. For the logarithm of a dose that may be 0, use np.log1p.",
+            Name(expression.name),
+            People(int(bad.sum())),
+            where,
         )
     return result
 
@@ -138,7 +154,7 @@ def plain_values(
     factor = Factor(expression)
     result = evaluate(expression, columns, factor.state, learning=True, weights=weights)
     if in_part and (factor.state or not expression.listed):
-        raise RiskFactorsError(f"On partitioned data, compute the outcome '{expression.name}' as a column first.")
+        raise RiskFactorsError("On partitioned data, compute the outcome {} as a column first.", Name(expression.name))
     return _typed(result.values if isinstance(result, Categorised) else result, expression, columns)
 
 
@@ -196,7 +212,7 @@ def settle_factor(
         refuse_unclear_text(values, expression.code)
     if isinstance(values, Levels) or declared:
         if isinstance(values, np.ndarray) and values.ndim == 2:
-            raise RiskFactorsError(f"'{expression.name}' has several columns, so it cannot be categorical.")
+            raise RiskFactorsError("{} has several columns, so it cannot be categorical.", Name(expression.name))
         key = str(expression.name if expression.name in {*reference, *levels} else expression.bare_column)
         asked = asked or Categorised(None)
         return _categorical(factor, as_levels(values), asked, reference.get(key), levels.get(key), rows)
@@ -210,14 +226,19 @@ def refuse_unclear_text(column: Levels, name: str) -> None:
     texts = [label for label in (*column.labels, *column.left_out) if isinstance(label, str)]
     if lists := ticked_codes(texts):
         raise RiskFactorsError(
-            f"'{name}' reads two ways: the comma in {listing(lists, most=3)} may join ticked codes or mark a decimal. "
-            f"Write C({name}) to make each combination a level, or give each code a column of its own. "
-            "If they are decimals, save them with points."
+            "{} reads two ways: the comma in {} may join ticked codes or mark a decimal. Write C({}) to make each "
+            "combination a level, or give each code a column of its own. If they are decimals, save them with points.",
+            Name(name),
+            some_levels(name, lists),
+            name,
         )
     if damaged := [text for text in texts if "\ufffd" in text]:
         raise RiskFactorsError(
-            f"'{name}' has lost letters, as in {listing(damaged, most=3)}, so different levels may have become one. "
-            f"Export the data again in UTF-8, or write C({name}) if the levels are right."
+            "{} has lost letters, as in {}, so different levels may have become one. "
+            "Export the data again in UTF-8, or write C({}) if the levels are right.",
+            Name(name),
+            some_levels(name, damaged),
+            name,
         )
     refuse_stray_words(column, name)
 
@@ -241,7 +262,9 @@ def _categorical(
 ) -> tuple[Factor, Levels]:
     name = factor.expression.bare_column or factor.name
     if order is not None and asked.levels is not None:
-        raise RiskFactorsError(f"The levels of '{name}' are given both in the formula and by levels=. Give them once.")
+        raise RiskFactorsError(
+            "The levels of {} are given both in the formula and by {}. Give them once.", Name(name), Option("levels")
+        )
     label = values.label if isinstance(values, Coded) else lambda value: value
     if (order := asked.levels if order is None else order) is not None:
         order = [label(value) for value in order] if isinstance(order, list | tuple) else order
@@ -250,17 +273,23 @@ def _categorical(
     if isinstance(values, Coded) and not values.ordered:  # a file's 1 for yes and 2 for no choose no reference
         values = in_order_of_meaning(values, numbered=True)
     count = len(values.labels)
-    if count > limits.COEFFICIENTS or (count > 50 and count > 0.9 * rows):
+    if count > limits.COEFFICIENTS or (count > limits.MANY_LEVELS and count > limits.NEARLY_ALL * rows):
         raise RiskFactorsError(
-            f"'{name}' has {count:,} levels in {rows:,} rows, so it looks like an identifier or a measurement. "
-            f"Leave it out, enter it as a number, or pass matched sets as strata=. "
-            f"A model may have {limits.COEFFICIENTS:,} coefficients."
+            "{} has {:,} levels in {} rows, so it looks like an identifier or a measurement. "
+            "Leave it out, enter it as a number, or pass matched sets as {}. A model may have {:,} coefficients.",
+            Name(name),
+            count,
+            People(rows),
+            Option("strata"),
+            limits.COEFFICIENTS,
         )
     refuse_constant(factor, values.labels)
     contrast = _contrast(asked)
     if isinstance(contrast, Treatment) and contrast.reference is not None:
         if chosen is not None:
-            raise RiskFactorsError(f"The reference of '{name}' is given both in the formula and by reference=.")
+            raise RiskFactorsError(
+                "The reference of {} is given both in the formula and by {}.", Name(name), Option("reference")
+            )
         chosen = label(contrast.reference)
         if (
             type(chosen) is int
@@ -303,11 +332,15 @@ def contrasts_for(asked: Categorised | None, labels: tuple[Label, ...], name: st
     if contrast is None or isinstance(contrast, Treatment):
         return ()
     if len(labels) > limits.CONTRAST_LEVELS:
-        raise RiskFactorsError(f"'{name}' has over {limits.CONTRAST_LEVELS} levels. Write plain C({quote(name)}).")
+        raise RiskFactorsError(
+            "{} has over {} levels. Write plain C({}).", Name(name), limits.CONTRAST_LEVELS, quote(name)
+        )
     if isinstance(contrast, Poly) and (unknown := [label for label in labels if says_unknown(label)]):
         raise RiskFactorsError(
-            f"Poly would score {listing(unknown)} as the highest level of '{name}'. "
-            f"Use rf.trend, or leave those rows out with missing={{{name!r}: {unknown}}}."
+            "Poly would score {} as the highest level of {}. Use rf.trend, or leave those rows out with {}.",
+            some_levels(name, unknown),
+            Name(name),
+            Option("missing", {name: unknown}),
         )
     try:
         coded = [code_contrast_matrix(full, list(labels), contrast) for full in (False, True)]
@@ -315,6 +348,8 @@ def contrasts_for(asked: Categorised | None, labels: tuple[Label, ...], name: st
             raise ValueError("it needs a row of numbers for each level")
     except (PatsyError, ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise RiskFactorsError(
-            f"Cannot code '{name}' by that contrast: {error}. Use Treatment('level'), Sum, Poly, Helmert or Diff."
+            "Cannot code {} by that contrast: {}. Use Treatment('level'), Sum, Poly, Helmert or Diff.",
+            Name(name),
+            error,
         ) from error
     return tuple(Contrast(c.matrix.tolist(), list(c.column_suffixes)) for c in coded)

@@ -10,6 +10,7 @@ import patsy
 
 from riskfactors.formula.transforms import TRANSFORMS
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, Option
 
 
 @dataclass(frozen=True)
@@ -106,18 +107,22 @@ FUNCTIONS: dict[str, Any] = {
 
 # What to write instead of a function that R or patsy has.
 REPLACED = {
-    "Surv": 'There are no survival models. For rates, use family="poisson" with offset="log(years)".',
+    "Surv": Message(
+        "There are no survival models. For rates, use {} with {}.",
+        Option("family", "poisson"),
+        Option("offset", "log(years)"),
+    ),
     "as.factor": "Write C(x).",
     "as.numeric": "Convert the column in the data, or score its levels with rf.trend.",
     "c": "Write a list in square brackets: [20, 40, 60].",
     "cbind": "Write grouped counts as cases + controls ~ ...",
-    "cluster": "Pass cluster= to the fit.",
+    "cluster": Message("Pass {} to the fit.", Option("cluster")),
     "cut": "Write bands(x, [25, 30]) for cut points, or bands(x, 4) for quarters.",
     "ifelse": "Write np.where(condition, a, b).",
     "ns": "Write rcs(x, 4) for a natural cubic spline.",
-    "offset": "Pass offset= to the fit.",
+    "offset": Message("Pass {} to the fit.", Option("offset")),
     "poly": "Write x + I(x**2), or rcs(x, 4).",
-    "relevel": "Pass reference= to the fit.",
-    "strata": "Pass strata= to the fit.",
+    "relevel": Message("Pass {} to the fit.", Option("reference")),
+    "strata": Message("Pass {} to the fit.", Option("strata")),
     "te": "Write rcs(a, 4) * rcs(b, 4).",
 }

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from riskfactors.formula import limits
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import excerpt
+from riskfactors.messages.parts import Message, Option, excerpt
 
 # Quoted text that is never closed matches too, or the search would start afresh at each escaped quote in it.
 _PIECE = re.compile(
@@ -30,7 +30,11 @@ _HABITS = {
     "%in%": 'Write x.isin(["a", "b"]) to test for values, and a/b to nest b in a.',
     "$": "Name the column alone, without its table.",
     "!": "Write not x for a negation.",
-    "|": "Random effects are not fitted: see strata= for matched sets and cluster= for clustered rows.",
+    "|": Message(
+        "Random effects are not fitted: see {} for matched sets and {} for clustered rows.",
+        Option("strata"),
+        Option("cluster"),
+    ),
 }
 
 
@@ -91,7 +95,7 @@ def parse(code: str) -> ast.expr:
     try:
         tree = ast.parse(safe.replace("\n", " "), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise RiskFactorsError(f"Cannot read '{excerpt(code)}' in the formula. {advice(code)}") from None
+        raise RiskFactorsError("Cannot read '{}' in the formula. {}", excerpt(code), advice(code)) from None
     return _tidy(tree, names, code, 0)
 
 

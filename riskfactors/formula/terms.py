@@ -61,13 +61,13 @@ def _parse(text: str) -> Formula:
             start, end = (len(syntax.restore(safe[:at], names)) for at in (origin.start, origin.end))
             marked = _underlined(text, start, end)
         cause = excerpt(getattr(error, "message", "it is not well formed"))
-        raise RiskFactorsError(f"Cannot read the formula: {cause}.{marked}{syntax.advice(text)}") from None
+        raise RiskFactorsError("Cannot read the formula: {}.{}{}", cause, marked, syntax.advice(text)) from None
     if len(tree.args) != 2:
         raise RiskFactorsError(
             f"The formula '{excerpt(text)}' has no outcome. Write it as outcome ~ exposure + covariate."
         )
     if re.search(r"[+~]\s*\(\s*[01]\s*(\+[^()|]*)?\|", safe):
-        raise RiskFactorsError(f"Cannot read the formula '{excerpt(text)}'. {syntax.advice('|')}")
+        raise RiskFactorsError("Cannot read the formula '{}'. {}", excerpt(text), syntax.advice("|"))
     algebra = _Algebra(text, names)
     outcome = algebra.terms(tree.args[0], 0)
     if not 1 <= len(outcome) <= 2 or any(len(term) != 1 for term in outcome):

@@ -155,18 +155,32 @@ def _learn_rcs(x: Distribution, k: Any = None, knots: Any = None) -> State:
         raise RiskFactorsError("Give the number of knots or their places, not both.")
     if knots is not None or isinstance(k, list):
         return {"knots": _points(k if knots is None else knots, "knots", 3)}
-    count = _count(4 if k is None else k, "The number of knots", 3, 7)
+    knots = _placed_knots(x, _count(4 if k is None else k, "The number of knots", 3, 7))
+    for end, neighbour, extreme in zip((0, -1), (knots[1], knots[-2]), x.bounds()):
+        if knots[end] == extreme and x.only(partial(np.equal, extreme)).people() < limits.CROWD:
+            knots[end] = _blurred(extreme, neighbour)
+    return {"knots": knots}
+
+
+def _blurred(extreme: float, neighbour: float) -> float:
+    """An outer knot that would be a few people's own value is cut to one digit of its distance from the next."""
+    distance = float(f"{extreme - neighbour:.12g}")
+    unit = 10 ** np.floor(np.log10(abs(distance)))
+    return float(f"{neighbour + np.trunc(round(distance / unit, 9)) * unit:.15g}")
+
+
+def _placed_knots(x: Distribution, count: int) -> list[float]:
     shares = np.linspace(_OUTER_QUANTILE[count], 1 - _OUTER_QUANTILE[count], count)
     placed = x.quantiles(shares)
     if len(set(placed)) == count:
-        return {"knots": placed.tolist()}
+        return placed.tolist()
     if placed[0] == placed[1] == x.bounds()[0] < x.bounds()[1]:
         # A spike at the lowest value, such as the never-smokers' zero: place the knots among the exposed.
         exposed = x.above(placed[0])
         placed = exposed.quantiles(shares)
         knots = placed.tolist() if len(set(placed)) == count else _knots_among_ties(exposed, shares)
         if len(knots) == count:
-            return {"knots": knots}
+            return knots
     knots = _knots_among_ties(x, shares)
     if len(knots) < count:
         fewer = f"Ask for {len(knots)} knots" if len(knots) in _OUTER_QUANTILE else "Enter it as it is"
@@ -174,7 +188,7 @@ def _learn_rcs(x: Distribution, k: Any = None, knots: Any = None) -> State:
             f"A spline with {count} knots needs {count} different values, and the variable has {len(knots)}. "
             f"{fewer}, or treat it as categorical with C()."
         )
-    return {"knots": knots}
+    return knots
 
 
 def _knots_among_ties(x: Distribution, shares: Floats) -> list[float]:

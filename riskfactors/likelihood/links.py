@@ -7,6 +7,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.likelihood.families import Family, Rows, total
+from riskfactors.messages.parts import Message, Option
 
 _EDGE = 1e-5
 
@@ -84,8 +85,8 @@ class LogBinomial(BinomialLink):
         return y - 1
 
     def boundary(self, eta: Floats) -> str | None:
-        remedy = 'For risk ratios, use family="poisson" with robust=True'
-        return f"some fitted risks reach 1. {remedy}" if eta.max() > -_EDGE else None
+        text = "some fitted risks reach 1. For risk ratios, use {} with {}"
+        return Message(text, Option("family", "poisson"), Option("robust", True)) if eta.max() > -_EDGE else None
 
 
 class IdentityBinomial(BinomialLink):
@@ -104,6 +105,6 @@ class IdentityBinomial(BinomialLink):
         return None
 
     def boundary(self, eta: Floats) -> str | None:
-        remedy = 'For risk differences, use family="gaussian" with robust=True'
+        text = "some fitted risks reach 0 or 1. For risk differences, use {} with {}"
         on_edge = eta.min() < _EDGE * eta.mean() or 1 - eta.max() < _EDGE * (1 - eta.mean())
-        return f"some fitted risks reach 0 or 1. {remedy}" if on_edge else None
+        return Message(text, Option("family", "gaussian"), Option("robust", True)) if on_edge else None

@@ -117,3 +117,19 @@ def test_losing_a_worker_gives_the_same_answer(client, monkeypatch):
         fit = rf.fit("y ~ u + a", dd.from_pandas(DATA, npartitions=4), strata="set")
         same_fit(fit, rf.fit("y ~ u + a", DATA, strata="set"))
     assert len(passes) > 2 and not before <= set(client.nthreads())
+
+
+def test_a_matched_fit_gives_its_report_and_refuses_its_rows(tmp_path):
+    pieces = dd.from_pandas(rf.dataset("endometrial"), npartitions=2)
+    fit = rf.fit("case ~ estrogen", pieces, strata="set")
+    rf.report(fit, tmp_path / "report.md")
+    assert "7.95" in (tmp_path / "report.md").read_text(encoding="utf-8")  # as survival::clogit gives
+    design = fit.design
+    assert design.is_partitioned and not design.has_rows and len(design.sample) == 315
+    for by_row in (
+        lambda: design.matrix,
+        lambda: design.sample.y,
+        lambda: fit.workings.likelihood.row_scores(fit.theta),
+    ):
+        with pytest.raises(rf.RiskFactorsError, match="one place"):
+            by_row()

@@ -55,6 +55,14 @@ def test_parts_add_to_the_whole(fit):
     )
 
 
+def test_information_roots_add_to_the_information(fit):
+    likelihood, width = fit.workings.likelihood, len(fit.basis)
+    found = sum(root.outer(fit.design.sample.counts) for root in likelihood.information_roots(fit.theta))
+    # An ordinal model's information is the observed one, and a set with several cases has approximate roots.
+    tolerance = 0.25 if fit.options.strata or fit.outcome.kind == "ordinal" else 1e-6
+    close(np.diag(found)[:width], np.diag(likelihood.evaluate(fit.theta).information)[:width], tolerance)
+
+
 def test_weights_are_repeated_rows(fit):
     options = {name: getattr(fit.options, name) for name in ("family", "link", "strata")}
     repeated = rf.fit(fit.formula, DATA.loc[DATA.index.repeat(DATA.n)], **options)

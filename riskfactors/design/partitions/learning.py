@@ -30,6 +30,7 @@ from riskfactors.formula.in_memory import rows_elsewhere
 from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import State
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import Outcome, code_outcome, on_analysed_rows
 from riskfactors.study.plan import Plan, Source, with_names
@@ -76,7 +77,10 @@ def build_design(
 ) -> PartitionedDesign:
     if plan.strata and plan.cluster:
         raise RiskFactorsError(
-            "Partitioned data can be regrouped by strata= or by cluster=, not both. Use robust=True."
+            "Partitioned data can be regrouped by {} or by {}, not both. Use {}.",
+            Option("strata"),
+            Option("cluster"),
+            Option("robust", True),
         )
     bound = building.bind_formula(formula, source, plan, is_refit)
     for name in plan.design_columns:
@@ -139,7 +143,7 @@ def _learn_outcome(frames: Tasks, recipe: Recipe) -> Outcome:
     if len(outcomes) == 2:
         return grouped_outcome(outcomes, recipe.plan)
     if not (seen := frames.each(recipe.outcome_seen)):
-        raise RiskFactorsError(f"No row has a value of '{outcomes[0].name}'. Check the data.")
+        raise RiskFactorsError("No row has a value of {}. Check the data.", Name(outcomes[0].name))
     return code_outcome(united(seen, outcomes[0].name), outcomes[0].name, recipe.plan, counted=False)[0]
 
 

@@ -19,6 +19,7 @@ from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Factor, Values, evaluate_factor, is_binary, is_declared
 from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import MOST_OUTCOME_LEVELS, Outcome
 from riskfactors.study.plan import Plan, Source
@@ -107,8 +108,9 @@ class Recipe:
                 asked, values = factor.evaluated(columns)
             if state != self.states[expression.code] or not factor.by_row:
                 raise RiskFactorsError(
-                    f"'{expression.name}' summarises rows in a way that partitions cannot share. "
-                    "Use center(), standardize() or bands(), or write in the number."
+                    "{} summarises rows in a way that partitions cannot share. "
+                    "Use center(), standardize() or bands(), or write in the number.",
+                    Name(expression.name),
                 )
             candidates.append((expression.name, values))
             if isinstance(values, Levels) or is_declared(expression, asked, self.plan.reference, self.plan.levels):

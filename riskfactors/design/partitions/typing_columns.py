@@ -16,7 +16,7 @@ from riskfactors.data.values.levels import Levels
 from riskfactors.design.partitions.changes import totals_of
 from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Level, Name, listing
 
 MOST_VALUES = 100_000
 _STAND_IN_ROWS = 100_000
@@ -64,8 +64,10 @@ def _refuse_too_many(name: str, values: Any) -> None:
     if len(values) > MOST_VALUES:
         words = [value for value in values if isinstance(value, str) and not is_number(value)][:3] or list(values)[:3]
         raise RiskFactorsError(
-            f"'{name}' is stored as text with over {MOST_VALUES:,} values, such as {listing(words)}. "
-            "Store it as numbers, or leave it out."
+            "{} is stored as text with over {:,} values, such as {}. Store it as numbers, or leave it out.",
+            Name(name),
+            MOST_VALUES,
+            listing(Level(name, word) for word in words),
         )
 
 
@@ -101,7 +103,9 @@ def _meaning(name: str, parts: list[tuple[Mapping[Any, int], Any]]) -> Meaning:
     elif is_shared:
         stand_in = stand_in.astype(first)
     elif any(each is not None and each.ordered for _, each in parts):
-        raise RiskFactorsError(f"The ordered levels of '{name}' differ between partitions. Give all the same ones.")
+        raise RiskFactorsError(
+            "The ordered levels of {} differ between partitions. Give all the same ones.", Name(name)
+        )
     merged: list[str] = []
     typed = read_column(stand_in, name, merged=merged)[: len(values)]
     # A part with only 0 and 1 shows neither that numbers are categories nor that they are not.
