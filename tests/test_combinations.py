@@ -242,7 +242,7 @@ def test_crude_effects_of_counts_and_levels(data):
 def test_rates_count_events_and_time_rather_than_rows():
     doctors = rf.dataset("doctors")
     fit = rf.fit("deaths ~ smoker", doctors, family="poisson", offset="np.log(person_years)")
-    assert ("Yes", "630", "142,247", "4.43") in [row.cells for row in rf.table(fit, "table 1").rows]
+    assert ("Yes", "630", "142,247", "4.43") in [row.texts for row in rf.table(fit, "table 1").rows]
     assert "people" not in str(fit)
     left, error = 101 / 39_220 * 181_467 / 731, np.sqrt(1 / 101 - 1 / 731)
     close(list(rf.attributable_fraction(fit, "smoker"))[:3], 1 - left * np.exp(1.959964 * error * np.array([0, 1, -1])))

@@ -269,8 +269,10 @@ class Effects:
                 if setting in references:
                     continue
                 references.add(setting)
-            parts = (self.level(row) if has_levels else "", self.names.setting(setting))
-            yield _line("; ".join(filter(None, parts)), 2, row)
+            label = self.names.setting(setting)
+            if has_levels:
+                label = f"{self.level(row)} ({label})" if setting else self.level(row)
+            yield _line(label, 2, row)
 
 
 def _line(label: str, depth: int, effect: Effect) -> Line:
