@@ -42,9 +42,11 @@ class Frozen:
         self, factor: Factor, asked: Categorised | None, values: Values, plan: Plan, rows: int
     ) -> tuple[Factor, Values]:
         """Decide a factor's kind, levels and coding: as they were, if it is an earlier one."""
+        if self.factor(factor.expression) is None:
+            return settle_factor(factor, asked, values, plan.reference, plan.levels, rows)
         blank = Factor(factor.expression, factor.state, by_row=factor.by_row)
         anew = partial(settle_factor, blank, asked, values, plan.reference, plan.levels, rows)
-        if self.factor(factor.expression) is None or factor.expression.code in self.redeclared:
+        if factor.expression.code in self.redeclared:
             return anew()
         return keep_factor(factor, asked, values, anew)
 
@@ -55,7 +57,7 @@ class Frozen:
     def notes(self, encoding: Encoding) -> tuple[Note, ...]:
         """Says where a reference could not be kept."""
         notes = []
-        for code, factor in encoding.factors.items():
+        for code, factor in encoding.factors.items() if self.factors else ():
             earlier = self.factor(factor.expression)
             if earlier is None or not earlier.levels or earlier.contrasts or code in self.redeclared:
                 continue
