@@ -10,8 +10,8 @@ from support import close, oracle, simulated
 import riskfactors as rf
 from riskfactors.analysis.effects.nested_models import compare_models
 from riskfactors.document.cells import EstimateCell
+from riskfactors.present.layouts.comparison import comparison_table
 from riskfactors.present.layouts.effects import effects_of, effects_table
-from riskfactors.present.layouts.models import compared_models_table
 
 UTI = "case ~ condom + diaphragm + oral_contraceptive"
 
@@ -46,7 +46,7 @@ def test_a_firth_fits_tests_are_named_beside_walds_limits():
     assert "p, penalised likelihood-ratio test." in effects_table(effects_of(fit, interval="wald")).footnotes
     compared = compare_models({"Small": fit.refit(". ~ condom"), "Large": fit})
     assert rf.table(fit, "tests").caption.startswith("Penalised likelihood-ratio tests")
-    assert "Each penalised likelihood-ratio" in compared_models_table(compared).footnotes[0]
+    assert "Each penalised likelihood-ratio" in comparison_table(compared).footnotes[0]
 
 
 def test_crude_estimates_follow_an_automatic_firth():

@@ -1,13 +1,8 @@
 """Several models side by side."""
 
-import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
-import pandas as pd
-
-from riskfactors.analysis.effects.nested_models import ComparedModels
-from riskfactors.document import numbers
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.effects.records import Effect
@@ -72,35 +67,3 @@ def _footnotes(models: Mapping[str, Effects], shares_rows: bool) -> Iterator[str
         yield f"{name}: {text}." if has_one_outcome else f"{name}: {text}. Outcome: {fit.outcome.definition}."
     each_models = ([*each.held(each.rows), *each.key(each.rows), *each.left_out] for each in models.values())
     yield from dict.fromkeys(text for texts in each_models for text in texts)
-
-
-def compared_models_table(compared: ComparedModels) -> Table:
-    """Each model's likelihood and information criteria, and its test against the model above."""
-    rows = []
-    for (name, fit), test in zip(compared.models.items(), compared.tests):
-        tested = ("", "", "")
-        if test and not math.isnan(test.p_value):
-            tested = (numbers.statistic(test.statistic), numbers.count(test.df), numbers.p_value(test.p_value))
-        rows.append(Row((name, *(numbers.fixed(value, 1) for value in (fit.llf, fit.aic, fit.bic)), *tested)))
-    columns = (Column("Model", "left"), *map(Column, ("Log-likelihood", "AIC", "BIC", "Statistic", "df", "p")))
-    footnote = "AIC and BIC, Akaike's and the Bayesian information criterion: lower is better."
-    if kinds := " or ".join(dict.fromkeys(test.method for test in compared.tests if test and test.method)):
-        footnote += f" Each {kinds} is against the model above, where one lies within the other."
-    else:
-        footnote += " There is no test, as no model lies within its neighbour."
-    return Table("Comparison of the models", columns, tuple(rows), (footnote, *compared.notes))
-
-
-def comparison_table(comparison: pd.DataFrame, names: Sequence[str], test_name: str = "likelihood-ratio") -> Table:
-    """Lay out the result of `rf.compare`."""
-    rows = []
-    for name, (_, llf, aic, bic, statistic, df, p) in zip(names, comparison.itertuples(index=False)):
-        test = ("", "", "") if pd.isna(p) else (numbers.statistic(statistic), numbers.count(df), numbers.p_value(p))
-        rows.append(Row((name, *(numbers.fixed(value, 1) for value in (llf, aic, bic)), *test)))
-    columns = (Column("Model", "left"), *map(Column, ("Log-likelihood", "AIC", "BIC", "Statistic", "df", "p")))
-    footnote = (
-        "AIC and BIC, Akaike's and the Bayesian information criterion: lower is better. "
-        f"Each {test_name} test is against the model above, where one lies within the other."
-    )
-    notes = (note for note in comparison.attrs["notes"] if note.topic == "comparison")
-    return Table("Comparison of the models", columns, tuple(rows), (footnote, *notes))
