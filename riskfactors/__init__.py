@@ -28,7 +28,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors.analysis.prediction.selection import select as select
     from riskfactors.analysis.screening.screen import screen as screen
     from riskfactors.data.bundled import dataset as dataset
-    from riskfactors.data.readers.reading import read as read
+    from riskfactors.data.frames import read as read
     from riskfactors.inference.estimates import Estimate as Estimate
     from riskfactors.inference.estimates import Test as Test
     from riskfactors.model.fit import Fit as Fit
@@ -58,7 +58,7 @@ _HOMES = {
     "load": "model.fit",
     "multiclass": "analysis.prediction.multiclass",
     "penalty_path": "analysis.prediction.penalty_path",
-    "read": "data.readers.reading",
+    "read": "data.frames",
     "report": "reporting.writing",
     "screen": "analysis.screening.screen",
     "select": "analysis.prediction.selection",

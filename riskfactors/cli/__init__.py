@@ -9,7 +9,7 @@ from riskfactors.cli import spelling, streams
 from riskfactors.cli.options import attach_negatives
 from riskfactors.cli.parsing import build_parser
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message, excerpt
+from riskfactors.messages.parts import excerpt
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -64,7 +64,6 @@ def _run(argv: Sequence[str] | None) -> int:
         with commands.cluster(arguments):
             getattr(commands, arguments.command)(arguments)
     except RiskFactorsError as error:
-        if getattr(arguments, "formula", "") is not None:  # a study file's keys are spelt as in Python
-            error.args = (Message(spelling.as_typed(str(error))),)
-        raise
+        streams.tell(f"riskfactors: error: {error.worded(spelling.wording_for(arguments))}")
+        return 2
     return 0

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import riskfactors as rf
 from riskfactors.cli import options
+from riskfactors.cli.spelling import wording_for
 from riskfactors.cli.streams import show, tell
 from riskfactors.options.table import DESIGN, EFFECTS, FIT, MISSING, MODEL, PREDICTION, READING, REPORT, SCREEN
 from riskfactors.output import write_whole
 
 if TYPE_CHECKING:
     from riskfactors.data.missing_codes import Missing
+    from riskfactors.document.blocks import Block
     from riskfactors.model.analysis_plan import AnalysisPlan
     from riskfactors.model.fit import Fit
     from riskfactors.study.plan import Source
@@ -33,10 +35,10 @@ def fit(arguments: Namespace) -> None:
     shown = {option.name: plan.report[option.name] for option in EFFECTS if option.name in plan.report}
     *_, model = plan.fit().values()
     if arguments.format == "text":
-        result = to_console(fit_blocks(model, labels=plan.report.get("labels"), **shown)) + "\n"
+        result = to_console(_worded(arguments, fit_blocks(model, labels=plan.report.get("labels"), **shown))) + "\n"
     else:
         result = to_csv(model.effects(**shown)) if arguments.format == "csv" else _json(model, shown)
-        _tell_notes(model.notes)
+        _tell_notes(arguments, model.notes)
     if arguments.save is not None:
         model.save(arguments.save)
     show(result, for_programs=arguments.format != "text")
@@ -54,7 +56,7 @@ def report(arguments: Namespace) -> None:
     rf.report(fits if len(fits) > 1 else model, arguments.output, **plan.report)
     if arguments.save is not None:
         model.save(arguments.save)
-    _tell_notes(model.notes)
+    _tell_notes(arguments, model.notes)
     tell(f"Wrote {arguments.output}")
 
 
@@ -85,14 +87,14 @@ def screen(arguments: Namespace) -> None:
     table = screen_data(arguments.formula, arguments.data, chosen["exposures"], design, alpha, Scope(), request)
     if form == "text":
         lay_out = to_console if arguments.output is None else to_text
-        result = lay_out(screen_blocks(table)) + "\n"
+        result = lay_out(_worded(arguments, screen_blocks(table))) + "\n"
     else:
         result = (
             to_csv(table)
             if form == "csv"
             else json.dumps(table.attrs | {"effects": to_records(table)}, indent=2) + "\n"
         )
-        _tell_notes(table.attrs["notes"])
+        _tell_notes(arguments, table.attrs["notes"])
     if arguments.output is None:
         show(result, for_programs=form != "text")
     else:
@@ -109,7 +111,7 @@ def predict(arguments: Namespace) -> None:
     data = _new_rows(arguments, model)
     result = to_csv(_predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
     caveats = [said] if (said := caveat(model)) and "prevalence" not in chosen else []
-    _tell_notes([*data.attrs.get("notes", ()), *model.notes, *caveats])
+    _tell_notes(arguments, [*data.attrs.get("notes", ()), *model.notes, *caveats])
     if arguments.output is None:
         show(result, for_programs=True)
     else:
@@ -158,7 +160,8 @@ def columns(arguments: Namespace) -> None:
     from riskfactors.present.layouts.columns import columns_blocks
 
     missing = options.chosen(arguments, [MISSING]).get("missing")
-    show(to_console(columns_blocks(_opened(arguments, lambda name: True, missing))) + "\n")
+    blocks = columns_blocks(_opened(arguments, lambda name: True, missing))
+    show(to_console(_worded(arguments, blocks)) + "\n")
 
 
 def datasets(arguments: Namespace) -> None:
@@ -239,9 +242,20 @@ def _json(model: Fit, shown: dict[str, Any]) -> str:
     return json.dumps(result, indent=2, allow_nan=False) + "\n"
 
 
-def _tell_notes(notes: Iterable[object]) -> None:
+def _tell_notes(arguments: Namespace, notes: Iterable[str]) -> None:
     for note in notes:
-        tell(f"Note: {note}")
+        tell(f"Note: {wording_for(arguments)(note)}")
+
+
+def _worded(arguments: Namespace, blocks: Iterable[Block]) -> list[Block]:
+    """Blocks whose notes spell options as the command does."""
+    from riskfactors.document.blocks import Bullets
+
+    wording = wording_for(arguments)
+    return [
+        replace(block, items=tuple(map(wording, block.items))) if isinstance(block, Bullets) else block
+        for block in blocks
+    ]
 
 
 def _refuse_overwriting(data: str, inputs: dict[str, str], outputs: dict[str, str | None]) -> None:

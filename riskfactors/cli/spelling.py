@@ -1,18 +1,18 @@
-"""Messages in the command line's own spelling."""
+"""Options as the command line and a study file spell them."""
 
+import csv
+import io
+import json
 import re
+from argparse import Namespace
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from riskfactors.messages.errors import suggestion
-from riskfactors.options import table
+from riskfactors.messages.parts import Option, Wording, excerpt
+from riskfactors.options.table import BY_NAME
 
-_OPTIONS = {each.name: each for each in (*table.FIT, *table.READING, *table.EFFECTS, *table.PREDICTION)}
-# The first two branches pass over what a message quotes from the user: a name, and an underlined formula.
-_ARGUMENT = re.compile(
-    rf"(?<![\w=])'[^'\n]*'|\n    .*|(?<!\S)(?P<name>{'|'.join(_OPTIONS)})=(?![={{\[])"
-    r"(?P<value>True\b|False\b|(?=[\w'\"-]))?"
-)
-_MISSING = re.compile(r"""missing=\{(['"])(?P<column>.*?)\1: (?P<codes>\[[^]]*\]|[^}]*)\}""")
 _ELSEWHERE = {
     "group": "Matched sets are --strata, and correlated rows are --cluster.",
     "weights": "Counts of people are --freq-weights, and inverse sampling probabilities are --sampling-weights.",
@@ -20,24 +20,62 @@ _ELSEWHERE = {
 }
 
 
-def as_typed(message: str) -> str:
-    """A message with `--case 2` where Python's has `case=2`."""
+class Flags(Wording):
+    """`--case 2`, `--levels dose=low,high`, `--no-robust`. An option that has no flag stays as in Python."""
 
-    def option(found: re.Match[str]) -> str:
-        if not found["name"]:
-            return found[0]
-        named = _OPTIONS[found["name"]]
-        if found["value"] == "False":
-            return named.denying_flag
-        return f"{named.flag} " if found["value"] == "" else named.flag
+    def option(self, part: Option) -> str:
+        if part.name not in BY_NAME:
+            return super().option(part)
+        entry, value = BY_NAME[part.name], part.value
+        if value is False and entry.denial:
+            return entry.denying_flag
+        if value is None or (value is True and not entry.form):
+            return entry.flag
+        if isinstance(value, dict) and value:
+            return " ".join(f"{entry.flag} {_as_word(f'{name}={_as_typed(each)}')}" for name, each in value.items())
+        return f"{entry.flag} {_as_word(_as_typed(value))}"
 
-    return _ARGUMENT.sub(option, _MISSING.sub(_missing_as_typed, message))
+
+def _as_typed(value: Any) -> str:
+    if not isinstance(value, list | tuple):
+        return "..." if value is ... else str(value)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(map(_as_typed, value))
+    return line.getvalue()
 
 
-def _missing_as_typed(found: re.Match[str]) -> str:
-    codes = found["codes"].strip("[]").replace(", ", ",").replace("'", "")
-    value = f"{found['column']}={codes}"
-    return f"--missing {value}" if re.fullmatch(r"[\w.,=-]+", value) else f'--missing "{value}"'
+def _as_word(text: str) -> str:
+    """In double quotes, which every shell takes, if a shell would split it or read anything into it."""
+    return excerpt(text if re.fullmatch(r"[\w.,=+/:-]+", text) else json.dumps(text, ensure_ascii=False))
+
+
+@dataclass(frozen=True)
+class Keys(Flags):
+    """`case = 2`, `levels = { dose = ["low", "high"] }`, as a study file has them."""
+
+    typed_as_flags: Collection[str] = ()
+    """The options by which the command overrode the file."""
+
+    def option(self, part: Option) -> str:
+        if part.name in self.typed_as_flags or part.name not in BY_NAME:
+            return super().option(part)
+        return f"{part.name}=" if part.value is None else f"{part.name} = {excerpt(_as_toml(part.value))}"
+
+
+def _as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        keys = (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _as_toml(key) for key in map(str, value))
+        return "{ " + ", ".join(f"{key} = {_as_toml(each)}" for key, each in zip(keys, value.values())) + " }"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else _as_typed(value)
+
+
+def wording_for(arguments: Namespace) -> Wording:
+    """Keys for a command that runs a study file, which is one that could have had a formula and has none."""
+    if getattr(arguments, "formula", "") is not None:
+        return Flags()
+    return Keys([name for name in BY_NAME if getattr(arguments, name, None)])
 
 
 def advice(words: Sequence[str], flags: Collection[str]) -> str:

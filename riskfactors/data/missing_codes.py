@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskfactors.data.readers.cells import is_too_long, stored_numbers
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 Code = str | float
 Missing = Code | Iterable[Code] | Mapping[str, Code | Iterable[Code]]
@@ -28,7 +29,11 @@ def _listed(given: object) -> list[Code]:
     codes = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     if not all(isinstance(code, str | Real) for code in codes):
         raise RiskFactorsError(
-            f"missing= takes numbers or words, as in [999, 'refused'] or {{'age': 999}}, not {given!r}."
+            "{} takes numbers or words, as in {} or {}, not {!r}.",
+            Option("missing"),
+            Option("missing", [999, "refused"]),
+            Option("missing", {"age": 999}),
+            given,
         )
     return [_plain(code) for code in codes]
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Name, listing
 
 T = TypeVar("T")
 
@@ -69,4 +69,4 @@ def no_such_column(name: str, columns: Collection[str]) -> RiskFactorsError:
     if len(_candidates(name, columns)) > 1:
         return RiskFactorsError(f"{which_column(name, columns)} In a formula, put it in `backticks`.")
     shown = name if len(name) <= _SHOWN_LETTERS else f"{name[:_SHOWN_LETTERS]}..."
-    return RiskFactorsError(f"The data have no column '{shown}'. {which_column(shown, columns)}")
+    return RiskFactorsError("The data have no column {}. {}", Name(shown), which_column(shown, columns))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from riskfactors.data.missing_codes import ALL_COLUMNS, Missing, as_typed, by_column, codes_of
 from riskfactors.data.names import by_matching_column, folded, numbered, which_column
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name, Option, listing
 
 Wanted = Callable[[str], bool]
 
@@ -38,7 +39,7 @@ class Request:
     def __post_init__(self) -> None:
         if self.header is not None and (type(self.header) is not int or self.header < 1):
             raise RiskFactorsError(
-                f"header={self.header!r} must be the number of the row that holds the names, from 1."
+                "{} must be the number of the row that holds the names, from 1.", Option("header", self.header)
             )
 
     def missing_codes(self, columns: Collection[str]) -> dict[str, frozenset[str]]:
@@ -48,7 +49,9 @@ class Request:
             return dict.fromkeys(columns, frozenset())
         for name in () if self.for_new_rows else declared:
             if name != ALL_COLUMNS and name not in columns:
-                raise RiskFactorsError(f"missing= names {name!r}, which is not a column. {which_column(name, columns)}")
+                raise RiskFactorsError(
+                    "{} names {}, which is not a column. {}", Option("missing"), Name(name), which_column(name, columns)
+                )
         spared = by_matching_column(dict.fromkeys(self.spared), columns)
         return {name: as_typed(codes_of(name, declared, spared)) for name in columns}
 
@@ -61,7 +64,7 @@ def require_distinct(names: Iterable[str], source: str) -> None:
         )
 
 
-def distinct_names(names: Sequence[str], source: str) -> tuple[list[str], list[str]]:
+def distinct_names(names: Sequence[str]) -> tuple[list[str], list[Note]]:
     """The names with each repeated one numbered, as `age (1)` and `age (2)`, and a note if any was.
 
     No column keeps a repeated name, so a model that uses it is refused, and one that does not is fitted. "" stays "".
@@ -78,4 +81,6 @@ def distinct_names(names: Sequence[str], source: str) -> tuple[list[str], list[s
     if not seen:
         return distinct, []
     example = next(new for old, new in zip(names, distinct) if new != old)
-    return distinct, [f"More than one column of {source} is called {listing(seen)}. They were numbered: {example!r}."]
+    return distinct, [
+        Note("file", "More than one column is called {}. They were numbered: {!r}.", listing(seen), example)
+    ]

@@ -1,13 +1,16 @@
 """The errors that a user can put right, and the sentences that they share."""
 
 import difflib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from riskfactors.messages.parts import PYTHON, Message, Option, Wording, excerpt, listing
+from riskfactors.messages.parts import PYTHON, Level, Message, Option, Wording, excerpt, listing
 
 _LONGEST_MESSAGE = 1_500
 """About a screen of text. Only a message that quotes a huge input is longer."""
+_MOST_LISTED_VALUES = 20
+"""A column that has more may well identify people, and a message may be pasted anywhere."""
 
 
 class RiskFactorsError(ValueError):
@@ -34,13 +37,33 @@ class SeparationError(RiskFactorsError):
     """Some predictors foretell the outcome without error, so a maximum-likelihood estimate is infinite."""
 
 
-def suggestion(word: object, choices: Collection[object]) -> str:
-    """A sentence that offers the choice nearest to a misspelt word, or else lists the choices."""
+def _nearest(word: object, choices: Iterable[Any]) -> list[Any]:
+    """The one choice that a word may be a misspelling of, or none."""
     folded = {str(choice).casefold(): choice for choice in choices}
-    near = difflib.get_close_matches(str(word).casefold(), folded, n=1, cutoff=0.7)
-    if near:
-        return f"Did you mean {listing([folded[near[0]]])}?"
+    return [folded[near] for near in difflib.get_close_matches(str(word).casefold(), folded, n=1, cutoff=0.7)]
+
+
+def suggestion(word: object, choices: Collection[object]) -> str:
+    """A sentence that offers the name nearest to a misspelt one, or else lists the names. Not for a column's values."""
+    if near := _nearest(word, choices):
+        return f"Did you mean {listing(near)}?"
     return f"Choose from {listing(choices, most=20, last='or')}." if choices else "There is none to choose from."
+
+
+def level_listing(variable: str, values: Collection[Any], most: int = 8, last: str = "and") -> Message:
+    """Some of a column's values as prose; where there are many, only their number."""
+    if len(values) > _MOST_LISTED_VALUES:
+        return Message("{:,} different values", len(values))
+    return listing([Level(variable, value) for value in values], most, last)
+
+
+def level_suggestion(variable: str, word: object, levels: Collection[Any]) -> Message:
+    """`suggestion` among a column's values. Of many, it shows the nearest at most."""
+    if near := _nearest(word, levels):
+        return Message("Did you mean {}?", Level(variable, near[0]))
+    if not levels:
+        return Message("There is none to choose from.")
+    return Message("Choose from {}.", level_listing(variable, levels, _MOST_LISTED_VALUES, "or"))
 
 
 def require_choice(option: str, value: object, choices: Collection[str]) -> None:

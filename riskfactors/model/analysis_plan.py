@@ -11,7 +11,6 @@ from riskfactors.formula.expressions import Scope, bind, mentioned
 from riskfactors.messages.errors import RiskFactorsError, naming, suggestion
 from riskfactors.messages.parts import Name, Option
 from riskfactors.model.fit import Fit, fit_design
-from riskfactors.model.fitting import columns_needed as columns_needed
 from riskfactors.model.fitting import open_study
 from riskfactors.progress import progress
 from riskfactors.study.spelling import as_written

@@ -20,7 +20,7 @@ from riskfactors.model.refitting import callers_scope
 from riskfactors.options.table import BY_NAME, READING
 from riskfactors.progress import progress
 from riskfactors.study.declared_codes import with_codes
-from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Source, open_source
+from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Source
 from riskfactors.study.spelling import as_written, with_declarations
 from riskfactors.study.study import Study, hold, joined_design
 
@@ -141,7 +141,7 @@ def open_study(
         options = replace(options, **design)
     request = with_codes(Request(), options, formulas)
     if others is not None:
-        in_model = columns_needed(formulas, options)
+        in_model = _columns_needed(formulas, options)
         request = replace(request, wanted=lambda name: others(name) or in_model(name))
     held = hold(data, arguments, request, in_pieces)
     # A Fit keeps the study, and must not keep a function that cannot be pickled.
@@ -158,11 +158,7 @@ def _source(held: HeldData, scope: Scope) -> Source:
     return PartitionedSource(held.frame, scope, pieces=replace(held.table, totals={}))
 
 
-def columns_needed(models: Collection[Formula], options: Options) -> Wanted:
+def _columns_needed(models: Collection[Formula], options: Options) -> Wanted:
     """Tells whether some models could read a column."""
     codes = [code for formula in models for code in (*formula.outcome, *formula.factors)]
     return any_spelling(set(options.design_columns).union(*map(mentioned, filter(None, [*codes, options.offset]))))
-
-
-def open_table(data: Any, scope: Scope, request: Request | None = None) -> Source:
-    return open_source(data, scope, request)

@@ -10,7 +10,7 @@ from riskfactors.data.request import Request
 from riskfactors.formula.expressions import mentioned
 from riskfactors.formula.terms import Formula
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.study.plan import Plan, Source
 
 
@@ -26,7 +26,9 @@ def joined_codes(old: Plan, new: Plan) -> dict[str, list[Code]]:
     """The codes of a refit, which keeps to its fit's rows, and so can add codes but not take them back."""
     before, added = by_column(old.missing), by_column(new.missing)
     if not added or any(not codes and codes_of(name, before) for name, codes in added.items()):
-        raise RiskFactorsError("A refit can add codes to missing=, but cannot take any back. Fit the data again.")
+        raise RiskFactorsError(
+            "A refit can add codes to {}, but cannot take any back. Fit the data again.", Option("missing")
+        )
     return before | {name: list(dict.fromkeys([*before.get(name, []), *codes])) for name, codes in added.items()}
 
 
@@ -41,7 +43,10 @@ def refuse_blanked_design(source: Source, plan: Plan) -> None:
         numbers = pd.to_numeric(pd.Series(codes_of(name, read_with), dtype=object), errors="coerce")
         if series.hasnans and (likely := [f"{code:g}" for code in numbers if 0 <= code <= 2 * series.max()]):
             raise RiskFactorsError(
-                f"'{name}' has gaps, and the data were read with {listing(likely)} as missing in all columns, which "
-                "may have deleted real values. Read the data without that code, and give missing= to rf.fit, which "
-                "spares sets, clusters and weights; or give the codes by column."
+                "{} has gaps, and the data were read with {} as missing in all columns, which may have deleted real "
+                "values. Read the data without that code, and give {} to rf.fit, which spares sets, clusters and "
+                "weights; or give the codes by column.",
+                Name(name),
+                listing(likely),
+                Option("missing"),
             )

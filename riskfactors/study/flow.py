@@ -94,11 +94,6 @@ class Flow:
     sets_read: int | None = None
     sets_analysed: int | None = None
 
-    def __post_init__(self) -> None:
-        """A saved model of version 1 gives its reasons as words."""
-        typed = tuple((each if type(each) is Reason else Reason.from_text(each), n) for each, n in self.excluded)
-        object.__setattr__(self, "excluded", typed)
-
     def plus(self, other: "Flow") -> "Flow":
         """The flow of two partitions, each of which lists every reason."""
         excluded = tuple((reason, a.plus(b)) for (reason, a), (_, b) in zip(self.excluded, other.excluded, strict=True))

@@ -12,8 +12,8 @@ from riskfactors.data.values.label_meanings import is_negation, is_yes_and_no, n
 from riskfactors.data.values.levels import Label, Levels, plain, position, positions
 from riskfactors.data.values.ordering import codes_apart, default_reference, in_given_order, rise_by_number
 from riskfactors.formula.factors import Values, is_binary
-from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.errors import RiskFactorsError, level_listing
+from riskfactors.messages.parts import Level, Message, Name, Option, People, joined
 from riskfactors.study.plan import Plan
 
 # Each pair is (case, control). The words for yes and no count as well.
@@ -24,6 +24,8 @@ _PLAIN_PAIRS = [
 ]
 _WELL = ("control", "controls", "healthy")
 MOST_OUTCOME_LEVELS = 50
+_MOST_STRAY_VALUES = 8
+"""An outcome with more values than this is a measurement, not a binary one that was mistyped."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,11 @@ def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) ->
     if isinstance(values, Levels) and not isinstance(values, Coded) and values.is_text:
         refuse_stray_words(values, name)
         raise RiskFactorsError(
-            f"The outcome '{name}' holds {listing(values.labels)}, not numbers. "
-            'Use family="multinomial" or family="ordinal".'
+            "The outcome {} holds {}, not numbers. Use {} or {}.",
+            Name(name),
+            level_listing(name, values.labels),
+            Option("family", "multinomial"),
+            Option("family", "ordinal"),
         )
     numbers = values.amounts() if isinstance(values, Coded) else values
     numbers = numbers.numbers() if isinstance(numbers, Levels) else numbers.copy()
@@ -110,8 +115,11 @@ def _code_levels(column: Levels, name: str, plan: Plan) -> tuple[Outcome, Floats
     count = len(column.labels)
     if count > MOST_OUTCOME_LEVELS:
         raise RiskFactorsError(
-            f"The outcome '{name}' has {count:,} values, over the limit of {MOST_OUTCOME_LEVELS}. "
-            'Group them with bands(), or use family="gaussian".'
+            "The outcome {} has {:,} values, over the limit of {}. Group them with bands(), or use {}.",
+            Name(name),
+            count,
+            MOST_OUTCOME_LEVELS,
+            Option("family", "gaussian"),
         )
     if plan.outcome_kind == "ordinal":
         column = _ranked(column, name, plan)
@@ -128,13 +136,18 @@ def _code_levels(column: Levels, name: str, plan: Plan) -> tuple[Outcome, Floats
 def _ranked(column: Levels, name: str, plan: Plan) -> Levels:
     """An ordinal outcome's levels, from lowest to highest."""
     if name in plan.reference:
-        raise RiskFactorsError(f"An ordinal outcome has no reference. Give the order of '{name}' with levels=.")
+        raise RiskFactorsError(
+            "An ordinal outcome has no reference. Give the order of {} with {}.", Name(name), Option("levels")
+        )
     _refuse_unknown(column, name)
     if name not in plan.levels and (apart := codes_apart(column.labels)):
         raise RiskFactorsError(
-            f"In the outcome '{name}', {listing(apart, last='or')} stands apart from the other codes, as a code for "
-            f"no answer does. If it is one, give missing={{{name!r}: {apart}}}. If it is a grade, list the grades "
-            f"from lowest to highest with levels={{{name!r}: [...]}}."
+            "In the outcome {}, {} stands apart from the other codes, as a code for no answer does. If it is one, "
+            "give {}. If it is a grade, list the grades from lowest to highest with {}.",
+            Name(name),
+            level_listing(name, apart, last="or"),
+            Option("missing", {name: apart}),
+            Option("levels", {name: [...]}),
         )
     if column.ordered:
         return column
@@ -143,8 +156,11 @@ def _ranked(column: Levels, name: str, plan: Plan) -> Levels:
         return column.keep(sorted(range(len(codes)), key=codes.__getitem__))
     if not rise_by_number(column.labels):
         raise RiskFactorsError(
-            f"An ordinal outcome needs an order, and the levels of '{name}' ({listing(column.labels)}) have none. "
-            f"List them from lowest to highest with levels={{{name!r}: [...]}}."
+            "An ordinal outcome needs an order, and the levels of {} ({}) have none. List them from lowest to "
+            "highest with {}.",
+            Name(name),
+            level_listing(name, column.labels),
+            Option("levels", {name: [...]}),
         )
     return column
 
@@ -152,8 +168,11 @@ def _ranked(column: Levels, name: str, plan: Plan) -> Levels:
 def _refuse_unknown(column: Levels, name: str) -> None:
     if unknown := [label for label in column.labels if says_unknown(label)]:
         raise RiskFactorsError(
-            f"The outcome '{name}' holds {listing(unknown)}, which is neither more nor less than its other values. "
-            f"Leave those rows out with missing={{{name!r}: {unknown}}}."
+            "The outcome {} holds {}, which is neither more nor less than its other values. Leave those rows out "
+            "with {}.",
+            Name(name),
+            level_listing(name, unknown),
+            Option("missing", {name: unknown}),
         )
 
 
@@ -163,7 +182,9 @@ def on_analysed_rows(outcome: Outcome, y: Floats, plan: Plan) -> tuple[Outcome, 
         return outcome, y
     if y.min() == y.max() and (outcome.kind != "count" or not y[0]):
         value = outcome.levels[int(y[0])] if outcome.levels else plain(y[0])
-        raise RiskFactorsError(f"The outcome '{outcome.name}' is {listing([value])} on every analysed row. Check it.")
+        raise RiskFactorsError(
+            "The outcome {} is {} on every analysed row. Check it.", Name(outcome.name), Level(outcome.name, value)
+        )
     if not outcome.levels:
         return outcome, y
     column = Levels(y.astype(np.intp), outcome.levels).used()
@@ -180,11 +201,16 @@ def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> t
     labels = column.labels
     if len(labels) > 2:
         raise RiskFactorsError(
-            f"The outcome '{name}' holds {listing(labels)}, and must have two values. {_remedy(column, counted)}"
+            "The outcome {} holds {}, and must have two values. {}",
+            Name(name),
+            level_listing(name, labels),
+            _remedy(column, name, counted),
         )
     if len(labels) == 1:
         raise RiskFactorsError(
-            f"The outcome '{name}' is {listing(labels)} on every row. A study needs both cases and controls."
+            "The outcome {} is {} on every row. A study needs both cases and controls.",
+            Name(name),
+            level_listing(name, labels),
         )
     if isinstance(column, Coded):
         case = column.label(case)
@@ -192,14 +218,17 @@ def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> t
     return Outcome(name, levels=(labels[1 - at], labels[at])), (column.codes == at).astype(float)
 
 
-def _remedy(column: Levels, counted: bool) -> str:
+def _remedy(column: Levels, name: str, counted: bool) -> Message:
     counts = np.bincount(column.codes)
-    if len(counts) > 8:
-        return "Cut it in two in the formula, such as I(x > 10) ~ ..., or choose another family=."
+    if len(counts) > _MOST_STRAY_VALUES:
+        return Message("Cut it in two in the formula, such as I(x > 10) ~ ..., or choose another {}.", Option("family"))
     if not counted:
-        return "Correct the stray values or make them missing, or choose another family=."
-    rare = [f"{listing([column.labels[i]])} ({counts[i]:,} row(s))" for i in np.argsort(-counts, kind="stable")[2:]]
-    return f"Correct {', '.join(rare)} or make it missing, or choose another family=."
+        return Message("Correct the stray values or make them missing, or choose another {}.", Option("family"))
+    rare = [
+        Message("{} ({} row(s))", Level(name, column.labels[i]), People(int(counts[i])))
+        for i in np.argsort(-counts, kind="stable")[2:]
+    ]
+    return Message("Correct {} or make it missing, or choose another {}.", joined(rare, ", "), Option("family"))
 
 
 def _plain_case(column: Levels, name: str) -> int:
@@ -217,8 +246,10 @@ def _plain_case(column: Levels, name: str) -> int:
     # With 0 for "Insured" and 1 for "Uninsured", the words and the codes disagree.
     if stated is not None and codes[stated] != 0:
         return stated
-    options = " or ".join(f"case={listing([label])}" for label in column.labels)
-    raise RiskFactorsError(f"'{name}' holds {listing(column.labels)}. Say which means a case: {options}.")
+    options = joined([Option("case", label) for label in column.labels], " or ")
+    raise RiskFactorsError(
+        "{} holds {}. Say which means a case: {}.", Name(name), level_listing(name, column.labels), options
+    )
 
 
 def _code_of(column: Levels, label: Label) -> Label | None:
@@ -238,11 +269,22 @@ def check_amounts(values: Values, name: str, role: str, whole: bool) -> Floats:
     if isinstance(values, Levels) or values.dtype.kind != "f" or values.ndim > 1:
         words = [x for x in getattr(values, "labels", ()) if not str(x).replace(".", "", 1).isdecimal()]
         raise RiskFactorsError(
-            f"The {role} '{name}' must be numbers, but hold {listing(words) or 'others'}. Correct them."
+            "The {} {} must be numbers, but hold {}. Correct them.",
+            role,
+            Name(name),
+            level_listing(name, words) or "others",
         )
     if len(bad := values[(values < 0) | np.isinf(values)]):
-        raise RiskFactorsError(f"The {role} '{name}' include {bad[0]:g}. Correct it: none may be negative or infinite.")
+        raise RiskFactorsError(
+            "The {} {} include {:g}. Correct it: none may be negative or infinite.", role, Name(name), bad[0]
+        )
     if whole and len(bad := values[values - np.floor(values) > 0]):
-        remedy = "Pass weights that are not counts as sampling_weights=." if "weight" in role else "Correct it."
-        raise RiskFactorsError(f"The {role} '{name}' include {bad[0]:g}, which is not a whole number. {remedy}")
+        remedy = (
+            Message("Pass weights that are not counts as {}.", Option("sampling_weights"))
+            if "weight" in role
+            else "Correct it."
+        )
+        raise RiskFactorsError(
+            "The {} {} include {:g}, which is not a whole number. {}", role, Name(name), bad[0], remedy
+        )
     return values

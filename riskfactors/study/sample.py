@@ -13,6 +13,7 @@ from riskfactors.data.values.columns import Column, missing_in, read_groups
 from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Values, plain_values
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, Name, Option, People, joined
 from riskfactors.study.declared_codes import refuse_blanked_design
 from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
 from riskfactors.study.groups import Groups
@@ -156,11 +157,15 @@ def _consistent(sample: Sample, plan: Plan) -> Sample:
     sets, clusters = sample.sets, sample.clusters
     if sets and sample.weights is not None and not sets.is_constant(sample.weights):
         raise RiskFactorsError(
-            f"'{plan.sampling_weights}' varies within a matched set. A conditional likelihood can weight only whole "
-            "sets: give each set one weight, or leave out strata= and adjust for the matching variables."
+            "{} varies within a matched set. A conditional likelihood can weight only whole sets: give each set "
+            "one weight, or leave out {} and adjust for the matching variables.",
+            Name(str(plan.sampling_weights)),
+            Option("strata"),
         )
     if sets and clusters and not sets.is_constant(clusters.codes):
-        raise RiskFactorsError(f"A matched set spans two values of '{plan.cluster}'. Each must lie in one cluster.")
+        raise RiskFactorsError(
+            "A matched set spans two values of {}. Each must lie in one cluster.", Name(str(plan.cluster))
+        )
     return sample
 
 
@@ -191,15 +196,19 @@ def outcome_values(
     )
     values = [plain_values(each, columns, weights, in_part) for each in outcomes]
     if getattr(values[0], "ndim", 1) > 1:
-        raise RiskFactorsError(f"The outcome '{outcomes[0].name}' has several columns. Give it one.")
+        raise RiskFactorsError("The outcome {} has several columns. Give it one.", Name(outcomes[0].name))
     return known, values, counts
 
 
 def grouped_outcome(outcomes: Sequence[Expression], plan: Plan) -> Outcome:
     if plan.outcome_kind in ("nominal", "ordinal"):
-        raise RiskFactorsError("cases + controls is a binary outcome. Give one column, with freq_weights=.")
+        raise RiskFactorsError(
+            "cases + controls is a binary outcome. Give one column, with {}.", Option("freq_weights")
+        )
     if plan.case is not None:
-        raise RiskFactorsError("case= does not apply to grouped counts. Put the cases first: cases + controls ~ ...")
+        raise RiskFactorsError(
+            "{} does not apply to grouped counts. Put the cases first: cases + controls ~ ...", Option("case")
+        )
     return Outcome(
         f"{outcomes[0].name} + {outcomes[1].name}", levels=(outcomes[1].name, outcomes[0].name), grouped=True
     )
@@ -212,7 +221,7 @@ def _read_outcome(
     known, values, counts = outcome_values(source, plan, outcomes, in_part=coding is not None)
     if not values and coding is None:
         raise RiskFactorsError(
-            f"No row has both a value of '{outcomes[0].name}' and a count above zero. Check the data."
+            "No row has both a value of {} and a count above zero. Check the data.", Name(outcomes[0].name)
         )
     values = values or [np.empty(0)] * len(outcomes)
 
@@ -241,9 +250,11 @@ def refuse_empty(flow: Flow, outcome: Outcome) -> None:
     lacking = "rows" if not left.rows else "cases" if left.cases == 0 else "controls" if left.controls == 0 else None
     if lacking is None:
         return
-    lost = "; ".join(f"{reason}: {count.rows:,}" for reason, count in flow.excluded)
-    check = (
-        "Check that strata= names the matched sets" if "set with" in lost else "Leave out the variable that costs most"
-    )
-    remedy = f"Rows were excluded ({lost}). {check}." if lost else "Check the outcome column."
-    raise RiskFactorsError(f"There are no {lacking} to analyse for the outcome '{outcome.name}'. {remedy}")
+    lost = joined([Message("{}: {}", reason, People(count.rows)) for reason, count in flow.excluded], "; ")
+    if any(reason.is_of_set for reason, _ in flow.excluded):
+        remedy = Message("Rows were excluded ({}). Check that {} names the matched sets.", lost, Option("strata"))
+    elif lost:
+        remedy = Message("Rows were excluded ({}). Leave out the variable that costs most.", lost)
+    else:
+        remedy = Message("Check the outcome column.")
+    raise RiskFactorsError("There are no {} to analyse for the outcome {}. {}", lacking, Name(outcome.name), remedy)

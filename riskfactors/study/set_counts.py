@@ -9,6 +9,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.study.groups import Groups
 from riskfactors.study.plan import Plan
 
@@ -20,8 +21,10 @@ def count_sets(codes: Integers, set_counts: Floats | None, plan: Plan) -> int:
     sets, set_counts = Groups.of(codes[codes >= 0]), set_counts[codes >= 0]
     if not sets.is_constant(set_counts):
         raise RiskFactorsError(
-            f"'{plan.set_counts}' varies within a matched set, so it cannot say how many sets are like it. "
-            "Give the same number on every row of a set; or, if it counts people, give it as freq_weights=."
+            "{} varies within a matched set, so it cannot say how many sets are like it. Give the same number on "
+            "every row of a set; or, if it counts people, give it as {}.",
+            Name(str(plan.set_counts)),
+            Option("freq_weights"),
         )
     return round(set_counts[sets.first].sum())
 
@@ -29,7 +32,10 @@ def count_sets(codes: Integers, set_counts: Floats | None, plan: Plan) -> int:
 def require_sets(plan: Plan) -> None:
     if plan.set_counts and not plan.strata:
         raise RiskFactorsError(
-            "set_counts= counts matched sets, and there are none. Name them in strata=, or use freq_weights=."
+            "{} counts matched sets, and there are none. Name them in {}, or use {}.",
+            Option("set_counts"),
+            Option("strata"),
+            Option("freq_weights"),
         )
 
 
@@ -49,11 +55,19 @@ def refuse_ambiguous_counts(shared: Iterable[float], plan: Plan) -> None:
     if not found.all() or found.max() == 1:
         return
     if name := plan.freq_weights:
-        counts, remedy = f"'{name}' is", f"give set_counts={name!r} in place of freq_weights={name!r}"
+        counts, remedy = (
+            Message("{} is", Name(name)),
+            Message("give {} in place of {}", Option("set_counts", name), Option("freq_weights", name)),
+        )
     else:
-        counts, remedy = "The counts are", "give a row to each member of a set, and name the counts in set_counts="
+        counts, remedy = (
+            Message("The counts are"),
+            Message("give a row to each member of a set, and name the counts in {}", Option("set_counts")),
+        )
     raise RiskFactorsError(
-        f"{counts} the same throughout each matched set, as in a table of pair types, and the odds ratio depends on "
-        f"what is counted. For the number of sets like this one, {remedy}. "
-        "For people within one stratum, add set_counts=False."
+        "{} the same throughout each matched set, as in a table of pair types, and the odds ratio depends on "
+        "what is counted. For the number of sets like this one, {}. For people within one stratum, add {}.",
+        counts,
+        remedy,
+        Option("set_counts", False),
     )

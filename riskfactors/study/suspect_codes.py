@@ -15,9 +15,9 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.data.missing_codes import Code
-from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Message, Name, Option, People
 
 _CODE = re.compile(r"-?(9+[6-9]|8{2,}|7{2,}|9+\.9+)|[7-9]|-[1-9]")
 _MOST_CODES = 4
@@ -90,25 +90,41 @@ class Suspicion:
     others: tuple[float, float]
     """The least and the greatest of the column's other values."""
 
-    def _seen(self) -> str:
-        who = "1 person" if self.people == 1 else f"{self.people:,} people"
-        low, high = self.others
-        return f"'{self.column}' is {listing(self.codes, last='or')} for {who}, and otherwise {low:g} to {high:g}."
+    def _seen(self) -> Message:
+        return Message(
+            "{} is {} for {} {}",
+            Name(self.column),
+            level_listing(self.column, self.codes, last="or"),
+            People(self.people),
+            "person" if self.people == 1 else "people",
+        )
 
-    def _remedies(self, declared: Sequence[Code] = ()) -> str:
+    def _remedies(self, declared: Sequence[Code] = ()) -> Message:
         codes = [*declared, *self.codes]
-        return (
-            f"If that means missing, give missing={{{self.column!r}: {codes[0] if len(codes) == 1 else codes!r}}}. "
-            f"If it is real, {'blank the other codes in the data, and ' if declared else ''}"
-            f"give missing={{{self.column!r}: []}}."
+        return Message(
+            "If that means missing, give {}. If it is real, {}give {}.",
+            Option("missing", {self.column: codes[0] if len(codes) == 1 else codes}),
+            "blank the other codes in the data, and " if declared else "",
+            Option("missing", {self.column: []}),
         )
 
     def note(self) -> Note:
-        return Note("code", f"{self._seen()} It is taken as a number. {self._remedies()}")
+        """A note reaches reports and saved models, so it leaves out the range, whose ends are two people's values."""
+        return Note(
+            "code",
+            "{}, which stands out from its other values. It is taken as a number. {}",
+            self._seen(),
+            self._remedies(),
+        )
 
     def refusal(self, declared: Sequence[Code] = ()) -> RiskFactorsError:
         """`declared` are the codes that the column has already."""
-        return RiskFactorsError(f"{self._seen()} That looks like a code, not a value. {self._remedies(declared)}")
+        return RiskFactorsError(
+            "{}, and otherwise {:g} to {:g}. That looks like a code, not a value. {}",
+            self._seen(),
+            *self.others,
+            self._remedies(declared),
+        )
 
 
 def may_hold_codes(values: Floats) -> bool:

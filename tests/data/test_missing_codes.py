@@ -80,7 +80,7 @@ def test_a_refit_adds_codes():
 def test_codes_are_saved_and_reported(tmp_path, capsys):
     fit = rf.fit("y ~ u", CODED, missing={"u": np.int64(999)})
     rf.report(fit, tmp_path / "report.md")
-    assert "missing={'u': [999]}" in (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert 'missing={"u": [999]}' in (tmp_path / 'report.md').read_text(encoding='utf-8')
     fit.save(model := tmp_path / "model.json")
     CODED.head(2).to_csv(rows := tmp_path / "new.csv", index=False)
     assert main(["predict", str(model), str(rows)]) == 0
@@ -106,7 +106,7 @@ def test_a_misspelt_column_is_refused():
 )
 def test_a_blatant_code_is_refused_wherever_it_is_a_number(formula, options, in_parts):
     data = partitioned(CODED) if in_parts else CODED
-    with pytest.raises(rf.RiskFactorsError, match=r"for 24 people.*missing=\{'u': 999\}.*missing=\{'u': \[\]\}"):
+    with pytest.raises(rf.RiskFactorsError, match=r'for 24 people.*missing=\{"u": 999\}.*missing=\{"u": \[\]\}'):
         rf.fit(formula, data, **options)
 
 
@@ -177,7 +177,7 @@ def test_new_rows_have_the_codes_too(tmp_path):
 
 def test_other_entries_take_the_codes():
     table = rf.screen("y ~ d", CODED, ["u", "v"])
-    assert "missing={'u': 999}" in table.reason[0] and not table.reason[1]
+    assert 'missing={"u": 999}' in table.reason[0] and not table.reason[1]
     table = rf.screen("y ~ d", CODED, "u", missing=999)
     close(np.log(table.odds_ratio), oracle("y ~ d + u", KNOWN).params["u"])
     assert rf.screen("case ~ 1", MATCHED, "estrogen", strata="set", missing=9).nobs[0] == len(MATCHED)

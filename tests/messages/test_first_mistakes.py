@@ -8,7 +8,6 @@ import pytest
 
 import riskfactors as rf
 from riskfactors.cli import main
-from riskfactors.cli.spelling import as_typed
 
 STUDY = "status,smoking,n\n2,yes,30\n2,no,10\n1,yes,20\n1,no,40\n"
 COHORT = pd.DataFrame({"deaths": [10, 40], "exposed": [0, 1], "years": [1000.0, 2000.0]})  # a rate ratio of 2
@@ -89,14 +88,6 @@ def test_python_remedies(call, remedy):
 def test_command_line_remedies(capsys, words, remedy):
     assert main(["fit", *words]) == 2
     assert remedy in capsys.readouterr().err
-
-
-def test_only_arguments_are_respelt():
-    assert (
-        as_typed('Use family="poisson" with robust=True, or l2=.') == 'Use --family "poisson" with --robust, or --l2.'
-    )
-    quoted = "No column 'my case=1' in\n    y ~ f(x, case=1)"
-    assert as_typed(quoted) == quoted
 
 
 def test_fit_shows_a_study_files_labels(capsys):

@@ -65,7 +65,7 @@ def test_an_infinite_odds_ratio_has_the_binomial_limit():
 
 @pytest.mark.parametrize("analyse", [rf.fit, rf.tabulate])
 def test_counts_that_may_be_of_sets_are_asked_about(analyse):
-    with pytest.raises(rf.RiskFactorsError, match=r"set_counts='n'.*set_counts=False"):
+    with pytest.raises(rf.RiskFactorsError, match=r'set_counts="n".*set_counts=False'):
         analyse("case ~ x", PAIR_TYPES, strata="pair", freq_weights="n")
     grouped = PAIR_TYPES.assign(ill=PAIR_TYPES.n * PAIR_TYPES.case, well=PAIR_TYPES.n * (1 - PAIR_TYPES.case))
     with pytest.raises(rf.RiskFactorsError, match="set_counts="):
@@ -94,7 +94,7 @@ def test_partitions_count_sets_too():
     assert_allclose(
         [fit.params["x"], fit.bse["x"], fit.design.sample.unit_count], [np.log(2), np.sqrt(1 / 40 + 1 / 20), 200]
     )
-    with pytest.raises(rf.RiskFactorsError, match="set_counts='n'"):
+    with pytest.raises(rf.RiskFactorsError, match='set_counts="n"'):
         rf.fit("case ~ x", pieces, strata="pair", freq_weights="n")
 
 
@@ -102,7 +102,7 @@ def test_commands_and_study_files_count_sets(tmp_path, capsys):
     PAIR_TYPES.to_csv(tmp_path / "pairs.csv", index=False)
     command = ["fit", str(tmp_path / "pairs.csv"), "case ~ x", "--strata", "pair", "--freq-weights", "n"]
     assert main(command) != 0
-    assert "--set-counts 'n'" in (message := capsys.readouterr().err) and "--no-set-counts" in message
+    assert "--set-counts n" in (message := capsys.readouterr().err) and "--no-set-counts" in message
     assert main([*command, "--no-set-counts", "--no-robust"]) == 0
     study = tmp_path / "study.toml"
     study.write_text('data = "pairs.csv"\nformula = "case ~ x"\nstrata = "pair"\nset_counts = "n"\n')

@@ -5,17 +5,21 @@ from collections.abc import Collection, Iterable, Mapping
 import pandas as pd
 
 from riskfactors.data.request import Request
+from riskfactors.messages.notes import Note
 
 
 def assemble(
     columns: Mapping[str, pd.Series],
     rows: int,
     names: Iterable[str],
-    notes: list[str],
+    notes: list[Note],
     request: Request,
     factors: Collection[str] = (),
 ) -> pd.DataFrame:
-    """`names` lists the file's columns, loaded or not. A Categorical that is not among `factors` is plain text."""
+    """`names` lists the file's columns, loaded or not. A Categorical that is not among `factors` is plain text.
+
+    The notes reach reports and saved models, so none may name the file.
+    """
     text = [name for name in columns if isinstance(columns[name].dtype, pd.CategoricalDtype) and name not in factors]
     if request.wanted is None:
         columns = {**columns, **{name: _as_text(columns[name]) for name in text}}

@@ -10,7 +10,8 @@ import pandas as pd
 
 from riskfactors.data.readers.date_bands import restored_bands
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name, listing
 
 # What R, pandas, SAS, Stata, SPSS, Excel and databases write for a missing value.
 MISSING = frozenset(
@@ -40,6 +41,10 @@ _GROUPING = dict.fromkeys(" '’\xa0\u202f")
 _TO_PLAIN = {
     ".": str.maketrans({**_GROUPING, "−": "-", ",": None}),
     ",": str.maketrans({**_GROUPING, "−": "-", ".": None, ",": "."}),
+}
+_THOUSANDS_MARKS = {
+    ",": "Commas were read as thousands marks in {}.",
+    ".": "Points were read as thousands marks in {}.",
 }
 _DECIMAL_COMMAS = "Commas were read as decimal marks in {}."
 # A leading zero, or more digits than a float keeps.
@@ -116,7 +121,7 @@ class Typist:
 
     separator: str
     marks: set[str]
-    assumed: dict[str, list[str]] = field(default_factory=dict)
+    assumed: dict[tuple[str, tuple[object, ...]], list[str]] = field(default_factory=dict)
 
     @property
     def decimal(self) -> str:
@@ -134,7 +139,7 @@ class Typist:
         distinct = [cell.strip() for cell in cells.categories.tolist()]
         if bands := restored_bands({cell for cell in distinct if not is_missing(cell)}):
             examples = listing([f"{date} as {band}" for date, band in sorted(bands.items())], most=3).replace("'", "")
-            self.assume(f"In {{}}, bands that a spreadsheet had turned into dates were read back: {examples}.", name)
+            self.assume("In {}, bands that a spreadsheet had turned into dates were read back: {}.", name, examples)
             distinct = [bands.get(cell, cell) for cell in distinct]
         present = [not is_missing(cell) and cell not in codes for cell in distinct]
         values = self._values(name, [cell for cell, kept in zip(distinct, present) if kept], codes)
@@ -149,13 +154,16 @@ class Typist:
             values = pd.array(values, dtype="boolean")
         return pd.Series(pd.api.extensions.take(values, places, allow_fill=True), copy=False)
 
-    def assume(self, sentence: str, name: str) -> None:
-        """Record an assumption about a column; `{}` in the sentence stands for the columns that share it."""
-        self.assumed.setdefault(sentence, []).append(name)
+    def assume(self, template: str, name: str, *details: object) -> None:
+        """Record an assumption about a column. The first `{}` takes the columns that share it; the rest, `details`."""
+        self.assumed.setdefault((template, details), []).append(name)
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """The assumptions, one sentence for each kind."""
-        return [sentence.format(listing(names)) for sentence, names in self.assumed.items()]
+        return [
+            Note("file", template, listing(map(Name, names)), *details)
+            for (template, details), names in self.assumed.items()
+        ]
 
     def _values(self, name: str, cells: Sequence[str], codes: Collection[str]) -> "np.ndarray | pd.Categorical | None":
         if not cells:
@@ -184,7 +192,7 @@ class Typist:
             self.assume(_DECIMAL_COMMAS, name)
         thousands = "," if mark == "." else "."
         if marked is not None and any(thousands in cell for cell in cells):
-            self.assume(f"{'Commas' if thousands == ',' else 'Points'} were read as thousands marks in {{}}.", name)
+            self.assume(_THOUSANDS_MARKS[thousands], name)
         plain = [cell.translate(_TO_PLAIN[mark]) for cell in cells]
         whole = all(len(cell) < 17 and cell.lstrip("+-").isdigit() for cell in plain)
         return np.array(list(map(int if whole else float, plain)))
@@ -199,8 +207,12 @@ class Typist:
             return min(self.marks)
         small, large = example.replace(",", "."), example.replace(",", "").replace(".", "")
         raise RiskFactorsError(
-            f"Column {name!r} reads two ways: {example!r} could be {small} (a decimal) or {large}. "
-            "Save it without thousands marks, or with a number of decimal places other than three."
+            "Column {} reads two ways: {!r} could be {} (a decimal) or {}. Save it without thousands marks, or "
+            "with a number of decimal places other than three.",
+            Name(name),
+            example,
+            small,
+            large,
         )
 
     def _dates(self, name: str, cells: Sequence[str]) -> np.ndarray | None:

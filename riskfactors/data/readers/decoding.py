@@ -1,12 +1,14 @@
 """A file's bytes as text."""
 
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Option
 
 # Latin-1 takes any bytes, so the library never goes on to replace letters or to ask whatever detector is installed.
 _NONE_OF_THEM = "latin-1"
 
 
-def decode(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, list[str]]:
+def decode(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, list[Note]]:
     """The text, and a note if its encoding was assumed."""
     notes = []
     if encoding is None:
@@ -16,18 +18,30 @@ def decode(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, l
         text = decoded.unicode_markup or ""
         if decoded.original_encoding == _NONE_OF_THEM:
             raise RiskFactorsError(
-                f"{source} is not in UTF-8, UTF-16 or Windows-1252. Save it in UTF-8. For a data file you may instead "
-                "give its encoding=, such as 'cp932' (Japanese), 'gbk' (Chinese) or 'cp1251' (Cyrillic)."
+                "{} is not in UTF-8, UTF-16 or Windows-1252. Save it in UTF-8. For a data file you may instead give "
+                "its {}, such as 'cp932' (Japanese), 'gbk' (Chinese) or 'cp1251' (Cyrillic).",
+                source,
+                Option("encoding"),
             )
         if decoded.original_encoding == "cp1252":
-            notes.append(f"{source} was read as cp1252 (Western) text. If letters look wrong, give encoding=.")
+            notes.append(
+                Note(
+                    "file",
+                    "The file was read as cp1252 (Western) text. If letters look wrong, give {}.",
+                    Option("encoding"),
+                )
+            )
     else:
         try:
             text = raw.decode(encoding).removeprefix("\ufeff")
         except UnicodeError:
-            raise RiskFactorsError(f"{source} is not {encoding} text. Give another encoding=, or none.") from None
+            raise RiskFactorsError(
+                "{} is not {} text. Give another {}, or none.", source, encoding, Option("encoding")
+            ) from None
         except (LookupError, TypeError, ValueError):
-            raise RiskFactorsError(f"encoding={encoding!r} is not known. Give a name such as 'cp1251'.") from None
+            raise RiskFactorsError(
+                "{} is not known. Give a name such as 'cp1251'.", Option("encoding", encoding)
+            ) from None
     if "\0" in text:
-        raise RiskFactorsError(f"{source} is not plain text. Save it in UTF-8, or give its encoding=.")
+        raise RiskFactorsError("{} is not plain text. Save it in UTF-8, or give its {}.", source, Option("encoding"))
     return text, notes

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import pandas as pd
 
+from riskfactors.data.conversion import from_arrow
 from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.readers.assembly import assemble
 from riskfactors.data.request import Request, require_distinct
 from riskfactors.data.values.declared_text import kept_as_text
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 
 def read_parquet(path: Path, request: Request) -> pd.DataFrame:
     """Load the wanted columns in their stored types, with the categories that pandas stored."""
-    from riskfactors.data.frames import as_frame  # which imports the readers
-
     source = f"'{path.name}'"
     for option, value in (("sheet", request.sheet), ("encoding", request.encoding), ("header", request.header)):
         if value is not None:
-            raise RiskFactorsError(f"{option}= does not apply to {source}, a Parquet file. Leave it out.")
+            raise RiskFactorsError("{} does not apply to {}, a Parquet file. Leave it out.", Option(option), source)
     try:
         import pyarrow as pa
         import pyarrow.parquet as pq
@@ -52,7 +52,7 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
         if name in ordered:  # Parquet gives back categories that are numbers as plain numbers
             column = pd.Series(pd.Categorical(table[name].to_pandas(), ordered=ordered[name]))
         else:
-            column = as_frame(table.select([name]))[name]
+            column = from_arrow(table[name])
             if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) == "string":
                 column = kept_as_text(column)
         columns[name] = without_codes(column, missing[name]) if missing[name] else column

@@ -19,7 +19,7 @@ from riskfactors.data.readers.reading import READERS, read_file
 from riskfactors.data.request import Request
 from riskfactors.data.values.declared_text import as_declared_text, is_declared_text
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Name, listing
 
 ROWS_A_PIECE = 1_000_000
 
@@ -116,7 +116,7 @@ def _joined(parts: list[pd.Series], name: str) -> pd.Series:
     if all(dtype == dtypes[0] for dtype in dtypes):
         return pd.concat(parts, ignore_index=True)
     if any(getattr(dtype, "ordered", False) for dtype in dtypes):
-        raise RiskFactorsError(f"The ordered levels of '{name}' differ between files. Give all the same ones.")
+        raise RiskFactorsError("The ordered levels of {} differ between files. Give all the same ones.", Name(name))
     column = pd.concat([part.astype(object) for part in parts], ignore_index=True)
     if any(map(is_declared_text, dtypes)):
         return as_declared_text(column)

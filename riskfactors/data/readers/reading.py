@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from riskfactors.data.missing_codes import Missing, by_column
+from riskfactors.data.missing_codes import by_column
 from riskfactors.data.names import by_matching_column
 from riskfactors.data.readers.packages.labelled import FORMATS, read_labelled
 from riskfactors.data.readers.parquet import read_parquet
@@ -24,30 +24,6 @@ READERS: dict[str, Callable[[Path, Request], pd.DataFrame]] = {
 READERS |= dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), read_workbook)
 READERS |= dict.fromkeys(FORMATS, read_labelled)
 READERS[".parquet"] = read_parquet
-
-
-def read(
-    path: str | os.PathLike[str],
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    missing: Missing | None = None,
-    header: int | None = None,
-) -> pd.DataFrame:
-    """Read a study's data file. Whatever had to be inferred about it is listed in `attrs["notes"]`.
-
-    `sheet` is a workbook's sheet, by name or by position from 1. `encoding` is for text that is not UTF-8, UTF-16 or
-    Windows-1252, and for a Stata, SPSS or SAS file that misstates its own. `missing` adds the study's own missing-value
-    codes, for all columns (`[999, "refused"]`) or by column (`{"age": 999}`). In a matched, clustered or weighted
-    study, give a code for all columns to `rf.fit`, which knows the columns to spare. `header` is the row that holds
-    the names, from 1, for a text file or a sheet in which it is not found unaided.
-    """
-    if not isinstance(path, str | os.PathLike):
-        raise RiskFactorsError(f"read() takes the path of a file, not {type(path).__name__}.")
-    from riskfactors.data.readers.pieces import is_many_files, read_folder  # which imports this module
-
-    name, request = os.fsdecode(path), Request(sheet, encoding, by_column(missing), header)
-    place = os.path.expanduser(name)
-    return read_folder(place, request) if is_many_files(place) else read_file(name, request)
 
 
 def namesakes(name: str) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from riskfactors.data.readers.cells import decimal_marks, is_missing
+from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import listing
 
 _QUALTRICS_ID = re.compile(r"""\{\s*["']ImportId["']\s*:""")
@@ -31,7 +32,7 @@ class Subheader:
     rows: int
     names: list[str]
     labels: list[str]
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,11 @@ class _Column:
         return len(self.first) <= _LONGEST_UNIT and bool(_UNIT.fullmatch(self.first)) and self.is_measured
 
 
-def find_subheader(names: Sequence[str], rows: Sequence[Sequence[str]], source: str) -> Subheader:
+def _skipped(holding: str) -> Note:
+    return Note("file", "The row under the column names was skipped, as it holds {}", holding)
+
+
+def find_subheader(names: Sequence[str], rows: Sequence[Sequence[str]]) -> Subheader:
     """Judge the first rows in use under `names`, given as trimmed text. Some dozens of rows are enough.
 
     A name is "" where the file has none. Whatever is skipped is told in `notes`.
@@ -70,23 +75,22 @@ def find_subheader(names: Sequence[str], rows: Sequence[Sequence[str]], source: 
         for name, first, *below in cells
     ]
     firsts = [column.first for column in columns]
-    note = f"The row under the column names of {source} was skipped, as it holds "
     if _is_import_ids(rows[0]):
-        return Subheader(1, nothing.names, nothing.labels, [note + "Qualtrics' import codes."])
+        return Subheader(1, nothing.names, nothing.labels, [_skipped("Qualtrics' import codes.")])
     if len(rows) > 1 and _is_import_ids(rows[1]):
-        note = f"The two rows under the column names of {source} were skipped, as Qualtrics' questions and codes."
+        note = Note("file", "The two rows under the column names were skipped, as Qualtrics' questions and codes.")
         return Subheader(2, nothing.names, firsts, [note])
     if _is_surveymonkey(columns):
-        return Subheader(1, _with_choices(columns), nothing.labels, [note + "SurveyMonkey's answer choices."])
+        return Subheader(1, _with_choices(columns), nothing.labels, [_skipped("SurveyMonkey's answer choices.")])
     if len(firsts) > 1 and set("".join(firsts)) == {_NO_UNIT}:
-        return Subheader(1, nothing.names, nothing.labels, [note + "only dashes."])
+        return Subheader(1, nothing.names, nothing.labels, [_skipped("only dashes.")])
     if any(column.starts_with_value and column.first != _NO_UNIT for column in columns):
         return nothing
     if units := [column.first for column in columns if column.starts_with_unit]:
         labels = [f"{each.name} ({each.first.strip('()[]')})" if each.starts_with_unit else "" for each in columns]
-        return Subheader(1, nothing.names, labels, [note + f"units ({listing(units, most=3)})."])
+        return Subheader(1, nothing.names, labels, [_skipped(f"units ({listing(units, most=3)}).")])
     if _is_questions(columns):
-        return Subheader(1, nothing.names, firsts, [note + f"labels ({listing(filter(None, firsts), most=3)})."])
+        return Subheader(1, nothing.names, firsts, [_skipped(f"labels ({listing(filter(None, firsts), most=3)}).")])
     return nothing
 
 

@@ -15,8 +15,9 @@ from riskfactors.data.values.declared_text import is_declared_text
 from riskfactors.data.values.label_meanings import says_unexposed, says_unknown
 from riskfactors.data.values.levels import Label, Levels, plain, spelling_key
 from riskfactors.data.values.ordering import in_natural_order, in_own_order, unknown_last
-from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.errors import RiskFactorsError, level_listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Name, Option
 
 Column = NDArray[Any] | Levels
 """float64 with NaN where missing, datetime64 with NaT, or levels."""
@@ -90,13 +91,14 @@ def _read_other(series: pd.Series, name: str, merged: list[str] | None) -> Colum
         return pd.DatetimeIndex(series).tz_localize(None).to_numpy()
     if kind in "mc":
         raise RiskFactorsError(
-            f"'{name}' holds {'durations' if kind == 'm' else 'complex numbers'}. "
-            "Turn it into plain numbers first, such as column.dt.days / 365.25 for years."
+            "{} holds {}. Turn it into plain numbers first, such as column.dt.days / 365.25 for years.",
+            Name(name),
+            "durations" if kind == "m" else "complex numbers",
         )
     try:
         codes, uniques = pd.factorize(series)
     except (TypeError, NotImplementedError):
-        raise RiskFactorsError(f"'{name}' holds lists or other objects. Give it one value a row.") from None
+        raise RiskFactorsError("{} holds lists or other objects. Give it one value a row.", Name(name)) from None
     found = uniques.tolist()
     if found and all(isinstance(value, datetime.date) for value in found):
         return pd.DatetimeIndex(pd.to_datetime(series, utc=True)).tz_localize(None).to_numpy()
@@ -143,7 +145,15 @@ def _merge_spellings(codes: Integers, values: list[Any], name: str, merged: list
         targets[members] = len(kept)
         kept.append(spellings[0])
         if len(spellings) > 1 and merged is not None:
-            merged.append(f"In '{name}', {listing(spellings)} were taken as one level, '{spellings[0]}'.")
+            merged.append(
+                Note(
+                    "spelling",
+                    "In {}, {} were taken as one level, {}.",
+                    Name(name),
+                    level_listing(name, spellings),
+                    Level(name, spellings[0]),
+                )
+            )
     return column.relabel(targets, kept)
 
 
@@ -168,7 +178,7 @@ def read_groups(series: pd.Series, name: str) -> Integers:
     try:
         codes, uniques = pd.factorize(series)
     except (TypeError, NotImplementedError):
-        raise RiskFactorsError(f"'{name}' holds lists or other objects. Give it one identifier a row.") from None
+        raise RiskFactorsError("{} holds lists or other objects. Give it one identifier a row.", Name(name)) from None
     if uniques.dtype.kind in "fiubM":
         return codes
     tidy = pd.factorize(np.array([str(plain(value)) or None for value in uniques.tolist()], dtype=object))[0]
@@ -189,9 +199,13 @@ def refuse_numbers_as_text(column: Levels, name: str) -> None:
     """Refuse a file's strings that are all numbers, where amounts may have been meant."""
     if column.declared_text and all(map(is_number, column.labels)):
         raise RiskFactorsError(
-            f"'{name}' is stored as text, but its values are all numbers. If they are codes, write C({name}). "
-            "If they are amounts, make the variable numeric in the file, or after data = rf.read(...) with "
-            f"data[{name!r}] = data[{name!r}].astype(float)."
+            "{} is stored as text, but its values are all numbers. If they are codes, write C({}). If they are "
+            "amounts, make the variable numeric in the file, or after data = rf.read(...) with data[{}] = "
+            "data[{}].astype(float).",
+            Name(name),
+            name,
+            repr(name),
+            repr(name),
         )
 
 
@@ -210,6 +224,10 @@ def refuse_stray_words(column: Levels, name: str) -> None:
     outnumbered = numeric > len(others) or (numeric > 1 and all(map(says_unknown, others)))
     if others and (measured or (words and outnumbered and not column.ordered)):
         raise RiskFactorsError(
-            f"'{name}' holds numbers, but also {listing(others, most=5)}. Correct those values or make them missing "
-            f"(rf.read takes missing=[{others[0]!r}]); or write C({name}) if every value is a category."
+            "{} holds numbers, but also {}. Correct those values or make them missing ({}); or write C({}) if "
+            "every value is a category.",
+            Name(name),
+            level_listing(name, others, most=5),
+            Option("missing", [others[0]]),
+            name,
         )

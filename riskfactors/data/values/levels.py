@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from riskfactors.arrays import Floats, Integers, Mask
-from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import listing
+from riskfactors.messages.errors import RiskFactorsError, level_suggestion
+from riskfactors.messages.parts import Name, listing
 
 Label = str | int | float | bool
 
@@ -115,7 +115,9 @@ def position(value: Any, labels: Sequence[Label], name: str) -> int:
     """Where a value that the user named stands among a column's labels."""
     (found,) = positions([value], labels)
     if found < 0:
-        raise RiskFactorsError(f"'{name}' has no level {listing([value])} in these rows. {suggestion(value, labels)}")
+        raise RiskFactorsError(
+            "{} has no level {} in these rows. {}", Name(name), listing([value]), level_suggestion(name, value, labels)
+        )
     return found
 
 

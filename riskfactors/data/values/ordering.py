@@ -18,8 +18,8 @@ from riskfactors.data.values.label_meanings import (
     words_of,
 )
 from riskfactors.data.values.levels import Label, Levels, positions
-from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.errors import RiskFactorsError, level_listing
+from riskfactors.messages.parts import Name
 
 _IDENTIFIERS = 50_000
 """Text with more values than this will be refused as a factor, so its order is not worth reading it for."""
@@ -47,15 +47,19 @@ _MISSING_CODE = re.compile(r"[7-9]|9+\d|([5-8])\1+")
 def in_given_order(column: Levels, order: Sequence[Any], name: str) -> Levels:
     """Put levels in the order that the user gave, with any unknown last. It must name every level that has rows."""
     if isinstance(order, str) or not hasattr(order, "__len__"):
-        raise RiskFactorsError(f"The levels of '{name}' must be a list, such as {list(column.labels[:3])}.")
+        raise RiskFactorsError("The levels of {} must be a list, such as {}.", Name(name), list(column.labels[:3]))
     order = list(order)
     found = [at for at in positions(order, column.labels) if at >= 0]
     if len(set(found)) < len(found):
-        raise RiskFactorsError(f"The levels given for '{name}' repeat a value: {listing(order)}. Name each once.")
+        raise RiskFactorsError(
+            "The levels given for {} repeat a value: {}. Name each once.", Name(name), level_listing(name, order)
+        )
     if left_out := [column.labels[i] for i in np.setdiff1d(np.flatnonzero(column.present()), found)]:
         raise RiskFactorsError(
-            f"'{name}' also holds {listing(left_out)}, which the levels given for it leave out. "
-            "List every level, or set those values to missing."
+            "{} also holds {}, which the levels given for it leave out. List every level, or set those values to "
+            "missing.",
+            Name(name),
+            level_listing(name, left_out),
         )
     return replace(unknown_last(column.keep(found)), ordered=True)
 

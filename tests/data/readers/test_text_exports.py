@@ -62,7 +62,7 @@ def test_a_row_of_dashes(saved):
 
 @pytest.mark.parametrize("first", [["p1", "refused", "unknown"], ["p1", "", ""], ["p1", "<5", ">90"], ["1", "m", "d"]])
 def test_an_odd_first_person_stays(first):
-    assert find_subheader(["id", "age", "kg"], [first, ["p2", "50", "70"], ["p3", "60", "80"]], "it").rows == 0
+    assert find_subheader(["id", "age", "kg"], [first, ["p2", "50", "70"], ["p3", "60", "80"]]).rows == 0
 
 
 def test_header_names_a_line(saved):
@@ -92,7 +92,7 @@ def test_a_repeated_name_is_refused_only_when_used(saved, capsys):
 @settings(derandomize=True)
 @given(st.lists(st.sampled_from(["a", "b", "a (1)", "a (2)", "a (1) (1)"]), max_size=8))
 def test_numbered_names_are_distinct(names):
-    found = distinct_names(names, "it")[0]
+    found = distinct_names(names)[0]
     assert len(set(found)) == len(names)
     assert all((old == new) == (names.count(old) == 1) for old, new in zip(names, found))
 

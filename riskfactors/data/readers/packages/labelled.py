@@ -16,8 +16,9 @@ from riskfactors.data.readers.packages.display_formats import Duration, Timing
 from riskfactors.data.readers.packages.package_files import FORMATS, load
 from riskfactors.data.request import Request
 from riskfactors.data.values.declared_text import as_declared_text, has_digits_as_text
-from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.errors import RiskFactorsError, level_listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option, listing
 
 __all__ = ["FORMATS", "read_labelled"]
 
@@ -94,9 +95,11 @@ def _timed(column: pd.Series, name: str, timing: Timing, typist: Typist) -> pd.S
     dates = timing.dates(numbers)
     if len(stray := numbers[np.isnat(dates) & ~np.isnan(numbers)]):
         typist.assume(
-            f"Dates in {{}} were kept as the file's numbers, since {stray[0]:.15g} is no date in the years 1 to 9999. "
-            "Correct it, or give it in missing= when the file is read.",
+            "Dates in {} were kept as the file's numbers, since {:.15g} is no date in the years 1 to 9999. "
+            "Correct it, or give it in {} when the file is read.",
             name,
+            stray[0],
+            Option("missing"),
         )
         return column
     return pd.Series(dates)
@@ -116,29 +119,43 @@ def _unlabelled(column: pd.Series, name: str, typist: Typist) -> pd.Series:
 
 
 def _labelled(
-    column: pd.Series, name: str, labels: Mapping[Any, str], notes: list[str]
+    column: pd.Series, name: str, labels: Mapping[Any, str], notes: list[Note]
 ) -> tuple[pd.Series, dict[str, Any]]:
     """A factor in code order with each level's code, or a measurement as it was with none."""
     places, distinct = pd.factorize(column, sort=True)
     values = [int(value) if isinstance(value, float) and value.is_integer() else value for value in distinct.tolist()]
     bare = [value for value in values if value not in labels]
     if column.dtype.kind in "if" and not _are_codes(values, bare):
-        if shown := [f"{value} ({labels[value]!r})" for value in values if value in labels]:
+        if shown := [Message("{} ({!r})", value, labels[value]) for value in values if value in labels]:
             notes.append(
-                f"'{name}' was kept as numbers, though it has a label on {', '.join(shown[:8])}"
-                f"{' and more' * (len(shown) > 8)}. Give missing= any code that stands for no answer, "
-                "or use C() if every value is a category."
+                Note(
+                    "file",
+                    "{} was kept as numbers, though it has a label on {}. Give {} any code that stands for no answer, "
+                    "or use C() if every value is a category.",
+                    Name(name),
+                    listing(shown),
+                    Option("missing"),
+                )
             )
         return column, {}
     levels = [labels.get(value, str(value)) for value in values]
     counts = Counter(level.casefold() for level in levels)
     if shared := [level for level in levels if counts[level.casefold()] > 1]:
         levels = [f"{level} ({code})" if counts[level.casefold()] > 1 else level for level, code in zip(levels, values)]
-        notes.append(f"In '{name}', codes that share a label were kept apart: {listing(dict.fromkeys(shared))}.")
+        notes.append(
+            Note(
+                "file",
+                "In {}, codes that share a label were kept apart: {}.",
+                Name(name),
+                level_listing(name, dict.fromkeys(shared)),
+            )
+        )
     if len(set(levels)) < len(levels):
-        raise RiskFactorsError(f"The value labels of '{name}' cannot be told apart. Give each code its own label.")
+        raise RiskFactorsError("The value labels of {} cannot be told apart. Give each code its own label.", Name(name))
     if bare:
-        notes.append(f"In '{name}', a code with no label was kept as a level: {listing(bare)}.")
+        notes.append(
+            Note("file", "In {}, a code with no label was kept as a level: {}.", Name(name), level_listing(name, bare))
+        )
     return pd.Series(pd.Categorical.from_codes(places, levels)), dict(zip(levels, values))
 
 

@@ -13,7 +13,8 @@ import pandas as pd
 from riskfactors.data.readers.packages import display_formats
 from riskfactors.data.request import Request, require_distinct
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Option, listing
 
 FORMATS = {
     ".dta": ("Stata", "read_dta", display_formats.STATA),
@@ -48,7 +49,7 @@ class Contents:
     rows: int
     variables: dict[str, Variable]
     """Those that were wanted."""
-    notes: list[str]
+    notes: list[Note]
 
 
 def load(path: Path, request: Request) -> Contents:
@@ -57,17 +58,19 @@ def load(path: Path, request: Request) -> Contents:
     source, suffix = f"'{path.name}'", "." + path.name.lower().rpartition(".")[2]
     kind = FORMATS[suffix][0]
     if request.sheet is not None:
-        raise RiskFactorsError(f"{source} is in {kind} format, which has no sheets. Leave out sheet=.")
+        raise RiskFactorsError("{} is in {} format, which has no sheets. Leave out {}.", source, kind, Option("sheet"))
     if request.header is not None:
-        raise RiskFactorsError(f"{source} is in {kind} format, which names its own columns. Leave out header=.")
+        raise RiskFactorsError(
+            "{} is in {} format, which names its own columns. Leave out {}.", source, kind, Option("header")
+        )
     if request.encoding is not None and suffix == ".por":
-        raise RiskFactorsError(f"encoding={request.encoding!r} does not apply to {source}. Leave it out.")
+        raise RiskFactorsError("{} does not apply to {}. Leave it out.", Option("encoding", request.encoding), source)
     if suffix == ".xpt":
         _require_one_whole_dataset(path)
     try:
         return _contents(path, suffix, request)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError, MemoryError) as error:
-        raise RiskFactorsError(f"{source} cannot be read as {kind} data: {_cause(error)}") from None
+        raise RiskFactorsError("{} cannot be read as {} data: {}", source, kind, _cause(error)) from None
 
 
 def _cause(error: Exception) -> str:
@@ -75,7 +78,11 @@ def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError) or "allocate memory" in str(error):
         return "there is not enough memory for the size that it states. Save fewer variables, or use a larger machine."
     if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
-        return f"its letters are not in the encoding expected ({error}). Give the right encoding=, such as 'cp1252'."
+        return Message(
+            "its letters are not in the encoding expected ({}). Give the right {}, such as 'cp1252'.",
+            error,
+            Option("encoding"),
+        )
     return f"it is truncated, has a password or is in another format ({error}). Save or copy it again."
 
 
@@ -100,7 +107,9 @@ def _decoder(encoding: str | None) -> Callable[[Any], Any]:
     try:
         "a".encode(encoding)
     except (LookupError, TypeError, ValueError):
-        raise RiskFactorsError(f"encoding={encoding!r} is not known. Give one such as 'cp1252' or 'utf-8'.") from None
+        raise RiskFactorsError(
+            "{} is not known. Give one such as 'cp1252' or 'utf-8'.", Option("encoding", encoding)
+        ) from None
     return lambda value: value.encode(_BYTE_FOR_BYTE).decode(encoding) if isinstance(value, str) else value
 
 
@@ -148,7 +157,7 @@ def _decoded(labels: Labels, decode: Callable[[Any], Any]) -> Labels:
     return {decode(code): decode(label) for code, label in labels.items()}
 
 
-def _catalogue(path: Path, needed: set[str], encoding: str | None) -> tuple[dict[str, Labels], list[str]]:
+def _catalogue(path: Path, needed: set[str], encoding: str | None) -> tuple[dict[str, Labels], list[Note]]:
     """The needed formats, from the dataset's own catalogue or else from the folder's, and notes."""
     import pyreadstat
 
@@ -157,14 +166,15 @@ def _catalogue(path: Path, needed: set[str], encoding: str | None) -> tuple[dict
     for file in dict.fromkeys([path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]):
         if not (lacking := needed - found.keys()) or not file.is_file():
             continue
+        whose = "The folder's 'formats.sas7bcat'" if file.stem != path.stem else "The dataset's own .sas7bcat catalogue"
         try:
             stored = pyreadstat.read_sas7bcat(str(file), encoding=encoding and _BYTE_FOR_BYTE)[1].value_labels
             named = {_format_name(name): labels for name, labels in stored.items()}
             given = {name: _decoded(named[name], decode) for name in lacking & named.keys()}
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OSError) as error:
-            notes.append(f"'{file.name}' cannot be read ({error}), so no value labels were taken from it.")
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OSError):
+            notes.append(Note("file", "{} cannot be read, so no value labels were taken from it.", whose))
             continue
         if given:
             found |= given
-            notes.append(f"Value labels were taken from '{file.name}'.")
+            notes.append(Note("file", "{} gave the value labels.", whose))
     return found, notes

@@ -25,6 +25,8 @@ from riskfactors.data.readers.decoding import decode
 from riskfactors.data.readers.text.layout import Layout, find_layout, records
 from riskfactors.data.request import Request, distinct_names
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name, Option
 
 _SAMPLE_CELLS = 20_000
 _BLOCK = 1 << 18
@@ -39,13 +41,13 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
     """Read a table separated by commas, semicolons, tabs or bars."""
     source = f"'{path.name}'"
     if request.sheet is not None:
-        raise RiskFactorsError(f"{source} is a text file, which has no sheets. Leave out sheet=.")
+        raise RiskFactorsError("{} is a text file, which has no sheets. Leave out {}.", source, Option("sheet"))
     data, assumed_encoding = _as_utf8(path, request.encoding, source)
     layout = find_layout(data, source, request.header)
     del data
     if not layout.body:
         raise RiskFactorsError(f"{source} has column names but no rows. Save it again with its data.")
-    names, repeats = distinct_names([name or f"column_{at + 1}" for at, name in enumerate(layout.names)], source)
+    names, repeats = distinct_names([name or f"column_{at + 1}" for at, name in enumerate(layout.names)])
     _refuse_totals(layout, source)
     codes = request.missing_codes(names)
     chosen = [at for at, name in enumerate(names) if request.wanted is None or request.wanted(name)]
@@ -89,8 +91,13 @@ def _refuse_merging_letters(name: str, cells: pd.Categorical, source: str) -> No
         mostly_accents = not cell.isascii() and len(cell) >= 2 * sum(map(str.isascii, cell))
         if mostly_accents and (other := spellings.setdefault(cell.casefold(), cell)) != cell:
             raise RiskFactorsError(
-                f"Read as Western text, {name!r} in {source} holds {other!r} and {cell!r}, which would be one level. "
-                "Give the file's encoding=, such as 'cp932', 'gbk', 'cp1251' or 'cp1252'."
+                "Read as Western text, {} in {} holds {!r} and {!r}, which would be one level. Give the file's {}, "
+                "such as 'cp932', 'gbk', 'cp1251' or 'cp1252'.",
+                Name(name),
+                source,
+                other,
+                cell,
+                Option("encoding"),
             )
 
 
@@ -115,7 +122,7 @@ def _refuse_totals(layout: Layout, source: str) -> None:
         end = start
 
 
-def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list[str]]:
+def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list[Note]]:
     """The file in UTF-8 with line feeds, and a note if its encoding was assumed."""
     raw = _unpacked(path, source) if path.suffix.lower() == ".gz" else path.read_bytes()
     text, notes = decode(raw, source, encoding)
@@ -123,7 +130,9 @@ def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list
     try:
         data = text.encode()
     except UnicodeError:
-        raise RiskFactorsError(f"{source} is not {encoding} text. Give another encoding=, or none.") from None
+        raise RiskFactorsError(
+            "{} is not {} text. Give another {}, or none.", source, encoding, Option("encoding")
+        ) from None
     return (data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data), notes
 
 

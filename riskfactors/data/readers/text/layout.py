@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING
 from riskfactors.data.readers.cells import decimal_marks, is_missing
 from riskfactors.data.readers.subheaders import find_subheader, is_surveymonkey_header
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Option
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 # On a tie the earlier wins: commas turn up inside the cells of other files far more than the reverse.
 SEPARATORS = "\t;|,"
 TOP_ROWS = 60
-_OTHER_HEADER = "If the names are on another line, give its number as header=."
+_OTHER_HEADER = Message("If the names are on another line, give its number as {}.", Option("header"))
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Layout:
     names: list[str]
     labels: list[str]
     body: bytes
-    notes: list[str]
+    notes: list[Note]
     line_a_row: bool
     """No cell holds a line end, so the body may be cut at any."""
 
@@ -76,8 +78,9 @@ def find_layout(data: bytes, source: str, header_line: int | None = None) -> Lay
     top = tops[separator]
     if header_line and (not top or top[0].line != header_line):
         raise RiskFactorsError(
-            f"header={header_line} names a line of {source} that is empty or past its end. "
-            "Count every line from 1, the empty ones too."
+            "{} names a line of {} that is empty or past its end. Count every line from 1, the empty ones too.",
+            Option("header", header_line),
+            source,
         )
     if not top:
         raise RiskFactorsError(f"{source} is empty. It needs a line of column names and then a line for each row.")
@@ -92,12 +95,12 @@ def find_layout(data: bytes, source: str, header_line: int | None = None) -> Lay
     names = [" ".join(cell.split("\n")) for cell in header.cells]
     if not header_line and all(decimal_marks([name]) for name in names if name):
         raise RiskFactorsError(
-            f"Line {header.line} of {source} holds numbers. Put a line of column names above it. {_OTHER_HEADER}"
+            "Line {} of {} holds numbers. Put a line of column names above it. {}", header.line, source, _OTHER_HEADER
         )
     notes = []
     if place:
-        taken = f"The column names were taken from line {header.line} of {source}; the lines above were skipped."
-        notes.append(f"{taken} {_OTHER_HEADER}")
+        taken = "The column names were taken from line {}; the lines above were skipped. {}"
+        notes.append(Note("file", taken, header.line, _OTHER_HEADER))
     named = len(names)
     if _has_row_names(data, header, below):
         names.insert(0, "")
@@ -107,7 +110,7 @@ def find_layout(data: bytes, source: str, header_line: int | None = None) -> Lay
     elif below and all(not any(names[len(row.cells) :]) for row in below):
         named = max(len(below[0].cells), *(at + 1 for at, name in enumerate(names) if name))
         names = names[:named]
-    subheader = find_subheader(names, [row.cells for row in below], source)
+    subheader = find_subheader(names, [row.cells for row in below])
     above = top[place + subheader.rows].last_line
     body = data[sum(map(len, islice(io.BytesIO(data), above))) :]
     regular = named == len(names) and _is_regular(body, separator, len(names))

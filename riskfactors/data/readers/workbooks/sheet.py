@@ -15,11 +15,12 @@ from riskfactors.data.readers.workbooks.sheet_foot import drop_foot
 from riskfactors.data.readers.workbooks.sheet_loading import Merged, Rows, Sheet
 from riskfactors.data.request import distinct_names
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option, listing
 
 # A title may have a second cell beside it, such as a date.
 _TITLE_CELLS = 2
-_OTHER_ROW = "If the names are on another row, give its number in header=."
+_OTHER_ROW = Message("If the names are on another row, give its number in {}.", Option("header"))
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Table:
     unnamed: list[str]
     uncalculated: list[str]
     """The columns with a formula that has no result."""
-    notes: list[str]
+    notes: list[Note]
 
 
 def find_table(sheet: Sheet, header: int | None, source: str) -> Table:
@@ -39,19 +40,19 @@ def find_table(sheet: Sheet, header: int | None, source: str) -> Table:
         raise RiskFactorsError(f"{source} is empty. It needs a row of column names and then the rows of data.")
     names, line, notes = _given_header(sheet, header, source) if header else _header(sheet.rows, sheet.merged, source)
     rows = {number: cells for number, cells in sheet.rows.items() if number > line}
-    under = find_subheader(names, [row.cells for row in _top(rows)], source)
+    under = find_subheader(names, [row.cells for row in _top(rows)])
     rows = dict(islice(rows.items(), under.rows, None))
     names, notes = under.names, notes + under.notes
     if skipped := drop_foot(rows, names, source):
-        notes.append(f"Row(s) {listing(skipped)} of {source} were skipped, as totals or notes under the table.")
+        notes.append(Note("file", "Row(s) {} were skipped, as totals or notes under the table.", listing(skipped)))
     if not rows and sheet.uncalculated:
         raise RiskFactorsError(never_calculated(source))
     if not rows:
-        raise RiskFactorsError(f"{source} has column names but no rows. Save it again with its data. {_OTHER_ROW}")
-    titles, repeats = distinct_names([name or f"column_{sheet.left + at}" for at, name in enumerate(names, 1)], source)
+        raise RiskFactorsError("{} has column names but no rows. Save it again with its data. {}", source, _OTHER_ROW)
+    titles, repeats = distinct_names([name or f"column_{sheet.left + at}" for at, name in enumerate(names, 1)])
     if filled := _fill_merged(rows, sheet.merged):
-        shown = listing([titles[at] for at in filled])
-        notes.append(f"In {shown}, a cell merged over several rows gave its value to each of them.")
+        shown = listing([Name(titles[at]) for at in filled])
+        notes.append(Note("file", "In {}, a cell merged over several rows gave its value to each of them.", shown))
     kept = {at: cells for at, cells in enumerate(zip(*rows.values())) if names[at] or any(map(as_typed, cells))}
     return Table(
         columns={titles[at]: cells for at, cells in kept.items()},
@@ -82,12 +83,16 @@ def _top(rows: Rows) -> list[Row]:
     ]
 
 
-def _given_header(sheet: Sheet, line: int, source: str) -> tuple[list[str], int, list[str]]:
+def _given_header(sheet: Sheet, line: int, source: str) -> tuple[list[str], int, list[Note]]:
     """The names on that row. A cell merged over it and a row beside it declares a header of both."""
     if line not in sheet.rows:
         raise RiskFactorsError(
-            f"header={line} names an empty row of {source}. Give the number that the sheet shows beside the column "
-            f"names; its rows in use run from {min(sheet.rows):,} to {max(sheet.rows):,}."
+            "{} names an empty row of {}. Give the number that the sheet shows beside the column names; its rows "
+            "in use run from {:,} to {:,}.",
+            Option("header", line),
+            source,
+            min(sheet.rows),
+            max(sheet.rows),
         )
     for top, bottom, _, _ in sheet.merged:
         if bottom == top + 1 and line in (top, bottom) and top in sheet.rows and bottom in sheet.rows:
@@ -96,21 +101,25 @@ def _given_header(sheet: Sheet, line: int, source: str) -> tuple[list[str], int,
     return _top({line: sheet.rows[line]})[0].cells, line, []
 
 
-def _header(rows: Rows, merged: Merged, source: str) -> tuple[list[str], int, list[str]]:
+def _header(rows: Rows, merged: Merged, source: str) -> tuple[list[str], int, list[Note]]:
     """The column names, the number of the last row that holds them, and a note unless that is the first."""
     top = _top(rows)
     place = header_place(_outline(top, merged))
     for at in (place, place - 1):
         if 0 <= at < len(top) - 2 and _is_one_header(top[at], top[at + 1], top[at + 2 :], merged):
             upper, lower = top[at : at + 2]
-            note = f"The column names were taken from rows {upper.line} and {lower.line} of {source}. {_OTHER_ROW}"
+            note = Note(
+                "file", "The column names were taken from rows {} and {}. {}", upper.line, lower.line, _OTHER_ROW
+            )
             return _joined(upper, lower, merged), lower.line, [note]
     header = top[place]
     if all(decimal_marks([name]) for name in header.cells if name):
         raise RiskFactorsError(
-            f"Row {header.line} of {source} holds numbers. Put a row of column names above it. {_OTHER_ROW}"
+            "Row {} of {} holds numbers. Put a row of column names above it. {}", header.line, source, _OTHER_ROW
         )
-    note = f"The column names were taken from row {header.line} of {source}; the rows above were skipped. {_OTHER_ROW}"
+    note = Note(
+        "file", "The column names were taken from row {}; the rows above were skipped. {}", header.line, _OTHER_ROW
+    )
     return header.cells, header.line, [note] if place else []
 
 

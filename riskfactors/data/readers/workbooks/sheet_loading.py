@@ -10,7 +10,8 @@ from xml.etree.ElementTree import ParseError
 
 from riskfactors.data.readers.workbooks.archive import SheetParts, is_archive, repacked
 from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import listing
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Option, listing
 
 Rows = dict[int, list[Any]]
 """The rows in use, by their number on the sheet. An empty or an error cell is empty text."""
@@ -33,7 +34,7 @@ class Sheet:
     merged: Merged
     uncalculated: dict[int, list[range]]
     """By place within a row, the rows whose formulas have no result."""
-    notes: list[str]
+    notes: list[Note]
 
 
 def load_sheet(path: Path, asked: str | int | None, unpacked: int) -> Sheet:
@@ -98,7 +99,7 @@ class _Workbook:
         uncalculated = {column - 1 - left: rows for column, rows in formulas.items()}
         return Sheet(self._rows_in_use(cells), left, merged, uncalculated, notes)
 
-    def _choose(self, asked: str | int | None) -> tuple[Any, list[Any], list[str]]:
+    def _choose(self, asked: str | int | None) -> tuple[Any, list[Any], list[Note]]:
         """The sheet, its merged ranges, and a note unless it was named or is the only one."""
         from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
@@ -125,17 +126,19 @@ class _Workbook:
         found = tables or lists  # a single column beside a wider table is a page of notes
         if len(found) > 1:
             raise RiskFactorsError(
-                f"More than one sheet of {source} has data. "
-                f"Say which to read with sheet=: {listing(visible, most=20, last='or')}."
+                "More than one sheet of {} has data. Say which to read with {}: {}.",
+                source,
+                Option("sheet"),
+                listing(visible, most=20, last="or"),
             )
         if not found:
             where = source if asked is None else f"Sheet {asked!r} of {source}"
             raise RiskFactorsError(
-                f"{where} is empty. Its sheets are {listing(names)}; name one that has data in sheet=."
+                "{} is empty. Its sheets are {}; name one that has data in {}.", where, listing(names), Option("sheet")
             )
         sheet, merged = found[0]
         plain = sheet.name == asked or (asked is None and filled == 1 and len(visible) == len(names))
-        return sheet, merged, [] if plain else [f"Sheet {sheet.name!r} of {source} was read."]
+        return sheet, merged, [] if plain else [Note("file", "Sheet {!r} was read.", sheet.name)]
 
     def _load(self, name: str) -> tuple[Any, list[Any]]:
         from python_calamine import MergedCellsNotSupported

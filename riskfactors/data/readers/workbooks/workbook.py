@@ -19,7 +19,7 @@ from riskfactors.data.readers.workbooks.sheet_loading import FEWER_CELLS, Sheet,
 from riskfactors.data.request import Request
 from riskfactors.data.values.declared_text import as_declared_text, is_declared_text
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import listing
+from riskfactors.messages.parts import Option, listing
 
 _SAMPLE_ROWS = 200
 _MOST_BANDS = 20
@@ -32,7 +32,9 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
     """Read the sheet that was asked for, or the only one that has data."""
     source = f"'{path.name}'"
     if request.encoding is not None:
-        raise RiskFactorsError(f"{source} is a workbook, which records its own encoding. Leave out encoding=.")
+        raise RiskFactorsError(
+            "{} is a workbook, which records its own encoding. Leave out {}.", source, Option("encoding")
+        )
     with path.open("rb") as file:
         if not file.read(2).startswith((b"PK", b"\xd0\xcf")):
             raise RiskFactorsError(
@@ -63,7 +65,7 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
 def _frame(sheet: Sheet, request: Request, source: str) -> pd.DataFrame:
     table = find_table(sheet, request.header, source)
     wanted = list(filter(request.wanted, table.columns))
-    unusable = {name: never_calculated(f"{name!r} of {source}") for name in table.uncalculated if name in wanted}
+    unusable = {name: never_calculated(repr(name)) for name in table.uncalculated if name in wanted}
     if unusable and request.wanted is not None:
         raise RiskFactorsError(never_calculated(f"{listing(unusable)} of {source}"))
     codes = request.missing_codes(table.columns)
@@ -98,8 +100,8 @@ def _column(name: str, cells: Sequence[Any], codes: Collection[str], typist: Typ
     others = [as_typed(cell) for cell, number in zip(cells, stored) if not number]
     trial = Typist(typist.separator, typist.marks)
     if stored.any() and (typed := trial.column(name, pd.Categorical(others or [""]), codes)).dtype.kind in "if":
-        for sentence in trial.assumed:
-            typist.assume(sentence, name)
+        for template, details in trial.assumed:
+            typist.assume(template, name, *details)
         numbers = np.empty(len(cells))
         numbers[stored], numbers[~stored] = [cell for cell in cells if is_number(cell)], typed.to_numpy()
         if typed.notna().any():
