@@ -61,15 +61,12 @@ def report(arguments: Namespace) -> None:
 
 
 def screen(arguments: Namespace) -> None:
-    from riskfactors.analysis.screening.screen import screen_data
-    from riskfactors.data.request import Request
+    from riskfactors.analysis.screening.findings import tidy_screen
+    from riskfactors.analysis.screening.screen import run_screen
     from riskfactors.document.csv_files import to_csv, to_records
     from riskfactors.document.text import to_console, to_text
     from riskfactors.formula.expressions import Scope
-    from riskfactors.formula.terms import parse
-    from riskfactors.model.options import Options
     from riskfactors.present.layouts.screens import screen_blocks
-    from riskfactors.study.declared_codes import with_codes
 
     _refuse_overwriting(arguments.data, {}, {"--output": arguments.output})
     chosen = options.chosen(arguments, SCREEN)
@@ -81,10 +78,9 @@ def screen(arguments: Namespace) -> None:
         raise rf.RiskFactorsError(
             f"A screen is not written as {suffix}. Name a .csv, .json or .txt file, or give --format."
         )
-    design = Options(**options.chosen(arguments, (*DESIGN, *MODEL)))
-    request = with_codes(Request(**options.chosen(arguments, READING)), design, [parse(arguments.formula)])
+    given = options.chosen(arguments, (*READING, *DESIGN, *MODEL))
     alpha = chosen.get("alpha", 0.05)
-    table = screen_data(arguments.formula, arguments.data, chosen["exposures"], design, alpha, Scope(), request)
+    table = tidy_screen(run_screen(arguments.formula, arguments.data, chosen["exposures"], given, alpha, Scope()))
     if form == "text":
         lay_out = to_console if arguments.output is None else to_text
         result = lay_out(_worded(arguments, screen_blocks(table))) + "\n"

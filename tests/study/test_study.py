@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import riskfactors as rf
 from riskfactors.formula.expressions import Scope
 from riskfactors.model.fitting import prepare
+from riskfactors.study.study import study_of
 
 RNG = np.random.default_rng(3)
 ROWS = pd.DataFrame(
@@ -127,3 +128,28 @@ def test_data_in_pieces(tmp_path, kind):
     assert study.flow == whole.flow
     assert study.data.compute().x.isna().sum() == (ROWS.x == 99).sum()
     np.testing.assert_allclose(rf.fit("status ~ x", study).params, rf.fit("status ~ x", whole).params)
+
+
+def test_a_fit_gives_its_study_back():
+    def study_back(fit):
+        return study_of(fit.design.source, fit.options)
+
+    study = rf.Study(ROWS, strata="set", reference={"diet": "b"}, levels={"dose": [2, 1, 0]}, **ALWAYS)
+    fit = rf.fit("status ~ DIET", study)
+    assert study_back(fit) is study and study_back(fit.refit(". ~ . + dose")) is study
+    changed = study_back(fit.refit(strata=None, cluster="centre"))
+    assert (changed.strata, changed.cluster, changed.levels) == (None, "centre", {"dose": [2, 1, 0]})
+    shorthand = rf.fit("status ~ x", ROWS, strata="set", **ALWAYS)
+    pd.testing.assert_series_equal(rf.fit("status ~ x", study_back(shorthand)).params, shorthand.params)
+
+
+def test_a_study_goes_wherever_data_go(file):
+    design = {"reference": {"diet": "b"}, "freq_weights": "n", **ALWAYS}
+    study = rf.Study(file, **design)
+    pd.testing.assert_frame_equal(rf.screen("status ~ x", study, "d*"), rf.screen("status ~ x", file, "d*", **design))
+    assert str(rf.tabulate("status ~ diet", study)) == str(rf.tabulate("status ~ diet", file, **design))
+    fit, new = rf.fit("status ~ x", study), ROWS.replace({"x": {99: -7}})
+    pd.testing.assert_series_equal(fit.predict(rf.Study(new, missing={"x": -7})), fit.predict(ROWS))
+    assert str(rf.evaluate(fit, study)) == str(rf.evaluate(fit, ROWS))
+    with pytest.raises(rf.RiskFactorsError, match="case=1"):
+        rf.evaluate(fit, rf.Study(ROWS, case=1))
