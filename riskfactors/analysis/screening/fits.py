@@ -72,8 +72,6 @@ def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
 class _Member:
     name: str
     labels: list[str]
-    columns: Floats
-    """Centred and scaled, and zero where the exposure is missing."""
     scales: Floats
     known: Mask | None
     nobs: int
@@ -86,6 +84,8 @@ class Batches:
         self.base, self.alpha = base, alpha
         self.shared = Shared.of(likelihood, base.theta)
         self.waiting: dict[int, list[_Member]] = {}
+        self.columns: dict[int, Floats] = {}
+        """Those of the waiting members: centred, scaled, and zero where missing. Each batch reuses the room."""
         factors = [*base.encoding.factors.values(), *filter(None, [base.encoding.offset])]
         self.takes_missing = all(each.expression.listed and not each.state for each in factors)
 
@@ -107,10 +107,10 @@ class Batches:
             member = None
         if member is None:
             return {name: None}
-        batch = self.waiting.setdefault(len(member.columns), [])
+        width = len(member.scales)
+        batch = self.waiting.setdefault(width, [])
         batch.append(member)
-        full = len(batch) == _MOST_MEMBERS or len(batch) * member.columns.size >= _BATCH_VALUES
-        return self._fit(self.waiting.pop(len(member.columns))) if full else {}
+        return self._fit(self.waiting.pop(width)) if len(batch) == self.columns[width].shape[1] else {}
 
     def finish(self) -> dict[str, Finding | None]:
         return {name: found for size in list(self.waiting) for name, found in self._fit(self.waiting.pop(size)).items()}
@@ -135,18 +135,25 @@ class Batches:
             raw = (values.codes == np.delete(np.arange(len(factor.levels)), factor.reference)[:, None]).astype(float)
         else:
             raw = values[None]
+        columns, nobs = self._next_columns(len(raw)), len(values) if counts is None else round(counts.sum())
         with np.errstate(all="ignore"):
             centres = raw.mean(axis=1, keepdims=True)
-            columns = raw - centres
-            scales = np.sqrt(np.vecdot(columns, columns) / columns.shape[1])
+            if missing is None:
+                np.subtract(raw, centres, out=columns)
+            else:
+                columns[:, missing], columns[:, rows] = 0, raw - centres
+            scales = np.sqrt(np.vecdot(columns, columns) / len(values))
         if not (np.isfinite(scales) & (scales > 1e-100 + 1e-7 * np.abs(centres[:, 0]))).all():
             return None
         columns *= 1 / scales[:, None]
-        if missing is not None:
-            columns, some = np.zeros((len(columns), len(sample))), columns
-            columns[:, rows] = some
-        nobs = len(values) if counts is None else round(counts.sum())
-        return _Member(name, _comparisons(factor)[0], columns, scales, None if missing is None else ~missing, nobs)
+        return _Member(name, _comparisons(factor)[0], scales, None if missing is None else ~missing, nobs)
+
+    def _next_columns(self, width: int) -> Floats:
+        """Where the next member with so many columns keeps them."""
+        if width not in self.columns:
+            rows = len(self.shared.y)
+            self.columns[width] = np.empty((width, min(_MOST_MEMBERS, _BATCH_VALUES // (width * rows) + 1), rows))
+        return self.columns[width][:, len(self.waiting.get(width, ()))]
 
     def _is_sparse(self, codes: Integers, y: Floats, counts: Floats | None) -> bool:
         """Whether a level has so few cases, controls or events that `rf.fit` would profile its limits."""
@@ -157,7 +164,7 @@ class Batches:
         known, shared = None, len(self.shared.x)
         if any(member.known is not None for member in batch):
             known = np.array([np.ones(len(self.shared.y), bool) if m.known is None else m.known for m in batch])
-        stack = Stacked(self.shared, np.stack([m.columns for m in batch], axis=1), known)
+        stack = Stacked(self.shared, self.columns[len(batch[0].scales)][:, : len(batch)], known)
         theta, covariance = maximise_each(stack)
         variances, df = np.diagonal(covariance, axis1=1, axis2=2)[:, shared:], np.full(len(batch), np.inf)
         has_t_tests = self.base.inference.usual_test is TestKind.F
