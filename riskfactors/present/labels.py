@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -104,39 +103,9 @@ class Names:
         """Why rows were excluded."""
         return _Labelled(self)(reason)
 
-    def reworded(self, note: object) -> str:
-        """A note with labels where it cites a variable, as `'name'`, `name = level` or `name: count`."""
-
-        message = note.message if isinstance(note, RiskFactorsError) else note
-        if isinstance(message, Message) and not all(isinstance(piece, str) for piece in message.pieces):
-            return _Labelled(self)(message)
-
-        def label(found: re.Match[str]) -> str:
-            if name := found["counted"]:
-                return self.prose(name)
-            name = found["quoted"] or found["set"]
-            levels = self.levels.get(name, {})
-            value = found["is"] or found["equals"] or ""
-            value = levels.get(value.strip("'"), value)
-            if found["set"]:
-                return f"{self.prose(name)} = {value}"
-            return f"‘{self.without_unit(name)}’{f' is ‘{value}’' if value else ''}"
-
-        return self._cited.sub(label, str(note)) if self.labels else str(note)
-
-    @cached_property
-    def _cited(self) -> re.Pattern[str]:
-        def any_of(texts: Iterable[str]) -> str:
-            return "|".join(map(re.escape, sorted(set(texts), key=lambda text: (-len(text), text)))) or "(?!)"
-
-        name = any_of(self.labels)
-        level = any_of(raw for levels in self.levels.values() for raw, text in levels.items() if raw != text)
-        end = r"(?=$|[\s,;)]|\.(?!\d))"
-        return re.compile(
-            rf"(?<![{{\[(=])'(?P<quoted>{name})'(?: is (?P<is>'(?:{level})'|(?:{level})){end})?"
-            rf"|(?<![\w'])(?P<set>{name}) = (?:(?P<equals>{level}){end})?"
-            rf"|(?:(?<=\()|(?<=, ))(?P<counted>{name})(?=: \d)"
-        )
+    def reworded(self, note: str | RiskFactorsError) -> str:
+        """A note or an error, with labels for the variables and levels among its parts."""
+        return _Labelled(self)(note.message if isinstance(note, RiskFactorsError) else note)
 
 
 @dataclass(frozen=True)

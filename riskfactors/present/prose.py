@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from riskfactors.data import bundled
+from riskfactors.model.models import CONDITIONAL, MODELS
 from riskfactors.model.titles import title_in_a_sentence
 
 # The space keeps `Lp(a)` whole. A key to codes, a list and a range, such as `(1 = male)` and `(0-10)`, are no units.
@@ -43,5 +44,6 @@ def _bundled_usages() -> dict[tuple[str, str], Usage]:
 
 
 def mid_sentence(title: str) -> str:
-    """A model's title in mid-sentence. A label is for `Names.prose`."""
-    return title_in_a_sentence(title)
+    """A model's title in mid-sentence. Any other text stays as typed: a label is for `Names.prose`."""
+    is_ours = any(title == model.title for model in (CONDITIONAL, *MODELS.values()))
+    return title_in_a_sentence(title) if is_ours else title

@@ -91,11 +91,6 @@ def effect_header(fit: Fit, alpha: float) -> str:
     return with_interval(capitalised(fit.scale.name), fit, alpha)
 
 
-def interval_name(fit: Fit, interval: str) -> str:
-    """`Wald`, the kind of profile, or a linear model's `t`."""
-    return str(fit.inference.usual_interval(interval))
-
-
 def some(names: Sequence[str], most: int = 5) -> str:
     """`a, b, c, d, e and 7 more`."""
     return joined(names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"])

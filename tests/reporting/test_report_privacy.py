@@ -45,3 +45,11 @@ def test_table_1_does_not_summarise_one_person(data, tmp_path):
     data.loc[0, "dose"] = 731
     fit = rf.fit("ill ~ np.log(dose)", data.assign(ill=data.index == 0))
     assert rf.describe(fit)["mean"][0] == 731 and "731" not in repr(rf.table(fit, "table 1"))
+
+
+def test_notes_name_no_file_and_no_range(data, tmp_path):
+    data = data.assign(dose=np.r_[99, 21, 58, np.resize(np.arange(30, 58), 45)])
+    (tmp_path / "ward_seven.csv").write_text("Exported\n\n" + data.to_csv(index=False))
+    fit = rf.fit("ill ~ dose", tmp_path / "ward_seven.csv")
+    notes = text_of(fit, tmp_path).partition("**Notes**")[2].partition("## ")[0]
+    assert "line 3" in notes and "99" in notes and not any(text in notes for text in ("ward_seven", "21", "58"))
