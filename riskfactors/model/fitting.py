@@ -144,18 +144,19 @@ def open_study(
         in_model = _columns_needed(formulas, options)
         request = replace(request, wanted=lambda name: others(name) or in_model(name))
     held = hold(data, arguments, request, in_pieces)
-    # A Fit keeps the study, and must not keep a function that cannot be pickled.
-    held = replace(held, request=replace(held.request, wanted=None))
+    if others is not None:  # a Fit keeps the study, and must not keep a function that cannot be pickled
+        held = replace(held, request=replace(held.request, wanted=None))
     study = data if isinstance(data, Study) else DeclaredData(held, options)
-    return replace(_source(held, scope).with_missing(request), study=study, unused_declarations=unused), options
+    return _source(held, scope, study, unused).with_missing(request), options
 
 
-def _source(held: HeldData, scope: Scope) -> Source:
+def _source(held: HeldData, scope: Scope, study: DeclaredData, unused: Mapping[str, Any]) -> Source:
     if not isinstance(held.table, Pieces):
-        return Source(held.table, scope)
+        return Source(held.table, scope, study=study, unused_declarations=unused)
     from riskfactors.design.partitions.learning import PartitionedSource
 
-    return PartitionedSource(held.frame, scope, pieces=replace(held.table, totals={}))
+    pieces = replace(held.table, totals={})
+    return PartitionedSource(held.frame, scope, pieces=pieces, study=study, unused_declarations=unused)
 
 
 def _columns_needed(models: Collection[Formula], options: Options) -> Wanted:

@@ -22,7 +22,7 @@ FAMILIES = {
 SOLVERS = ("newton", "gd", "sgd", "cg", "bfgs", "lbfgs")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     name: str
     kind: Kind

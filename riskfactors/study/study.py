@@ -155,7 +155,7 @@ def hold(data: Any, arguments: Mapping[str, Any], request: Request, in_pieces: b
     """Open data, or take a Study's, with a request's codes and any arguments that say how to read a file."""
     reading = {entry.name: arguments[entry.name] for entry in READING if arguments.get(entry.name) is not None}
     if not isinstance(data, Study):
-        return HeldData.open(data, replace(request, **reading), in_pieces)
+        return HeldData.open(data, replace(request, **reading) if reading else request, in_pieces)
     for name, value in reading.items():
         if value != getattr(data, name):
             raise RiskFactorsError("The Study's data are read already. Give {} when it is made.", Option(name, value))
