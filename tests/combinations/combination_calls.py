@@ -1,0 +1,119 @@
+"""The designs and the analyses that the table in test_combinations.py crosses, on one simulated study."""
+
+from dataclasses import dataclass, field
+
+import dask.dataframe as dd
+from matplotlib.figure import Figure
+from support import simulated, with_outcomes
+
+import riskfactors as rf
+
+
+def study_data():
+    data = with_outcomes(simulated(3, 360))
+    return data.assign(time=1 + data.v / 40, apart=(data.y == 1) & (data.g == "A") & (data.b == "s"))
+
+
+@dataclass(frozen=True)
+class Design:
+    outcome: str
+    options: dict = field(default_factory=dict)
+    terms: str = "d + a + u"
+    is_partitioned: bool = False
+    is_loaded: bool = False
+
+    @property
+    def formula(self):
+        return f"{self.outcome} ~ {self.terms}"
+
+
+DESIGNS = {
+    "logistic": Design("y"),
+    "curved": Design("y", terms="d * a + rcs(u, 3)"),
+    "firth": Design("y", {"method": "firth"}),
+    "separated": Design("y", terms="d + a + u + apart"),
+    "matched": Design("y", {"strata": "set"}),
+    "matched_firth": Design("y", {"strata": "set", "method": "firth"}),
+    "counted": Design("y", {"freq_weights": "n"}),
+    "grouped": Design("rare + n"),
+    "sampled": Design("y", {"sampling_weights": "n"}),
+    "clustered": Design("y", {"cluster": "set"}),
+    "robust": Design("y", {"robust": True}),
+    "ridge": Design("y", {"l2": 0.02}),
+    "lasso": Design("y", {"l1": 0.01}),
+    "log": Design("rare", {"link": "log"}),
+    "identity": Design("rare", {"link": "identity"}),
+    "probit": Design("rare", {"link": "probit"}),
+    "cloglog": Design("rare", {"link": "cloglog", "offset": "log(time)"}),
+    "poisson_risk": Design("rare", {"family": "poisson"}),
+    "linear_risk": Design("rare", {"family": "gaussian"}),
+    "linear": Design("z", {"family": "gaussian"}),
+    "rates": Design("k", {"family": "poisson", "offset": "log(time)"}),
+    "negative_binomial": Design("k", {"family": "negative_binomial"}),
+    "multinomial": Design("kind", {"family": "multinomial"}),
+    "ordinal": Design("grade", {"family": "ordinal"}),
+    "partitioned": Design("y", is_partitioned=True),
+    "partitioned_sets": Design("y", {"strata": "set"}, is_partitioned=True),
+    "loaded": Design("y", is_loaded=True),
+    "loaded_firth": Design("y", {"method": "firth"}, is_loaded=True),
+    "loaded_clustered": Design("y", {"cluster": "set"}, is_loaded=True),
+}
+
+
+class Case:
+    """A design's fit, with the data and a folder to write in."""
+
+    def __init__(self, design, frame, folder):
+        self.design, self.frame, self.folder = design, frame, folder
+        self.data = dd.from_pandas(frame, npartitions=2) if design.is_partitioned else frame
+        self.fit = rf.fit(design.formula, self.data, **design.options)
+        if design.is_loaded:
+            self.fit = self.reloaded()
+
+    def reloaded(self):
+        self.fit.save(self.folder / "fit.json")
+        return rf.load(self.folder / "fit.json")
+
+    def report(self):
+        rf.report(self.fit, self.folder / "report.md", exposures=["d", "a"])
+        return (self.folder / "report.md").read_text(encoding="utf-8")
+
+    def from_formula(self, analysis, **own):
+        return analysis(self.design.formula, self.data, **own, **self.design.options)
+
+
+def drawn(plot, *arguments, **options):
+    ax = plot(*arguments, **options, ax=Figure().add_subplot())
+    return " ".join([ax.get_xlabel(), ax.get_ylabel(), *(text.get_text() for text in ax.texts)])
+
+
+ANALYSES = {
+    "print": lambda case: case.fit,
+    "summary": lambda case: case.fit.summary(),
+    "table": lambda case: rf.table(case.fit),
+    "forest": lambda case: drawn(rf.plot.forest, case.fit),
+    "save": lambda case: case.reloaded(),
+    "report": lambda case: case.report(),
+    "describe": lambda case: rf.describe(case.fit),
+    "crude": lambda case: rf.crude_and_adjusted(case.fit),
+    "odds": lambda case: case.fit.odds_ratios(),
+    "wald": lambda case: case.fit.wald_tests(),
+    "lr": lambda case: case.fit.lr_tests(),
+    "profile": lambda case: case.fit.conf_int(interval="profile"),
+    "compare": lambda case: rf.compare(case.fit.refit(". ~ d"), case.fit),
+    "diagnose": lambda case: rf.diagnose(case.fit),
+    "influence": lambda case: drawn(rf.plot.influence, case.fit),
+    "trend": lambda case: rf.trend(case.fit, "a", scores={"p": 0, "q": 1, "r": 2}),
+    "interaction": lambda case: rf.interaction(case.fit, "d", "a"),
+    "curve": lambda case: rf.dose_response(case.fit, "u"),
+    "attributable": lambda case: rf.attributable_fraction(case.fit, "d"),
+    "confounding": lambda case: rf.confounding(case.fit, "d"),
+    "e_value": lambda case: rf.e_value(case.fit.effect("u", 60, 50)),
+    "predict": lambda case: case.fit.predict(case.frame),
+    "evaluate": lambda case: rf.evaluate(case.fit),
+    "validate": lambda case: rf.evaluate(case.fit, case.frame),
+    "optimism": lambda case: rf.evaluate(case.fit, optimism="cv", folds=2),
+    "select": lambda case: rf.select(case.fit, "lr", keep=["d", "a"]),
+    "path": lambda case: case.from_formula(rf.penalty_path, folds=2, penalties=[0.05, 0.005]),
+    "screen": lambda case: case.from_formula(rf.screen, exposures=["b", "v"]),
+}
