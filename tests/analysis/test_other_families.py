@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import ndtri
-from support import close, oracle, simulated, with_outcomes
+from support import close, oracle, simulated, two_by_two, with_outcomes
 
 import riskfactors as rf
 
@@ -74,3 +74,13 @@ def test_measures_are_refused_on_scales_where_they_mean_nothing(data):
 def test_a_penalised_fit_on_the_boundary_is_refused(data):
     with pytest.raises(rf.RiskFactorsError, match="dispersion is 0"):
         rf.fit("rare + n ~ d + a + u + I(v > 4)", data, family="negative_binomial", l1=0.01)
+
+
+@pytest.mark.parametrize(
+    ("link", "as_risk_ratio"),
+    [("logit", np.sqrt), ("log", float), ("cloglog", lambda h: (1 - 0.5 ** np.sqrt(h)) / (1 - 0.5 ** np.sqrt(1 / h)))],
+)
+def test_a_common_outcomes_e_value_starts_from_the_estimates_own_scale(link, as_risk_ratio):
+    estimate = rf.fit("case ~ x", two_by_two(60, 40, 30, 70), link=link).effect("x", 1, 0)
+    risks = np.array([as_risk_ratio(estimate.value), as_risk_ratio(estimate.ci_low)])
+    close(rf.e_value(estimate, rare=False), risks + np.sqrt(risks * (risks - 1)))

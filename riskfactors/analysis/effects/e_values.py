@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskfactors.inference.estimates import Estimate
+from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, Estimate, Scale
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 
@@ -26,8 +26,8 @@ class EValue(NamedTuple):
 def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
     """The least risk ratio, with both exposure and outcome, by which a confounder could explain a ratio away.
 
-    `estimate` is an Estimate, (value, low, high) or a number. With `rare=False` it is an odds ratio for a common
-    outcome, whose square root stands for the risk ratio (VanderWeele and Ding 2017).
+    `estimate` is an Estimate, (value, low, high) or a number. With `rare=False` the outcome is common, so an odds or
+    hazard ratio is first turned into a risk ratio (VanderWeele and Ding 2017). Bare numbers are taken for odds ratios.
     """
     if not isinstance(rare, bool | np.bool_):
         raise RiskFactorsError("{} must be True or False, not {!r}.", Option("rare"), rare)
@@ -40,9 +40,10 @@ def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
             "rf.e_value takes one ratio: a number, (value, low, high), or the result of fit.odds_ratio(...)."
         )
     value, low, high = [*numbers.tolist(), math.nan, math.nan][:3]
-    if isinstance(estimate, Estimate) and estimate.scale and not estimate.scale.is_ratio:
+    scale = estimate.scale if isinstance(estimate, Estimate) and estimate.scale else ODDS_RATIO
+    if not scale.is_ratio:
         raise RiskFactorsError(
-            f"An E-value needs a ratio, and this is a {estimate.scale.name}. Fit a model of risk or odds ratios."
+            f"An E-value needs a ratio, and this is a {scale.name}. Fit a model of risk or odds ratios."
         )
     if (numbers[:3] < 0).any():
         raise RiskFactorsError("An E-value needs a ratio, which is never negative. Give the odds ratio, not its log.")
@@ -50,11 +51,15 @@ def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
         raise RiskFactorsError(f"{value:g} is not between {low:g} and {high:g}. Give (value, low, high) in that order.")
     limit = low if value > 1 else high
     holds_one = limit <= 1 if value > 1 else limit >= 1
-    return EValue(_strength(value, rare), 1.0 if holds_one else _strength(limit, rare))
+    return EValue(_strength(value, scale, rare), 1.0 if holds_one else _strength(limit, scale, rare))
 
 
-def _strength(ratio: float, rare: bool) -> float:
-    if ratio == 0:
+def _strength(ratio: float, scale: Scale, rare: bool) -> float:
+    if ratio in (0, math.inf):
         return math.inf
-    risk = (1 / ratio if ratio < 1 else ratio) ** (1 if rare else 0.5)
+    risk = 1 / ratio if ratio < 1 else ratio
+    if not rare and scale == ODDS_RATIO:
+        risk = math.sqrt(risk)
+    elif not rare and scale == HAZARD_RATIO:
+        risk = math.expm1(-math.log(2) * risk**0.5) / math.expm1(-math.log(2) / risk**0.5)
     return risk + math.sqrt(risk * (risk - 1))

@@ -10,7 +10,6 @@ from riskfactors.design.design import Design
 from riskfactors.inference.influence_values import Units, variance_from
 from riskfactors.inference.leverage import Leverages, leverages
 from riskfactors.inference.robust import Sandwich, Support, Unit
-from riskfactors.likelihood.information_roots import information_roots
 from riskfactors.model.models import Model
 from riskfactors.study.groups import Groups
 from riskfactors.study.sample import Sample
@@ -43,7 +42,7 @@ def sandwich_covariance(
 
 def _information(model: Model, theta: Floats, part: Design) -> Floats:
     mass = np.ones(len(part.sample)) if part.sample.mass is None else part.sample.mass
-    return np.sum([root.outer(mass) for root in information_roots(model.likelihood(part), theta)], axis=0)
+    return np.sum([root.outer(mass) for root in model.likelihood(part).information_roots(theta)], axis=0)
 
 
 def _filling(model: Model, theta: Floats, kind: Sandwich, axes: Floats, part: Design) -> tuple[Floats, Leverages]:
@@ -52,7 +51,7 @@ def _filling(model: Model, theta: Floats, kind: Sandwich, axes: Floats, part: De
     if kind.reference == "satterthwaite":
         least = 0.0 if kind.units <= _EVERY_CLUSTER else _SLIGHT_LEVERAGE
     scores = likelihood.row_scores(theta)
-    roots = [root.scaled(np.sqrt(units.weights)) for root in information_roots(likelihood, theta)]
+    roots = [root.scaled(np.sqrt(units.weights)) for root in likelihood.information_roots(theta)]
     totals = units.groups.sums(np.sum([root.quadratic(axes @ axes.T) for root in roots], axis=0))
     found = leverages(roots, units.groups, np.flatnonzero(totals > least), units.repeats, axes)
     if kind.reference != "satterthwaite" or not len(found.values):

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from riskfactors.design.individuals import refuse_individuals
 from riskfactors.formula.factors import Factor
 from riskfactors.inference.base import Inference
 from riskfactors.inference.least_squares import LeastSquares
@@ -34,6 +35,8 @@ _PART_NAMES = {kind: name for name, kind in records.PARTS.items()}
 
 def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
     origin_of([fit]).protect_from(path)
+    if fit.has_data:
+        refuse_individuals(fit.design)
     record = msgspec.to_builtins(_model_record(fit), enc_hook=lambda value: value.tolist())
     lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in record.items())
     write_whole(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="backslashreplace"))
