@@ -80,17 +80,18 @@ def screen(arguments: Namespace) -> None:
         )
     given = options.chosen(arguments, (*READING, *DESIGN, *MODEL))
     alpha = chosen.get("alpha", 0.05)
-    table = tidy_screen(run_screen(arguments.formula, arguments.data, chosen["exposures"], given, alpha, Scope()))
+    found = run_screen(arguments.formula, arguments.data, chosen["exposures"], given, alpha, Scope())
     if form == "text":
         lay_out = to_console if arguments.output is None else to_text
-        result = lay_out(_worded(arguments, screen_blocks(table))) + "\n"
+        result = lay_out(_worded(arguments, screen_blocks(found))) + "\n"
     else:
+        table = tidy_screen(found)
         result = (
             to_csv(table)
             if form == "csv"
             else json.dumps(table.attrs | {"effects": to_records(table)}, indent=2) + "\n"
         )
-        _tell_notes(arguments, table.attrs["notes"])
+        _tell_notes(arguments, found.notes)
     if arguments.output is None:
         show(result, for_programs=form != "text")
     else:

@@ -46,7 +46,9 @@ class IntervalKind(StrEnum):
     ROBUST_T = "robust t"
     PROFILE = "profile-likelihood"
     PENALISED_PROFILE = "penalised profile-likelihood"
+    SCALED_PROFILE = "scaled profile-likelihood"
     EXACT = "exact"
+    MID_P = "mid-p"
     MOVER = "MOVER"
 
     @property
@@ -65,6 +67,8 @@ class TestKind(StrEnum):
     F = "F test"
     LIKELIHOOD_RATIO = "likelihood-ratio test"
     PENALISED_RATIO = "penalised likelihood-ratio test"
+    SCALED_RATIO = "scaled likelihood-ratio test"
+    MID_P = "mid-p test"
     CHI_SQUARE = "chi-square test"
     FISHER = "Fisher's exact test"
 

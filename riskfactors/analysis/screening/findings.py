@@ -1,7 +1,6 @@
 """What a screen found, and the table that users get of it."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,22 +20,15 @@ PER_UNIT, ONE_AGAINST_ZERO = "per 1", "1 vs 0"
 """What stands for the level of a numeric exposure."""
 
 
-class TailKind(StrEnum):
-    """The limits that only a screen gives. Their Estimates name no method, as no fit has such a one."""
-
-    SCALED_PROFILE = "scaled profile"
-    MID_P = "mid-p"
-
-
-INTERVAL_NAMES: dict[IntervalKind | TailKind | None, str] = {
+INTERVAL_NAMES: dict[IntervalKind | None, str] = {
     IntervalKind.WALD: "wald",
     IntervalKind.T: "wald",
     IntervalKind.ROBUST: "wald",
     IntervalKind.ROBUST_T: "wald",
     IntervalKind.PROFILE: "profile",
     IntervalKind.PENALISED_PROFILE: "penalised profile",
-    TailKind.SCALED_PROFILE: "scaled profile",
-    TailKind.MID_P: "mid-p",
+    IntervalKind.SCALED_PROFILE: "scaled profile",
+    IntervalKind.MID_P: "mid-p",
     None: "",
 }
 
@@ -46,7 +38,6 @@ class Tested(NamedTuple):
 
     level: str
     estimate: Estimate
-    interval: IntervalKind | TailKind | None
     outcome: Label | None = None
     """The level of a multinomial outcome."""
 
@@ -55,7 +46,7 @@ class Tested(NamedTuple):
 class Finding:
     """What was found for one exposure. One that has no estimate has a `reason`, and a single empty test."""
 
-    tests: tuple[Tested, ...] = (Tested("", NO_ESTIMATE, None),)
+    tests: tuple[Tested, ...] = (Tested("", NO_ESTIMATE),)
     nobs: int | None = None
     method: str = ""
     reason: Message | None = None
@@ -109,7 +100,7 @@ def tidy_screen(screen: Screen) -> pd.DataFrame:
     table = table.assign(
         q_value=adjusted,
         method=[each.method for each in findings],
-        interval=[INTERVAL_NAMES[each.interval] for each in tests],
+        interval=[INTERVAL_NAMES[each.estimate.method] for each in tests],
         reason=[str(each.reason or "") for each in findings],
     )
     table.attrs = {

@@ -64,7 +64,7 @@ def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
     tests = []
     for outcome in outcomes:
         for label, contrast in zip(labels, contrast_rows(fit, variable, values, [baseline] * len(values), {}, outcome)):
-            tests.append(Tested(label, *tail_estimate(fit, variable, contrast, alpha), outcome))
+            tests.append(Tested(label, tail_estimate(fit, variable, contrast, alpha), outcome))
     return Finding(tuple(tests), fit.nobs, fit.method)
 
 
@@ -180,7 +180,7 @@ class Batches:
                 continue
             in_tail = [at for at, each in enumerate(found, shared) if each.p_value < TAIL]
             if has_t_tests or not any(_overstates(stack, i, theta[i], covariance[i], at) for at in in_tail):
-                tests = tuple(Tested(label, each, each.method) for label, each in zip(member.labels, found))
+                tests = tuple(map(Tested, member.labels, found))
                 findings[member.name] = Finding(tests, member.nobs, self.base.method)
         return findings
 

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.screening.exposures import Reader, as_names, asked_for, choose
-from riskfactors.analysis.screening.findings import Finding, Screen, TailKind, tidy_screen
+from riskfactors.analysis.screening.findings import Finding, Screen, tidy_screen
 from riskfactors.analysis.screening.fits import Batches, fit_alone
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.names import find_column
-from riskfactors.data.request import Request
 from riskfactors.design.building import Bound, bind_formula, build_design, data_notes, refuse_unused_options
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope, bind
@@ -33,7 +32,7 @@ from riskfactors.study.measurements import check_codes
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
 
-_FROM_LIKELIHOOD = (IntervalKind.PROFILE, TailKind.SCALED_PROFILE)
+_FROM_LIKELIHOOD = (IntervalKind.PROFILE, IntervalKind.SCALED_PROFILE)
 _MOST_REMARKS = 10
 _MOST_EXPOSED = 200
 """Exposures with more people than this seldom share a table."""
@@ -73,13 +72,6 @@ def screen(
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
     return tidy_screen(run_screen(formula, data, exposures, given, alpha, callers_scope()))
-
-
-def screen_data(
-    text: str, data: Any, exposures: Any, options: Options, alpha: float, scope: Scope, request: Request
-) -> pd.DataFrame:
-    reading = {"sheet": request.sheet, "encoding": request.encoding, "header": request.header}
-    return tidy_screen(run_screen(text, data, exposures, asdict(options) | reading, alpha, scope))
 
 
 def run_screen(
@@ -219,6 +211,8 @@ def _notes(findings: dict[str, Finding], options: Options) -> list[Note]:
         *note(
             "interval",
             "Wald's p-value cannot be trusted for {}, so the limits and p-value come from the likelihood.",
-            lambda each: each.method == "ml" and any(tested.interval in _FROM_LIKELIHOOD for tested in each.tests),
+            lambda each: (
+                each.method == "ml" and any(tested.estimate.method in _FROM_LIKELIHOOD for tested in each.tests)
+            ),
         ),
     ]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from riskfactors.algebra import Symmetric
-from riskfactors.analysis.screening.findings import TailKind
 from riskfactors.arrays import Floats, Mask
 from riskfactors.data.values.levels import Levels
 from riskfactors.formula.variables import Variable
@@ -29,6 +28,11 @@ _FEW_FOR_A_SANDWICH = 50
 """With fewer cases at a level, a sandwich that is small by chance makes p-values near 1e-6 several times too common."""
 _MAY_OVERSTATE = (IntervalKind.WALD, IntervalKind.ROBUST, IntervalKind.ROBUST_T)
 """A linear model's own t test is its likelihood-ratio test already."""
+_TESTS = {
+    IntervalKind.PROFILE: TestKind.LIKELIHOOD_RATIO,
+    IntervalKind.SCALED_PROFILE: TestKind.SCALED_RATIO,
+    IntervalKind.MID_P: TestKind.MID_P,
+}
 _INFINITE = 1e4
 """A variance this many times Firth's belongs to an estimate that is running off to infinity."""
 
@@ -39,7 +43,7 @@ class Inferred(NamedTuple):
     low: float
     high: float
     p_value: float
-    interval: IntervalKind | TailKind
+    interval: IntervalKind
 
 
 def overstatement(statistic: float, trusted: float) -> float:
@@ -47,23 +51,19 @@ def overstatement(statistic: float, trusted: float) -> float:
     return (statistic - trusted) / max(_EXCESS, _EXCESS_SHARE * trusted)
 
 
-def tail_estimate(
-    fit: Fit, variable: Variable, contrast: Floats, alpha: float
-) -> tuple[Estimate, IntervalKind | TailKind | None]:
-    """The fit's own estimate of an exposure's contrast, unless that overstates the evidence; and its kind of limits."""
+def tail_estimate(fit: Fit, variable: Variable, contrast: Floats, alpha: float) -> Estimate:
+    """The fit's own estimate of an exposure's contrast, unless that overstates the evidence."""
     own, better = fit.inference.estimates(contrast[None], alpha)[0], None
     if own.p_value < TAIL and fit.inference.usual_test is TestKind.PENALISED_RATIO:
         better = _instead_of_firth(fit, contrast @ fit.basis, own.p_value, alpha)
     elif own.p_value < TAIL and own.method in _MAY_OVERSTATE:
         better = _instead_of_wald(fit, variable, contrast, alpha)
     if better is None:
-        return own, own.method
+        return own
     with np.errstate(over="ignore"):
         low, high = np.exp(better[:2]).tolist() if fit.scale.is_ratio else better[:2]
-    method, test = (
-        (better.interval, TestKind.LIKELIHOOD_RATIO) if better.interval is IntervalKind.PROFILE else (None, None)
-    )
-    return own._replace(ci_low=low, ci_high=high, p_value=better.p_value, method=method, test=test), better.interval
+    test = _TESTS[better.interval]
+    return own._replace(ci_low=low, ci_high=high, p_value=better.p_value, method=better.interval, test=test)
 
 
 def _instead_of_wald(fit: Fit, variable: Variable, contrast: Floats, alpha: float) -> Inferred | None:
@@ -81,7 +81,7 @@ def _instead_of_wald(fit: Fit, variable: Variable, contrast: Floats, alpha: floa
     reach, p_value = critical_value(alpha, df) * np.sqrt(design_effect), float(two_sided(np.sqrt(statistic), df))
     low, high = (profile_limit(objective, top, contrast, side) for side in (-reach, reach))
     return Inferred(
-        low, high, p_value, IntervalKind.PROFILE if fit.inference.has_likelihood else TailKind.SCALED_PROFILE
+        low, high, p_value, IntervalKind.PROFILE if fit.inference.has_likelihood else IntervalKind.SCALED_PROFILE
     )
 
 
@@ -163,8 +163,8 @@ def _instead_of_firth(fit: Fit, contrast: Floats, penalised_p: float, alpha: flo
         cut = critical_value(alpha) ** 2
         return Inferred(limit(-1, cut), limit(1, cut), p_value, IntervalKind.PROFILE)
     if centre > 0:
-        return Inferred(limit(-1, -2 * np.log(alpha)), np.inf, p_value, TailKind.MID_P)
-    return Inferred(-np.inf, limit(1, -2 * np.log(alpha)), p_value, TailKind.MID_P)
+        return Inferred(limit(-1, -2 * np.log(alpha)), np.inf, p_value, IntervalKind.MID_P)
+    return Inferred(-np.inf, limit(1, -2 * np.log(alpha)), p_value, IntervalKind.MID_P)
 
 
 def _chi_square_of(p_value: float) -> float:
