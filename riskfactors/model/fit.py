@@ -40,7 +40,7 @@ class Fit(Fitted, Printable):
     def of(cls, fitted: Fitted) -> "Fit":
         return cls(**{each.name: getattr(fitted, each.name) for each in fields(Fitted)})
 
-    @cached_property
+    @property
     def notes(self) -> tuple[Note, ...]:
         """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
         return all_notes(self)

@@ -14,9 +14,9 @@ _NAMED = 3
 
 
 def all_notes(fit: Fitted) -> tuple[Note, ...]:
-    if not fit.has_data:
-        return fit.fitting_notes
-    return fit.fitting_notes + fit.design.code_notes() + _sparse_note(fit) + _lone_note(fit)
+    if fit.has_data and fit.summaries.row_notes is None:
+        fit.summaries.row_notes = fit.design.code_notes() + _sparse_note(fit) + _lone_note(fit)
+    return fit.fitting_notes + (fit.summaries.row_notes or ())
 
 
 def profiled_variables(fit: Fitted) -> list[str]:

@@ -47,6 +47,8 @@ class Summaries:
     landmarks: dict[str, tuple[float, float, float]] = field(default_factory=dict)
     case_odds: float | None = None
     intercept_shift: tuple[float, ...] | None = None
+    row_notes: tuple[Note, ...] | None = None
+    """Those that cost a pass over the rows. A loaded model has them among its `fitting_notes`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,6 +18,7 @@ from riskfactors.inference.distributions import critical_value
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
+from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
 from riskfactors.model.models import MODELS
@@ -179,8 +180,7 @@ def _name(fit: Fitted) -> str:
 
 def _notes(fit: Fitted, prevalence: float | None) -> list[Note]:
     said = caveat(fit) if prevalence is None else None
-    own = getattr(fit, "notes", fit.fitting_notes)  # a Fit keeps those that cost a pass over its rows
-    return [said, *own] if said else list(own)
+    return [said, *all_notes(fit)] if said else list(all_notes(fit))
 
 
 def predicted(fit: Fitted, rows: Rows, prevalence: float | None = None) -> Floats:
