@@ -136,7 +136,7 @@ def _new_rows(arguments: Namespace, model: Fit) -> Any:
 
 def _predictions(model: Fit, data: Any, chosen: dict[str, Any]) -> Any:
     data, prevalence = data.reset_index(drop=True), chosen.get("prevalence")
-    found = (
+    found: Any = (
         model.predict_interval(data, prevalence, chosen["alpha"])
         if "alpha" in chosen
         else model.predict(data, prevalence)

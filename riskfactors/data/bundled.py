@@ -35,12 +35,12 @@ class Codebook:
 
 def names() -> list[str]:
     """The bundled datasets, case-control studies first."""
-    return list(_entries())
+    return list(codebooks())
 
 
 def codebook(name: str) -> Codebook:
     """The description of a bundled dataset and of each of its columns."""
-    entries = _entries()
+    entries = codebooks()
     if not isinstance(name, str) or name not in entries:
         raise RiskFactorsError(f"There is no bundled dataset called {name!r}. {suggestion(name, entries)}")
     entry = entries[name]
@@ -66,5 +66,5 @@ def _folder() -> Path:
     return (package if (package / "datasets").is_dir() else package.parent) / "datasets"
 
 
-def _entries() -> dict[str, Any]:
+def codebooks() -> dict[str, Any]:
     return tomllib.loads((_folder() / "codebooks.toml").read_text(encoding="utf-8"))

@@ -86,7 +86,9 @@ def _from_path(path: str, request: Request) -> pd.DataFrame:
         if request.sheet is not None or request.encoding is not None or request.header is not None:
             raise RiskFactorsError(f"{path!r} is a bundled dataset, so sheet, encoding and header do not apply to it.")
         frame = bundled.dataset(path)
-        return _listing_all(frame[[name for name in frame if wanted is None or wanted(name)]], frame.columns, wanted)
+        return _listing_all(
+            frame[[name for name in frame.columns if wanted is None or wanted(name)]], frame.columns, wanted
+        )
     if path.isidentifier() and not os.path.exists(place):
         choices = namesakes(path) or bundled.names()
         raise RiskFactorsError(f"{path!r} is neither a file nor a bundled dataset. {suggestion(path, choices)}")

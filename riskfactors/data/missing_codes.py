@@ -58,7 +58,7 @@ def as_typed(codes: Iterable[Code]) -> frozenset[str]:
 def without_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
     """A stored column with the codes blanked."""
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = column.astype(column.dtype.subtype)
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = column.cat.categories
         return column.cat.remove_categories(levels[_matches(pd.Series(levels), codes)])
@@ -71,7 +71,7 @@ def without_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
 
 
 def _matches(column: pd.Series, codes: Collection[str]) -> np.ndarray:
-    if column.dtype.kind in "iuf" and (column.dtype.kind != "f" or column.dtype.itemsize >= 8):
+    if column.dtype.kind in "iuf" and (column.dtype.kind != "f" or getattr(column.dtype, "itemsize", 8) >= 8):
         return stored_numbers(column.to_numpy(dtype=float, na_value=np.nan), codes).isna().to_numpy()
     # Single precision is matched as it is written: 99.9, not 99.90000153.
     places, distinct = pd.factorize(column.astype("str"))

@@ -22,7 +22,7 @@ def to_csv(frame: pd.DataFrame) -> str:
     safe = frame.copy(deep=False)
     for name in text_columns:
         safe[name] = frame[name].astype(object).map(_inert)
-    return safe.to_csv(index=False, header=[_inert(name) for name in frame], lineterminator="\n")
+    return safe.to_csv(index=False, header=[str(_inert(name)) for name in frame], lineterminator="\n")
 
 
 def to_spreadsheet(table: Grid) -> bytes:
@@ -58,6 +58,6 @@ def _inert(cell: object) -> object:
 def to_records(frame: pd.DataFrame) -> list[dict[str, object]]:
     """Rows that JSON can hold: it has no word for a missing or infinite number, so both become null."""
     return [
-        {name: None if pd.isna(cell) or cell in (math.inf, -math.inf) else cell for name, cell in row.items()}
+        {str(name): None if pd.isna(cell) or cell in (math.inf, -math.inf) else cell for name, cell in row.items()}
         for row in frame.to_dict("records")
     ]

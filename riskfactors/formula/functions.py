@@ -26,7 +26,7 @@ def _categorise(data: Any, contrast: Any = None, levels: Any = None) -> Categori
     return Categorised(data, contrast, levels)
 
 
-def _dates(values: Any) -> pd.Series:
+def _dates(values: Any) -> "pd.Series[pd.Timestamp]":
     if getattr(values, "dtype", np.dtype(float)).kind != "M":
         raise RiskFactorsError("It needs a column of dates. Write them as 2024-03-31, or convert with pd.to_datetime.")
     return values

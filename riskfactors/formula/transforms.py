@@ -306,12 +306,12 @@ def _tied_bands(x: Distribution, placed: Floats, tied: float) -> RiskFactorsErro
     )
 
 
-def _bands(x: Floats, state: State) -> pd.Categorical:
+def _bands(x: Floats, state: State) -> "pd.Categorical[str]":
     cuts = state["cuts"]
     shown = next(s for n in (6, 12, 17) if len(set(s := [f"{cut:.{n}g}" for cut in cuts])) == len(cuts))
     shown = [np.format_float_positional(float(text), trim="-") for text in shown]
     labels = [f"<{shown[0]}", *(f"{low} to <{high}" for low, high in pairwise(shown)), f"≥{shown[-1]}"]
-    return pd.Categorical.from_codes(np.searchsorted(cuts, x, side="right"), labels, ordered=True)
+    return pd.Categorical.from_codes(np.searchsorted(cuts, x, side="right"), pd.Index(labels), ordered=True)
 
 
 TRANSFORMS = {

@@ -21,6 +21,7 @@ from riskfactors.model.options import Options
 from riskfactors.solvers.newton import Optimum
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import Outcome
+from riskfactors.study.study import Study, study_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,11 @@ class Fitted:
     @property
     def design(self) -> Design:
         return self.workings.design
+
+    @property
+    def study(self) -> Study:
+        """The data with their design: the very Study given, unless the call or a refit changed it."""
+        return study_of(self.design.source, self.options)
 
     @property
     def model(self) -> Model:

@@ -10,7 +10,7 @@ class DataFrame(pd.DataFrame):
     """A DataFrame that shows its `attrs["notes"]` in a notebook. What is made from it is a plain DataFrame."""
 
     def _repr_html_(self) -> str | None:
-        table, notes = super()._repr_html_(), self.attrs.get("notes")
+        table, notes = super()._repr_html_(), self.attrs.get("notes")  # type: ignore[misc]
         if table is None or not notes:
             return table
         items = "".join(f"<li>{html.escape(str(note))}</li>" for note in notes)

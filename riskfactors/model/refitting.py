@@ -22,7 +22,7 @@ from riskfactors.inference.robust import Robust
 from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
-from riskfactors.model.choices import still_made
+from riskfactors.model.choices import PenaltySearch, Stepwise, still_made
 from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.models import model_for
@@ -192,8 +192,11 @@ def _with_selection(new: Fitted, fit: Fitted, keep: Keep) -> Fitted:
     same_penalty = (new.options.l1, new.options.l2) == (fit.options.l1, fit.options.l2)
     choices = still_made(fit.workings.choices, same_terms, same_penalty) if Keep.CHOICES in keep else ()
     # Terms that were edited still owe something to the choice, though it cannot be repeated.
-    is_heir = choices or (Keep.CAVEAT in keep and not fit.options.is_penalised)
-    notes = [note for note in fit.fitting_notes if note.topic == "selection" and is_heir]
+    inherits = {
+        "selection": Keep.CAVEAT in keep or any(isinstance(each, Stepwise) for each in choices),
+        "tuning": any(isinstance(each, PenaltySearch) for each in choices),
+    }
+    notes = [note for note in fit.fitting_notes if inherits.get(note.topic)]
     if not notes and not choices:
         return new
     return replace(new, fitting_notes=(*new.fitting_notes, *notes), in_memory=replace(new.workings, choices=choices))

@@ -5,8 +5,6 @@ from functools import cache
 from typing import NamedTuple
 
 from riskfactors.data import bundled
-from riskfactors.model.models import CONDITIONAL, MODELS
-from riskfactors.model.titles import title_in_a_sentence
 
 # The space keeps `Lp(a)` whole. A key to codes, a list and a range, such as `(1 = male)` and `(0-10)`, are no units.
 _WITH_UNIT = re.compile(r"(.*\S) [(\[](?!\d+ ?[-–] ?\d)([^()\[\]=,;?]+)[)\]]")
@@ -37,13 +35,7 @@ def bundled_usage(column: str, label: str | None) -> Usage:
 @cache
 def _bundled_usages() -> dict[tuple[str, str], Usage]:
     usages: dict[tuple[str, str], Usage] = {}
-    for study in bundled._entries().values():
+    for study in bundled.codebooks().values():
         for column, (label, _) in study["columns"].items():
             usages[column, label] = Usage(study["phrases"][column], column in study.get("yes_or_no", ()))
     return usages
-
-
-def mid_sentence(title: str) -> str:
-    """A model's title in mid-sentence. Any other text stays as typed: a label is for `Names.prose`."""
-    is_ours = any(title == model.title for model in (CONDITIONAL, *MODELS.values()))
-    return title_in_a_sentence(title) if is_ours else title

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from riskfactors.data.missing_codes import Code, by_column, codes_of
@@ -34,13 +35,13 @@ def joined_codes(old: Plan, new: Plan) -> dict[str, list[Code]]:
 
 def refuse_blanked_design(source: Source, plan: Plan) -> None:
     """Refuse sets, clusters or weights that may have lost values to a code, before anyone said what they were."""
-    read_with = source.frame.attrs.get("missing")
+    read_with = source.frame.attrs.get("missing", {})
     for name in plan.design_columns if read_with else ():
         series = source.series(name)
         if name in read_with or name in source.frame.attrs.get("spared", ()) or series.dtype.kind != "f":
             continue
         # A code far beyond the column's other values was no identifier or weight.
-        numbers = pd.to_numeric(pd.Series(codes_of(name, read_with), dtype=object), errors="coerce")
+        numbers = pd.to_numeric(np.array(codes_of(name, read_with), dtype=object), errors="coerce")
         if series.hasnans and (likely := [f"{code:g}" for code in numbers if 0 <= code <= 2 * series.max()]):
             raise RiskFactorsError(
                 "{} has gaps, and the data were read with {} as missing in all columns, which may have deleted real "

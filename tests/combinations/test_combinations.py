@@ -76,4 +76,6 @@ def test_an_analysis_answers_in_the_designs_words_or_gives_its_reason(crossed, a
         return
     text = text_of(ANALYSES[analysis](case))
     banned = [r"\bnan\b", *([] if analysis in PREDICTION else wrong_words(case.fit))]
+    if analysis == "select" and case.fit.model.is_linear:  # it compares deviances, even where the fit's test is F
+        banned = [word for word in banned if word != "ikelihood-ratio"]
     assert not [found[0] for word in banned if (found := re.search(f".{{0,40}}(?:{word}).{{0,30}}", text))]

@@ -145,3 +145,11 @@ def test_the_caveat_of_selection_goes_with_the_terms(wcgs):
     heirs = [chosen.refit(robust=True), chosen.refit(". ~ . + weight"), refit(chosen, subset=(wcgs.age > 45).values)]
     assert all("selection" in [note.topic for note in model.notes] for model in heirs)
     assert "selection" not in [note.topic for note in chosen.refit("chd ~ weight").notes]
+
+
+def test_a_penalty_does_not_hide_that_the_terms_were_selected(wcgs):
+    chosen = rf.select(rf.fit("chd ~ age + sbp + height", wcgs))
+    assert "selection" in [note.topic for note in chosen.refit(l2=0.1).refit(". ~ . + weight").notes]
+    tuned = rf.penalty_path("chd ~ age + sbp", wcgs, penalties=[0.01, 0.001], folds=2).best
+    assert "tuning" in [note.topic for note in tuned.refit(". ~ . + weight").notes]
+    assert "tuning" not in [note.topic for note in tuned.refit(l1=0.02).notes]

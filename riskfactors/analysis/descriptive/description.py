@@ -129,7 +129,7 @@ def _note_on_tests(fit: Fit, characteristics: Sequence[Characteristic]) -> list[
 
 
 def _everyone(fit: Fit) -> Sample:
-    source = replace(fit.design.source, complete_on=(), eligible=None)
+    source = replace(fit.design.source, complete_on=(), eligible=fit.design.subset)
     outcomes = [bind(code, source.names, source.scope) for code in fit.design.formula.outcome]
     return draw_sample(source, replace(fit.options, strata=None, cluster=None), outcomes, [])
 

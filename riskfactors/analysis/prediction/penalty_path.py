@@ -335,7 +335,7 @@ def _result(
 ) -> PenaltyPath:
     def fit_at(at: int, choice: PenaltySearch, rule: str) -> Fit:
         fit = problem.fit_at(curve.penalties[at])
-        note = Note("selection", f"The penalty was chosen by {search.folds}-fold cross-validation, as {rule}.")
+        note = Note("tuning", f"The penalty was chosen by {search.folds}-fold cross-validation, as {rule}.")
         return replace(
             fit, fitting_notes=(*fit.fitting_notes, note), in_memory=replace(fit.workings, choices=(choice,))
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from string import ascii_letters
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -134,7 +135,7 @@ class Typist:
             self.assume(_DECIMAL_COMMAS, name)
         return pd.Series(_without_codes(numbers, codes))
 
-    def column(self, name: str, cells: pd.Categorical, codes: Collection[str]) -> pd.Series:
+    def column(self, name: str, cells: "pd.Categorical[Any]", codes: Collection[str]) -> pd.Series:
         """The column in its own type. Text stays Categorical, trimmed but otherwise as it was spelt."""
         distinct = [cell.strip() for cell in cells.categories.tolist()]
         if bands := restored_bands({cell for cell in distinct if not is_missing(cell)}):
@@ -151,7 +152,7 @@ class Typist:
         # The last place serves code -1, a cell that the parser never saw.
         places = np.append(np.where(present, np.cumsum(present) - 1, -1), -1).astype(np.int32)[cells.codes]
         if getattr(values, "dtype", None) == np.dtype(bool) and (places < 0).any():
-            values = pd.array(values, dtype="boolean")
+            values = pd.Series(values, dtype="boolean").array
         return pd.Series(pd.api.extensions.take(values, places, allow_fill=True), copy=False)
 
     def assume(self, template: str, name: str, *details: object) -> None:

@@ -98,7 +98,7 @@ def read_folder(name: str, request: Request) -> pd.DataFrame:
     if absent := [column for column in names if any(column not in part.attrs["columns"] for part in parts)]:
         raise RiskFactorsError(f"Some files of '{name}' have no column {listing(absent)}. All must have the same.")
     missing = request.missing_codes(names)
-    columns = {column: _joined([part[column] for part in parts], column) for column in parts[0]}
+    columns = {column: _joined([part[column] for part in parts], column) for column in parts[0].columns}
     columns |= {key: without_codes(columns[key], missing[key]) for key in columns if missing[key]}
     frame = pd.DataFrame(columns, index=pd.RangeIndex(sum(map(len, parts))))
     frame.attrs.update(notes=[], files=tuple(file.path for file in files))

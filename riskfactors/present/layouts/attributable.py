@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from riskfactors.analysis.effects.attributable import AttributableFraction
-from riskfactors.document import numbers
+from riskfactors.document import numbers, printing
 from riskfactors.document.signed_cell import SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import RISK_RATIO, Scale
 from riskfactors.present.labels import Names
-from riskfactors.present.layouts import fits as display
 from riskfactors.present.wording import capitalised, joined
 
 
@@ -42,7 +41,7 @@ def attributable_table(results: Sequence[AttributableFraction], names: Names) ->
     )
 
 
-@display.blocks.register
+@printing.blocks.register
 def _blocks(result: AttributableFraction) -> list[Block]:
     return [
         attributable_table([result], Names(result.labels)),

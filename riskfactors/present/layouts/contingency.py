@@ -5,17 +5,16 @@ import math
 from riskfactors.analysis.contingency.tabulation import Contingency
 from riskfactors.data.values.levels import format_value
 from riskfactors.data.values.ordering import known_levels
-from riskfactors.document import numbers
+from riskfactors.document import numbers, printing
 from riskfactors.document.cells import CountAndPercent, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import IntervalKind, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.present.layouts import fits as display
 from riskfactors.present.wording import joined
 
 
-@display.blocks.register(Contingency)
+@printing.blocks.register(Contingency)
 def contingency_blocks(result: Contingency) -> list[Block]:
     """The counts, the odds ratios by each method, the tests and the notes."""
     levels, notes = [format_value(level) for level in result.exposure.levels], list(result.notes)

@@ -6,14 +6,13 @@ import numpy as np
 
 from riskfactors.analysis.diagnostics.checks import Diagnostics
 from riskfactors.analysis.diagnostics.goodness_of_fit import Criterion
-from riskfactors.document import numbers
+from riskfactors.document import numbers, printing
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, People
 from riskfactors.model.estimation.sparseness import FEW, find_sparse
 from riskfactors.present import wording
 from riskfactors.present.labels import Names, names_of
-from riskfactors.present.layouts import fits as display
 from riskfactors.present.wording import some
 
 Finding = tuple[str, str]
@@ -159,7 +158,7 @@ def diagnostics_table(checks: Diagnostics, labels: Names, skipped: Mapping[str, 
     return Table("Diagnostics", columns, tuple(rows), (footnote,) if len(checks.fit.terms) > 1 else ())
 
 
-@display.blocks.register
+@printing.blocks.register
 def _blocks(checks: Diagnostics) -> list[Block]:
     table = diagnostics_table(checks, names_of(checks.fit))
     return [Bullets(tuple("{}: {}. {}".format(*row.cells) for row in table.rows), table.caption)]

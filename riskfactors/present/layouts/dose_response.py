@@ -4,11 +4,10 @@ from collections.abc import Collection, Sequence
 
 from riskfactors.analysis.effects.dose_response import DoseResponse
 from riskfactors.data.values.levels import format_value
-from riskfactors.document import numbers
+from riskfactors.document import numbers, printing
 from riskfactors.document.cells import EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.present.labels import Names, names_of
-from riskfactors.present.layouts import fits as display
 from riskfactors.present.wording import capitalised, effect_header
 
 
@@ -42,7 +41,7 @@ def dose_response_table(results: Sequence[DoseResponse], names: Names, held: Col
     return Table(caption, tuple(columns), tuple(rows), tuple(footnotes))
 
 
-@display.blocks.register
+@printing.blocks.register
 def _blocks(result: DoseResponse) -> list[Block]:
     return [
         dose_response_table([result], names_of(result.fit)),

@@ -279,13 +279,18 @@ def _line(label: str, depth: int, effect: Effect) -> Line:
     return Line(label, "reference" if effect.comparison.kind == "reference" else "level", depth, effect)
 
 
-def time_name(fit: Fit, names: Names) -> str:
-    """What exp(offset) is called: the label of the column whose logarithm the offset is."""
+def time_column(fit: Fit) -> str | None:
+    """The column whose logarithm the offset is."""
     match fit.encoding.offset and fit.encoding.offset.expression:
         case Expression(tree=ast.Call(args=[argument])) as offset if function_of(offset) == "log":
-            if column := offset.column_at(argument):
-                return names[column]
-    return "exp(offset)"
+            return offset.column_at(argument)
+    return None
+
+
+def time_name(fit: Fit, names: Names) -> str:
+    """What exp(offset) is called."""
+    column = time_column(fit)
+    return names[column] if column else "exp(offset)"
 
 
 def effects_of(

@@ -5,13 +5,12 @@ from itertools import groupby
 
 from riskfactors.analysis.effects.additive_interaction import Measure
 from riskfactors.analysis.effects.interactions import Interaction, JointEffect
-from riskfactors.document import numbers
+from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, EstimateCell
 from riskfactors.document.signed_cell import SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
 from riskfactors.present.labels import Names, names_of
-from riskfactors.present.layouts import fits as display
 from riskfactors.present.layouts.effects import time_name
 from riskfactors.present.wording import capitalised, plural, unit
 
@@ -44,7 +43,7 @@ def interaction_table(result: Interaction, names: Names) -> Table:
     return Table(caption, columns, tuple(rows), tuple(_footnotes(result)))
 
 
-@display.blocks.register
+@printing.blocks.register
 def _blocks(result: Interaction) -> list[Block]:
     return [
         interaction_table(result, names_of(result.fit)),

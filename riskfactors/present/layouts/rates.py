@@ -9,8 +9,7 @@ from riskfactors.document.table import Column, Row, Table
 from riskfactors.model.effects.summaries import level_rates
 from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names
-from riskfactors.present.layouts.effects import MOST_LEVELS, time_name
-from riskfactors.present.prose import mid_sentence
+from riskfactors.present.layouts.effects import MOST_LEVELS, time_column, time_name
 
 
 def rates_table(fit: Fit, names: Names) -> Table:
@@ -31,6 +30,7 @@ def rates_table(fit: Fit, names: Names) -> Table:
         Column("Characteristic", "left"),
         *map(Column, ("Events", time, f"Rate per {per:,}" if per > 1 else "Rate")),
     )
-    footnote = f"Rates are crude: events divided by {mid_sentence(time)}"
+    column = time_column(fit)
+    footnote = f"Rates are crude: events divided by {names.prose(column) if column else time}"
     footnote += ", without the sampling weights." if fit.options.sampling_weights else "."
     return Table("Events, time at risk and rates", columns, tuple(rows), (footnote,))

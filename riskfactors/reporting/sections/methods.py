@@ -165,7 +165,7 @@ def _terms(context: Context) -> Iterator[str]:
 def _selection(context: Context) -> Iterator[str]:
     """How the terms or the penalty were chosen. The notes say it, since a saved or edited model keeps only them."""
     for note in context.fit.fitting_notes:
-        if note.topic == "selection":
+        if note.topic in ("selection", "tuning"):
             yield context.names.reworded(note)
 
 

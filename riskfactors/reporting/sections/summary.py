@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from riskfactors.document import numbers
 from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.model.effects.records import Effect, estimated
+from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present import wording
 from riskfactors.present.layouts.effects import Effects
-from riskfactors.present.prose import mid_sentence
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
 
@@ -24,7 +24,7 @@ def outcome_phrase(context: Context) -> str:
 
 def summary(context: Context) -> Parts:
     fit, effects = context.fit, context.featured
-    method = mid_sentence(fit.title)
+    method = title_in_a_sentence(fit.title)
     if fit.method == "firth":
         method += " with Firth's penalised likelihood"
     elif fit.options.is_penalised:

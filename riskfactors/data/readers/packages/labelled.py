@@ -156,7 +156,7 @@ def _labelled(
         notes.append(
             Note("file", "In {}, a code with no label was kept as a level: {}.", Name(name), level_listing(name, bare))
         )
-    return pd.Series(pd.Categorical.from_codes(places, levels)), dict(zip(levels, values))
+    return pd.Series(pd.Categorical.from_codes(places, pd.Index(levels))), dict(zip(levels, values))
 
 
 def _are_codes(values: list[Any], bare: list[Any]) -> bool:

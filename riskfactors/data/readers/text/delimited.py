@@ -11,10 +11,11 @@ import os
 import re
 import warnings
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -200,7 +201,7 @@ def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal:
             index_col=False,
             dtype={at: "category" for at in chosen if at not in numeric},
             keep_default_na=False,
-            na_values=dict.fromkeys(numeric, MISSING),
+            na_values=dict.fromkeys(numeric, MISSING),  # type: ignore[arg-type]
             decimal=decimal,
             skipinitialspace=True,
             skip_blank_lines=False,
@@ -220,8 +221,8 @@ def _parse(layout: Layout, chosen: list[int], numeric: Collection[int], decimal:
         pieces = list(started)
     if len(pieces) == 1:
         return pieces[0].reset_index(drop=True)
-    columns = {at: [piece.pop(at) for piece in pieces] for at in chosen}
-    join = {True: np.concatenate, False: pd.api.types.union_categoricals}
+    columns = {at: [piece.pop(at) for piece in pieces] for at in chosen}  # type: ignore[arg-type]
+    join: dict[bool, Callable[..., Any]] = {True: np.concatenate, False: pd.api.types.union_categoricals}
     return pd.DataFrame({at: join[at in numeric](columns.pop(at)) for at in chosen}, copy=False)
 
 
