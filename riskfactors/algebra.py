@@ -62,7 +62,12 @@ def _diagonal_run(matrix: Floats) -> slice | None:
 
 def product(left: Floats, right: Floats) -> Floats:
     """left @ right, skipping the zeros of a large left matrix that has little else."""
-    if left.size < 500_000 or np.count_nonzero(left) > 0.02 * left.size:
+    if left.size < 10_000:
+        return left @ right
+    filled = left != 0
+    if (filled.sum(axis=1) == 1).all():  # each row picks one of the right's, as a coefficient's contrast does
+        return left[filled][:, None] * right[filled.argmax(axis=1)]
+    if left.size < 500_000 or filled.sum() > 0.02 * left.size:
         return left @ right
     from scipy.sparse import csr_array
 

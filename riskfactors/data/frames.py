@@ -58,7 +58,10 @@ def as_frame(data: Any, request: Request | None = None) -> pd.DataFrame:
     else:
         hint = " Call its collect() first." if kind == "LazyFrame" else ""
         if library.startswith("dask"):
-            hint = " Only rf.fit takes a Dask DataFrame. Call its compute() first, or use its map_partitions()."
+            raise RiskFactorsError(
+                "This needs all the rows in one place, and only rf.fit and rf.Study take a Dask DataFrame. "
+                "Call its compute() first, or use its map_partitions()."
+            )
         raise RiskFactorsError(
             "The data must be a pandas DataFrame, a polars or Arrow table, a dict of columns, a file's path or a "
             f"bundled dataset's name, not {kind}.{hint}"

@@ -58,7 +58,7 @@ class HeldData:
         """The same data under another request's codes for missing. A reader applies them, so files are read again."""
         must_join = isinstance(self.table, Pieces) and not in_pieces
         if self.path is None and must_join:
-            raise RiskFactorsError("Only rf.fit takes a Dask DataFrame. Call its compute() first.")
+            raise RiskFactorsError("This needs all the rows in one place. Call the Dask DataFrame's compute() first.")
         if self.path is None or (not must_join and _codes(request) == _codes(self.request)):
             return self
         if any(stamp_of(file) != stamp for file, stamp in self.stamps):

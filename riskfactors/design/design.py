@@ -19,7 +19,7 @@ from riskfactors.formula.factors import Values
 from riskfactors.formula.in_memory import InMemory
 from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution
-from riskfactors.formula.variables import Variable
+from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.messages.notes import Note
 from riskfactors.study.measurements import find_suspicions
 from riskfactors.study.plan import Source
@@ -72,6 +72,10 @@ class Design:
         """The source's label for each analysed row."""
         return self.source.frame.index[self.sample.rows]
 
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        return find_variables(self.encoding)
+
     def column(self, name: str) -> Column:
         """Any column of the source, on the analysed rows."""
         return self.sample.take(self.source.column(name))
@@ -104,7 +108,7 @@ class Design:
         factors = filter(None, [*self.encoding.factors.values(), self.encoding.offset])
         found = [factor.expression for factor in factors if not (factor.levels and factor.expression.bare_column)]
         outcome = self.sample.outcome
-        if outcome.grouped or (outcome.levels and outcome.name in self.source.names):
+        if outcome.grouped or (outcome.levels and outcome.name in self.source.frame.columns):
             return found
         return [*found, bind(self.formula.outcome[0], self.source.all_names, self.source.scope)]
 

@@ -214,10 +214,15 @@ def lay_out(formula: Formula, factors: Mapping[str, Factor], left_out: Collectio
     for term in formula.terms:
         families.setdefault(frozenset(numeric.intersection(term)), []).append(term)
     terms, stop = [], 0
+    # Beside an intercept, main effects leave nothing to choose: each factor loses its reference.
+    is_additive = formula.intercept and all(len(term) == 1 for term in formula.terms)
     for family in families.values():
         used: set[Any] = set()
         for term in sorted(family, key=len):
-            codings = pick_contrasts_for_term(patsy.Term(term), numeric, used)
+            if is_additive:
+                codings = [{code: False for code in term if code not in numeric}]
+            else:
+                codings = pick_contrasts_for_term(patsy.Term(term), numeric, used)
             if term in left_out:
                 continue
             blocks = []

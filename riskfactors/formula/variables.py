@@ -55,8 +55,12 @@ def find_variables(encoding: Encoding, as_columns: bool = False) -> dict[str, Va
     for name, codes in factors_of.items():
         terms = tuple(terms_of[name])
         partners = dict.fromkeys(other for term in terms for code in term.factors for other in inputs[code])
-        variable = Variable(name, "linear", tuple(codes), terms, name in derived, matching=name in encoding.matching)
-        variables[name] = replace(_with_kind(variable, encoding), modifiers=tuple(p for p in partners if p != name))
+        modifiers = tuple(other for other in partners if other != name)
+        is_matching = name in encoding.matching
+        variable = Variable(
+            name, "linear", tuple(codes), terms, name in derived, modifiers=modifiers, matching=is_matching
+        )
+        variables[name] = _with_kind(variable, encoding)
     return variables
 
 
@@ -72,8 +76,15 @@ def _with_kind(variable: Variable, encoding: Encoding) -> Variable:
     factors = [encoding.factors[code] for code in variable.factors]
     whole = [factor for factor in factors if variable.derived or factor.expression.bare_column]
     if coded := next((factor for factor in whole if factor.levels), None):
-        variable = replace(variable, kind="categorical", levels=coded.levels, reference=coded.reference)
-        return replace(variable, ordered=coded.ordered or rise_by_number(coded.levels), graded=coded.ordered)
+        ordered = coded.ordered or rise_by_number(coded.levels)
+        return replace(
+            variable,
+            kind="categorical",
+            levels=coded.levels,
+            reference=coded.reference,
+            ordered=ordered,
+            graded=coded.ordered,
+        )
     if levels := encoding.column_levels.get(variable.name):
         return replace(variable, kind="categorical", levels=levels)
     if any(factor.binary for factor in whole):

@@ -107,6 +107,8 @@ class Profile(Inference):
         """Unasked, the contrasts of a Firth fit and of a sparse variable."""
         if interval is not None:
             return np.asarray(contrasts.any(axis=1) & (interval == "profile"))
+        if not self.is_firth and not self.sparse:
+            return np.zeros(len(contrasts), bool)
         wanted = contrasts if self.is_firth else contrasts[:, self.sparse]
         return np.asarray(wanted.any(axis=1) & ~contrasts[:, list(self.nuisance)].any(axis=1))
 

@@ -129,7 +129,7 @@ class Fitted:
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
-        return find_variables(self.encoding)
+        return self.design.variables if self.has_data else find_variables(self.encoding)
 
     @property
     def terms(self) -> list[str]:

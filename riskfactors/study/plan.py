@@ -7,13 +7,13 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from riskfactors.arrays import Mask
+from riskfactors.arrays import Integers, Mask
 from riskfactors.data.held import HeldData
 from riskfactors.data.missing_codes import ALL_COLUMNS, Code, Missing, by_column, without_codes
 from riskfactors.data.names import by_matching_column, match_column, no_such_column
 from riskfactors.data.request import Request
 from riskfactors.data.values.coded import Coded
-from riskfactors.data.values.columns import Column, read_column
+from riskfactors.data.values.columns import Column, read_column, read_groups
 from riskfactors.data.values.levels import Levels, plain
 from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
@@ -193,6 +193,16 @@ class Source:
         if (cause := self.frame.attrs.get("unusable", {}).get(found)) and series.isna().all():
             raise RiskFactorsError(cause)
         return without_codes(series, self.blanks[found]) if found in self.blanks else series
+
+    @cached_property
+    def _groups(self) -> dict[str, Integers]:
+        return {}
+
+    def groups(self, name: str) -> Integers:
+        """A code for each row's set or cluster, or -1. A screen asks for the same ones with each exposure."""
+        if name not in self._groups:
+            self._groups[name] = read_groups(self.series(name), name)
+        return self._groups[name]
 
     def column(self, name: str) -> Column:
         if name not in self.typed:

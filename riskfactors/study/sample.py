@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers, Mask
-from riskfactors.data.values.columns import Column, missing_in, read_groups
+from riskfactors.data.values.columns import Column, missing_in
 from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Values, plain_values
 from riskfactors.messages.errors import RiskFactorsError
@@ -143,7 +143,7 @@ def _group_codes(source: Source, names: Sequence[str | None], selection: Selecti
     """A code for each combination of some identifiers, -1 where one is missing."""
     joint = None
     for name in filter(None, names):
-        codes = read_groups(source.series(name), name)
+        codes = source.groups(name)
         selection.drop(codes < 0, name)
         if joint is not None:
             known = (joint >= 0) & (codes >= 0)

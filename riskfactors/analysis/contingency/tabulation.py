@@ -13,7 +13,7 @@ from riskfactors.analysis.contingency.exact import exact_estimate
 from riskfactors.analysis.effects.trends import Scores, level_scores
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.missing_codes import Missing
-from riskfactors.data.values.columns import as_levels, read_groups
+from riskfactors.data.values.columns import as_levels
 from riskfactors.data.values.levels import Label, Levels, format_value
 from riskfactors.design.building import data_notes, refuse_outcome_as_predictor, refuse_unused_options
 from riskfactors.document.printing import Printable
@@ -258,7 +258,7 @@ def tabulate(
     refuse_outcome_as_predictor(outcomes, [expression])
     refuse_unused_options(plan, [expression])
     # A stratum with no case or no control stays in the crude table; a person with no stratum does not.
-    gaps = [name for name in plan.set_columns if (read_groups(source.series(name), name) < 0).any()]
+    gaps = [name for name in plan.set_columns if (source.groups(name) < 0).any()]
     sample = draw_sample(source, replace(plan, strata=None), outcomes, [*gaps, *expression.columns])
     if sample.flow.analysed.people > MOST_PEOPLE:
         raise RiskFactorsError(f"The counts add up to over {MOST_PEOPLE:,} people. Check the column that holds them.")

@@ -11,7 +11,7 @@ from riskfactors.analysis.descriptive.identifiers import identifier_lookups
 from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
 from riskfactors.analysis.refitting import derived_values, require_fit, variant
 from riskfactors.arrays import Floats, Integers, Mask
-from riskfactors.data.values.columns import as_levels, read_groups, refuse_stray_words
+from riskfactors.data.values.columns import as_levels, refuse_stray_words
 from riskfactors.data.values.levels import Levels, format_value, positions
 from riskfactors.data.values.ordering import unknown_last
 from riskfactors.formula.expressions import bind
@@ -175,7 +175,7 @@ def _default_names(fit: Fit) -> list[str]:
 
 def _has_few_strata(fit: Fit, name: str) -> bool:
     """A few large strata are a characteristic, such as an age group; many small ones are only identifiers."""
-    strata = int(read_groups(fit.design.source.series(name), name).max()) + 1
+    strata = int(fit.design.source.groups(name).max()) + 1
     return strata <= _FEW_STRATA and fit.nobs > _PEOPLE_A_STRATUM * strata
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -25,6 +26,8 @@ _IDENTIFIERS = 50_000
 """Text with more values than this will be refused as a factor, so its order is not worth reading it for."""
 _MOST_GRADES = 30
 """More levels than this are neither a scale nor the answers to a question of yes or no."""
+_REMEMBERED = 4096
+"""Labels whose number is kept, since sorting and each check read it again."""
 _MOST_CODES = 9
 """A survey's codes for no answer run from -1 to -9 at most."""
 _QUANTITY = re.compile(
@@ -83,7 +86,7 @@ def in_natural_order(column: Levels) -> Levels:
     keys = [(says_unknown(label), not _is_baseline(label), _natural_key(label)) for label in labels]
     column = column.keep(sorted(range(len(keys)), key=keys.__getitem__))
     known = _known_text(column)
-    if _is_banded(known) or (known and all(_STEP.fullmatch(words_of(label)) for label in known)):
+    if _is_banded(known) or _are_steps(known):
         return replace(column, ordered=True)
     return in_order_of_meaning(column, numbered=any(map(numbered_name, known)))
 
@@ -108,12 +111,26 @@ def in_own_order(column: Levels, alphabetical: bool) -> Levels:
     if len(column.labels) > _IDENTIFIERS:
         return column
     column = unknown_last(column)
+    if not _may_have_an_order(column):
+        return column
     natural = in_natural_order(replace(column, codes=np.empty(0, np.intp)))
     known = _known_text(natural)
     out_of_order = any(map(_is_baseline, known[:1])) or in_order_of_meaning(column, False).labels != column.labels
     if alphabetical and (natural.ordered or out_of_order or _are_numbered(known)):
         return in_natural_order(column)
     return replace(column, ordered=natural.ordered and known == _known_text(column))
+
+
+def _may_have_an_order(column: Levels) -> bool:
+    """Most labels are mere names, such as those of centres, and are spared the sorting."""
+    known, by_meaning = _known_text(column), in_order_of_meaning(column, False)
+    if by_meaning.ordered or by_meaning.labels != column.labels:
+        return True
+    return _are_numbered(known) or _are_steps(known) or any(map(_is_baseline, known))
+
+
+def _are_steps(labels: Sequence[str]) -> bool:
+    return bool(labels) and all(_STEP.fullmatch(words_of(label)) for label in labels)
 
 
 def _known_text(column: Levels) -> list[str]:
@@ -125,6 +142,7 @@ def _is_baseline(label: str) -> bool:
     return (says_unexposed(label) or words_of(label) == "normal") and not numbered_name(label)
 
 
+@lru_cache(_REMEMBERED)
 def _quantity(label: str) -> tuple[str, float, int] | None:
     """The words before a band's first number, that number, and whether the band lies below, at or above it."""
     match = _QUANTITY.match(label.casefold())

@@ -13,7 +13,7 @@ from riskfactors.design.partitions.distribution import PartitionedDistribution
 from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.formula.in_memory import rows_elsewhere
 from riskfactors.formula.transforms import Distribution
-from riskfactors.formula.variables import Variable, find_variables
+from riskfactors.formula.variables import Variable
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import Outcome
 
@@ -45,7 +45,7 @@ class PartitionedDesign(Design):
     @cached_property
     def _digest(self) -> list[Any]:
         """The tables that printing a fit asks for, gathered in one pass."""
-        return self.each(partial(_digest, [each for each in find_variables(self.encoding).values() if each.levels]))
+        return self.each(partial(_digest, [each for each in self.variables.values() if each.levels]))
 
     def cross_tabulate(
         self, variables: Sequence[Variable], discordant: bool = False, of: Floats | None = None

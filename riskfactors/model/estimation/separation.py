@@ -4,7 +4,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
-from riskfactors.formula.variables import Variable, find_variables
+from riskfactors.formula.variables import Variable
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import SeparationError
 from riskfactors.messages.parts import Level, Message, Name, joined, listing
@@ -25,7 +25,7 @@ def check_levels(design: Design, likelihood: Likelihood) -> None:
     groups = [Message("people with the outcome {}", Level(outcome.name, str(level))) for level in outcome.levels]
     if outcome.is_binary:
         groups = [Message("controls"), Message("cases")]
-    for variable in find_variables(design.encoding).values():
+    for variable in design.variables.values():
         if _has_main_effect(variable, design):
             for lacking, column, escapes in zip(groups, design.cross_tabulate([variable]).T, likelihood.escapes()):
                 empty = [Level(variable.name, variable.levels[i]) for i in np.flatnonzero(column == 0)]

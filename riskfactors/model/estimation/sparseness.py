@@ -8,7 +8,7 @@ import pandas as pd
 from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
 from riskfactors.formula.encoding import Encoding, Term
-from riskfactors.formula.variables import Variable, find_variables
+from riskfactors.formula.variables import Variable
 from riskfactors.messages.parts import Level, Message, Name, joined
 
 FEW = 5
@@ -79,7 +79,7 @@ def sparse_cells(design: Design, variables: dict[str, Variable]) -> pd.DataFrame
 
 def sparse_columns(design: Design) -> list[int]:
     """The coefficients whose effects get profile limits unasked: those of sparse variables, and of what they modify."""
-    variables = find_variables(design.encoding)
+    variables = design.variables
     names = {each.name for cell in find_sparse(design, variables) for each in cell.variables}
     names |= {other for name in names for other in variables[name].modifiers}
     terms = {term for name in names for term in variables[name].terms}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from riskfactors.design.design import Design
-from riskfactors.formula.variables import find_variables
 from riskfactors.inference.robust import Cause, Sandwich, Unit
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import RiskFactorsError
@@ -63,7 +62,7 @@ def _own(template: str, *arguments: object) -> Variance:
 
 def _for_risks(design: Design, options: Options, method: str) -> Variance:
     if options.sandwich or (options.robust is None and method != "firth"):
-        cells = find_sparse(design, find_variables(design.encoding))
+        cells = find_sparse(design, design.variables)
         if options.sandwich:
             found = _sandwich(design, options, "cluster" if options.cluster else "robust")
         else:
