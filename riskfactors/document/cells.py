@@ -46,4 +46,16 @@ class EstimateCell:
         return numbers.estimate(self.estimate.value, self.estimate.ci_low, self.estimate.ci_high, is_ratio) + self.mark
 
 
+@dataclass(frozen=True)
+class SignedCell(EstimateCell):
+    """A measure that has no units and may be negative, such as RERI or an attributable fraction."""
+
+    as_percent: bool = False
+
+    def __str__(self) -> str:
+        times, decimals = (100, 1) if self.as_percent else (1, 2)
+        value, low, high = (times * number for number in self.estimate[:3])
+        return numbers.signed_estimate(value, low, high, decimals) + self.mark
+
+
 Cell = str | Count | CountAndPercent | EstimateCell

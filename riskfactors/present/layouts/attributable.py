@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from riskfactors.analysis.effects.attributable import AttributableFraction
 from riskfactors.document import numbers, printing
-from riskfactors.document.signed_cell import SignedCell
+from riskfactors.document.cells import SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import RISK_RATIO, Scale
 from riskfactors.present.labels import Names

@@ -6,8 +6,7 @@ from itertools import groupby
 from riskfactors.analysis.effects.additive_interaction import Measure
 from riskfactors.analysis.effects.interactions import Interaction, JointEffect
 from riskfactors.document import numbers, printing
-from riskfactors.document.cells import Cell, Count, EstimateCell
-from riskfactors.document.signed_cell import SignedCell
+from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
 from riskfactors.present.labels import Names, names_of

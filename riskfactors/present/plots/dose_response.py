@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from riskfactors.analysis.effects import dose_response as curves
+from riskfactors.analysis.effects.dose_response import DoseResponse
+from riskfactors.analysis.effects.dose_response import dose_response as estimate_dose_response
 from riskfactors.arrays import Floats
 from riskfactors.data.values.levels import format_value
 from riskfactors.document.characters import visible
@@ -29,7 +30,7 @@ _STRIP = 0.14
 
 
 def dose_response(
-    fit: Fit | curves.DoseResponse,
+    fit: Fit | DoseResponse,
     variable: str | None = None,
     *,
     ax: Axes | None = None,
@@ -39,14 +40,14 @@ def dose_response(
     labels: Labels = None,
 ) -> Axes:
     """Draw a variable's curve, from a fit and the variable's name or from the result of `rf.dose_response`."""
-    if isinstance(fit, curves.DoseResponse):
+    if isinstance(fit, DoseResponse):
         if any(option is not None for option in (variable, baseline, at, alpha)):
             raise RiskFactorsError("This curve is already worked out. Give its options to rf.dose_response instead.")
         result = fit
     elif variable is None:
         raise RiskFactorsError("Name the variable to draw: rf.plot.dose_response(fit, 'age').")
     else:
-        result = curves.dose_response(fit, variable, baseline, at=at, alpha=0.05 if alpha is None else alpha)
+        result = estimate_dose_response(fit, variable, baseline, at=at, alpha=0.05 if alpha is None else alpha)
     ax = open_axes(ax)
     _draw_curve(ax, result)
     _draw_spread(ax, result)
@@ -55,12 +56,12 @@ def dose_response(
     return ax
 
 
-def _columns(result: curves.DoseResponse) -> Floats:
+def _columns(result: DoseResponse) -> Floats:
     """The doses, the effects, and their lower and upper limits."""
     return np.array([(point.dose, *point.estimate[:3]) for point in result.drawn]).T
 
 
-def _draw_curve(ax: Axes, result: curves.DoseResponse) -> None:
+def _draw_curve(ax: Axes, result: DoseResponse) -> None:
     dose, effect, low, high = _columns(result)
     start, null = int(result.spike), float(result.fit.scale.is_ratio)
     ax.axhline(null, color=GREY, linewidth=0.8, linestyle="--")
@@ -72,7 +73,7 @@ def _draw_curve(ax: Axes, result: curves.DoseResponse) -> None:
     ax.plot(result.baseline, null, "D", color=COLOUR, markerfacecolor="white", markersize=6)
 
 
-def _draw_spread(ax: Axes, result: curves.DoseResponse) -> None:
+def _draw_spread(ax: Axes, result: DoseResponse) -> None:
     """A spike often dwarfs every bin, so it is left to the caption."""
     low, high, people = np.array([(each.low, each.high, each.people) for each in result.bins[int(result.spike) :]]).T
     heights = 0.9 * _STRIP * people / max(people.max(), 1)
@@ -85,7 +86,7 @@ def _draw_spread(ax: Axes, result: curves.DoseResponse) -> None:
     ax.set_xlim(left - 0.03 * (right - left), right + 0.03 * (right - left))
 
 
-def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
+def _scale_effects(ax: Axes, result: DoseResponse) -> None:
     is_ratio = result.fit.scale.is_ratio
     _, effect, lows, highs = _columns(result)
     low, high = effect_axis.limits(list(effect), [*lows, *highs], is_ratio)
@@ -97,7 +98,7 @@ def _scale_effects(ax: Axes, result: curves.DoseResponse) -> None:
     effect_axis.plain_ticks(ax.yaxis, low, high, is_ratio, length)
 
 
-def _annotate(ax: Axes, result: curves.DoseResponse, names: Names) -> None:
+def _annotate(ax: Axes, result: DoseResponse, names: Names) -> None:
     facts = [f"Baseline (◇): {format_value(result.baseline)}"]
     if result.spike:
         facts.append(f"{result.bins[0].people / result.fit.nobs:.0%} of {unit(result.fit)[1]} at 0")
