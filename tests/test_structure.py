@@ -5,7 +5,7 @@ import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-import pytest
+from riskfactors.options.table import BY_NAME
 
 SOURCE = Path(__file__).parents[1] / "riskfactors"
 TREES = {
@@ -52,9 +52,15 @@ def test_a_template_has_a_place_for_each_argument():
     assert not [place for place, template, arguments in templates() if arguments and is_wrong(template, arguments)]
 
 
-@pytest.mark.parametrize("option", ["strata", "cluster", "freq_weights", "sampling_weights", "reference", "case"])
-def test_an_option_is_a_part_so_that_the_command_line_can_spell_it(option):
-    def words(template):
-        return "".join(str(node.value) for node in ast.walk(template) if isinstance(node, ast.Constant))
+def test_an_option_is_a_part_so_that_the_command_line_can_spell_it():
+    """In any text but a docstring, since a sentence may be put together far from the message that it ends in."""
+    option = re.compile(rf"\b({'|'.join(BY_NAME)})=")
 
-    assert not [place for place, template, _ in templates() if re.search(rf"\b{option}=", words(template))]
+    def texts(tree):
+        docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings)
+        return [node for node in constants if isinstance(node.value, str)]
+
+    assert not [
+        f"{module}:{text.lineno}" for module, tree in TREES.items() for text in texts(tree) if option.search(text.value)
+    ]

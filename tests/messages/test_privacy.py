@@ -42,7 +42,8 @@ def test_nothing_written_names_the_data_file(tmp_path, suffix):
     else:
         with pd.ExcelWriter(path) as book:
             pd.DataFrame().to_excel(book, sheet_name="empty")
-            pd.DataFrame([*rows, ["Total", 180]]).to_excel(book, header=False, index=False)
+            sheet = pd.DataFrame(map(pd.Series, [*rows, ["Total", 180]]))
+            sheet.to_excel(book, header=False, index=False)
     notes = rf.read(path).attrs["notes"]
     assert len(notes) >= 5 and all(isinstance(note, Note) for note in notes)
     assert any(Name("code") in note.pieces for note in notes)
