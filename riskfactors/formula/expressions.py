@@ -54,6 +54,11 @@ class Expression:
     def tree(self) -> ast.expr:
         return syntax.parse(self.code)
 
+    @property
+    def function(self) -> str:
+        """The function that it calls last, without its library."""
+        return function_called(self.tree)
+
     @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column for column, _ in self.sources.values()))
@@ -128,6 +133,11 @@ class Expression:
             return 2
 
         return degree(self.tree) == 1
+
+
+def function_called(node: ast.AST) -> str:
+    """The name of the function that a node calls, without its module."""
+    return getattr(getattr(node, "func", None), "id", "").rpartition(".")[2]
 
 
 def source_key(node: ast.AST) -> str:

@@ -19,11 +19,6 @@ _SIGNS: dict[type, str] = {
 _POWERS = {2: "²", 3: "³"}
 
 
-def function_of(expression: Expression) -> str:
-    """The function that an expression calls last, without its library."""
-    return getattr(getattr(expression.tree, "func", None), "id", "").rpartition(".")[2]
-
-
 def in_words(expression: Expression, label: Callable[[str], str]) -> str | None:
     """`weight / height²` for `I(weight / height ** 2)`, or None if the code says it better."""
 

@@ -13,7 +13,7 @@ from riskfactors.formula.check_boxes import stored_name
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.parts import Level, Message, Name, Option, Wording
 from riskfactors.model.fit import Fit
-from riskfactors.present.formula_words import function_of, in_words
+from riskfactors.present.formula_words import in_words
 from riskfactors.present.prose import bundled_usage, one_of, split_unit
 from riskfactors.present.wording import joined
 
@@ -165,7 +165,7 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
             if factor.name in expression.columns or factor.name in texts:
                 continue
             phrase = in_words(expression, names.prose)
-            if phrase == names.prose(column := expression.columns[0]) and function_of(expression) != "center":
+            if phrase == names.prose(column := expression.columns[0]) and expression.function != "center":
                 texts[factor.name], composed[factor.name] = names[column], phrase
                 if not names.unit(column):
                     unitless.add(factor.name)

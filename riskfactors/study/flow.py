@@ -39,13 +39,6 @@ class Reason(Message):
         reason.kind, reason.column = kind, column
         return reason
 
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        """A reason from a saved model of version 1, which holds only its words."""
-        if text.startswith("missing "):
-            return cls(ReasonKind.MISSING, text.removeprefix("missing "))
-        return cls(ReasonKind(text))
-
     @property
     def is_of_set(self) -> bool:
         """Whether the rows left because their matched set gives no comparison."""

@@ -12,6 +12,7 @@ from support import close
 
 import riskfactors as rf
 from riskfactors.messages.parts import Name
+from riskfactors.model.saved.upgrades import upgraded
 from riskfactors.study.flow import ReasonKind
 
 SAVED = Path(__file__).parents[1] / "saved"
@@ -54,3 +55,21 @@ def test_what_a_later_release_added_is_refused_and_never_ignored(change, release
     path.write_text(json.dumps(json.loads(path.read_bytes()) | change | {"written_by": release}))
     with pytest.raises(rf.RiskFactorsError, match=remedy):
         rf.load(path)
+
+
+@pytest.mark.parametrize(
+    ("words", "kind", "column"),
+    [
+        ("missing missing age", "missing", "missing age"),
+        ("not in every model", "not_in_every_model", None),
+        ("a count of zero", "zero_count", None),
+        ("a weight of zero", "zero_weight", None),
+        ("in a set with no case", "set_without_case", None),
+        ("in a set with no control", "set_without_control", None),
+    ],
+)
+def test_the_words_of_an_exclusion_in_version_1_give_its_kind(words, kind, column):
+    record = json.loads((SAVED / "version-1.json").read_text(encoding="utf-8"))
+    count = {"rows": 3, "people": 3}
+    record["flow"]["excluded"] = [[words, count]]
+    assert upgraded(record)["flow"]["excluded"] == [{"kind": kind, "column": column, "count": count}]

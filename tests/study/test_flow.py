@@ -19,7 +19,7 @@ def test_a_reason_knows_its_kind_and_column():
 
 
 @pytest.mark.parametrize("kind", ReasonKind)
-def test_a_reason_survives_text_and_pickling(kind):
+def test_a_reason_survives_pickling(kind):
     reason = Reason(kind, "a count of zero" if kind is ReasonKind.MISSING else None)
-    for again in (Reason.from_text(str(reason)), pickle.loads(pickle.dumps(reason))):
-        assert (again, again.kind, again.column) == (reason, kind, reason.column)
+    again = pickle.loads(pickle.dumps(reason))
+    assert (again, again.kind, again.column) == (reason, kind, reason.column)

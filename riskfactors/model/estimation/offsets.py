@@ -10,7 +10,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
-from riskfactors.formula.expressions import Expression
+from riskfactors.formula.expressions import Expression, function_called
 from riskfactors.likelihood.penalties import Ridge
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
@@ -58,7 +58,7 @@ def check_offset(design: Design, options: Options) -> list[Note]:
         return []
     if not _is_for_time(options) and not offset.expression.bare_column:  # a term whose coefficient is known
         return []
-    if _function(offset.expression.tree) in ("log10", "log2"):
+    if offset.expression.function in ("log10", "log2"):
         raise RiskFactorsError(
             "The offset {} is not a natural logarithm, as the model's is. Use log().", Name(offset.name)
         )
@@ -111,14 +111,9 @@ def _judge(design: Design, options: Options, values: _Values) -> tuple[str | Non
     return None, values.low < values.high / 2 and as_given < logged + _LEANING
 
 
-def _function(node: ast.AST) -> str:
-    """The name of the function that a node calls, without its module."""
-    return getattr(getattr(node, "func", None), "id", "").rpartition(".")[2]
-
-
 def _is_logged(node: ast.AST, expression: Expression) -> bool:
     """Whether every column in a part of an expression stands inside a natural logarithm."""
-    if _function(node) in ("log", "log1p"):
+    if function_called(node) in ("log", "log1p"):
         return True
     if isinstance(node, ast.Name):
         return node.id not in expression.sources

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from riskfactors.study.flow import Reason
+from riskfactors.study.flow import ReasonKind
 
 Record = dict[str, Any]
 _PROFILED_COLUMNS = 100
@@ -37,8 +37,10 @@ def _from_version_1(record: Record) -> Record:
 
 
 def _exclusion(words: str, count: Record) -> Record:
-    reason = Reason.from_text(words)
-    return {"kind": reason.kind.name.lower(), "column": reason.column, "count": count}
+    """Version 1 held only a reason's words."""
+    if words.startswith("missing "):
+        return {"kind": "missing", "column": words.removeprefix("missing "), "count": count}
+    return {"kind": ReasonKind(words).name.lower(), "column": None, "count": count}
 
 
 def _inference(record: Record, memo: dict[str, list[tuple[str, Any]]]) -> Record:

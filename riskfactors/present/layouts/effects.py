@@ -17,7 +17,6 @@ from riskfactors.model.effects import records
 from riskfactors.model.effects.comparisons import Comparison, Setting
 from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
 from riskfactors.model.fit import Fit
-from riskfactors.present.formula_words import function_of
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.wording import capitalised, joined, penalty, plural, with_interval
 
@@ -282,7 +281,7 @@ def _line(label: str, depth: int, effect: Effect) -> Line:
 def time_column(fit: Fit) -> str | None:
     """The column whose logarithm the offset is."""
     match fit.encoding.offset and fit.encoding.offset.expression:
-        case Expression(tree=ast.Call(args=[argument])) as offset if function_of(offset) == "log":
+        case Expression(tree=ast.Call(args=[argument])) as offset if offset.function == "log":
             return offset.column_at(argument)
     return None
 

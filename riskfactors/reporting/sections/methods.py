@@ -13,7 +13,7 @@ from riskfactors.formula.factors import Factor
 from riskfactors.inference.estimates import RISK_RATIO, IntervalKind, TestKind
 from riskfactors.inference.robust import Sandwich
 from riskfactors.model.titles import title_in_a_sentence
-from riskfactors.present.formula_words import SPLINES, function_of, in_words
+from riskfactors.present.formula_words import SPLINES, in_words
 from riskfactors.present.wording import joined, penalty, plural, unit
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
@@ -141,7 +141,7 @@ def _terms(context: Context) -> Iterator[str]:
         if each.kind == "curved":
             forms = [_form(context, factors[code]) for code in each.factors]
             yield f"We modelled {names.prose(each.name)} as {joined(forms)}."
-        elif each.derived and function_of(factors[each.factors[0]].expression) == "bands":
+        elif each.derived and factors[each.factors[0]].expression.function == "bands":
             yield f"We grouped {names.prose(each.name)} at {_points(context, factors[each.factors[0]], 'cuts')}."
     coded = [each for each in variables if each.levels]
     absent = [
@@ -181,7 +181,7 @@ def _points(context: Context, factor: Factor, kind: str) -> str:
 
 
 def _form(context: Context, factor: Factor) -> str:
-    expression, function = factor.expression, function_of(factor.expression)
+    expression, function = factor.expression, factor.expression.function
     if expression.bare_column:
         return "a linear term"
     if function in SPLINES and factor.state and (arguments := getattr(expression.tree, "args", None)):
