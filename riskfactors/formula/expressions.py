@@ -87,18 +87,6 @@ class Expression:
         return self.column_at(tree)
 
     @property
-    def matched_columns(self) -> set[str]:
-        """The columns that it tests for particular values, by ==, !=, `in` or isin()."""
-        found = {column for column, attributes in self.sources.values() if attributes == ("isin",)}
-        for node in ast.walk(self.tree):
-            match node:
-                case ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()], [right]):
-                    found.update(filter(None, map(self.column_at, (left, right))))
-                case ast.Call(ast.Name("np.isin"), [tested, *_]) | ast.Call(ast.Attribute(tested, "isin")):
-                    found.update(filter(None, [self.column_at(tested)]))
-        return found
-
-    @property
     def spellings(self) -> dict[str, str]:
         """How the expression writes each column that it names."""
         found = {}

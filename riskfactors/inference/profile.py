@@ -120,7 +120,7 @@ class Profile(Inference):
         if self.surface is None:
             raise RiskFactorsError(
                 "This needs the study's rows, which a saved model does not hold: it keeps only the profile limits and "
-                "tests of its own 95% tables. Fit the model again, or use {} and wald_tests().",
+                "tests of its own 95% tables. Fit the model again, or use {} and Wald tests.",
                 Option("interval", "wald"),
             )
         return self.surface

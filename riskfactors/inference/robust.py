@@ -64,7 +64,7 @@ class Robust(Inference):
                 Option("robust", False),
             )
         raise RiskFactorsError(
-            "{} need a true likelihood, which a fit with {} does not have. Use Wald intervals and wald_tests().",
+            "{} need a true likelihood, which a fit with {} does not have. Use Wald intervals and tests.",
             wanted,
             Option(self.sandwich.cause),
         )

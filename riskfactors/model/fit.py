@@ -91,7 +91,8 @@ class Fit(Fitted, Printable):
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance of the coefficients."""
-        return pd.DataFrame(self.inference.covariance(self._each_coefficient), self._index.view(), self._index.view())
+        covariance = self.inference.covariance(self._each_coefficient)
+        return with_notes(pd.DataFrame(covariance, self._index.view(), self._index.view()), self.notes)
 
     def conf_int(self, alpha: float = 0.05, interval: str | None = None) -> pd.DataFrame:
         """Confidence limits of the coefficients. `interval` is "wald" or "profile"."""

@@ -162,7 +162,7 @@ def _require_risks(fit: Fitted) -> None:
     if fit.options.strata:
         raise RiskFactorsError(
             "A matched study gives no absolute risk: each set's own baseline is conditioned away. "
-            "Use odds_ratio() to compare people."
+            "Compare people by their odds ratios instead."
         )
 
 

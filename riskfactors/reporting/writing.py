@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from riskfactors.analysis.descriptive.identifiers import identifier_lookups
+from riskfactors.design.identifiers import find_identifiers, refusal
 from riskfactors.document.formats import require_format, write_document
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Name, Option
+from riskfactors.messages.parts import Option
 from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
@@ -59,11 +59,8 @@ def report(
 
 
 def _refuse_identifiers(fits: Iterable[Fit]) -> None:
-    """A term's name is its code, which would stand in every table and in the appendix's call."""
-    for lookup in (each for fit in fits for each in identifier_lookups(fit)):
-        if lookup.is_spelt_out:
-            raise RiskFactorsError(
-                "The formula lists values of {}, which identifies people, and a report would print them. "
-                "Mark those people in a column of the data, and put that column in the formula.",
-                Name(lookup.column),
-            )
+    """A term's name and levels would stand in every table, and in the appendix's call."""
+    for fit in fits:
+        for found in find_identifiers(fit.design, fit.options) if fit.has_data else ():
+            if found.is_shown:
+                raise refusal(found, "A report")

@@ -25,7 +25,7 @@ def text_of(fit, folder):
     "term", ['I(nhs.isin(["N71", "N72", "N73"]))', "I((id == 88001) | (id == 88002))", "I(id.isin([88001, 88002]))"]
 )
 def test_a_formula_that_lists_people_gets_no_report(data, tmp_path, term):
-    with pytest.raises(rf.RiskFactorsError, match="identifies people") as refusal:
+    with pytest.raises(rf.RiskFactorsError, match="identify people") as refusal:
         text_of(rf.fit(f"ill ~ e + {term}", data), tmp_path)
     assert "N7" not in str(refusal.value) and not list(tmp_path.iterdir())
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.descriptive.identifiers import identifier_lookups
 from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
 from riskfactors.analysis.refitting import derived_values, require_fit, variant
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import as_levels, refuse_stray_words
 from riskfactors.data.values.levels import Levels, format_value, positions
 from riskfactors.data.values.ordering import unknown_last
+from riskfactors.design.identifiers import find_identifiers
 from riskfactors.formula.expressions import bind
 from riskfactors.formula.factors import Values
 from riskfactors.formula.syntax import quote
@@ -165,7 +165,7 @@ def _default_names(fit: Fit) -> list[str]:
     derived = [each for each in fit.variables.values() if each.derived]
     last_column = {each.name: fit.encoding.factors[each.factors[0]].expression.columns[-1] for each in derived}
     sets = fit.options.set_columns
-    identifiers = {each.column for each in identifier_lookups(fit)}
+    identifiers = {each.column for each in find_identifiers(fit.design, fit.options)}
     identifiers |= {name for name in sets if not _has_few_strata(fit, name)}
     names = []
     for column in fit.encoding.column_levels:

@@ -59,7 +59,7 @@ def compare_models(fits: Mapping[str, Fit]) -> ComparedModels:
     for fit in fits.values():
         if not (fit.sandwich and fit.sandwich.is_automatic):
             fit.inference.require_likelihood("Comparisons of models")
-    models, notes = on_shared_rows(list(fits.values())), []
+    models, notes = on_shared_rows(list(fits.values()), allow_dropna=True), []
     if any(model is not fit for model, fit in zip(models, fits.values())):
         notes.append(_REFITTED)
     if any(fit.method == "firth" for fit in models) and all(fit.model.has_firth for fit in models):

@@ -36,8 +36,12 @@ def different_data(cause: str) -> CannotShareRows:
     return CannotShareRows("These models cannot be compared: {}. Fit them to one table, or use fit.refit().", cause)
 
 
-def on_shared_rows(fits: Sequence[Fit]) -> list[Fit]:
-    """The same models, each on the people that all of them analysed."""
+def on_shared_rows(fits: Sequence[Fit], allow_dropna: bool = False) -> list[Fit]:
+    """The same models, each on the people that all of them analysed.
+
+    With `allow_dropna`, one table may lack incomplete rows of another. That cannot be told from a subgroup, such as
+    those who have a parity, so it is only for a test, which needs shared rows and says how many it had.
+    """
     if not all(fit.has_data for fit in fits):
         raise CannotShareRows("Comparing models needs their rows, which a saved model does not hold. Fit it again.")
     if any(fit.design.is_partitioned for fit in fits):
@@ -49,6 +53,8 @@ def on_shared_rows(fits: Sequence[Fit]) -> list[Fit]:
         in_both = analysed[first] & (places >= 0) & analysed[second][places]
         if first < second:
             _require_same_people(fits[first], fits[second], np.flatnonzero(in_both), places[in_both])
+        if not allow_dropna and (analysed[first] & (places < 0)).any():
+            raise different_data("one table lacks rows of another")
         _require_only_missing(fits[first], fits[second], analysed[first] & ~in_both, places)
         shared[first] = shared[first] & in_both
     if not shared[0].any():
@@ -130,9 +136,9 @@ def _dropped_as_missing(design: Design, absent: Mask) -> Mask:
 
 
 def notes_of(models: Mapping[str, Fit], shares_rows: bool) -> list[Note]:
-    """Every model's notes, under its name unless all have them. Shared rows are counted once, as the last lost them."""
-    *_, main = models.values()
-    notes = _of_shared_rows(main) if shares_rows else []
+    """Every model's notes, under its name unless all have them. Shared rows are counted once."""
+    widest = max(reversed(list(models.values())), key=lambda fit: fit.flow.read.rows)
+    notes = _of_shared_rows(widest) if shares_rows else []
     for name, fit in models.items():
         for note in fit.notes:
             if not (shares_rows and note.topic == _OF_ROWS):
@@ -146,6 +152,6 @@ def _of_shared_rows(main: Fit) -> list[Note]:
     for reason, lost in main.flow.excluded:
         if reason.kind is ReasonKind.NOT_IN_EVERY_MODEL:
             rows = "row was" if lost.rows == 1 else "rows were"
-            text = "{} {} left out for a missing value in another model's data."
+            text = "{} {} left out for being missing from another model's data."
             notes.append(Note(_OF_ROWS, text, People(lost.rows), f"more {rows}" if notes else rows))
     return notes

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from riskfactors.design.individuals import refuse_individuals
+from riskfactors.design.extremes import holds_an_extreme
+from riskfactors.design.identifiers import find_identifiers, refusal
 from riskfactors.formula.factors import Factor
 from riskfactors.inference.base import Inference
 from riskfactors.inference.least_squares import LeastSquares
@@ -36,10 +37,22 @@ _PART_NAMES = {kind: name for name, kind in records.PARTS.items()}
 def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
     origin_of([fit]).protect_from(path)
     if fit.has_data:
-        refuse_individuals(fit.design)
+        _refuse_individuals(fit)
     record = msgspec.to_builtins(_model_record(fit), enc_hook=lambda value: value.tolist())
     lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in record.items())
     write_whole(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="backslashreplace"))
+
+
+def _refuse_individuals(fit: Fitted) -> None:
+    for found in find_identifiers(fit.design, fit.options):
+        raise refusal(found, "A saved model")
+    for factor in fit.encoding.all_factors:
+        if holds_an_extreme(factor, fit.design):
+            raise RiskFactorsError(
+                "A saved model would hold the least or greatest value in {}, which may be one person's. "
+                "Write a round number in its place, and fit again.",
+                Name(factor.name),
+            )
 
 
 def _model_record(fit: Fitted) -> records.ModelRecord:

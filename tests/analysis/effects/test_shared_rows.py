@@ -71,3 +71,11 @@ def test_notes_add_up_to_the_shared_count():
 def test_leaving_out_any_complete_row_is_an_exclusion(dropped):
     with pytest.raises(rf.RiskFactorsError, match="not for missing values"):
         rf.compare(rf.fit("y ~ u", DATA), rf.fit("y ~ u + v", DATA.dropna().drop(list(dropped))))
+
+
+@pytest.mark.parametrize("formula", ["y ~ u", "y ~ u + v", "y ~ u + parity"])
+def test_a_subgroup_is_no_missing_value_though_only_it_has_some_column(formula):
+    data = DATA.assign(parity=DATA.n.where(DATA.b == "t"))
+    women = data[data.b == "t"]
+    table = rf.table({"All": rf.fit("y ~ u", data), "Women": rf.fit(formula, women)})
+    close(estimates(table, "u"), [slope("y ~ u", data), slope(formula, women)])

@@ -1,0 +1,109 @@
+"""Terms that hold people's identifiers: as a factor's levels, or as values looked up, as in `I(nhs.isin([...]))`."""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from riskfactors.data.values.levels import Levels
+from riskfactors.design.design import Design
+from riskfactors.formula import limits
+from riskfactors.formula.expressions import Expression, source_key
+from riskfactors.formula.factors import Factor
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option
+from riskfactors.study.plan import Plan
+
+_PEOPLE_A_GROUP = 10
+"""Sets and clusters under this size may be households, or one person's visits."""
+_ROWS_A_PERSON = 2
+_MOST_AGES = 120
+_LEAST_SERIAL = 10_000
+"""Whole numbers that are no more varied than ages, and smaller than serial numbers, are taken for measurements."""
+
+
+class Identifier(NamedTuple):
+    """A column whose values single people out, and of which a factor holds some."""
+
+    column: str
+    factor: str
+    is_shown: bool
+    """The values stand in the term's name or are its levels, so that any table would print them."""
+
+
+def find_identifiers(design: Design, plan: Plan) -> list[Identifier]:
+    held = (each for factor in design.encoding.all_factors for each in _held_by(factor, design))
+    return [each for each in dict.fromkeys(held) if _identifies(each.column, design, plan)]
+
+
+def refusal(found: Identifier, holder: str) -> RiskFactorsError:
+    return RiskFactorsError(
+        "{} would hold values of {}, which so few rows share that they could identify people. Put groups of them in "
+        "a new column, and use that in place of {}; or give sets as {}, and a person's rows as {}.",
+        holder,
+        Name(found.column),
+        Name(found.factor) if found.factor == found.column else "the term",
+        Option("strata"),
+        Option("cluster"),
+    )
+
+
+def _held_by(factor: Factor, design: Design) -> Iterator[Identifier]:
+    """The encoding keeps every level of a text column, whatever is done with it."""
+    expression = factor.expression
+    if factor.levels and expression.bare_column:
+        yield Identifier(expression.bare_column, factor.name, is_shown=True)
+    for column, is_spelt_out in _lookups(expression):
+        yield Identifier(column, factor.name, is_spelt_out)
+    for column in filter(design.encoding.column_levels.get, expression.columns):
+        yield Identifier(column, factor.name, is_shown=False)
+
+
+def _lookups(expression: Expression) -> Iterator[tuple[str, bool]]:
+    """Each column that is tested for certain values, and whether those stand in the formula itself."""
+    for node in ast.walk(expression.tree):
+        match node:
+            case ast.Compare(_, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()]):
+                pass
+            case ast.Call(ast.Name(name) | ast.Attribute(_, name)) if name.rpartition(".")[2] in ("isin", "eq", "ne"):
+                pass
+            case _:
+                continue
+        inside = list(ast.walk(node))
+        constants = [each.value for each in inside if isinstance(each, ast.Constant)]
+        if constants == [0]:  # `dose == 0` is the unexposed, however varied the other doses
+            continue
+        for key in filter(expression.sources.__contains__, map(source_key, inside)):
+            yield expression.sources[key][0], bool(constants)
+
+
+def _identifies(column: str, design: Design, plan: Plan) -> bool:
+    values, is_measurement = len(design.encoding.column_levels[column]), False
+    if not values:
+        codes = np.unique(np.concatenate(design.each(partial(_whole_numbers, column))))
+        values = len(codes)
+        is_measurement = values <= _MOST_AGES and np.abs(codes).max(initial=0) < _LEAST_SERIAL
+    if values < limits.MANY_VALUES:
+        return False
+    people = design.sample.flow.analysed.people
+    if column in (*plan.set_columns, plan.cluster):
+        return people < _PEOPLE_A_GROUP * values
+    if design.sample.outcome.kind == "count":  # a row may be a whole region, so each event is taken for a person
+        people = max(people, round(sum(design.each(_events))))
+    if is_measurement:
+        return values > limits.NEARLY_ALL * people
+    return people <= (limits.CROWD if values > limits.MANY_LEVELS else _ROWS_A_PERSON) * values
+
+
+def _whole_numbers(column: str, part: Design) -> np.ndarray:
+    """Dates and fractions are no codes."""
+    values = part.column(column)
+    if isinstance(values, Levels) or values.dtype.kind != "f" or (values % 1).any():
+        return np.empty(0)
+    return np.unique(values)
+
+
+def _events(part: Design) -> float:
+    return float(part.sample.y.sum() if part.sample.counts is None else part.sample.y @ part.sample.counts)
