@@ -171,7 +171,7 @@ def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Pl
         raise RiskFactorsError(
             "The model has {:,} coefficients for {} people. Fit fewer terms.", encoding.width, People(people)
         )
-    centred = [name for name in formula.factors if name.startswith(("cr(", "cc("))]
+    centred = [code for code, factor in encoding.factors.items() if factor.expression.function in ("cr", "cc")]
     if centred and not formula.intercept and not plan.strata:
         raise RiskFactorsError("{} is centred, so it needs the intercept. Leave out the 0 or -1.", Name(centred[0]))
 

@@ -19,9 +19,8 @@ def capitalised(text: str) -> str:
 
 
 def plural(name: str) -> str:
-    """The plural of an effect's name: `odds ratios`, `differences in means`."""
-    noun, joint, rest = name.partition(" in ")
-    return f"{noun}s{joint}{rest}"
+    """The plural of an effect's name."""
+    return f"{name}s"
 
 
 def model_name(fit: Fit) -> str:
