@@ -21,7 +21,12 @@ if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors.analysis.effects.e_values import e_value as e_value
     from riskfactors.analysis.effects.interactions import interaction as interaction
     from riskfactors.analysis.effects.nested_models import compare as compare
+    from riskfactors.analysis.effects.standardized_risks import standardized_risks as standardized_risks
     from riskfactors.analysis.effects.trends import trend as trend
+    from riskfactors.analysis.paper.exposure_table import exposure_table as exposure_table
+    from riskfactors.analysis.paper.sensitivity import sensitivity as sensitivity
+    from riskfactors.analysis.paper.subgroups import subgroups as subgroups
+    from riskfactors.analysis.paper.subtypes import subtypes as subtypes
     from riskfactors.analysis.prediction.evaluation import evaluate as evaluate
     from riskfactors.analysis.prediction.multiclass import multiclass as multiclass
     from riskfactors.analysis.prediction.penalty_path import penalty_path as penalty_path
@@ -53,6 +58,11 @@ _HOMES = {
     "dose_response": "analysis.effects.dose_response",
     "e_value": "analysis.effects.e_values",
     "evaluate": "analysis.prediction.evaluation",
+    "exposure_table": "analysis.paper.exposure_table",
+    "subgroups": "analysis.paper.subgroups",
+    "sensitivity": "analysis.paper.sensitivity",
+    "subtypes": "analysis.paper.subtypes",
+    "standardized_risks": "analysis.effects.standardized_risks",
     "fit": "model.fitting",
     "interaction": "analysis.effects.interactions",
     "load": "model.fit",

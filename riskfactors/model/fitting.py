@@ -17,7 +17,7 @@ from riskfactors.messages.parts import Option
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
-from riskfactors.options.table import BY_NAME, READING
+from riskfactors.options.table import BY_NAME, DECLARED, READING
 from riskfactors.progress import progress
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Source
@@ -131,7 +131,7 @@ def open_study(
     unused = {}
     if isinstance(data, Study):
         for name in data.plan.stated:
-            if name not in arguments:
+            if name not in arguments and BY_NAME[name] not in DECLARED:
                 raise RiskFactorsError(
                     "The Study has {}, which this analysis cannot allow for. Use rf.fit, or a Study without it.",
                     Option(name),

@@ -92,6 +92,22 @@ DESIGN = (
 )
 """What is true of the data, whatever the model: arguments of `rf.Study` and `rf.fit`, and fields of a Plan."""
 
+DESIGN_NAMES = ("case-control", "nested case-control", "case-crossover", "test-negative", "cohort", "cross-sectional")
+LABELS = Entry(
+    "labels", kinds.LABELS, "COLUMN=TEXT", "the text to show for a variable; repeatable", other_flag="--label"
+)
+DECLARED = (
+    Entry("design", kinds.TEXT, "NAME", ", ".join(DESIGN_NAMES), choices=DESIGN_NAMES),
+    Entry("matched_on", kinds.COLUMNS, "A,B", "the matching variables; without strata, this is frequency matching"),
+    Entry("id", kinds.COLUMN, "COLUMN", "the person, where one has several rows"),
+    LABELS,
+    Entry("derive", kinds.table_of(kinds.TEXT), "NAME=EXPRESSION", "a new column; repeatable"),
+    Entry(
+        "exclude", kinds.table_of(kinds.TEXT), "REASON=CONDITION", "leave out these rows, and count them; repeatable"
+    ),
+)
+"""Arguments of `rf.Study` alone, and fields of a Plan."""
+
 MODEL = (
     Entry(
         "offset",
@@ -148,7 +164,7 @@ EFFECTS = (
 
 WORDING = (
     Entry("title", kinds.TEXT, "TEXT", "the report's title"),
-    Entry("labels", kinds.LABELS, "COLUMN=TEXT", "the text to show for a variable; repeatable", other_flag="--label"),
+    LABELS,
     Entry("exposures", kinds.NAMES, "A,B", "the variables of interest, for the summary and their own sections"),
     Entry(
         "sections",
@@ -172,4 +188,4 @@ PREDICTION = (
     Entry("threshold", kinds.NUMBER, "RISK", "add each row's class: a case at this risk or more"),
 )
 
-BY_NAME = {entry.name: entry for entry in (*PREDICTION, *SCREEN, *READING, *FIT, *REPORT)}
+BY_NAME = {entry.name: entry for entry in (*PREDICTION, *SCREEN, *READING, *DECLARED, *FIT, *REPORT)}

@@ -1,7 +1,7 @@
 """What a report is about, checked once, with the results that several sections share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from riskfactors.model.effects.comparisons import check_units
 from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts.effects import Effects, effects_of
+from riskfactors.reporting.paper import Paper
 
 Fits = Fit | Sequence[Fit] | Mapping[str, Fit]
 
@@ -35,6 +36,11 @@ class Context:
     per: Mapping[str, float]
     interval: str | None
     p_values: bool
+    paper: Paper = field(default_factory=Paper)
+
+    def model_of(self, exposure: str) -> Fit:
+        """The model whose estimate is an exposure's main result."""
+        return self.fit
 
     @property
     def fit(self) -> Fit:

@@ -19,7 +19,8 @@ from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
-from riskfactors.options.table import DESIGN
+from riskfactors.options.table import DECLARED, DESIGN
+from riskfactors.study.designs import DESIGNS, StudyDesign
 
 BY_VARIABLE = ("reference", "levels")
 """The options that say how a formula's variables are coded."""
@@ -40,10 +41,19 @@ class Plan:
     set_counts: str | Literal[False] | None = None
     """False says that each set stands for itself alone, whatever the frequency weights look like."""
     missing: Missing | None = None
+    design: str | None = None
+    matched_on: str | Sequence[str] | None = None
+    id: str | None = None
+    labels: Mapping[str, Any] | None = None
+    derive: Mapping[str, Any] | None = None
+    exclude: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         for entry in DESIGN:
             self._set(entry.name, entry.checked(getattr(self, entry.name)))
+        for entry in DECLARED:
+            if (value := getattr(self, entry.name)) is not None:
+                self._set(entry.name, entry.checked(value))
         self._set("levels", {name: [plain(level) for level in order] for name, order in self.levels.items()})
         self._set("reference", {name: plain(level) for name, level in self.reference.items()})
         self._set("case", None if self.case is None else plain(self.case))
@@ -63,8 +73,17 @@ class Plan:
     @property
     def stated(self) -> dict[str, Any]:
         """The design arguments that were given."""
-        values = {entry.name: getattr(self, entry.name) for entry in DESIGN}
+        values = {entry.name: getattr(self, entry.name) for entry in (*DESIGN, *DECLARED)}
         return {name: value for name, value in values.items() if value is not None and value != {}}
+
+    @property
+    def study_design(self) -> StudyDesign | None:
+        """None where no design was declared, and so none may be claimed."""
+        return None if self.design is None else DESIGNS[self.design]
+
+    @property
+    def matching_columns(self) -> tuple[str, ...]:
+        return (self.matched_on,) if isinstance(self.matched_on, str) else tuple(self.matched_on or ())
 
     @property
     def outcome_kind(self) -> str:

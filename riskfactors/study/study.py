@@ -18,7 +18,7 @@ from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.options import kinds
-from riskfactors.options.table import BY_NAME, DESIGN, READING
+from riskfactors.options.table import BY_NAME, DECLARED, DESIGN, READING
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.flow import Flow
 from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Plan, Source
@@ -65,9 +65,15 @@ class Study(DeclaredData):
         set_counts: str | Literal[False] | None = None,
         sampling_weights: str | None = None,
         cluster: str | None = None,
+        design: str | None = None,
+        matched_on: str | Sequence[str] | None = None,
+        id: str | None = None,
+        labels: Mapping[str, Any] | None = None,
+        derive: Mapping[str, Any] | None = None,
+        exclude: Mapping[str, str] | None = None,
     ) -> None:
         given = dict(locals())
-        plan = Plan(**{entry.name: given[entry.name] for entry in DESIGN})
+        plan = Plan(**{entry.name: given[entry.name] for entry in (*DESIGN, *DECLARED)})
         if isinstance(data, Study):
             plan = joined_design(data, plan)
         held = hold(data, given, with_codes(Request(), plan), in_pieces=True)
@@ -83,7 +89,7 @@ class Study(DeclaredData):
         return study
 
     def __getattr__(self, name: str) -> Any:
-        if BY_NAME.get(name) in DESIGN:
+        if BY_NAME.get(name) in (*DESIGN, *DECLARED):
             return deepcopy(getattr(self.plan, name))
         if BY_NAME.get(name) in READING:
             return getattr(self.held.request, name)

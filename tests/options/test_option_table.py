@@ -13,7 +13,7 @@ from riskfactors.options import table
 from riskfactors.reporting.study_file import KEYS
 
 SIGNATURES = {
-    "Study": (*table.READING, *table.DESIGN),
+    "Study": (*table.READING, *table.DESIGN, *table.DECLARED),
     "fit": table.FIT,
     "read": (*table.READING, table.MISSING),
     "report": table.REPORT,
@@ -32,7 +32,7 @@ def test_a_signature_has_the_options_of_the_table(function):
 
 
 def test_each_option_has_a_field_with_the_default_of_the_signature():
-    assert {each.name for each in fields(Options)} == names(table.FIT)
+    assert {each.name for each in fields(Options)} == names((*table.FIT, *table.DECLARED))
     assert {each.name for each in fields(Request)} >= names(table.READING)
     defaults = {name: inspect.signature(rf.fit).parameters[name].default for name in names(table.FIT)}
     assert Options(**defaults) == Options()

@@ -1,0 +1,1 @@
+"""The analyses that a paper plans: many exposures, subgroups, subtypes and sensitivity."""
