@@ -30,6 +30,7 @@ _VALUES_AT_ONCE = 2**20
 _LARGE_SET = 20
 """In a matched set of so many people, each counts as an independent unit."""
 _FRACTION = Scale("attributable fraction", "PAF", is_ratio=False)
+_EFFECTIVENESS = Scale("effectiveness", "VE", is_ratio=False)
 
 
 class NoBaseline(RiskFactorsError):
@@ -81,6 +82,15 @@ class AttributableFraction(Printable):
         return iter(self.estimate)
 
 
+def effectiveness(estimate: Estimate) -> Estimate:
+    """One minus a ratio, as a fraction, with its limits: a vaccine's effectiveness in a test-negative study."""
+    return _complement(estimate, _EFFECTIVENESS)
+
+
+def _complement(ratio: Estimate, scale: Scale) -> Estimate:
+    return ratio._replace(value=1 - ratio.value, ci_low=1 - ratio.ci_high, ci_high=1 - ratio.ci_low, scale=scale)
+
+
 def has_fractions(fit: Fit) -> bool:
     """Whether the model has cases or events, and ratios that say how many of them an exposure adds."""
     return fit.scale.is_ratio and fit.outcome.kind in ("binary", "count") and fit.inference.has_errors
@@ -106,7 +116,7 @@ def attributable_fraction(
             "No case has a known level of {}, so there is no fraction to give.", listing(map(Name, baselines))
         )
     left = _share_left(fit, exposures, baselines, cases, alpha)
-    fraction = left._replace(value=1 - left.value, ci_low=1 - left.ci_high, ci_high=1 - left.ci_low, scale=_FRACTION)
+    fraction = _complement(left, _FRACTION)
     notes = []
     if (cases != fit.design.sample.y).any():
         notes.append(Note("unknown", "The fraction is of the cases whose exposure is known."))
