@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
 from riskfactors.analysis.effects.crude import CrudeEffects, crude_effects
 from riskfactors.analysis.effects.shared_rows import CannotShareRows, notes_of, on_shared_rows
 from riskfactors.analysis.effects.submodels import exposure_of
@@ -17,7 +15,7 @@ from riskfactors.model.effects.comparisons import check_units
 from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts.effects import Effects, effects_of
-from riskfactors.reporting.paper import Paper
+from riskfactors.reporting.paper import Paper, as_list
 
 Fits = Fit | Sequence[Fit] | Mapping[str, Fit]
 
@@ -33,14 +31,36 @@ class Context:
     """Whether all the models are of the same people. Fits of different data or exclusions keep their own rows."""
     effects: Effects
     exposures: tuple[str, ...]
+    """Variables of the main model. With `adjust`, they are columns or terms as typed, which it may lack."""
     per: Mapping[str, float]
     interval: str | None
     p_values: bool
     paper: Paper = field(default_factory=Paper)
+    alone: Mapping[str, Fit] = field(default_factory=dict)
+    """With `adjust`, each exposure under the last model."""
 
     def model_of(self, exposure: str) -> Fit:
         """The model whose estimate is an exposure's main result."""
-        return self.fit
+        return self.alone.get(exposure, self.fit)
+
+    def variable_of(self, exposure: str) -> str:
+        """What `model_of(exposure)` calls it."""
+        return exposure_of(self.model_of(exposure), exposure).name
+
+    @cached_property
+    def by_model(self) -> tuple["Context", ...]:
+        """A context for each model that gives a main result: with `adjust`, one an exposure, and otherwise this one."""
+        views = (
+            replace(
+                self,
+                models={list(self.paper.adjust)[-1]: fit},
+                effects=self.effects_in(fit),
+                exposures=(self.variable_of(exposure),),
+                alone={},
+            )
+            for exposure, fit in self.alone.items()
+        )
+        return tuple(views) or (self,)
 
     @property
     def fit(self) -> Fit:
@@ -108,28 +128,36 @@ def context_of(
     alpha: float,
     interval: str | None,
     p_values: bool,
+    paper: Paper | None = None,
 ) -> Context:
     """Refuse a mistaken option now, so that no section takes it for something that it cannot compute."""
     if not isinstance(p_values, bool):
         raise RiskFactorsError("{} must be True or False, not {!r}.", Option("p_values"), p_values)
+    paper = paper or Paper()
     models, shares_rows = _evened_out(_models(fits))
     *_, fit = models.values()
+    if paper.adjust and len(models) > 1:
+        raise RiskFactorsError(
+            "{} makes the models of one fit's study. Give one fit, or leave it out.", Option("adjust")
+        )
+    given = as_list("exposures", exposures)
+    alone = {name: _under_last_model(fit, name, paper.adjust) for name in given if paper.adjust}
+    named = tuple(alone or dict.fromkeys(exposure_of(fit, name).name for name in given))
+    every = [*alone.values(), *models.values()]
     if not isinstance(per, Mapping):
         check_units(fit, per)
-    per = by_matching_column(per or {}, {name for each in models.values() for name in each.variables})
+    per = by_matching_column(per or {}, {name for each in every for name in each.variables})
     for name, unit in per.items():
-        check_units(next((each for each in models.values() if _units(each, {name: unit})), fit), {name: unit})
-    named = tuple(dict.fromkeys(exposure_of(fit, name).name for name in as_list("exposures", exposures)))
-    names = names_of(list(models.values()), labels, dashes=True)
+        check_units(
+            next((each for each in every if _units(each, {name: unit})), every[0] if alone else fit), {name: unit}
+        )
+    names = names_of(every, labels, dashes=True)
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
-    return Context(models, shares_rows, effects, named, per or {}, interval, p_values)
+    return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, alone)
 
 
-def as_list(option: str, given: str | Sequence[str] | None) -> list[str]:
-    names = [] if given is None else [given] if isinstance(given, str) else given
-    if not isinstance(names, list | tuple | pd.Index) or not all(isinstance(name, str) for name in names):
-        raise RiskFactorsError("{} takes a list of names, not {!r}.", Option(option), given)
-    return list(names)
+def _under_last_model(fit: Fit, exposure: str, adjust: Mapping[str, str]) -> Fit:
+    return fit.refit(f". ~ {exposure} + {list(adjust.values())[-1]}")
 
 
 def _units(fit: Fit, per: Mapping[str, float]) -> dict[str, float]:

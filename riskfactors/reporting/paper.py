@@ -1,8 +1,13 @@
 """What the authors planned for their paper, beyond the model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import pandas as pd
+
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 
 @dataclass(frozen=True)
@@ -15,3 +20,36 @@ class Paper:
     subgroups: tuple[str, ...] = ()
     subtypes: str | None = None
     sensitivity: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+def paper_of(given: Mapping[str, Any]) -> Paper:
+    """From the arguments of `rf.report`, by name. Those that take each exposure in turn need some."""
+    if not isinstance(given["subtypes"], str | None):
+        raise RiskFactorsError("{} takes the name of the column that classes the cases.", Option("subtypes"))
+    paper = Paper(
+        tuple(as_list("table1", given["table1"])),
+        _by_name("adjust", given["adjust"], str, {"Model 1": "age + sex"}),
+        given["scores"],
+        tuple(as_list("subgroups", given["subgroups"])),
+        given["subtypes"],
+        _by_name("sensitivity", given["sensitivity"], Mapping, {"Lag over 2 years": {"exclude": "lag < 2"}}),
+    )
+    for option in ("adjust", "subgroups", "subtypes", "sensitivity"):
+        if getattr(paper, option) and not as_list("exposures", given["exposures"]):
+            raise RiskFactorsError("{} is about the exposures. Name them in {}.", Option(option), Option("exposures"))
+    return paper
+
+
+def as_list(option: str, given: str | Sequence[str] | None) -> list[str]:
+    names = [] if given is None else [given] if isinstance(given, str) else given
+    if not isinstance(names, list | tuple | pd.Index) or not all(isinstance(name, str) for name in names):
+        raise RiskFactorsError("{} takes a list of names, not {!r}.", Option(option), given)
+    return list(names)
+
+
+def _by_name(option: str, given: object, kind: type, example: Mapping[str, Any]) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(each, kind) for each in given.values()):
+        raise RiskFactorsError("{} takes a name for each entry, as in {}.", Option(option), Option(option, example))
+    return {str(name): each for name, each in given.items()}

@@ -12,7 +12,8 @@ from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import document, wanted_sections
-from riskfactors.reporting.context import Fits, as_list, context_of
+from riskfactors.reporting.context import Fits, context_of
+from riskfactors.reporting.paper import as_list, paper_of
 
 
 def report(
@@ -27,6 +28,13 @@ def report(
     alpha: float = 0.05,
     interval: str | None = None,
     p_values: bool = False,
+    table1: str | Sequence[str] | None = None,
+    adjust: Mapping[str, str] | None = None,
+    scores: Any = None,
+    subgroups: str | Sequence[str] | None = None,
+    subtypes: str | None = None,
+    sensitivity: Mapping[str, Mapping[str, Any]] | None = None,
+    figures: str | None = None,
 ) -> None:
     """Write a paper's tables, figures and methods, in the format that the path's suffix names.
 
@@ -38,18 +46,26 @@ def report(
     sections: the names of the sections to write, in order. By default, all that apply, with "prediction" only for a
         penalised fit or a diagnosis. "usual" stands for that default: ["usual", "prediction"] adds to it.
     p_values: add tests to Table 1. Without them, a study of rates gets its events, time at risk and crude rates.
+    table1: the variables of Table 1, in the model or not.
+    adjust: the models of Table 2, as {"Model 1": "age + sex", ...}. Each exposure, which may then be any column or
+        term, goes alone into each, and the other sections take it under the last.
+    scores: "median" tests a trend on each band's median, as in `rf.exposure_table`.
+    subgroups, subtypes, sensitivity: the last argument of `rf.subgroups`, `rf.subtypes` and `rf.sensitivity`, each of
+        which is run for every exposure.
+    figures: "pdf", "svg" or "tiff" also writes each figure as a file of its own, beside the report.
     `per`, `alpha` and `interval` are those of `Fit.odds_ratios`. The report holds no subject's row, and a failure
     leaves an existing file as it was.
     """
+    paper = paper_of(locals())
     if not isinstance(path, str | os.PathLike):
         raise RiskFactorsError("The fit comes first, and then the file's name: rf.report(fit, 'report.docx').")
     require_format(path)
     if title is not None and not isinstance(title, str):
         raise RiskFactorsError("{} is not text. Put it in quotes.", Option("title", title))
     with progress("Report") as task:
-        context = context_of(fit, exposures, labels, per, alpha, interval, p_values)
+        context = context_of(fit, exposures, labels, per, alpha, interval, p_values, paper)
         origin_of(context.models.values()).protect_from(path)
-        _refuse_identifiers(context.models.values())
+        _refuse_identifiers([*context.models.values(), *context.alone.values()])
         wanted = None if sections is None else wanted_sections(context, as_list("sections", sections))
         if wanted == []:
             raise RiskFactorsError("{} is empty. Name a section, or leave it out to have them all.", Option("sections"))
