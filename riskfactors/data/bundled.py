@@ -2,7 +2,9 @@
 
 import tomllib
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +45,7 @@ def codebook(name: str) -> Codebook:
     entries = codebooks()
     if not isinstance(name, str) or name not in entries:
         raise RiskFactorsError(f"There is no bundled dataset called {name!r}. {suggestion(name, entries)}")
-    entry = entries[name]
+    entry = deepcopy(entries[name])
     columns = {column: Column(*words) for column, words in entry["columns"].items()}
     return Codebook(
         name, entry["title"], entry["design"], entry["credit"], entry["formula"], entry.get("options", {}), columns
@@ -51,12 +53,18 @@ def codebook(name: str) -> Codebook:
 
 
 def dataset(name: str) -> "pd.DataFrame":
-    """A bundled study, with its variables' labels in `attrs["labels"]`. `riskfactors datasets` lists them."""
+    """A bundled study. `riskfactors datasets` lists them.
+
+    Its variables' labels are in `attrs["labels"]`, and its design, if `rf.Study` has a name for it, in
+    `attrs["design"]`.
+    """
     import pandas as pd
 
     book = codebook(name)
     frame = pd.read_csv(_folder() / f"{name}.csv", keep_default_na=False, na_values=[""])
     frame.attrs["labels"] = {column: about.label for column, about in book.columns.items()}
+    if design := codebooks()[name].get("study_design"):
+        frame.attrs["design"] = design
     return frame
 
 
@@ -66,5 +74,6 @@ def _folder() -> Path:
     return (package if (package / "datasets").is_dir() else package.parent) / "datasets"
 
 
+@cache
 def codebooks() -> dict[str, Any]:
     return tomllib.loads((_folder() / "codebooks.toml").read_text(encoding="utf-8"))

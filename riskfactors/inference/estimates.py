@@ -1,23 +1,31 @@
 """Estimates and tests, which carry what they mean: their scale, their method and their degrees of freedom."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 
 @dataclass(frozen=True)
 class Scale:
-    """What an effect is called, and whether it is the exponential of a contrast of coefficients."""
+    """What an effect is, and whether it is the exponential of a contrast of coefficients.
 
-    name: str
-    abbreviation: str
+    A study's design may put it in other words. Scales that differ only so are equal.
+    """
+
+    measure: str
+    """Its name in any design."""
+    abbreviation: str = field(compare=False)
     is_ratio: bool
+    case: str = field(default="case", compare=False)
+    control: str = field(default="non-case", compare=False)
+    """What someone who is not a case is called."""
+    alias: str = field(default="", compare=False)
 
     @property
-    def control(self) -> str:
-        """What someone who is not a case is called. Only an odds ratio can come from a study with controls."""
-        return "control" if self == ODDS_RATIO else "non-case"
+    def name(self) -> str:
+        """What the reader sees, such as `prevalence ratio` for the risk ratio of a cross-section."""
+        return self.alias or self.measure
 
     @property
     def is_rate(self) -> bool:
@@ -25,10 +33,10 @@ class Scale:
 
     @property
     def column(self) -> str:
-        return self.name.replace(" ", "_").replace("-", "_")
+        return self.measure.replace(" ", "_").replace("-", "_")
 
 
-ODDS_RATIO = Scale("odds ratio", "OR", is_ratio=True)
+ODDS_RATIO = Scale("odds ratio", "OR", is_ratio=True, control="control")
 RISK_RATIO = Scale("risk ratio", "RR", is_ratio=True)
 RATE_RATIO = Scale("rate ratio", "IRR", is_ratio=True)
 HAZARD_RATIO = Scale("hazard ratio", "HR", is_ratio=True)

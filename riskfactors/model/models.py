@@ -25,6 +25,7 @@ from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.negative_binomial import NegativeBinomial
 from riskfactors.likelihood.summed import Summed
 from riskfactors.model.options import Options
+from riskfactors.study.designs import StudyDesign
 from riskfactors.study.outcome import Outcome
 
 
@@ -126,7 +127,31 @@ _OF_RISKS = {
 }
 
 
+_OF_PREVALENCE = {
+    ODDS_RATIO: ("prevalence odds ratio", "POR"),
+    RISK_RATIO: ("prevalence ratio", "PR"),
+    RISK_DIFFERENCE: ("prevalence difference", "PD"),
+}
+
+
+def scale_in(design: StudyDesign | None, scale: Scale) -> Scale:
+    """A scale of a binary outcome, in the words of a design."""
+    if design is None:
+        return scale
+    if design.measures_prevalence and scale in _OF_PREVALENCE:
+        name, abbreviation = _OF_PREVALENCE[scale]
+        scale = replace(scale, alias=name, abbreviation=abbreviation)
+    return replace(scale, case=design.case, control=design.control)
+
+
 def model_for(options: Options, outcome: Outcome) -> Model:
+    model = _model_for(options, outcome)
+    if options.design is None or not outcome.is_binary:
+        return model
+    return replace(model, scale=scale_in(options.study_design, model.scale))
+
+
+def _model_for(options: Options, outcome: Outcome) -> Model:
     if options.strata:
         return CONDITIONAL
     if outcome.is_binary and options.family in _OF_RISKS and options.offset is None:

@@ -21,7 +21,6 @@ from riskfactors.messages.parts import Name, Option
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
-from riskfactors.model.models import MODELS
 from riskfactors.solvers.subspace import best_along
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.plan import Source, open_source
@@ -58,9 +57,14 @@ class Rows:
         return out
 
 
+def is_unmatched_logistic(fit: Fitted) -> bool:
+    """Only in this model does sampling on the outcome move the intercept alone."""
+    return (fit.options.family, fit.options.link_name) == ("binomial", "logit") and not fit.options.strata
+
+
 def caveat(fit: Fitted) -> Note | None:
     """What must be said beside predicted risks."""
-    return CAVEAT if fit.model is MODELS["binomial", "logit"] else None
+    return CAVEAT if is_unmatched_logistic(fit) else None
 
 
 def open_new_rows(fit: Fitted, data: Any, scope: Scope, wanted: Wanted | None = None) -> Source:
@@ -89,7 +93,7 @@ def prevalence_shift(fit: Fitted, prevalence: float | None) -> float:
     """What sampling on the outcome added to the log odds, undone (Prentice and Pyke 1979)."""
     if prevalence is None:
         return 0.0
-    if not caveat(fit):
+    if not is_unmatched_logistic(fit):
         raise RiskFactorsError("{} corrects the unmatched logistic model only. Leave it out.", Option("prevalence"))
     if not isinstance(prevalence, Real) or not 0 < float(prevalence) < 1:
         raise RiskFactorsError(
@@ -140,7 +144,7 @@ def _constant(fit: Fitted) -> Floats | None:
 def _further_variance(fit: Fitted, prevalence: float | None) -> float:
     """What the treatment of the intercept adds to the variance of each linear predictor, or takes from it."""
     count = fit.flow.analysed
-    if not caveat(fit):
+    if not is_unmatched_logistic(fit):
         return 0.0
     assert count.cases and count.controls
     of_share, further = 1 / count.cases + 1 / count.controls, 0.0

@@ -1,6 +1,7 @@
-"""Phrases that the printed fit and the report share."""
+"""Phrases that the printed fit and the report share, and the nouns that a study's design gives."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from riskfactors.document.numbers import confidence, count, counted, significant
 from riskfactors.document.table import Block, Bullets
@@ -49,9 +50,36 @@ def dispersion(fit: Fit) -> str:
     return f"Dispersion: α = {significant(fit.dispersion)}, where the variance is μ + αμ²"
 
 
+class Nouns(NamedTuple):
+    """What those with the outcome are called, and those without: controls, non-cases or referent periods."""
+
+    case: str
+    cases: str
+    control: str
+    controls: str
+
+
+def nouns(fit: Fit) -> Nouns:
+    case, control = fit.scale.case, fit.scale.control
+    return Nouns(case, plural(case), control, plural(control))
+
+
+def design_name(fit: Fit) -> str:
+    """`matched case-control study`, or nothing where no design was declared."""
+    options, design = fit.options, fit.options.study_design
+    if design is None:
+        return ""
+    if design.needs_sets or not (options.strata or options.matched_on):
+        return f"{design.name} study"
+    return f"{'matched' if options.strata else 'frequency-matched'} {design.name} study"
+
+
 def unit(fit: Fit) -> tuple[str, str]:
     """What is counted, as one and as many. A count of events may be that of a whole group of people."""
-    return ("observation", "observations") if fit.outcome.kind == "count" else ("person", "people")
+    if fit.outcome.kind == "count":
+        return "observation", "observations"
+    design = fit.options.study_design
+    return design.unit if design else ("person", "people")
 
 
 def with_interval(text: str, fit: Fit, alpha: float) -> str:
@@ -71,7 +99,12 @@ def people_analysed(fit: Fit) -> str:
     if analysed.cases is None or analysed.controls is None:
         return people
     sets = f" in {counted(fit.flow.sets_analysed, 'matched set')}" if fit.flow.sets_analysed else ""
-    return f"{people} ({counted(analysed.cases, 'case')} and {counted(analysed.controls, fit.scale.control)}){sets}"
+    return f"{people} ({cases_and_controls(fit, analysed.cases, analysed.controls)}){sets}"
+
+
+def cases_and_controls(fit: Fit, cases: int, controls: int) -> str:
+    """`200 cases and 775 controls`."""
+    return f"{counted(cases, fit.scale.case)} and {counted(controls, fit.scale.control)}"
 
 
 def rows_excluded(fit: Fit) -> str:

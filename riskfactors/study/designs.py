@@ -8,6 +8,14 @@ class StudyDesign:
     name: str
     samples_on_outcome: bool
     """Cases and controls were chosen separately, so the share of cases is no risk."""
+    case: str = "case"
+    control: str = "control"
+    """What a row with the outcome is called, and one without. Each takes an s in the plural."""
+    unit: tuple[str, str] = ("person", "people")
+    """What a row is, as one and as many."""
+    needs_sets: bool = False
+    measures_prevalence: bool = False
+    """The outcome is had at one time, rather than got over a period."""
 
 
 DESIGNS = {
@@ -15,9 +23,18 @@ DESIGNS = {
     for design in (
         StudyDesign("case-control", samples_on_outcome=True),
         StudyDesign("nested case-control", samples_on_outcome=True),
-        StudyDesign("case-crossover", samples_on_outcome=True),
-        StudyDesign("test-negative", samples_on_outcome=True),
-        StudyDesign("cohort", samples_on_outcome=False),
-        StudyDesign("cross-sectional", samples_on_outcome=False),
+        StudyDesign(
+            "case-crossover",
+            samples_on_outcome=True,
+            case="case period",
+            control="referent period",
+            unit=("period", "periods"),
+            needs_sets=True,
+        ),
+        StudyDesign(
+            "test-negative", samples_on_outcome=True, case="test-positive case", control="test-negative control"
+        ),
+        StudyDesign("cohort", samples_on_outcome=False, control="non-case"),
+        StudyDesign("cross-sectional", samples_on_outcome=False, control="non-case", measures_prevalence=True),
     )
 }
