@@ -9,6 +9,7 @@ from riskfactors.document import markdown, web_page, word
 from riskfactors.document.blocks import Grid
 from riskfactors.document.csv_files import to_spreadsheet
 from riskfactors.document.parts import Document, Section
+from riskfactors.document.workbooks import to_workbook
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import listing
 from riskfactors.output import write_whole
@@ -19,11 +20,12 @@ _WRITERS: dict[str, Callable[[Document, Path], None]] = {
     ".htm": web_page.write,
     ".md": markdown.write,
 }
+_SHEETS = {".csv": to_spreadsheet, ".xlsx": to_workbook}
 
 
 def require_format(path: str | os.PathLike[str]) -> str:
     """The path's suffix, if a report can be written in that format. Ask before any slow work."""
-    return _suffix(path, "report", _WRITERS)
+    return suffix_of(path, "report", _WRITERS)
 
 
 def write_document(document: Document, path: str | os.PathLike[str]) -> None:
@@ -32,16 +34,16 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
 
 
 def write_table(table: Grid, path: str | os.PathLike[str], origin: Origin) -> None:
-    """Write one table, with its caption and footnotes, as a document of its own or as CSV."""
-    suffix = _suffix(path, "table", [*_WRITERS, ".csv"])
+    """Write one table, with its caption and footnotes, as a document of its own or for a spreadsheet."""
+    suffix = suffix_of(path, "table", [*_WRITERS, *_SHEETS])
     origin.protect_from(path)
-    if suffix == ".csv":
-        write_whole(path, to_spreadsheet(table))
+    if suffix in _SHEETS:
+        write_whole(path, _SHEETS[suffix](table))
     else:
         write_document(Document("", "", (Section("", (table,)),), ""), path)
 
 
-def _suffix(path: str | os.PathLike[str], subject: str, known: Collection[str]) -> str:
+def suffix_of(path: str | os.PathLike[str], subject: str, known: Collection[str]) -> str:
     suffix = Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else ""
     if suffix not in known:
         raise RiskFactorsError(

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from riskfactors.document.blocks import Block, Bullets, Code, Grid, Row
 from riskfactors.document.characters import visible
-from riskfactors.document.parts import Document, Figure
+from riskfactors.document.parts import SUPPLEMENT, Document, Figure
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.output import require_writable, unwinding_on_termination, write_whole
 
@@ -90,6 +90,8 @@ def _parts(document: Document, folder: str, figures: dict[str, bytes]) -> Iterat
     yield document.title and f"# {_inline(document.title)}"
     yield _line(document.subtitle)
     for section in document.sections:
+        if section is document.supplement_opener:
+            yield f"# {SUPPLEMENT}"
         yield section.title and f"## {_inline(section.title)}"
         for block in section.blocks:
             if isinstance(block, Figure):

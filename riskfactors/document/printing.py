@@ -2,15 +2,22 @@
 
 from functools import singledispatch
 from importlib import import_module
+from inspect import signature
+from typing import Any
 
 from riskfactors.document.blocks import Block
 from riskfactors.document.html import to_html
 from riskfactors.document.text import to_console
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 
 @singledispatch
-def blocks(result: object) -> list[Block]:
-    """A result as paragraphs and tables. Each layout registers itself, with `@blocks.register`."""
+def blocks(result: object, labels: Any = None) -> list[Block]:
+    """A result as paragraphs and tables. Each layout registers itself, with `@blocks.register`.
+
+    One that can show the user's labels, as `rf.table(result, labels=...)` asks, takes them as `labels`.
+    """
     raise TypeError(f"No layout is registered for {type(result).__name__}.")
 
 
@@ -27,7 +34,11 @@ class Printable:
         return to_html(laid_out(self))
 
 
-def laid_out(result: Printable) -> list[Block]:
+def laid_out(result: Printable, labels: Any = None) -> list[Block]:
     """A layout is loaded only when a result is shown, so that no analysis needs one, or waits for one."""
     import_module(f"riskfactors.present.layouts.{result.layout}")
-    return blocks(result)
+    if labels is None:
+        return blocks(result)
+    if "labels" not in signature(blocks.dispatch(type(result))).parameters:
+        raise RiskFactorsError("This result's table takes no {}. Give them to rf.Study instead.", Option("labels"))
+    return blocks(result, labels=labels)

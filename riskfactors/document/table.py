@@ -25,7 +25,7 @@ class Table(Grid):
         return to_html([self])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table with its caption and footnotes, as the path's suffix says: .docx, .html, .md or .csv."""
+        """Write the table with its caption and footnotes, as the suffix says: .docx, .xlsx, .html, .md or .csv."""
         from riskfactors.document.formats import write_table  # printing need not wait for the writers
 
         write_table(self, path, self.origin)

@@ -7,7 +7,7 @@ from riskfactors.document.blocks import Grid
 from riskfactors.document.characters import visible
 from riskfactors.document.column_widths import least_width
 from riskfactors.document.html import STYLE, block_html
-from riskfactors.document.parts import Document, Figure
+from riskfactors.document.parts import SUPPLEMENT, Document, Figure
 from riskfactors.output import write_whole
 
 
@@ -29,7 +29,8 @@ def render(document: Document) -> bytes:
     environment.filters.update(markup=block_html, visible=visible, source=_source, least_width=least_width)
     environment.tests["figure"] = lambda block: isinstance(block, Figure)
     environment.tests["table"] = lambda block: isinstance(block, Grid)
-    return environment.get_template("report.html").render(document=document, table_style=STYLE).encode()
+    template = environment.get_template("report.html")
+    return template.render(document=document, table_style=STYLE, supplement=SUPPLEMENT).encode()
 
 
 def _source(figure: Figure, narrow: bool = False) -> str:

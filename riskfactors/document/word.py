@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from riskfactors.document.blocks import Block, Bullets, Code, Grid
 from riskfactors.document.characters import visible
 from riskfactors.document.column_widths import least_width
-from riskfactors.document.parts import Document, Figure, Section
+from riskfactors.document.parts import SUPPLEMENT, Document, Figure, Section
 from riskfactors.document.word_tables import NAMESPACE, SMALLEST_SIZE, USUAL_SIZE, panels, table_xml
 from riskfactors.output import write_whole
 
@@ -34,6 +34,7 @@ _STYLES = {
     "Normal": _Style(11, 0, 7),
     "Title": _Style(20, 0, 6, bold=True, keep_with_next=True),
     "Subtitle": _Style(11, 0, 10),
+    "Part Heading": _Style(20, 0, 6, bold=True, keep_with_next=True),
     "Heading 1": _Style(14, 18, 6, bold=True, keep_with_next=True),
     "Heading 2": _Style(11, 12, 4, bold=True, keep_with_next=True),
     "Caption": _Style(10, 12, 4, bold=True, keep_with_next=True),
@@ -61,6 +62,9 @@ def write(document: Document, path: Path) -> None:
     for section, page, previous in zip(document.sections, pages, pages[:1] + pages):
         if page != previous:
             _set_page(file.add_section(), page)
+        if section is document.supplement_opener:
+            heading = file.add_paragraph(SUPPLEMENT, "Part Heading")
+            heading.paragraph_format.page_break_before = page == previous and section is not document.sections[0]
         _add_text(file, section.title, "Heading 1")
         for block in section.blocks:
             _add_block(file, block, page[0] - 2 * _MARGIN, page[1] - 2 * _MARGIN)
@@ -131,6 +135,7 @@ def _set_styles(file: Any) -> None:
         layout.space_before, layout.space_after = Pt(wanted.before), Pt(wanted.after)
         layout.keep_with_next, layout.widow_control = wanted.keep_with_next, True
         layout.line_spacing = 1.1 if name in ("Normal", "List Bullet") else 1.0
+    file.styles["Part Heading"].base_style = file.styles["Heading 1"]  # which puts it in Word's outline
     file.styles["Caption"].paragraph_format.keep_together = True
     for language in file.styles.element.xpath("w:docDefaults//w:lang"):
         _set_value(language, "en-GB")

@@ -5,9 +5,14 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from riskfactors.document.printing import Printable
+
 
 class DataFrame(pd.DataFrame):
     """A DataFrame that shows its `attrs["notes"]` in a notebook. What is made from it is a plain DataFrame."""
+
+    _source: tuple[Printable, pd.DataFrame] | None = None
+    """The record that the frame was made from, and the frame as it then stood. `attrs` would pass them to copies."""
 
     def _repr_html_(self) -> str | None:
         table, notes = super()._repr_html_(), self.attrs.get("notes")  # type: ignore[misc]
@@ -17,7 +22,18 @@ class DataFrame(pd.DataFrame):
         return f'{table}<div class="tex2jax_ignore mathjax_ignore" role="note"><b>Notes</b><ul>{items}</ul></div>'
 
 
-def with_notes(frame: pd.DataFrame, notes: Iterable[object]) -> pd.DataFrame:
+def with_notes(frame: pd.DataFrame, notes: Iterable[object], result: Printable | None = None) -> pd.DataFrame:
+    """`result` is the record whose layout `rf.table` gives for this frame."""
     noted = DataFrame(frame)
     noted.attrs = frame.attrs | {"notes": list(notes)}
+    if result is not None:
+        noted._source = result, frame.copy()
     return noted
+
+
+def result_of(frame: pd.DataFrame) -> Printable | None:
+    """The record that a frame was made from, unless the frame has since been filtered, sorted or edited."""
+    if not isinstance(frame, DataFrame) or frame._source is None:
+        return None
+    result, as_made = frame._source
+    return result if as_made.equals(frame) else None

@@ -4,17 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
+from riskfactors.document.printing import Printable
 from riskfactors.document.table import Bullets, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option, listing
+from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
+from riskfactors.present.result_tables import result_table
 from riskfactors.progress import progress
 from riskfactors.reporting.context import Fits, context_of
 from riskfactors.reporting.registry import TABLES, chosen
 
 
 def table(
-    fit: Fits,
+    fit: Fits | Printable | pd.DataFrame,
     kind: str | None = None,
     *,
     exposures: str | Sequence[str] | None = None,
@@ -26,11 +31,19 @@ def table(
 ) -> Table:
     """One table of the report, to print, show in a notebook or save. The fit's notes are among its footnotes.
 
+    fit: a Fit, several, or the result of any analysis, which takes only `labels`. A DataFrame that has been
+        filtered or edited is laid out as it stands.
     kind: "table 1", "crude and adjusted" (the default for one fit), "adjusted", "models" (the default for several),
         "interaction", "dose-response", "confounding", "attributable fractions", "e-values", "participants",
         "diagnostics", "tests", "coefficients" or "comparison".
     The other arguments are those of `rf.report`.
     """
+    if isinstance(fit, Printable | pd.DataFrame) and not isinstance(fit, Fit):
+        options = {"kind": kind, "exposures": exposures, "per": per, "interval": interval, "p_values": p_values or None}
+        options["alpha"] = None if alpha == 0.05 else alpha
+        if unused := [Option(name) for name, given in options.items() if given is not None]:
+            raise RiskFactorsError("A finished result takes no {}. Give that to the analysis.", listing(unused))
+        return result_table(fit, labels)
     with progress("Table"):
         context = context_of(fit, exposures, labels, per, alpha, interval, p_values)
         default = "Models" if len(context.models) > 1 else "Main table"
