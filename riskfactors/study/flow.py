@@ -15,6 +15,8 @@ from riskfactors.messages.parts import Message, Name
 class ReasonKind(Enum):
     """Why rows may be left out. Each value is the template of the reason's words."""
 
+    DECLARED = "{}"
+    """An exclusion that the study declares, in the words of its label."""
     MISSING = "missing {}"
     NOT_IN_EVERY_MODEL = "not in every model"
     ZERO_COUNT = "a count of zero"
@@ -32,11 +34,13 @@ class Reason(Message):
 
     kind: ReasonKind
     column: str | None
+    label: str | None
+    """What the analyst called a declared exclusion."""
 
-    def __new__(cls, kind: ReasonKind, column: str | None = None) -> Self:
-        arguments = [] if column is None else [Name(column, bare=True)]
+    def __new__(cls, kind: ReasonKind, column: str | None = None, label: str | None = None) -> Self:
+        arguments = [label] if column is None else [Name(column, bare=True)]
         reason = super().__new__(cls, kind.value, *arguments)
-        reason.kind, reason.column = kind, column
+        reason.kind, reason.column, reason.label = kind, column, label
         return reason
 
     @property
@@ -63,6 +67,8 @@ class Count:
     people: int
     cases: int | None = None
     controls: int | None = None
+    individuals: int | None = None
+    """The distinct values of the study's `id`, if it has one. Only the rows read and analysed are counted so."""
 
     def plus(self, other: "Count") -> "Count":
         return Count(
@@ -70,11 +76,13 @@ class Count:
             self.people + other.people,
             _add(self.cases, other.cases),
             _add(self.controls, other.controls),
+            _add(self.individuals, other.individuals),
         )
 
     def __str__(self) -> str:
         split = "" if self.cases is None else f" (cases {self.cases:,}, controls {self.controls:,})"
-        return f"{self.rows:,} rows{'' if self.people == self.rows else f' for {self.people:,} people'}{split}"
+        people = self.people if self.individuals is None else self.individuals
+        return f"{self.rows:,} rows{'' if people == self.rows else f' for {people:,} people'}{split}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,18 +94,24 @@ class Flow:
     analysed: Count
     sets_read: int | None = None
     sets_analysed: int | None = None
+    undecided: tuple[tuple[str, int], ...] = ()
+    """Each declared exclusion's label, and the rows that it kept because a missing value left its condition open."""
 
     def plus(self, other: "Flow") -> "Flow":
         """The flow of two partitions, each of which lists every reason."""
         excluded = tuple((reason, a.plus(b)) for (reason, a), (_, b) in zip(self.excluded, other.excluded, strict=True))
         sets = _add(self.sets_read, other.sets_read), _add(self.sets_analysed, other.sets_analysed)
-        return Flow(self.read.plus(other.read), excluded, self.analysed.plus(other.analysed), *sets)
+        undecided = tuple((label, a + b) for (label, a), (_, b) in zip(self.undecided, other.undecided, strict=True))
+        return Flow(self.read.plus(other.read), excluded, self.analysed.plus(other.analysed), *sets, undecided)
 
     def without_empty_reasons(self) -> "Flow":
-        return replace(self, excluded=tuple((reason, count) for reason, count in self.excluded if count.rows))
+        """A declared exclusion stays, as a paper reports it even if it met no one."""
+        excluded = tuple((why, count) for why, count in self.excluded if count.rows or why.kind is ReasonKind.DECLARED)
+        return replace(self, excluded=excluded)
 
     def __repr__(self) -> str:
         lines = [f"Read: {self.read}", *(f"Excluded, {reason}: {count}" for reason, count in self.excluded)]
+        lines += [f"Kept, as {label!r} could not be decided: {rows:,} rows" for label, rows in self.undecided if rows]
         sets = "" if self.sets_read is None else f" in {self.sets_analysed:,} of {self.sets_read:,} sets"
         return allow_printing("\n".join([*lines, f"Analysed: {self.analysed}{sets}"]))
 
