@@ -2,19 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from riskfactors.arrays import Floats
 from riskfactors.data.values.columns import Column
 from riskfactors.data.values.levels import Levels
 from riskfactors.design.applying import EncodedRows, Layout, apply_encoding
 from riskfactors.design.conditioning import checked_spreads, column_moments, ensure_rank, standardise, suits_basis
+from riskfactors.design.cut_points import eligible_rows
 from riskfactors.design.design import Design
 from riskfactors.design.freezing import Frozen
 from riskfactors.formula import limits
 from riskfactors.formula.check_boxes import refuse_check_box
 from riskfactors.formula.encoding import Encoding, encode
-from riskfactors.formula.evaluation import covering, transform_input
+from riskfactors.formula.evaluation import Controls, covering, transform_input
 from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.formula.factors import Factor, Values, evaluate_factor
 from riskfactors.formula.terms import Formula
@@ -78,10 +79,11 @@ def build_design(
         refuse_check_box(source.column(name), name)
     sample = draw_sample(source, plan, bound.outcomes, bound.needed)
     columns = {name: in_use(sample.take(source.column(name))) for name in bound.needed}
+    controls = partial(eligible_rows, source, plan, bound.outcomes)
     factors, values = {}, {}
     for each in bound.inputs:
         declared = plan if each.code in bound.factors else Plan()  # an offset has no levels
-        factors[each.code], values[each.code] = _learn_factor(each, columns, sample, declared, frozen)
+        factors[each.code], values[each.code] = _learn_factor(each, columns, sample, declared, frozen, controls)
     candidates = [*columns.items(), *((each.name, values[code]) for code, each in bound.factors.items())]
     matching = [name for name, each in candidates if sample.sets and sample.sets.is_constant(each)]
     encoding = checked_encoding(bound, plan, sample, columns, factors, matching)
@@ -103,13 +105,18 @@ def build_design(
 
 
 def _learn_factor(
-    expression: Expression, columns: Mapping[str, Column], sample: Sample, plan: Plan, frozen: Frozen
+    expression: Expression,
+    columns: Mapping[str, Column],
+    sample: Sample,
+    plan: Plan,
+    frozen: Frozen,
+    controls: Controls,
 ) -> tuple[Factor, Values]:
     def distribution_at(state: State, call: int) -> Distribution:
         return Distribution(transform_input(expression, columns, state, call))
 
     if (earlier := frozen.factor(expression)) is None:
-        factor, asked, values = evaluate_factor(Factor(expression), columns, sample.counts, sample.weights)
+        factor, asked, values = evaluate_factor(Factor(expression), columns, sample.counts, sample.weights, controls)
     else:
         factor = replace(earlier, state=covering(expression, earlier.state, distribution_at))
         asked, values = factor.evaluated(columns)

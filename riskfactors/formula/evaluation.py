@@ -6,8 +6,9 @@ plain data, under the number of the call that made it. Later rows reuse that sta
 
 import ast
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import reduce
 from numbers import Real
 from typing import Any
@@ -48,6 +49,19 @@ _COMPARISONS = {
 _QUANTILES = ("median", "quantile", "percentile")
 
 
+@dataclass(frozen=True)
+class Rows:
+    """Some columns on some rows, with the people that each row stands for and their sampling weights."""
+
+    columns: Mapping[str, Column]
+    counts: Floats | None = None
+    sampling: Floats | None = None
+
+
+Controls = Callable[[Sequence[str]], Rows]
+"""Gives the study's controls who have some columns."""
+
+
 def evaluate(
     expression: Expression,
     columns: Mapping[str, Column],
@@ -56,12 +70,15 @@ def evaluate(
     learning: bool = False,
     weights: Floats | None = None,
     sampling: Floats | None = None,
+    controls: Controls | None = None,
 ) -> Any:
     """The expression's value: a column as it stands, `Categorised`, or something array-like."""
     if (column := expression.column_at(expression.tree)) is not None:
         return columns[column]
     with _working_out(expression, columns):
-        return _Walk(expression, columns, state, learning, weights, sampling).value(expression.tree)
+        walk = _Walk(expression, columns, state, learning, weights, sampling)
+        walk.controls = controls
+        return walk.value(expression.tree)
 
 
 @contextmanager
@@ -124,6 +141,8 @@ def covering(expression: Expression, state: State, distribution_at: Callable[[St
 
 
 class _Walk:
+    controls: Controls | None = None
+
     def __init__(
         self,
         expression: Expression,
@@ -339,9 +358,21 @@ class _Walk:
     def learn(self, node: ast.Call, distribution: Distribution) -> None:
         name = getattr(node.func, "id", "")
         keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        if name == "bands" and keywords.get("among") == "controls":
+            distribution = self.among_controls(node)
         try:
             self.state[self.keys[node]] = TRANSFORMS[name].learn(
                 distribution, *map(self.value, node.args[1:]), **keywords
             )
         except TypeError:
             raise RiskFactorsError(f"Call it as {TRANSFORMS[name].usage(name)}.") from None
+
+    def among_controls(self, node: ast.Call) -> Distribution:
+        if self.controls is None:
+            raise RiskFactorsError(
+                "The controls can set cut points only in a model's terms, and not on partitioned data. "
+                "List the cut points instead, as in bands(x, [10, 20, 30])."
+            )
+        rows = self.controls(self.expression.columns)
+        values = _Walk(self.expression, rows.columns, self.state, False, None).transformed(node)
+        return Distribution(values, rows.counts, rows.sampling)

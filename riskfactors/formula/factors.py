@@ -18,7 +18,7 @@ from riskfactors.data.values.levels import Label, Levels, position, positions
 from riskfactors.data.values.ordering import default_reference, in_given_order, in_order_of_meaning
 from riskfactors.formula import limits
 from riskfactors.formula.check_boxes import check_box_remedy
-from riskfactors.formula.evaluation import evaluate
+from riskfactors.formula.evaluation import Controls, evaluate
 from riskfactors.formula.expressions import Expression
 from riskfactors.formula.functions import Categorised
 from riskfactors.formula.syntax import quote
@@ -175,10 +175,16 @@ def learn_factor(
 
 
 def evaluate_factor(
-    factor: Factor, columns: Mapping[str, Column], weights: Floats | None, sampling: Floats | None = None
+    factor: Factor,
+    columns: Mapping[str, Column],
+    weights: Floats | None,
+    sampling: Floats | None = None,
+    controls: Controls | None = None,
 ) -> tuple[Factor, Categorised | None, Values]:
     """A factor with its state learnt, what C() asked of it if anything, and its values."""
-    result = evaluate(factor.expression, columns, factor.state, learning=True, weights=weights, sampling=sampling)
+    result = evaluate(
+        factor.expression, columns, factor.state, learning=True, weights=weights, sampling=sampling, controls=controls
+    )
     asked = result if isinstance(result, Categorised) else None
     values = _typed(asked.values if asked else result, factor.expression, columns)
     if not factor.expression.listed:

@@ -284,13 +284,17 @@ def _cubic(cyclic: bool) -> Transform:
     return Transform(learn, basis)
 
 
-def _learn_bands(x: Distribution, cuts: Any = 4) -> State:
+def _learn_bands(x: Distribution, cuts: Any = 4, *, among: str | None = None) -> State:
+    """With `among`, `x` is the controls' distribution."""
+    if among not in (None, "controls"):
+        raise RiskFactorsError(f"among takes only 'controls', not {among!r}. Leave it out to cut among everyone.")
+    source = {"among_controls": True} if among else {}
     if isinstance(cuts, list):
-        return {"cuts": _points(cuts, "cut points", 1)}
+        return {"cuts": _points(cuts, "cut points", 1), **source}
     placed = x.quantiles(np.linspace(0, 1, _count(cuts, "The number of bands", 2) + 1)[1:-1])
     if tied := [low for low, high in pairwise([x.bounds()[0], *placed.tolist()]) if low == high]:
         raise _tied_bands(x, placed, tied[0])
-    return {"cuts": placed.tolist()}
+    return {"cuts": placed.tolist(), **source}
 
 
 def _tied_bands(x: Distribution, placed: Floats, tied: float) -> RiskFactorsError:
@@ -306,11 +310,15 @@ def _tied_bands(x: Distribution, placed: Floats, tied: float) -> RiskFactorsErro
     )
 
 
-def _bands(x: Floats, state: State) -> "pd.Categorical[str]":
-    cuts = state["cuts"]
+def band_labels(cuts: Sequence[float]) -> list[str]:
     shown = next(s for n in (6, 12, 17) if len(set(s := [f"{cut:.{n}g}" for cut in cuts])) == len(cuts))
     shown = [np.format_float_positional(float(text), trim="-") for text in shown]
-    labels = [f"<{shown[0]}", *(f"{low} to <{high}" for low, high in pairwise(shown)), f"≥{shown[-1]}"]
+    return [f"<{shown[0]}", *(f"{low} to <{high}" for low, high in pairwise(shown)), f"≥{shown[-1]}"]
+
+
+def _bands(x: Floats, state: State) -> "pd.Categorical[str]":
+    cuts = state["cuts"]
+    labels = band_labels(cuts)
     return pd.Categorical.from_codes(np.searchsorted(cuts, x, side="right"), pd.Index(labels), ordered=True)
 
 

@@ -12,7 +12,7 @@ from riskfactors.arrays import Floats
 from riskfactors.data.values.levels import format_value, positions
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate
-from riskfactors.model.effects.comparisons import Comparison, Setting, check_units, comparisons_of
+from riskfactors.model.effects.comparisons import Comparison, Setting, check_units, comparisons_of, is_frequency_matched
 from riskfactors.model.effects.contrasts import contrast_rows, find_variable
 from riskfactors.model.effects.summaries import level_counts, level_rates
 from riskfactors.model.fitted import Fitted
@@ -54,7 +54,8 @@ def table_comparisons(
     """Those of a fit's own table: of some variables, or of all that have effects."""
     units = check_units(fit, per)
     chosen = [each for name, each in fit.variables.items() if variables is None or name in variables]
-    return [found for each in chosen if not each.matching for found in comparisons_of(fit, each, units.get(each.name))]
+    chosen = [each for each in chosen if not each.matching and not is_frequency_matched(fit, each)]
+    return [found for each in chosen for found in comparisons_of(fit, each, units.get(each.name))]
 
 
 def effects_of(

@@ -1,0 +1,114 @@
+"""One exposure alone under each of a paper's models, on the rows that all of those models can use."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.data.names import match_column
+from riskfactors.formula import terms as formulas
+from riskfactors.formula.expressions import bind
+from riskfactors.formula.syntax import quote
+from riskfactors.formula.terms import Product
+from riskfactors.formula.variables import Variable
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option
+from riskfactors.model.effects.comparisons import is_frequency_matched
+from riskfactors.model.effects.contrasts import matching_error
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import Keep, refit
+
+Adjust = Mapping[str, str]
+"""Each model's name, and its covariates as the right side of a formula."""
+
+
+def models_of(fit: Fit, exposure: str, adjust: Adjust | None = None) -> dict[str, Fit]:
+    """The exposure under each model, by the model's name. Without `adjust`: crude, and with the fit's other terms.
+
+    Only the exposure and these models' covariates cost rows. No model adjusts an exposure for itself.
+    """
+    require_fit(fit, "rf.exposure_table")
+    own = exposure_terms(fit, exposure)
+    given = covariate_terms(fit, adjust or default_models(fit, [exposure]))
+    terms = {name: [*own, *_apart_from(fit, covariates, own)] for name, covariates in given.items()}
+    needed = _columns(fit, (term for each in terms.values() for term in each))
+    source = replace(fit.design.source, complete_on=needed, eligible=fit.design.subset)
+    formula = replace(fit.design.formula, intercept=True)
+    *earlier, last = terms
+    # The last model is judged for overdispersion afresh, as the fit may have no terms. The others follow it.
+    main = refit(fit, formula.with_terms(terms[last]), source=source, keep=Keep.ALL & ~Keep.VARIANCE)
+    exposure_in(main, exposure)
+    source = replace(main.design.source, scope=source.scope)
+    return {name: refit(main, formula.with_terms(terms[name]), source=source) for name in earlier} | {last: main}
+
+
+def default_models(fit: Fit, exposures: Sequence[str]) -> dict[str, str]:
+    """Crude, and adjusted for the fit's terms that hold none of the exposures."""
+    terms = list(fit.design.formula.terms)
+    for exposure in exposures:
+        terms = _apart_from(fit, terms, exposure_terms(fit, exposure))
+    return {"Crude": "1", "Adjusted": " + ".join(map(":".join, terms))} if terms else {"Crude": "1"}
+
+
+def covariate_terms(fit: Fit, adjust: Adjust) -> dict[str, list[Product]]:
+    if not isinstance(adjust, Mapping) or not all(isinstance(text, str) and text.strip() for text in adjust.values()):
+        example = Option("adjust", {"Model 1": "1", "Model 2": "age + sex"})
+        raise RiskFactorsError("{} gives each model's covariates, as in {}.", Option("adjust"), example)
+    return {str(name): _parsed(fit, text) for name, text in adjust.items()}
+
+
+def exposure_terms(fit: Fit, exposure: str) -> list[Product]:
+    """A term stands as it is written. A column enters as it does in the fit, if it is there."""
+    terms = _parsed(fit, exposure)
+    if not terms or any(len(term) > 1 for term in terms):
+        raise _not_one_variable(exposure)
+    source = fit.design.source
+    expression = bind(terms[0][0], source.all_names, source.scope)
+    if len(terms) == 1 and (column := expression.column_at(expression.tree)):
+        alone = [term for term in fit.design.formula.terms if len(term) == 1 and _columns(fit, [term]) == (column,)]
+        return alone or terms
+    return terms
+
+
+def exposure_in(model: Fit, exposure: str) -> Variable:
+    """The exposure's variable, in one of the models that `models_of` gave for it."""
+    first = model.design.formula.terms[0][0]
+    codes = {first, *(code for term in exposure_terms(model, exposure) for code in term)}
+    found = [each for each in model.variables.values() if codes.intersection(each.factors)]
+    if not found or any(each.matching for each in found):
+        raise matching_error(exposure)
+    if len(found) > 1 or found[0].modifiers:
+        raise _not_one_variable(exposure)
+    if is_frequency_matched(model, found[0]):
+        raise RiskFactorsError(
+            "The study was matched on {}, so it cannot estimate its effect. Leave it out of {}.",
+            Name(exposure),
+            Option("exposures"),
+        )
+    return found[0]
+
+
+def _not_one_variable(exposure: str) -> RiskFactorsError:
+    return RiskFactorsError(
+        "The exposure {} is not one variable that stands apart from the covariates. "
+        "List each exposure by itself, or make it a column with {}.",
+        Name(exposure),
+        Option("derive"),
+    )
+
+
+def _parsed(fit: Fit, text: str) -> list[Product]:
+    if column := match_column(text, fit.design.source.all_names):
+        return [(quote(column),)]
+    return list(formulas.parse(f"outcome ~ {text}").terms)
+
+
+def _columns(fit: Fit, terms: Iterable[Product]) -> tuple[str, ...]:
+    source = fit.design.source
+    bound = (bind(code, source.all_names, source.scope) for term in terms for code in term)
+    return tuple(dict.fromkeys(column for each in bound for column in each.columns))
+
+
+def _apart_from(fit: Fit, terms: list[Product], exposure: list[Product]) -> list[Product]:
+    """The terms that hold no form of the exposure."""
+    columns = set(_columns(fit, exposure))
+    return [term for term in terms if all(set(_columns(fit, [(code,)])) != columns for code in term)]

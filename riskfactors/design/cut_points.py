@@ -1,0 +1,28 @@
+"""The people among whom cut points, medians and standard deviations are taken, so that no covariate moves them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from riskfactors.formula.evaluation import Rows
+from riskfactors.formula.expressions import Expression
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, listing
+from riskfactors.study.plan import Plan, Source
+from riskfactors.study.sample import select_rows
+
+
+def eligible_rows(
+    source: Source, plan: Plan, outcomes: Sequence[Expression], names: Sequence[str], controls: bool = True
+) -> Rows:
+    """The controls (or everyone) who have some columns, after the study's exclusions.
+
+    Other columns' missing values cost no row here, and neither does a matched set that gives no comparison.
+    """
+    sample = select_rows(replace(source, complete_on=()), replace(plan, strata=None, cluster=None), outcomes, names)
+    if controls and not sample.outcome.is_binary:
+        raise RiskFactorsError("The outcome {} is not binary, so there are no controls.", Name(sample.outcome.name))
+    keep = sample.y == 0 if controls else slice(None)
+    if not len(sample.y[keep]):
+        raise RiskFactorsError("No control has a value of {}. Check the data.", listing(map(Name, names)))
+    counts, weights = (None if each is None else each[keep] for each in (sample.counts, sample.weights))
+    return Rows({name: sample.take(source.column(name))[keep] for name in names}, counts, weights)
