@@ -38,7 +38,8 @@ class Reason(Message):
     """What the analyst called a declared exclusion."""
 
     def __new__(cls, kind: ReasonKind, column: str | None = None, label: str | None = None) -> Self:
-        arguments = [label] if column is None else [Name(column, bare=True)]
+        subject = label if column is None else Name(column, bare=True)
+        arguments = [] if subject is None else [subject]
         reason = super().__new__(cls, kind.value, *arguments)
         reason.kind, reason.column, reason.label = kind, column, label
         return reason
