@@ -80,6 +80,8 @@ def _lookups(expression: Expression) -> Iterator[tuple[str, bool]]:
 
 
 def _identifies(column: str, design: Design, plan: Plan) -> bool:
+    if column == plan.id:
+        return True
     values, is_measurement = len(design.encoding.column_levels[column]), False
     if not values:
         codes = np.unique(np.concatenate(design.each(partial(_whole_numbers, column))))

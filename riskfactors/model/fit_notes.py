@@ -35,7 +35,7 @@ def _shortage(fit: Fitted, cell: Cell) -> Message:
     count, name = min(zip(cell.counts.tolist(), tallies(fit.design)))
     plural = "" if count == 1 else "s"
     who = {
-        "binary": f"{'case' if name == 'cases' else fit.scale.control}{plural}",
+        "binary": f"{fit.scale.case if name == 'cases' else fit.scale.control}{plural}",
         "count": f"event{plural}",
         "nominal": Message("with the outcome {}", Level(fit.outcome.name, name)),
         "ordinal": "outside the commonest outcome",

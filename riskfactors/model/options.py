@@ -68,6 +68,16 @@ class Options(Plan):
         return bool(self.l1 or self.l2)
 
     @property
+    def is_frequency_matched(self) -> bool:
+        return bool(self.matched_on) and not self.strata
+
+    @property
+    def samples_on_outcome(self) -> bool:
+        """Whether people are known to have been chosen for their outcome. With no design, matching implies it."""
+        design = self.study_design
+        return design.samples_on_outcome if design else bool(self.matched_on)
+
+    @property
     def sandwich(self) -> str | None:
         """The argument that calls for the sandwich covariance, if one does."""
         return next((name for name in ("sampling_weights", "cluster", "robust") if getattr(self, name)), None)

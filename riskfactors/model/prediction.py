@@ -17,7 +17,7 @@ from riskfactors.formula.terms import parse
 from riskfactors.inference.distributions import critical_value
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Name, Option
+from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
@@ -31,6 +31,16 @@ CAVEAT = Note(
     "prevalence",
     "If cases and controls were sampled separately, these risks reflect the study's share of cases and are not "
     "absolute. Give the population's prevalence to correct them.",
+)
+_SAMPLED_APART = Note(
+    "prevalence",
+    "Cases and controls were sampled separately, so these risks reflect the study's share of cases and are not "
+    "absolute. Give the population's prevalence to correct them.",
+)
+_FREQUENCY_MATCHED = Note(
+    "prevalence",
+    "Controls were frequency-matched to cases, so these risks are not absolute, and cannot be compared between people "
+    "who differ in a matching variable.",
 )
 
 
@@ -63,8 +73,15 @@ def is_unmatched_logistic(fit: Fitted) -> bool:
 
 
 def caveat(fit: Fitted) -> Note | None:
-    """What must be said beside predicted risks."""
-    return CAVEAT if is_unmatched_logistic(fit) else None
+    """What must be said beside predicted risks. Those of a cohort, or of a sample weighted to one, are absolute."""
+    options = fit.options
+    if not is_unmatched_logistic(fit):
+        return None
+    if not options.samples_on_outcome:
+        return None if options.design else CAVEAT
+    if options.sampling_weights:
+        return None
+    return _FREQUENCY_MATCHED if options.is_frequency_matched else _SAMPLED_APART
 
 
 def open_new_rows(fit: Fitted, data: Any, scope: Scope, wanted: Wanted | None = None) -> Source:
@@ -95,6 +112,14 @@ def prevalence_shift(fit: Fitted, prevalence: float | None) -> float:
         return 0.0
     if not is_unmatched_logistic(fit):
         raise RiskFactorsError("{} corrects the unmatched logistic model only. Leave it out.", Option("prevalence"))
+    if fit.options.is_frequency_matched:
+        raise RiskFactorsError(
+            "Under frequency matching on {}, each group was sampled at its own rate, which one {} cannot undo. "
+            "Leave it out. For absolute risks, fit with {} that restore the population.",
+            listing(map(Name, fit.options.matching_columns)),
+            Option("prevalence"),
+            Option("sampling_weights"),
+        )
     if not isinstance(prevalence, Real) or not 0 < float(prevalence) < 1:
         raise RiskFactorsError(
             "{} must lie between 0 and 1. For 1 in 1,000 it is 0.001.", Option("prevalence", prevalence)
@@ -104,6 +129,9 @@ def prevalence_shift(fit: Fitted, prevalence: float | None) -> float:
 
 def case_odds(fit: Fitted) -> float:
     """Cases for each control in the sample, as the fit weighted them."""
+    count = fit.flow.analysed
+    if count.cases and count.controls and not fit.options.sampling_weights:
+        return count.cases / count.controls
     if fit.summaries.case_odds is None:
         totals = fit.design.each(lambda part: np.bincount(part.sample.y.astype(np.intp), part.sample.mass, 2))
         controls, cases = np.sum(totals, axis=0)

@@ -130,14 +130,17 @@ Labels = Names | Mapping[str, Any] | None
 
 
 def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = False) -> Names:
-    """The data's own labels, overridden by the user's. `dashes` sets bands such as 40-79 with an en dash."""
+    """The data's own labels, overridden by the Study's and then by the call's.
+
+    `dashes` sets bands such as 40-79 with an en dash.
+    """
     if isinstance(labels, Names):
         return labels
     fits = fit if isinstance(fit, Sequence) else [fit]
     texts = {name: text for each in fits for name, text in each.labels.items() if text}
     raw = {name: levels for each in fits for name, levels in each.encoding.column_levels.items() if levels}
     raw |= {name: variable.levels for each in fits for name, variable in each.variables.items() if variable.levels}
-    given = _checked(fits, labels, raw)
+    given = _checked(fits, labels, raw, _declared(fits, raw))
     texts |= given.labels
     levels = {}
     for name, values in raw.items():
@@ -214,43 +217,70 @@ class _Given(NamedTuple):
     levels: dict[str, dict[str, str]]
 
 
-def _checked(fits: Sequence[Fit], labels: Mapping[str, Any] | None, raw: Mapping[str, Sequence[Any]]) -> _Given:
+def _declared(fits: Sequence[Fit], raw: Mapping[str, Sequence[Any]]) -> _Given:
+    """A Study's labels. They serve all its models, so some may be for terms and levels that these lack."""
     given = _Given({}, {}, {})
-    if labels is None:
-        return given
-    if not isinstance(labels, Mapping):
+    for fit in fits:
+        if fit.options.labels:
+            for name, label in by_matching_column(fit.options.labels, _known_names(fits)).items():
+                _add(given, name, label, list(map(format_value, raw.get(name, ()))))
+    return given
+
+
+def _checked(
+    fits: Sequence[Fit], labels: Mapping[str, Any] | None, raw: Mapping[str, Sequence[Any]], declared: _Given
+) -> _Given:
+    """A call's labels, over the Study's. Each must be for something that the fits have."""
+    if not isinstance(labels, Mapping | None):
         raise RiskFactorsError(_USAGE)
-    known = _known_names(fits)
-    for name, label in by_matching_column(labels, known).items():
+    given = _Given(dict(declared.labels), dict(declared.phrases), {})
+    known = _known_names(fits) if labels else {}
+    for name, label in by_matching_column(labels or {}, known).items():
         if name not in known:
             raise RiskFactorsError(
                 "A label is given for {}, which is neither a column nor a term. {}",
                 Name(str(name)),
                 suggestion(name, known),
             )
-        entries = (
-            {format_value(key): text for key, text in label.items()} if isinstance(label, Mapping) else {"label": label}
-        )
-        if not all(isinstance(text, str) for text in entries.values()):
-            raise RiskFactorsError("The label of {} is not text. {}", Name(name), _USAGE)
         present = list(map(format_value, raw.get(name, ())))
-        if "label" in entries:
-            given.labels[name] = entries.pop("label")
-        if "phrase" in entries and "phrase" not in present:
-            given.phrases[name] = entries.pop("phrase")
-        for level in entries:
-            if any(name in fit.variables for fit in fits) and level not in present:
+        _add(given, name, label, present)
+        for level in given.levels.get(name, ()):
+            if any(name in fit.variables for fit in fits) and level not in [*present, *declared.levels.get(name, ())]:
                 raise RiskFactorsError(
                     "A label is given for {}, which is not a level of {} among the analysed rows. {}",
                     Level(name, level),
                     Name(name),
                     suggestion(level, ["label", "phrase", *present]),
                 )
-        if entries:
-            given.levels[name] = entries
-        if entries or name in given.phrases:
-            given.labels.setdefault(name, fits[-1].labels.get(name, name))
+    for name, texts in declared.levels.items():
+        given.levels[name] = _over(texts, given.levels.get(name, {}), set(map(format_value, raw.get(name, ()))))
+    for name in (*given.levels, *given.phrases):
+        given.labels.setdefault(name, fits[-1].labels.get(name, name))
     return given
+
+
+def _over(declared: Mapping[str, str], called: Mapping[str, str], present: set[str]) -> dict[str, str]:
+    """The text of each level. A Study's labels of codes have become the levels, which a call may name either way."""
+    if present and present <= set(declared.values()):
+        return {level if level in present else declared.get(level, level): text for level, text in called.items()}
+    return {level: text for level, text in declared.items() if not present or level in present} | dict(called)
+
+
+def _add(given: _Given, name: str, label: Any, levels: Collection[str]) -> None:
+    entries = (
+        {format_value(key): text for key, text in label.items()} if isinstance(label, Mapping) else {"label": label}
+    )
+    if not all(isinstance(text, str) for text in entries.values()):
+        raise RiskFactorsError("The label of {} is not text. {}", Name(name), _USAGE)
+    if "label" in entries:
+        label = entries.pop("label")
+        if label != given.labels.get(name, label):
+            given.phrases.pop(name, None)  # it was the phrase of another label
+        given.labels[name] = label
+    if "phrase" in entries and "phrase" not in levels:
+        given.phrases[name] = entries.pop("phrase")
+    if entries:
+        given.levels[name] = entries
 
 
 def _known_names(fits: Sequence[Fit]) -> dict[str, None]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from riskfactors.document.numbers import confidence, count, counted, significant
 from riskfactors.document.table import Block, Bullets
+from riskfactors.model.estimation.sampling import is_labelled_case_and_control
 from riskfactors.model.fit import Fit
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
@@ -72,6 +73,16 @@ def design_name(fit: Fit) -> str:
     if design.needs_sets or not (options.strata or options.matched_on):
         return f"{design.name} study"
     return f"{'matched' if options.strata else 'frequency-matched'} {design.name} study"
+
+
+def outcome_definition(fit: Fit) -> str:
+    """What is modelled: `ill = Y`, or `‘Case’ in the column ‘status’`."""
+    outcome, words = fit.outcome, nouns(fit)
+    if outcome.grouped:
+        return f"{words.cases} counted in '{outcome.levels[1]}', {words.controls} in '{outcome.levels[0]}'"
+    if is_labelled_case_and_control(outcome) and outcome.is_binary:
+        return f"‘{outcome.levels[1]}’ in the column ‘{outcome.name}’"
+    return outcome.definition
 
 
 def unit(fit: Fit) -> tuple[str, str]:

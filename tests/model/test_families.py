@@ -151,7 +151,7 @@ def test_separation_in_every_family(formula, options, has_firth):
 @pytest.mark.parametrize("family", ["multinomial", "ordinal"])
 def test_separation_by_a_measurement(family):
     data = study(3, 300).dropna().assign(band=lambda d: np.digitize(d.u, [45, 55]))
-    with pytest.raises(rf.SeparationError, match="'u' foretells"):
+    with pytest.raises(rf.SeparationError, match="'u' predicts"):
         rf.fit("band ~ v + u", data, family=family, method="ml")
 
 

@@ -98,8 +98,10 @@ def _wide_terms(design: Design) -> list[str]:
 
 def _maximum_likelihood(design: Design, options: Options, likelihood: Likelihood) -> Estimation:
     if _wide_terms(design):
-        check_levels(design, likelihood)  # far cheaper than the wide iterations that would lead to it
-    optimum = _solve(design, options, likelihood, likelihood, check=lambda: check_existence(design, likelihood))
+        check_levels(design, options, likelihood)  # far cheaper than the wide iterations that would lead to it
+    optimum = _solve(
+        design, options, likelihood, likelihood, check=lambda: check_existence(design, options, likelihood)
+    )
     covariance = Symmetric(optimum.information).inverse()
     if np.isfinite(likelihood.reach):
         check_flatness(design, optimum.theta, covariance)
@@ -125,7 +127,9 @@ def _penalised(design: Design, options: Options, likelihood: Likelihood) -> Esti
     absolute, squared = penalty_weights(design, options, likelihood)
     objective, held = Ridge(likelihood, options.l2 * squared), np.eye(likelihood.size)[absolute > 0]
     rule = LassoStep(options.l1 * absolute) if options.l1 else None
-    optimum = _solve(design, options, likelihood, objective, rule, lambda: check_existence(design, likelihood, held))
+    optimum = _solve(
+        design, options, likelihood, objective, rule, lambda: check_existence(design, options, likelihood, held)
+    )
     # The effective number of parameters is the trace of the hat matrix over those that are not zero.
     kept = np.flatnonzero((optimum.theta != 0) | (absolute == 0))
     whole = optimum.information[np.ix_(kept, kept)]

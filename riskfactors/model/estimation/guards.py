@@ -3,7 +3,9 @@
 from riskfactors.design.design import Design
 from riskfactors.messages.notes import Note
 from riskfactors.model.estimation.offsets import check_offset
+from riskfactors.model.estimation.sampling import check_sampling
 from riskfactors.model.estimation.small_sets import refuse_small_sets
+from riskfactors.model.frequency_matching import adjustment_notes
 from riskfactors.model.options import Options
 from riskfactors.study.measurements import refuse_blatant
 from riskfactors.study.set_counts import require_sets
@@ -11,6 +13,7 @@ from riskfactors.study.set_counts import require_sets
 
 def check_design(design: Design, options: Options) -> list[Note]:
     require_sets(options)
+    assumptions = check_sampling(options, design.sample.outcome)
     refuse_blatant(design.suspicions, design.source)
     refuse_small_sets(design, options)
-    return check_offset(design, options)
+    return [*assumptions, *adjustment_notes(design.encoding, options), *check_offset(design, options)]

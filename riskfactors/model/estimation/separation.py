@@ -8,6 +8,8 @@ from riskfactors.formula.variables import Variable
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import SeparationError
 from riskfactors.messages.parts import Level, Message, Name, joined, listing
+from riskfactors.model.models import model_for
+from riskfactors.model.options import Options
 from riskfactors.solvers.separation import SeparationSearch
 
 _FLAT = 1e4
@@ -17,14 +19,15 @@ class Separated(SeparationError):
     """Carries the cause alone, so that the fit may add a remedy or fall back on Firth's method."""
 
 
-def check_levels(design: Design, likelihood: Likelihood) -> None:
+def check_levels(design: Design, options: Options, likelihood: Likelihood) -> None:
     """A level with no cases or no controls proves separation without any search."""
     outcome, causes = design.sample.outcome, []
     if not outcome.levels or not design.encoding.intercept:
         return
     groups = [Message("people with the outcome {}", Level(outcome.name, str(level))) for level in outcome.levels]
     if outcome.is_binary:
-        groups = [Message("controls"), Message("cases")]
+        scale = model_for(options, outcome).scale
+        groups = [Message("{}s", scale.control), Message("{}s", scale.case)]
     for variable in design.variables.values():
         if _has_main_effect(variable, design):
             for lacking, column, escapes in zip(groups, design.cross_tabulate([variable]).T, likelihood.escapes()):
@@ -46,21 +49,21 @@ def _has_main_effect(variable: Variable, design: Design) -> bool:
     return False
 
 
-def check_existence(design: Design, likelihood: Likelihood, held: Floats | None = None) -> None:
+def check_existence(design: Design, options: Options, likelihood: Likelihood, held: Floats | None = None) -> None:
     """Raise `Separated` if the likelihood has its maximum at infinity, with the contrasts in `held` kept finite."""
     cone = likelihood.cone()
     if cone is None:
         return
     if held is None:
-        check_levels(design, likelihood)
+        check_levels(design, options, likelihood)
     search = SeparationSearch(cone, held)
     if search.direction() is None:
         return
     encoding, basis = design.encoding, design.basis_for(likelihood.size)
     groups = [basis[encoding.columns_of([term], design.sample.outcome.equations)] for term in encoding.terms]
     names = [Name(encoding.terms[i].name) for i in search.culprits(groups)]
-    verb = "together foretell" if len(names) > 1 else "foretells"
-    raise Separated("{} {} the outcome without error in some or all rows", listing(names) or "the model", verb)
+    verb = "together predict" if len(names) > 1 else "predicts"
+    raise Separated("{} {} the outcome perfectly in some or all rows", listing(names) or "the model", verb)
 
 
 def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
@@ -70,4 +73,4 @@ def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
     terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat).tolist()]
     if terms:
         names = listing(dict.fromkeys(Name(term.name) for term in terms if term)) or "the intercept"
-        raise Separated("the outcome is foretold so nearly without error that the likelihood is flat in {}", names)
+        raise Separated("the outcome is predicted so nearly perfectly that the likelihood is flat in {}", names)

@@ -30,8 +30,9 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     if checks.fit.outcome.kind == "continuous":
         return None
     cells = find_sparse(checks.fit.design, checks.fit.variables)
+    nouns = wording.nouns(checks.fit)
     who = {
-        "binary": f"cases or {checks.fit.scale.control}s",
+        "binary": f"{nouns.cases} or {nouns.controls}",
         "count": "events",
         "nominal": "people of some outcome",
         "ordinal": "people outside the commonest outcome",

@@ -17,8 +17,9 @@ from riskfactors.model.effects import records
 from riskfactors.model.effects.comparisons import Comparison, Setting
 from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
 from riskfactors.model.fit import Fit
+from riskfactors.model.frequency_matching import is_matched_on
 from riskfactors.present.labels import Labels, Names, names_of
-from riskfactors.present.wording import capitalised, joined, penalty, plural, with_interval
+from riskfactors.present.wording import capitalised, joined, nouns, penalty, plural, with_interval
 
 MOST_LEVELS = 50
 _MARKS = {
@@ -82,7 +83,7 @@ class Effects:
                 else {"people": "N", "events": "Total count"}
             )
         if fit.outcome.is_binary:
-            return {"cases": "Cases", "controls": f"{capitalised(fit.scale.control)}s"}
+            return {"cases": capitalised(nouns(fit).cases), "controls": capitalised(nouns(fit).controls)}
         if fit.outcome.kind == "nominal":
             return {
                 "cases": "With the level",
@@ -303,10 +304,13 @@ def effects_of(
     """The effects of the named variables, or else of all that are short enough to list."""
     names = names_of(fit, labels)
     left_out = _too_long(fit, names) if variables is None else {}
+    left_out |= _matched_on(fit, names, variables)
     if left_out:
-        variables = [name for name in fit.variables if name not in left_out]
+        variables = [name for name in (fit.variables if variables is None else variables) if name not in left_out]
     rows = tuple(records.effects_of(fit, records.table_comparisons(fit, per, variables), alpha, interval))
-    return Effects(fit, rows, names, alpha, interval or fit.inference.default_interval, tuple(left_out.values()))
+    return Effects(
+        fit, rows, names, alpha, interval or fit.inference.default_interval, tuple(dict.fromkeys(left_out.values()))
+    )
 
 
 def effects_table(effects: Effects) -> Table:
@@ -322,6 +326,17 @@ def effects_table(effects: Effects) -> Table:
     columns = (Column("Variable", "left"), *map(Column, headers))
     footnotes = (effects.footnote, *effects.test_footnotes, *effects.key(effects.rows, with_p=True), *effects.left_out)
     return Table(capitalised(plural(effects.name)), columns, tuple(rows), footnotes)
+
+
+def _matched_on(fit: Fit, names: Names, among: Sequence[str] | None) -> dict[str, str]:
+    """The frequency-matched variables, each with the one sentence that stands in for them all."""
+    matched = [name for name, each in fit.variables.items() if is_matched_on(each, fit.encoding, fit.options)]
+    matched = [name for name in matched if among is None or name in among]
+    sentence = (
+        f"No {fit.scale.name} is shown for {joined(list(map(names.prose, matched)))}, "
+        "on which the study was frequency-matched."
+    )
+    return dict.fromkeys(matched, sentence)
 
 
 def _too_long(fit: Fit, names: Names) -> dict[str, str]:

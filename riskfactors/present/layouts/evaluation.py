@@ -9,6 +9,7 @@ from riskfactors.document.cells import Count, EstimateCell
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import Estimate
+from riskfactors.present.wording import cases_and_controls
 
 _MEASURES = {
     "auc": "Area under the ROC curve",
@@ -72,9 +73,7 @@ def measures_table(result: Evaluation) -> Table:
             "People are weighted to that prevalence, so these data cannot test it and give no calibration intercept."
         )
     cases, controls = result.people.cases or 0, result.people.controls or 0
-    caption = (
-        f"Prediction in {numbers.counted(cases, 'case')} and {numbers.counted(controls, result.fit.scale.control)}"
-    )
+    caption = f"Prediction in {cases_and_controls(result.fit, cases, controls)}"
     return Table(caption, (Column("Measure", "left"), *map(Column, headers)), tuple(rows), tuple(footnotes))
 
 

@@ -42,9 +42,12 @@ def _summary_blocks(summary: Summary) -> list[Block]:
 def _opening(fit: Fit) -> list[Block]:
     facts = [
         f"Model: {wording.formula(fit)}",
-        f"{'Case definition' if fit.outcome.is_binary else 'Outcome'}: {fit.outcome.definition}",
+        f"{'Case definition' if fit.outcome.is_binary else 'Outcome'}: {wording.outcome_definition(fit)}",
         f"Analysed: {wording.people_analysed(fit)}",
     ]
+    if design := wording.design_name(fit):
+        matched = wording.joined(fit.options.matching_columns)
+        facts.insert(1, f"Design: {design} (matched on {matched})" if matched else f"Design: {design}")
     if dispersion := wording.dispersion(fit):
         facts.append(dispersion)
     if excluded := wording.rows_excluded(fit):

@@ -11,7 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts.effects import time_name
-from riskfactors.present.wording import capitalised, plural, unit
+from riskfactors.present.wording import capitalised, nouns, plural, unit
 
 _MEASURES = {
     Measure.CONTRAST: "Interaction contrast",
@@ -26,8 +26,8 @@ def interaction_table(result: Interaction, names: Names) -> Table:
     """The joint effects, the effects within strata, and the measures of interaction."""
     fit = result.fit
     words = {
-        "cases": "Cases",
-        "controls": f"{fit.scale.control.capitalize()}s",
+        "cases": capitalised(nouns(fit).cases),
+        "controls": capitalised(nouns(fit).controls),
         "people": unit(fit)[1].capitalize(),
         "events": "Events",
         "time": time_name(fit, names),

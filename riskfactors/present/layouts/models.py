@@ -7,7 +7,7 @@ from riskfactors.document.table import Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.effects.records import Effect
 from riskfactors.present.layouts.effects import Effects
-from riskfactors.present.wording import capitalised, joined, penalty, people_analysed, plural
+from riskfactors.present.wording import capitalised, joined, outcome_definition, penalty, people_analysed, plural
 
 
 def _place(effect: Effect) -> Hashable:
@@ -64,6 +64,6 @@ def _footnotes(models: Mapping[str, Effects], shares_rows: bool) -> Iterator[str
             text += f" ({effects.interval_kind} intervals)"
         if not shares_rows:
             text += f", in {people_analysed(fit)}"
-        yield f"{name}: {text}." if has_one_outcome else f"{name}: {text}. Outcome: {fit.outcome.definition}."
+        yield f"{name}: {text}." if has_one_outcome else f"{name}: {text}. Outcome: {outcome_definition(fit)}."
     each_models = ([*each.held(each.rows), *each.key(each.rows), *each.left_out] for each in models.values())
     yield from dict.fromkeys(text for texts in each_models for text in texts)

@@ -12,7 +12,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model import hypotheses
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present.labels import Labels, names_of
-from riskfactors.present.wording import capitalised, unit
+from riskfactors.present.wording import capitalised, nouns, unit
 
 
 def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
@@ -53,7 +53,7 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
         Row((name, *(Count(getattr(size, field)) for field in fields)), "level" if depth else "heading", depth)
         for name, size, depth in steps
     )
-    headers = {"people": unit(fit)[1], "controls": f"{fit.scale.control}s"}
+    headers = {"people": unit(fit)[1], "cases": nouns(fit).cases, "controls": nouns(fit).controls}
     columns = (Column("Stage", "left"), *(Column(capitalised(headers.get(field, field))) for field in fields))
     footnotes = ["A row is counted under the first reason that applies to it."] if len(flow.excluded) > 1 else []
     if flow.sets_read and flow.sets_analysed:

@@ -1,0 +1,81 @@
+"""Whether the way in which people were sampled allows the model that was asked for.
+
+Choosing people for their outcome moves only the intercept of a logistic model (Prentice and Pyke 1979). Every other
+model of a binary outcome has its slopes changed too.
+"""
+
+from riskfactors.data.values.label_meanings import words_of
+from riskfactors.inference.estimates import (
+    ODDS_RATIO,
+    PROBIT_DIFFERENCE,
+    RISK_DIFFERENCE,
+    RISK_RATIO,
+)
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option
+from riskfactors.model.models import model_for
+from riskfactors.model.options import Options
+from riskfactors.study.outcome import Outcome
+
+_CONTROL_AND_CASE = (["control", "case"], ["controls", "cases"])
+
+
+def check_sampling(options: Options, outcome: Outcome) -> list[Note]:
+    """Refuses an effect that the design cannot give, and states the assumption where no design is known."""
+    _require_sets(options)
+    scale = model_for(options, outcome).scale
+    if not outcome.is_binary or scale == ODDS_RATIO or options.sampling_weights:
+        return []
+    if cause := _sampled_on_outcome(options, outcome):
+        if scale == PROBIT_DIFFERENCE:  # it is read as no risk, and keeps its sign
+            return [Note("design", "{}, so probit differences hold for this sample alone.", cause)]
+        raise _refusal(cause, scale.name, options)
+    if options.design is None and scale in (RISK_RATIO, RISK_DIFFERENCE):
+        assumption = (
+            "The {}s assume that people were not chosen for their outcome, as they are in a case-control study."
+        )
+        return [Note("design", assumption, scale.name)]
+    return []
+
+
+def is_labelled_case_and_control(outcome: Outcome) -> bool:
+    """Grouped counts are named so whatever the design, so their names tell nothing."""
+    return not outcome.grouped and [words_of(str(level)) for level in outcome.levels] in _CONTROL_AND_CASE
+
+
+def _require_sets(options: Options) -> None:
+    design = options.study_design
+    if design and design.needs_sets and not options.strata:
+        raise RiskFactorsError(
+            "A {} study compares each {} with its own {}s. Name the column that groups them, such as the person, "
+            "in {}.",
+            design.name,
+            design.case,
+            design.control,
+            Option("strata"),
+        )
+
+
+def _sampled_on_outcome(options: Options, outcome: Outcome) -> Message | None:
+    """How it is known that people were chosen for their outcome, if it is."""
+    if options.design is not None:
+        cause = Message("A {} study chooses people for their outcome", options.design)
+        return cause if options.samples_on_outcome else None
+    if options.samples_on_outcome:
+        return Message("{} suggests a case-control study, which chooses people for their outcome", Option("matched_on"))
+    if is_labelled_case_and_control(outcome):
+        return Message(
+            "{} holds cases and controls, and a case-control study chooses people for their outcome", Name(outcome.name)
+        )
+    return None
+
+
+def _refusal(cause: Message, effect: str, options: Options) -> RiskFactorsError:
+    asked = Option("link", options.link_name) if options.family == "binomial" else Option("family", options.family)
+    remedy = Message(
+        "Leave out {} for odds ratios, or give {} that restore the population.", asked, Option("sampling_weights")
+    )
+    if options.design is None:
+        remedy = Message("{} If the study is a cohort, declare {}.", remedy, Option("design", "cohort"))
+    return RiskFactorsError("{}, so it gives no {}. {}", cause, effect, remedy)

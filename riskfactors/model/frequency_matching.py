@@ -1,0 +1,58 @@
+"""Frequency matching: `matched_on` without `strata`.
+
+Controls drawn to mirror the cases' ages have lost the association between age and the outcome. So age must be in the
+model, its own coefficient means nothing, and no one prevalence can restore the risks (Breslow and Day 1980, ch. 6).
+"""
+
+import ast
+from collections.abc import Iterable, Mapping
+
+from riskfactors.formula import syntax
+from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.variables import Variable
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name, listing
+from riskfactors.model.options import Options
+
+
+def is_matched_on(variable: Variable, encoding: Encoding, options: Options) -> bool:
+    """Whether a variable is made of frequency-matched columns alone, and so has no effect of its own to show."""
+    if not options.is_frequency_matched:
+        return False
+    columns = encoding.factors[variable.factors[0]].expression.columns if variable.derived else [variable.name]
+    return _origins(columns, options) <= _origins(options.matching_columns, options)
+
+
+def adjustment_notes(encoding: Encoding, options: Options) -> list[Note]:
+    """Says which matching variables the model leaves out. A matched cohort is balanced, and needs none of them."""
+    if not (options.is_frequency_matched and options.samples_on_outcome and encoding.terms):
+        return []
+    used = _origins((name for factor in encoding.factors.values() for name in factor.expression.columns), options)
+    lacking = [Name(name) for name in options.matching_columns if not _origins([name], options) <= used]
+    if not lacking:
+        return []
+    note = Note(
+        "matching",
+        "The study was frequency-matched on {}, which the model does not adjust for. That biases the odds ratio of "
+        "any related exposure, usually towards 1. Add {} to the formula.",
+        listing(lacking),
+        "it" if len(lacking) == 1 else "them",
+    )
+    return [note]
+
+
+def _origins(columns: Iterable[str], options: Options) -> set[str]:
+    """The data's own columns behind some that may be derived: age, for a column of age groups."""
+    found = {name.casefold() for name in columns}
+    for name, rule in reversed(list((options.derive or {}).items())):
+        if name.casefold() in found:
+            inputs = [rule["from"]] if isinstance(rule, Mapping) else _inputs(rule)
+            found = found - {name.casefold()} | {each.casefold() for each in inputs}
+    return found
+
+
+def _inputs(code: str) -> set[str]:
+    """The names in an expression, but for those of the functions that it calls."""
+    nodes = list(ast.walk(syntax.parse(code)))
+    called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    return {node.id.removeprefix("`") for node in nodes if isinstance(node, ast.Name) and node not in called}
