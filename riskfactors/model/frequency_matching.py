@@ -52,7 +52,9 @@ def _origins(columns: Iterable[str], options: Options) -> set[str]:
 
 
 def _inputs(code: str) -> set[str]:
-    """The names in an expression, but for those of the functions that it calls."""
+    """The columns in an expression: `age` in `bands(age, [60])`, `np.log(age)` and `age.between(40, 60)` alike."""
     nodes = list(ast.walk(syntax.parse(code)))
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
-    return {node.id.removeprefix("`") for node in nodes if isinstance(node, ast.Name) and node not in called}
+    names = (node for node in nodes if isinstance(node, ast.Name))
+    found = {node.id.rpartition(".")[0] if node in called else node.id.removeprefix("`") for node in names}
+    return found - {"", "np", "pd"}

@@ -87,10 +87,17 @@ def outcome_definition(fit: Fit) -> str:
 
 def unit(fit: Fit) -> tuple[str, str]:
     """What is counted, as one and as many. A count of events may be that of a whole group of people."""
+    design = fit.options.study_design
     if fit.outcome.kind == "count":
         return "observation", "observations"
-    design = fit.options.study_design
-    return design.unit if design else ("person", "people")
+    if design and design.unit:
+        return design.unit
+    return ("observation", "observations") if has_repeats(fit) else ("person", "people")
+
+
+def has_repeats(fit: Fit) -> bool:
+    """Whether the study's `id` shows that someone has several rows."""
+    return any(each.individuals not in (None, each.people) for each in (fit.flow.read, fit.flow.analysed))
 
 
 def with_interval(text: str, fit: Fit, alpha: float) -> str:
@@ -104,9 +111,11 @@ def formula(fit: Fit) -> str:
 
 
 def people_analysed(fit: Fit) -> str:
-    """`975 people (200 cases and 775 controls)`."""
+    """`975 people (200 cases and 775 controls)`, or `537 people, with 2,148 observations (...)`."""
     analysed = fit.flow.analysed
     people = counted(analysed.people, *unit(fit))
+    if analysed.individuals is not None and has_repeats(fit):
+        people = f"{counted(analysed.individuals, 'person', 'people')}, with {people}"
     if analysed.cases is None or analysed.controls is None:
         return people
     sets = f" in {counted(fit.flow.sets_analysed, 'matched set')}" if fit.flow.sets_analysed else ""

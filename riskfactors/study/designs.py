@@ -11,8 +11,8 @@ class StudyDesign:
     case: str = "case"
     control: str = "control"
     """What a row with the outcome is called, and one without. Each takes an s in the plural."""
-    unit: tuple[str, str] = ("person", "people")
-    """What a row is, as one and as many."""
+    unit: tuple[str, str] | None = None
+    """What a row is, as one and as many, if it is not a person."""
     needs_sets: bool = False
     measures_prevalence: bool = False
     """The outcome is had at one time, rather than got over a period."""

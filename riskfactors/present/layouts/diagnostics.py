@@ -34,8 +34,8 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     who = {
         "binary": f"{nouns.cases} or {nouns.controls}",
         "count": "events",
-        "nominal": "people of some outcome",
-        "ordinal": "people outside the commonest outcome",
+        "nominal": f"{wording.unit(checks.fit)[1]} of some outcome",
+        "ordinal": f"{wording.unit(checks.fit)[1]} outside the commonest outcome",
     }[checks.fit.outcome.kind]
     where = " in discordant sets" if checks.fit.options.strata else ""
     if not cells:

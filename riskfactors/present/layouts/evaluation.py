@@ -9,7 +9,7 @@ from riskfactors.document.cells import Count, EstimateCell
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import Estimate
-from riskfactors.present.wording import cases_and_controls
+from riskfactors.present.wording import capitalised, cases_and_controls, unit
 
 _MEASURES = {
     "auc": "Area under the ROC curve",
@@ -88,7 +88,12 @@ def calibration_table(result: Evaluation) -> Table:
         )
         expected = numbers.fixed(predicted, _decimals(predicted, 1))
         rows.append(Row((str(number), Count(group.people), Count(group.cases), expected, seen)))
-    headers = ("People", "Cases", "Predicted, %", f"Observed, % ({numbers.confidence(result.alpha)} CI)")
+    headers = (
+        capitalised(unit(result.fit)[1]),
+        "Cases",
+        "Predicted, %",
+        f"Observed, % ({numbers.confidence(result.alpha)} CI)",
+    )
     footnotes = []
     if result.is_reweighted or result.fit.options.sampling_weights:
         footnotes.append("Risks are weighted to the population; counts are not.")

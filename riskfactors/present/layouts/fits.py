@@ -46,8 +46,9 @@ def _opening(fit: Fit) -> list[Block]:
         f"Analysed: {wording.people_analysed(fit)}",
     ]
     if design := wording.design_name(fit):
-        matched = wording.joined(fit.options.matching_columns)
-        facts.insert(1, f"Design: {design} (matched on {matched})" if matched else f"Design: {design}")
+        facts.insert(1, f"Design: {design}")
+    if fit.options.matched_on:
+        facts.append(f"Matched on: {wording.joined(fit.options.matching_columns)}")
     if dispersion := wording.dispersion(fit):
         facts.append(dispersion)
     if excluded := wording.rows_excluded(fit):

@@ -12,7 +12,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model import hypotheses
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present.labels import Labels, names_of
-from riskfactors.present.wording import capitalised, nouns, unit
+from riskfactors.present.wording import capitalised, has_repeats, nouns, unit
 
 
 def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
@@ -56,6 +56,11 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
     headers = {"people": unit(fit)[1], "cases": nouns(fit).cases, "controls": nouns(fit).controls}
     columns = (Column("Stage", "left"), *(Column(capitalised(headers.get(field, field))) for field in fields))
     footnotes = ["A row is counted under the first reason that applies to it."] if len(flow.excluded) > 1 else []
+    if flow.read.individuals and flow.analysed.individuals and has_repeats(fit):
+        footnotes.append(
+            f"Someone may have several rows. Those read are of {flow.read.individuals:,} people, "
+            f"and those analysed of {flow.analysed.individuals:,}."
+        )
     if flow.sets_read and flow.sets_analysed:
         lost = flow.sets_read - flow.sets_analysed
         footnotes.append(
