@@ -51,7 +51,7 @@ def test_the_nouns_of_test_negative_and_case_crossover_studies():
     assert "40 test-positive cases and 160 test-negative controls" in str(fit)
     fit = rf.fit("case ~ induced", rf.Study("infert", design="case-crossover", strata="set"))
     assert "248 periods (83 case periods and 165 referent periods)" in str(fit)
-    with pytest.raises(rf.RiskFactorsError, match="case-crossover.*strata"):
+    with pytest.raises(rf.RiskFactorsError, match=r"case-crossover.*strata"):
         rf.fit("case ~ induced", rf.Study("infert", design="case-crossover"))
 
 
@@ -78,7 +78,7 @@ def test_with_no_design_a_risk_is_a_stated_assumption(model):
     data = two_by_two()
     assert "design" in topics(rf.fit("ill ~ x", data, **model).notes)
     data["ill"] = data.ill.map({1: "Case", 0: "Control"})
-    with pytest.raises(rf.RiskFactorsError, match="case-control.*cohort"):
+    with pytest.raises(rf.RiskFactorsError, match=r"case-control.*cohort"):
         rf.fit("ill ~ x", data, **model)
     assert "design" not in topics(rf.fit("ill ~ x", rf.Study(data, design="cohort"), **model).notes)
 
