@@ -14,14 +14,19 @@ from riskfactors.arrays import Floats, Mask
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, positions
 from riskfactors.data.values.ordering import codes_apart, known_levels, rise_by_number
+from riskfactors.formula.bands import bands_of
+from riskfactors.formula.evaluation import Rows
 from riskfactors.formula.factors import Factor
+from riskfactors.formula.transforms import Distribution, band_labels
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Level, Message, Name, Option, listing
+from riskfactors.model.effects.steps import study_rows
 from riskfactors.model.fit import Fit
 
-Scores = Sequence[float | None] | Mapping[Any, float | None]
+Scores = Sequence[float | None] | Mapping[Any, float | None] | str
+MEDIAN = "median"
 _SCORES = Option("scores")
 
 
@@ -32,6 +37,7 @@ def trend(
 
     The model is refitted with the levels scored 0, 1, 2, ..., or by `scores`: a list in the levels' order, or a dict
     by level. A level that says "unknown", or whose score is None, keeps its rows and has an indicator of its own.
+    "median" scores each of `bands(x, ...)` by its median among those who set the cut points; a step is then a unit.
     A numeric variable enters as a straight line, and a step is one unit.
     """
     require_fit(fit, "rf.trend")
@@ -48,6 +54,8 @@ def trend(
     unscored: dict[str, Floats] = {}
     if found.levels:
         assert isinstance(values, Levels)
+        if isinstance(scores, str) and scores == MEDIAN:
+            scores = band_medians(fit, found)
         by_level = level_scores(found.name, found, scores)
         steps = np.nan_to_num(by_level)[values.codes]
         for at in np.flatnonzero(np.isnan(by_level)):
@@ -62,6 +70,30 @@ def trend(
     columns = {**unscored, name: steps}
     model = variant(fit, [*terms_without(fit, [found]), *((column,) for column in columns)], columns)
     return model.effect(name, 1, 0, alpha=alpha, interval=interval)
+
+
+def band_medians(fit: Fit, variable: Variable) -> list[float]:
+    """Each band's median: among the eligible controls if they set the cut points, or else among those analysed."""
+    bands, design = bands_of(fit.encoding, variable), fit.design
+    if bands is None:
+        raise RiskFactorsError(
+            "{} is for a number cut by bands(), and {} is not one. Give each level's score in a list.",
+            Option("scores", MEDIAN),
+            Name(variable.name),
+        )
+    columns = bands.factor.expression.columns
+    if bands.among_controls:
+        rows = study_rows(fit, columns, controls=True)
+    else:
+        rows = Rows({name: design.column(name) for name in columns}, design.sample.counts, design.sample.weights)
+    amounts = Distribution(bands.amounts(rows.columns), rows.counts, rows.sampling)
+    places = np.searchsorted(bands.cuts, amounts.values, side="right")
+    within = [amounts.where(places == at) for at in positions(variable.levels, band_labels(bands.cuts))]
+    if empty := [level for level, each in zip(variable.levels, within) if not each.people()]:
+        raise RiskFactorsError(
+            "No control is in {}, so it has no median. Give each band's score in a list.", _listed(variable.name, empty)
+        )
+    return [float(each.quantiles([0.5])[0]) for each in within]
 
 
 def level_scores(name: str, variable: Variable | Factor, scores: Scores | None) -> Floats:

@@ -64,7 +64,9 @@ def exposure_terms(fit: Fit, exposure: str) -> list[Product]:
     source = fit.design.source
     expression = bind(terms[0][0], source.all_names, source.scope)
     if len(terms) == 1 and (column := expression.column_at(expression.tree)):
-        alone = [term for term in fit.design.formula.terms if len(term) == 1 and _columns(fit, [term]) == (column,)]
+        alone: list[Product] = [
+            term for term in fit.design.formula.terms if len(term) == 1 and _columns(fit, [term]) == (column,)
+        ]
         return alone or terms
     return terms
 

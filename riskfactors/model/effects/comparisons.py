@@ -11,6 +11,7 @@ from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option, listing
+from riskfactors.model.effects.steps import NAMED_STEPS, Per, Step, named_step
 from riskfactors.model.effects.summaries import landmarks
 from riskfactors.model.fitted import Fitted
 
@@ -39,9 +40,11 @@ class Comparison:
     """The others, each at its reference or its median."""
     outcome: Any = None
     """In a multinomial model, the level that is compared with the outcome's reference."""
+    step: Step | None = None
+    """The step that the two values make, if it has a name: an SD, an IQR or a doubling."""
 
 
-def check_units(fit: Fitted, per: Mapping[str, float] | None) -> dict[str, float]:
+def check_units(fit: Fitted, per: Per | None) -> dict[str, Step]:
     if not isinstance(per, Mapping | None):
         raise RiskFactorsError("{} takes a dict, such as {}.", Option("per"), Option("per", {"age": 10}))
     per = by_matching_column(per or {}, fit.variables)
@@ -54,11 +57,19 @@ def check_units(fit: Fitted, per: Mapping[str, float] | None) -> dict[str, float
                 Name(str(name)),
                 Message("Those are {}", numeric) if numeric else "It has none",
             )
-        if not isinstance(unit, Real) or not 0 < abs(unit) < 1e100:
+        is_named = isinstance(unit, str) and unit in NAMED_STEPS
+        if not is_named and not (isinstance(unit, Real) and 0 < abs(float(unit)) < 1e100):
             raise RiskFactorsError(
-                "{} gives {!r} for {}. Give a number other than 0, such as 10.", Option("per"), unit, Name(name)
+                "{} gives {!r} for {}. Give a number other than 0, such as 10, or {}.",
+                Option("per"),
+                unit,
+                Name(name),
+                listing(NAMED_STEPS, last="or"),
             )
-    return {name: float(unit) for name, unit in per.items()}
+    return {
+        name: named_step(fit, fit.variables[name], unit) if isinstance(unit, str) else Step(float(unit))
+        for name, unit in per.items()
+    }
 
 
 def is_frequency_matched(fit: Fitted, variable: Variable) -> bool:
@@ -76,7 +87,7 @@ def listed_levels(variable: Variable) -> list[int]:
     return order if variable.ordered and len(order) > 2 else sorted(order, key=lambda i: i != variable.reference)
 
 
-def comparisons_of(fit: Fitted, variable: Variable, unit: float | None = None) -> list[Comparison]:
+def comparisons_of(fit: Fitted, variable: Variable, unit: Step | None = None) -> list[Comparison]:
     """Each level or step of a variable, at each setting of its modifiers, for each level of a multinomial outcome."""
     steps, outcomes = _steps(fit, variable, unit), fit.outcome.levels[1:] if fit.outcome.kind == "nominal" else [None]
     values = {name: _values_shown(fit, fit.variables[name]) for name in variable.modifiers}
@@ -90,8 +101,10 @@ def comparisons_of(fit: Fitted, variable: Variable, unit: float | None = None) -
             size,
             listing(map(Name, variable.modifiers)),
         )
+    # On a curve an SD has no one effect, so the row names its two values.
+    named = unit if unit and unit.name and (variable.kind == "linear" or unit.name == "doubling") else None
     return [
-        Comparison(variable.name, *step, setting, held, outcome)
+        Comparison(variable.name, *step, setting, held, outcome, named)
         for outcome in outcomes
         for group in groups
         for setting, held in _settings(fit, group, values)
@@ -99,7 +112,7 @@ def comparisons_of(fit: Fitted, variable: Variable, unit: float | None = None) -
     ]
 
 
-def _steps(fit: Fitted, variable: Variable, unit: float | None) -> list[tuple[Kind, Any, Any]]:
+def _steps(fit: Fitted, variable: Variable, unit: Step | None) -> list[tuple[Kind, Any, Any]]:
     if variable.levels:
         base = variable.levels[variable.reference]
         return [
@@ -107,9 +120,11 @@ def _steps(fit: Fitted, variable: Variable, unit: float | None) -> list[tuple[Ki
             for i in listed_levels(variable)
         ]
     if variable.kind == "linear":
-        return [("slope", unit or 1.0, 0.0)]
+        return [("slope", unit.size if unit else 1.0, 0.0)]
+    if unit and unit.name == "doubling":
+        return [("contrast", unit.size, 1.0)]
     low, middle, high = landmarks(fit, variable)
-    return [("contrast", high, low) if unit is None else ("contrast", middle + unit, middle)]
+    return [("contrast", high, low) if unit is None else ("contrast", middle + unit.size, middle)]
 
 
 def _values_shown(fit: Fitted, modifier: Variable) -> list[Any]:

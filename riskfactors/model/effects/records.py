@@ -1,6 +1,6 @@
 """Effects by variable and level, rather than by coefficient."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -14,6 +14,7 @@ from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate
 from riskfactors.model.effects.comparisons import Comparison, Setting, check_units, comparisons_of, is_frequency_matched
 from riskfactors.model.effects.contrasts import contrast_rows, find_variable
+from riskfactors.model.effects.steps import Per, rounded
 from riskfactors.model.effects.summaries import level_counts, level_rates
 from riskfactors.model.fitted import Fitted
 
@@ -49,7 +50,7 @@ def single_effect(fit: Fitted, comparison: Comparison, alpha: float, interval: s
 
 
 def table_comparisons(
-    fit: Fitted, per: Mapping[str, float] | None = None, variables: Collection[str] | None = None
+    fit: Fitted, per: Per | None = None, variables: Collection[str] | None = None
 ) -> list[Comparison]:
     """Those of a fit's own table: of some variables, or of all that have effects."""
     units = check_units(fit, per)
@@ -107,7 +108,9 @@ def _tallies(fit: Fitted, variable: Variable, alike: Sequence[Comparison]) -> li
 
 
 def level_text(fit: Fitted, comparison: Comparison) -> str:
-    """What a tidy frame calls a comparison: a level, `1 vs 0`, `per 10` or `280 vs 200`."""
+    """What a tidy frame calls a comparison: a level, `1 vs 0`, `per 10`, `per SD (2.3)` or `280 vs 200`."""
+    if step := comparison.step:
+        return "per doubling" if step.name == "doubling" else f"per {step.name} ({format_value(rounded(step.size))})"
     value, baseline = format_value(comparison.value), format_value(comparison.baseline)
     if comparison.kind == "slope":
         return f"per {value}"

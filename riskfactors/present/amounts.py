@@ -1,0 +1,34 @@
+"""Steps and bands in a paper's words: `per SD (1.2 mg/dl)`, `Q1 (<2.3)`."""
+
+from riskfactors.data.values.levels import format_value
+from riskfactors.formula.bands import Bands
+from riskfactors.formula.transforms import band_labels
+from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.effects.steps import rounded
+from riskfactors.present.labels import Names
+
+QUANTILES = {2: "median", 3: "tertiles", 4: "quartiles", 5: "quintiles", 10: "deciles"}
+"""What the cut points are called, by the number of bands."""
+_CUT_DIGITS = (4, 6, 12, 17)
+"""The significant digits of a learnt cut point: the first of these that tells them apart."""
+
+
+def step_words(comparison: Comparison, names: Names) -> str:
+    """`per doubling` or `per SD (1.2 mg/dl)`; nothing for a step that has no name."""
+    step = comparison.step
+    if step is None:
+        return ""
+    if step.name == "doubling":
+        return "per doubling"
+    amount = f"{format_value(rounded(step.size))} {names.unit(comparison.variable)}".strip()
+    return f"per {step.name} ({amount})"
+
+
+def quantile_names(bands: Bands) -> dict[str, str]:
+    """`Q1 (<2.3)` and so on, by level. Listed cut points, and two halves, need no such names."""
+    cuts = bands.cuts
+    if not bands.are_quantiles or len(cuts) < 2:
+        return {}
+    shown = next((each for n in _CUT_DIGITS if len(set(each := [rounded(cut, n) for cut in cuts])) == len(cuts)), cuts)
+    letter, pairs = "T" if len(cuts) == 2 else "Q", zip(band_labels(cuts), band_labels(shown))
+    return {level: f"{letter}{number} ({text})" for number, (level, text) in enumerate(pairs, 1)}
