@@ -1,4 +1,4 @@
-"""Figures. Each takes `ax=` and returns the Axes."""
+"""Figures. Each takes `ax=` and returns the Axes, which `save` writes at a journal's size."""
 
 from riskfactors.present.plots.boundary import decision_boundary
 from riskfactors.present.plots.calibration import calibration
@@ -8,6 +8,7 @@ from riskfactors.present.plots.forest import forest
 from riskfactors.present.plots.influence import influence
 from riskfactors.present.plots.penalty_path import path
 from riskfactors.present.plots.roc import roc
+from riskfactors.present.plots.saving import save
 from riskfactors.present.plots.volcano import volcano
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "influence",
     "path",
     "roc",
+    "save",
     "volcano",
 ]

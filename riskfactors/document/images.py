@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Text stays text, so the reader's fonts draw any script; a fixed salt gives the same ids on every run.
-# Journals ask for TrueType fonts (type 42) in a PDF, and refuse matplotlib's usual type 3.
-_SETTINGS: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "riskfactors", "pdf.fonttype": 42}
+_SETTINGS: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "riskfactors"}
 # Other formats are drawn here, so scripts that matplotlib's own font lacks need one of the system's.
 _OTHER_SCRIPTS = (
     "Arial Unicode MS",
@@ -28,7 +27,6 @@ _OTHER_SCRIPTS = (
 )
 _ONE_AT_A_TIME = threading.Lock()
 _UNSIGNED = {
-    "pdf": ("Creator", "Producer", "CreationDate"),
     "png": ("Software",),
     "svg": ("Date", "Creator", "Format", "Type"),
 }
@@ -67,14 +65,8 @@ def plain_style(kind: str) -> Iterator[None]:
         yield
 
 
-def encoded(canvas: Figure, kind: str, dpi: float = 300) -> bytes:
-    """The file, with no date or program's name in it. Call it within `plain_style`."""
+def encoded(canvas: Figure, kind: str) -> bytes:
+    """An SVG or PNG for a document, with no date or program's name in it. Call it within `plain_style`."""
     image = io.BytesIO()
-    if kind in _UNSIGNED:
-        canvas.savefig(image, format=kind, dpi=dpi, metadata=dict.fromkeys(_UNSIGNED[kind]))
-        return image.getvalue()
-    from PIL import Image
-
-    with Image.open(io.BytesIO(encoded(canvas, "png", dpi))) as pixels:  # journals refuse a TIFF with transparency
-        pixels.convert("RGB").save(image, "TIFF", compression="tiff_lzw", dpi=(dpi, dpi))
+    canvas.savefig(image, format=kind, dpi=300, metadata=dict.fromkeys(_UNSIGNED[kind]))
     return image.getvalue()

@@ -6,7 +6,7 @@ from riskfactors.inference.estimates import Test
 
 MISSING = "–"
 _SMALLEST_RATIO, _LARGEST_RATIO = 1e-4, 1e6
-_MOST_DECIMALS = 12
+_MOST_DECIMALS, _MOST_EXTRA_DECIMALS = 12, 2
 
 
 def fixed(value: float, decimals: int = 2) -> str:
@@ -91,10 +91,17 @@ def estimate(value: float, low: float, high: float, is_ratio: bool = True, prefi
 def _ratios(value: float, low: float, high: float) -> list[str]:
     """Two decimals, or as many as tell the estimate from its limits: 1.003 (1.001–1.005) per unit."""
     for decimals in range(2, _MOST_DECIMALS + 1):
-        shown = [ratio(number, decimals) for number in (value, low, high)]
-        if len(set(shown)) == 3:
-            return shown
+        if len({ratio(number, decimals) for number in (value, low, high)}) == 3:
+            return [ratio(number, _clear_of(1, low, high, decimals)) for number in (value, low, high)]
     return [ratio(number) for number in (value, low, high)]
+
+
+def _clear_of(null: float, low: float, high: float, decimals: int) -> int:
+    """The decimals that show on which side of no effect each limit lies, unless one all but touches it."""
+    for more in range(decimals, decimals + _MOST_EXTRA_DECIMALS + 1):
+        if all(limit == null or round(limit, more) != null for limit in (low, high)):
+            return more
+    return decimals
 
 
 def _differences(value: float, low: float, high: float) -> list[str]:
@@ -108,6 +115,7 @@ def _differences(value: float, low: float, high: float) -> list[str]:
 
 def signed_estimate(value: float, low: float, high: float, decimals: int) -> str:
     """A measure that has no units and may be negative: `2.58 (−0.91 to 9.60)`."""
+    decimals = _clear_of(0, low, high, decimals)
     point, lower, upper = (fixed(number, decimals) for number in (value, low, high))
     return f"{point} ({lower}{'–' if low >= 0 else ' to '}{upper})"
 
