@@ -76,11 +76,11 @@ def test_weights_restore_the_risk_ratio(cells, weight):
 @pytest.mark.parametrize("model", RISK_MODELS, ids=str)
 def test_with_no_design_a_risk_is_a_stated_assumption(model):
     data = two_by_two()
-    assert "design" in topics(rf.fit("ill ~ x", data, **model).notes)
+    assert "sampling" in topics(rf.fit("ill ~ x", data, **model).notes)
     data["ill"] = data.ill.map({1: "Case", 0: "Control"})
     with pytest.raises(rf.RiskFactorsError, match=r"case-control.*cohort"):
         rf.fit("ill ~ x", data, **model)
-    assert "design" not in topics(rf.fit("ill ~ x", rf.Study(data, design="cohort"), **model).notes)
+    assert "sampling" not in topics(rf.fit("ill ~ x", rf.Study(data, design="cohort"), **model).notes)
 
 
 def test_no_design_is_claimed_unless_declared():

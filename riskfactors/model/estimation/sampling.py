@@ -29,13 +29,13 @@ def check_sampling(options: Options, outcome: Outcome) -> list[Note]:
         return []
     if cause := _sampled_on_outcome(options, outcome):
         if scale == PROBIT_DIFFERENCE:  # it is read as no risk, and keeps its sign
-            return [Note("design", "{}, so probit differences hold for this sample alone.", cause)]
+            return [Note("sampling", "{}, so probit differences hold for this sample alone.", cause)]
         raise _refusal(cause, scale.name, options)
     if options.design is None and scale in (RISK_RATIO, RISK_DIFFERENCE):
         assumption = (
             "The {}s assume that people were not chosen for their outcome, as they are in a case-control study."
         )
-        return [Note("design", assumption, scale.name)]
+        return [Note("sampling", assumption, scale.name)]
     return []
 
 
