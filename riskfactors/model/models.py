@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -148,7 +149,13 @@ def model_for(options: Options, outcome: Outcome) -> Model:
     model = _model_for(options, outcome)
     if options.design is None or not outcome.is_binary:
         return model
-    return replace(model, scale=scale_in(options.study_design, model.scale))
+    return _in_design(options.study_design, model)
+
+
+@cache
+def _in_design(design: StudyDesign | None, model: Model) -> Model:
+    """Made once, so that fits of one kind have the very same model."""
+    return replace(model, scale=scale_in(design, model.scale))
 
 
 def _model_for(options: Options, outcome: Outcome) -> Model:

@@ -127,3 +127,10 @@ def test_the_id_is_never_listed(tmp_path):
         rf.fit(
             "ill ~ x + C(person)", rf.Study(data.assign(site=np.arange(200) % 41), id="person", cluster="site")
         ).save(tmp_path / "m.json")
+
+
+def test_nested_models_of_a_declared_study_are_tested():
+    study = rf.Study("wcgs", design="cohort")
+    small, large = rf.fit("chd ~ age", study), rf.fit("chd ~ age + sbp", study)
+    table = rf.compare({"Small": small, "Large": large})
+    assert table.statistic.iloc[-1] == pytest.approx(2 * (large.llf - small.llf))
