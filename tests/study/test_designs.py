@@ -132,5 +132,5 @@ def test_the_id_is_never_listed(tmp_path):
 def test_nested_models_of_a_declared_study_are_tested():
     study = rf.Study("wcgs", design="cohort")
     small, large = rf.fit("chd ~ age", study), rf.fit("chd ~ age + sbp", study)
-    table = rf.compare({"Small": small, "Large": large})
+    table = rf.compare(small, large)
     assert table.statistic.iloc[-1] == pytest.approx(2 * (large.llf - small.llf))
