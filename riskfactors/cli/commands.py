@@ -5,16 +5,34 @@ from __future__ import annotations
 import json
 import os
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import riskfactors as rf
 from riskfactors.cli import options
-from riskfactors.cli.spelling import wording_for
+from riskfactors.cli.spelling import Keys, runs_study_file, wording_for
 from riskfactors.cli.streams import show, tell
-from riskfactors.options.table import DESIGN, EFFECTS, FIT, MISSING, MODEL, PREDICTION, READING, REPORT, SCREEN
+from riskfactors.messages.parts import listing
+from riskfactors.options.table import (
+    DECLARED,
+    DESIGN,
+    DRAFT,
+    EFFECTS,
+    FIT,
+    LABELS,
+    MISSING,
+    MODEL,
+    OUTCOME,
+    PREDICTION,
+    READING,
+    REPORT,
+    SCREEN,
+    SOLVING,
+    TABULATION,
+    UNTABULATED,
+)
 from riskfactors.output import write_whole
 
 if TYPE_CHECKING:
@@ -24,36 +42,53 @@ if TYPE_CHECKING:
     from riskfactors.model.fit import Fit
     from riskfactors.study.plan import Source
 
+_PLANNED = (*READING, *FIT, *DECLARED, *REPORT)
+
 
 def fit(arguments: Namespace) -> None:
-    from riskfactors.document.csv_files import to_csv
-    from riskfactors.document.text import to_console
-    from riskfactors.present.layouts.fits import fit_blocks
-
-    plan = _plan(arguments)
-    _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--save": arguments.save})
-    shown = {option.name: plan.report[option.name] for option in EFFECTS if option.name in plan.report}
-    *_, model = plan.fit().values()
-    if arguments.format == "text":
-        result = to_console(_worded(arguments, fit_blocks(model, labels=plan.report.get("labels"), **shown))) + "\n"
-    else:
-        result = to_csv(model.effects(**shown)) if arguments.format == "csv" else _json(model, shown)
-        _tell_notes(arguments, model.notes)
+    with _planned(arguments) as plan:
+        _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--save": arguments.save})
+        *_, model = plan.fit().values()
+        result = (_effects if plan.outcome is None else _exposure_table)(arguments, plan, model)
     if arguments.save is not None:
         model.save(arguments.save)
     show(result, for_programs=arguments.format != "text")
 
 
+def _effects(arguments: Namespace, plan: AnalysisPlan, model: Fit) -> str:
+    from riskfactors.document.csv_files import to_csv
+    from riskfactors.document.text import to_console
+    from riskfactors.present.layouts.fits import fit_blocks
+
+    shown = plan.reported(entry.name for entry in EFFECTS)
+    if arguments.format == "text":
+        return to_console(_worded(arguments, fit_blocks(model, labels=plan.report.get("labels"), **shown))) + "\n"
+    result = to_csv(model.effects(**shown)) if arguments.format == "csv" else _json(model, shown)
+    _tell_notes(arguments, model.notes)
+    return result
+
+
+def _exposure_table(arguments: Namespace, plan: AnalysisPlan, model: Fit) -> str:
+    """A plan that has no formula has no one model to print."""
+    from riskfactors.document.text import to_console
+
+    table = rf.exposure_table(model, **plan.reported(["exposures", "adjust", "per", "scores", "alpha", "interval"]))
+    if arguments.format == "text":
+        return to_console([rf.table(table)]) + "\n"
+    _tell_notes(arguments, table.attrs.get("notes", ()))
+    return _tidy(table, arguments.format)
+
+
 def report(arguments: Namespace) -> None:
     from riskfactors.document.formats import require_format
 
-    plan = _plan(arguments)
-    outputs = {"--output": arguments.output, "--save": arguments.save}
-    _refuse_overwriting(plan.data, {"the study file": arguments.data}, outputs)
-    require_format(arguments.output)  # a wrong suffix should not cost a fit
-    fits = plan.fit()
-    *_, model = fits.values()
-    rf.report(fits if len(fits) > 1 else model, arguments.output, **plan.report)
+    with _planned(arguments) as plan:
+        outputs = {"--output": arguments.output, "--save": arguments.save}
+        _refuse_overwriting(plan.data, {"the study file": arguments.data}, outputs)
+        require_format(arguments.output)  # a wrong suffix should not cost a fit
+        fits = plan.fit()
+        *_, model = fits.values()
+        rf.report(fits if len(fits) > 1 else model, arguments.output, **plan.report)
     if arguments.save is not None:
         model.save(arguments.save)
     _tell_notes(arguments, model.notes)
@@ -61,41 +96,89 @@ def report(arguments: Namespace) -> None:
 
 
 def screen(arguments: Namespace) -> None:
+    from riskfactors.analysis.screening.exposures import asked_for
     from riskfactors.analysis.screening.findings import tidy_screen
     from riskfactors.analysis.screening.screen import run_screen
-    from riskfactors.document.csv_files import to_csv, to_records
-    from riskfactors.document.text import to_console, to_text
     from riskfactors.formula.expressions import Scope
-    from riskfactors.present.layouts.screens import screen_blocks
 
-    _refuse_overwriting(arguments.data, {}, {"--output": arguments.output})
-    chosen = options.chosen(arguments, SCREEN)
-    if "exposures" not in chosen:
-        raise rf.RiskFactorsError("Say which columns to screen, such as --exposures 'snp_*' or --exposures ham,eggs.")
-    suffix = os.path.splitext(arguments.output or "")[1].lower()
-    form = arguments.format or {".csv": "csv", ".json": "json", ".txt": "text", "": "text"}.get(suffix)
-    if form is None:
-        raise rf.RiskFactorsError(
-            f"A screen is not written as {suffix}. Name a .csv, .json or .txt file, or give --format."
-        )
-    given = options.chosen(arguments, (*READING, *DESIGN, *MODEL))
-    alpha = chosen.get("alpha", 0.05)
-    found = run_screen(arguments.formula, arguments.data, chosen["exposures"], given, alpha, Scope())
-    if form == "text":
-        lay_out = to_console if arguments.output is None else to_text
-        result = lay_out(_worded(arguments, screen_blocks(found))) + "\n"
-    else:
-        table = tidy_screen(found)
-        result = (
-            to_csv(table)
-            if form == "csv"
-            else json.dumps(table.attrs | {"effects": to_records(table)}, indent=2) + "\n"
-        )
+    with _planned(arguments, takes_formula=True) as plan:
+        _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--output": arguments.output})
+        chosen = plan.reported(entry.name for entry in SCREEN) | options.chosen(arguments, SCREEN)
+        if not chosen.get("exposures"):
+            raise rf.RiskFactorsError(
+                "Say which columns to screen, such as --exposures 'snp_*' or --exposures ham,eggs."
+            )
+        form = arguments.format or _form(arguments.output, "screen", {".csv": "csv", ".json": "json"})
+        plan.refuse_options((entry.name for entry in SOLVING), "A screen")
+        formula = arguments.formula or plan.adjustment
+        data: Any = plan.data
+        given = dict(plan.arguments)
+        if plan.file_text is not None:
+            data = plan.study(formula, asked_for(chosen["exposures"]))
+            given = {entry.name: None for entry in DESIGN}
+            given |= {entry.name: plan.arguments[entry.name] for entry in MODEL if entry.name in plan.arguments}
+        found = run_screen(formula, data, chosen["exposures"], given, chosen.get("alpha", 0.05), Scope())
+    if form in ("csv", "json"):
         _tell_notes(arguments, found.notes)
-    if arguments.output is None:
-        show(result, for_programs=form != "text")
+        _put(arguments.output, _tidy(tidy_screen(found), form), for_programs=True)
     else:
-        write_whole(arguments.output, result.encode())
+        _lay_out(arguments, found, form)
+
+
+def tabulate(arguments: Namespace) -> None:
+    with _planned(arguments, takes_formula=True) as plan:
+        _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--output": arguments.output})
+        form = _form(arguments.output, "table", {".csv": "table"})
+        plan.refuse_options((*UNTABULATED, "offset"), "A table")
+        formula = arguments.formula or plan.crude
+        study = plan.study(formula, lambda name: False)
+        found = rf.tabulate(formula, study, **plan.reported(entry.name for entry in TABULATION))
+    _lay_out(arguments, found, form)
+
+
+def new(arguments: Namespace) -> None:
+    from riskfactors.reporting.study_draft import write_draft
+
+    undecided = write_draft(arguments.data, arguments.output, options.chosen(arguments, (*READING, *DRAFT)))
+    tell(f"Wrote {arguments.output}")
+    for question in undecided:
+        tell(f"To decide before it will run: {Keys()(question)}")
+
+
+def _form(output: str | None, subject: str, others: Mapping[str, str]) -> str:
+    """What an output's suffix asks for."""
+    forms = dict.fromkeys([".docx", ".html", ".md", ".xlsx"], "table") | dict(others) | {".txt": "text"}
+    suffix = os.path.splitext(output or "")[1].lower() or ".txt"
+    if suffix not in forms:
+        raise rf.RiskFactorsError(f"A {subject} is not written as {suffix}. Name a {listing(forms, last='or')} file.")
+    return forms[suffix]
+
+
+def _lay_out(arguments: Namespace, result: Any, form: str) -> None:
+    from riskfactors.document.printing import laid_out
+    from riskfactors.document.text import to_console, to_text
+
+    if form == "table":
+        rf.table(result).save(arguments.output)
+        _tell_notes(arguments, result.notes)
+    else:
+        as_text = to_console if arguments.output is None else to_text
+        _put(arguments.output, as_text(_worded(arguments, laid_out(result))) + "\n", for_programs=False)
+
+
+def _tidy(table: Any, form: str) -> str:
+    from riskfactors.document.csv_files import to_csv, to_records
+
+    if form == "csv":
+        return to_csv(table)
+    return json.dumps(table.attrs | {"effects": to_records(table)}, indent=2) + "\n"
+
+
+def _put(output: str | None, result: str, for_programs: bool) -> None:
+    if output is None:
+        show(result, for_programs)
+    else:
+        write_whole(output, result.encode())
 
 
 def predict(arguments: Namespace) -> None:
@@ -109,10 +192,7 @@ def predict(arguments: Namespace) -> None:
     result = to_csv(_predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
     caveats = [said] if (said := caveat(model)) and "prevalence" not in chosen else []
     _tell_notes(arguments, [*data.attrs.get("notes", ()), *model.notes, *caveats])
-    if arguments.output is None:
-        show(result, for_programs=True)
-    else:
-        write_whole(arguments.output, result.encode())
+    _put(arguments.output, result, for_programs=True)
 
 
 def _new_rows(arguments: Namespace, model: Fit) -> Any:
@@ -194,30 +274,53 @@ def _opened(arguments: Namespace, wanted: Callable[[str], bool], missing: Missin
     return open_source(arguments.data, Scope(), request)
 
 
-def _plan(arguments: Namespace) -> AnalysisPlan:
+@contextmanager
+def _planned(arguments: Namespace, takes_formula: bool = False) -> Iterator[AnalysisPlan]:
+    """The command's plan. An error in the block names the study file's line, where it has one."""
+    from riskfactors.reporting.study_lines import locating
+
+    plan = _plan(arguments, takes_formula)
+    if plan.outcome is not None and getattr(arguments, "save", None) is not None:
+        raise rf.RiskFactorsError("--save needs one model, and each exposure has its own here. Give a formula.")
+    if plan.file_text is None:
+        yield plan
+        return
+    with locating(os.path.basename(arguments.data), plan.file_text, options.chosen(arguments, _PLANNED)):
+        yield plan
+
+
+def _plan(arguments: Namespace, takes_formula: bool = False) -> AnalysisPlan:
     """The analysis on the command line, or in a study file whose keys the options override."""
     from riskfactors.data.missing_codes import by_column
     from riskfactors.model.analysis_plan import AnalysisPlan
 
-    if arguments.data.lower().endswith(".toml") != (arguments.formula is None):
+    outcome, in_file = options.chosen(arguments, [OUTCOME]).get("outcome"), runs_study_file(arguments)
+    ways = sum((in_file, arguments.formula is not None, outcome is not None))
+    if ways != 1 and not (in_file and takes_formula):
         raise rf.RiskFactorsError('Give DATA and a "formula" in quotes, or else a study file (.toml) alone.')
-    if arguments.formula is None:
+    if in_file:
         from riskfactors.reporting.study_file import read_study
 
         plan = read_study(arguments.data)
     else:
-        plan = AnalysisPlan(arguments.data, {"": arguments.formula})
-    declared = {**plan.arguments, "missing": by_column(plan.arguments.get("missing"))}
+        plan = AnalysisPlan(arguments.data, {} if outcome else {"": arguments.formula}, outcome=outcome)
+    declared, shown = dict(plan.arguments), dict(plan.report)
+    if "missing" in declared:
+        declared["missing"] = by_column(declared["missing"])
+    flags = options.chosen(arguments, (*READING, *FIT, *DECLARED))
+    if "labels" in shown:
+        shown["labels"] = {name: text for name, text in shown["labels"].items() if name not in flags.get("labels", ())}
     return replace(
         plan,
-        arguments=_overridden(declared, options.chosen(arguments, (*READING, *FIT))),
-        report=_overridden(plan.report, options.chosen(arguments, REPORT)),
+        arguments=_overridden(declared, flags),
+        report=_overridden(shown, options.chosen(arguments, [each for each in REPORT if each is not LABELS])),
     )
 
 
 def _overridden(keys: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
     """A dict is overridden name by name."""
-    joined = {name: keys[name] | value for name, value in flags.items() if name in keys and isinstance(value, dict)}
+    both = [name for name, value in flags.items() if isinstance(value, dict) and isinstance(keys.get(name), dict)]
+    joined = {name: keys[name] | flags[name] for name in both}
     return {**keys, **flags, **joined}
 
 

@@ -54,13 +54,21 @@ def _value(option: Entry, typed: list[Any]) -> Any:
         return _converted(option, typed[0])
     values = {}
     for pair in typed:
-        name, _, value = (part.strip() for part in pair.partition("="))
+        name, value = _name_and_value(option, pair)
         if not name or not value:
             raise RiskFactorsError(f"Cannot read {option.flag} {pair!r}. Write it as {option.flag} {option.form}.")
         if name in values:
             raise RiskFactorsError(f"{option.flag} names {name!r} twice. Give it once for each column.")
         values[name] = _converted(option, value)
+        if isinstance(values[name], str | dict) and not option.kind.is_written({name: values[name]}):
+            raise RiskFactorsError(f"Cannot read {option.flag} {pair!r}. It takes {option.kind.written}.")
     return values
+
+
+def _name_and_value(option: Entry, pair: str) -> tuple[str, str]:
+    """The `=` of `>=` or `==` ends no reason for an exclusion."""
+    name, *value = re.split(r"(?<![<>!=])=(?!=)" if option.name == "exclude" else "=", pair, maxsplit=1)
+    return name.strip(), "".join(value).strip()
 
 
 def _missing_codes(typed: list[str]) -> dict[str, list[str]]:
@@ -74,5 +82,7 @@ def _missing_codes(typed: list[str]) -> dict[str, list[str]]:
 def _converted(option: Entry, text: str) -> Any:
     try:
         return option.kind.from_text(text)
+    except RiskFactorsError as error:
+        raise RiskFactorsError("{}: {}", option.flag, error.message) from None
     except ValueError:
         raise RiskFactorsError(f"{option.flag} needs a number, such as 10 or 0.05, not {text!r}.") from None

@@ -21,6 +21,8 @@ _EXAMPLES = {
         "report study.toml -o report.docx",
     ],
     "screen": ["""screen study.csv "case ~ age + sex" --exposures 'snp_*' --format csv -o screen.csv"""],
+    "tabulate": ['tabulate esoph "case ~ alcohol" --strata age', 'tabulate study.toml "case ~ smoking" -o table.docx'],
+    "new": ["new study.dta --outcome case --exposures smoking,alcohol -o study.toml"],
     "predict": ["predict model.json new.csv --prevalence 0.01 -o risks.csv"],
     "columns": ["columns study.xlsx --sheet visits --missing 999"],
     "datasets": ["datasets", "datasets esoph"],
@@ -75,16 +77,29 @@ def build_parser() -> argparse.ArgumentParser:
     report = command("report", "fit a model and write a paper's tables, figures and methods")
     _declare_model(report)
     report.add_argument("-o", "--output", required=True, metavar="FILE", help="the report: .html, .docx or .md")
-    options.declare(report, "wording", table.WORDING)
+    options.declare(report, "wording", [each for each in table.WORDING if each is not table.LABELS])
+    options.declare(report, "the paper", (table.OUTCOME, *table.PAPER))
 
     screen = command("screen", "add each of many exposures alone to one adjustment model")
-    screen.add_argument("data", metavar="DATA", help=_DATA)
-    screen.add_argument("formula", metavar="FORMULA", help='the adjustment model, in quotes: "outcome ~ age + sex"')
+    _declare_table(screen, 'the adjustment model, in quotes: "outcome ~ age + sex"')
     screen.add_argument("--format", choices=("text", "csv", "json"), help="by default, as FILE's suffix says, or text")
-    screen.add_argument("-o", "--output", metavar="FILE", help="write to this file instead of standard output")
     options.declare(screen, "the screen", table.SCREEN)
     options.declare(screen, "the model", (*table.DESIGN, *table.MODEL))
+    options.declare(screen, "the study", table.DECLARED)
     options.declare(screen, "the data file", table.READING)
+
+    tabulate = command("tabulate", "count cases by one exposure, with crude, exact and Mantel-Haenszel estimates")
+    _declare_table(tabulate, 'in quotes: "outcome ~ exposure"')
+    options.declare(tabulate, "the estimates", table.TABULATION)
+    design = [each for each in table.DESIGN if each.name not in table.UNTABULATED]
+    options.declare(tabulate, "the study", (*design, *table.DECLARED))
+    options.declare(tabulate, "the data file", table.READING)
+
+    new = command("new", "draft a study file from the data, with comments on what to fill in")
+    new.add_argument("data", metavar="DATA", help=_DATA)
+    new.add_argument("-o", "--output", required=True, metavar="FILE", help="the study file: a new .toml")
+    options.declare(new, "the study", table.DRAFT)
+    options.declare(new, "the data file", table.READING)
 
     predict = command("predict", "give each row's predicted risk, count, mean or class from a saved model, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")
@@ -114,8 +129,15 @@ def _declare_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", metavar="FILE", help="save the model as JSON, for 'riskfactors predict'")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="the Dask scheduler for a folder or pattern of files")
     options.declare(parser, "the model", table.FIT)
+    options.declare(parser, "the study", table.DECLARED)
     options.declare(parser, "the data file", table.READING)
     options.declare(parser, "the estimates", table.EFFECTS)
+
+
+def _declare_table(parser: argparse.ArgumentParser, formula: str) -> None:
+    parser.add_argument("data", metavar="DATA", help=f"{_DATA}; or a study file (.toml)")
+    parser.add_argument("formula", metavar="FORMULA", nargs="?", help=formula)
+    parser.add_argument("-o", "--output", metavar="FILE", help="write a file: .docx, .html, .md, .xlsx, .csv or .txt")
 
 
 def _examples(lines: list[str]) -> str:

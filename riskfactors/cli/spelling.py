@@ -12,6 +12,7 @@ from typing import Any
 from riskfactors.messages.errors import suggestion
 from riskfactors.messages.parts import Option, Wording, excerpt
 from riskfactors.options.table import BY_NAME
+from riskfactors.options.toml import as_toml
 
 _ELSEWHERE = {
     "group": "Matched sets are --strata, and correlated rows are --cluster.",
@@ -38,7 +39,7 @@ class Flags(Wording):
 
 def _as_typed(value: Any) -> str:
     if not isinstance(value, list | tuple):
-        return "..." if value is ... else str(value)
+        return "..." if value is ... else as_toml(value) if isinstance(value, dict) else str(value)
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(map(_as_typed, value))
     return line.getvalue()
@@ -59,21 +60,16 @@ class Keys(Flags):
     def option(self, part: Option) -> str:
         if part.name in self.typed_as_flags or part.name not in BY_NAME:
             return super().option(part)
-        return f"{part.name}=" if part.value is None else f"{part.name} = {excerpt(_as_toml(part.value))}"
+        return f"{part.name}=" if part.value is None else f"{part.name} = {excerpt(as_toml(part.value))}"
 
 
-def _as_toml(value: Any) -> str:
-    if isinstance(value, dict):
-        keys = (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _as_toml(key) for key in map(str, value))
-        return "{ " + ", ".join(f"{key} = {_as_toml(each)}" for key, each in zip(keys, value.values())) + " }"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_as_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else _as_typed(value)
+def runs_study_file(arguments: Namespace) -> bool:
+    return hasattr(arguments, "formula") and arguments.data.lower().endswith(".toml")
 
 
 def wording_for(arguments: Namespace) -> Wording:
-    """Keys for a command that runs a study file, which is one that could have had a formula and has none."""
-    if getattr(arguments, "formula", "") is not None:
+    """Keys for a command that runs a study file."""
+    if not runs_study_file(arguments):
         return Flags()
     return Keys([name for name in BY_NAME if getattr(arguments, name, None)])
 

@@ -3,11 +3,11 @@
 Each is named after its argument in Python. A test holds the public signatures to this table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from riskfactors.messages.errors import require_choice
-from riskfactors.options import kinds
+from riskfactors.options import kinds, plan_kinds
 from riskfactors.options.kinds import Kind
 
 # Each family's kind of outcome, and its links with the default first.
@@ -94,14 +94,19 @@ DESIGN = (
 
 DESIGN_NAMES = ("case-control", "nested case-control", "case-crossover", "test-negative", "cohort", "cross-sectional")
 LABELS = Entry(
-    "labels", kinds.LABELS, "COLUMN=TEXT", "the text to show for a variable; repeatable", other_flag="--label"
+    "labels", plan_kinds.LABELS, "COLUMN=TEXT", "the text to show for a variable; repeatable", other_flag="--label"
 )
 DECLARED = (
     Entry("design", kinds.TEXT, "NAME", ", ".join(DESIGN_NAMES), choices=DESIGN_NAMES),
     Entry("matched_on", kinds.COLUMNS, "A,B", "the matching variables; without strata, this is frequency matching"),
     Entry("id", kinds.COLUMN, "COLUMN", "the person, where one has several rows"),
     LABELS,
-    Entry("derive", kinds.table_of(kinds.TEXT), "NAME=EXPRESSION", "a new column; repeatable"),
+    Entry(
+        "derive",
+        plan_kinds.DERIVATIONS,
+        "NAME=EXPRESSION",
+        "a new column, or a recoding: 'group={from=\"race\", White=[1], Other=[2,3]}'; repeatable",
+    ),
     Entry(
         "exclude", kinds.table_of(kinds.TEXT), "REASON=CONDITION", "leave out these rows, and count them; repeatable"
     ),
@@ -148,9 +153,9 @@ _ALPHA = Entry("alpha", kinds.NUMBER, "ALPHA", "1 minus the confidence level (de
 EFFECTS = (
     Entry(
         "per",
-        kinds.table_of(kinds.NUMBER),
+        kinds.table_of(plan_kinds.STEP),
         "COLUMN=UNITS",
-        "give a numeric variable's effect per so many units; repeatable",
+        "give a numeric variable's effect per so many units, or per sd, iqr or doubling; repeatable",
     ),
     _ALPHA,
     Entry(
@@ -165,7 +170,9 @@ EFFECTS = (
 WORDING = (
     Entry("title", kinds.TEXT, "TEXT", "the report's title"),
     LABELS,
-    Entry("exposures", kinds.NAMES, "A,B", "the variables of interest, for the summary and their own sections"),
+    Entry(
+        "exposures", plan_kinds.VARIABLES, "A,B", "the variables of interest, for the summary and their own sections"
+    ),
     Entry(
         "sections",
         kinds.NAMES,
@@ -176,7 +183,42 @@ WORDING = (
 )
 """Arguments of `rf.report`."""
 
-REPORT = (*EFFECTS, *WORDING)
+SCORES = Entry("scores", plan_kinds.SCORES, "median|A,B,C", "the levels' scores in a test of trend")
+PAPER = (
+    Entry("table1", plan_kinds.VARIABLES, "A,B", "the variables of Table 1, in the model or not"),
+    Entry(
+        "adjust",
+        kinds.table_of(kinds.TEXT),
+        "MODEL=TERMS",
+        "a model of Table 2, into which each exposure goes alone: 'Model 1=age + sex'; repeatable",
+    ),
+    SCORES,
+    Entry("subgroups", plan_kinds.VARIABLES, "A,B", "give each exposure's effect within the groups of these"),
+    Entry("subtypes", kinds.COLUMN, "COLUMN", "give each exposure's effect for each of these classes of cases"),
+    Entry(
+        "sensitivity",
+        plan_kinds.CHANGES,
+        "NAME={KEY=VALUE}",
+        "a sensitivity analysis: 'Long lag={exclude=\"lag < 2\"}'; repeatable",
+    ),
+    Entry("figures", kinds.TEXT, "pdf|svg|tiff", "also write each figure as a file of its own, beside the report"),
+)
+"""Arguments of `rf.report` that say what the authors planned."""
+
+REPORT = (*EFFECTS, *WORDING, *PAPER)
+OUTCOME = Entry("outcome", kinds.TEXT, "COLUMN", "with --adjust and --exposures, the outcome, in place of FORMULA")
+
+TABULATION = (SCORES, _ALPHA)
+UNTABULATED = ("sampling_weights", "cluster")
+"""The classical limits allow for neither."""
+
+DRAFT = (
+    replace(OUTCOME, help="the column that tells cases from the rest"),
+    Entry("exposures", plan_kinds.VARIABLES, "A,B", "the variables of interest"),
+    *DESIGN,
+    *(entry for entry in DECLARED if entry.name in ("design", "matched_on", "id")),
+)
+"""What a study file is drafted from."""
 
 SCREEN = (
     Entry("exposures", kinds.NAMES, "A,B", "the columns to screen: names, or patterns in quotes such as 'snp_*'"),
@@ -188,4 +230,4 @@ PREDICTION = (
     Entry("threshold", kinds.NUMBER, "RISK", "add each row's class: a case at this risk or more"),
 )
 
-BY_NAME = {entry.name: entry for entry in (*PREDICTION, *SCREEN, *READING, *DECLARED, *FIT, *REPORT)}
+BY_NAME = {entry.name: entry for entry in (*PREDICTION, *SCREEN, *READING, *DECLARED, *FIT, *REPORT, OUTCOME)}

@@ -38,8 +38,8 @@ def test_an_option_reads_back_as_its_value(option):
 
 
 def test_only_options_are_respelt():
-    message = Message("No {} in f(x, case=1). Give {} or {}.", Name("my case=1"), Option("l2"), Option("scores", [1]))
-    assert Flags()(message) == "No 'my case=1' in f(x, case=1). Give --l2 or scores=[1]."
+    message = Message("No {} in f(x, case=1). Give {} or {}.", Name("my case=1"), Option("l2"), Option("folds", [1]))
+    assert Flags()(message) == "No 'my case=1' in f(x, case=1). Give --l2 or folds=[1]."
 
 
 @pytest.mark.parametrize(

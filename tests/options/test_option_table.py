@@ -42,4 +42,4 @@ def test_each_option_of_a_study_is_a_flag_and_a_key(capsys):
     entries = (*SIGNATURES["Study"], *table.FIT, *table.REPORT)
     assert main(["report", "--help"]) == 0
     assert {entry.flag for entry in entries} <= set(capsys.readouterr().out.split())
-    assert set(KEYS) == names(entries) | {"data", "formula", "models"}
+    assert set(KEYS) == names(entries) | {"data", "formula", "models", "outcome"}

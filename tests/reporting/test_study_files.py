@@ -59,7 +59,7 @@ def test_command_line_overrides_the_file(plan):
         ("[reference]", 'strata = "set"\n[reference]', "Move it above"),
         ("+ obesity", "+ obesty", "adjusted: .*Did you mean 'obesity'"),
         ("+ obesity", "+ I(__import__('os').getpid() * age)", "listed"),
-        ('obesity = "Yes"', 'dose = "1"', "not a predictor"),
+        ('obesity = "Yes"', 'dos = "1"', "Did you mean 'dose'"),
         ("data/", "", "no file"),
         ("[models]", 'formula = "case ~ age"\n[models]', "not both"),
     ],

@@ -1,0 +1,227 @@
+"""`riskfactors new`: a study file drafted from the data, with all that could be declared in comments."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riskfactors.data import bundled
+from riskfactors.data.missing_codes import by_column
+from riskfactors.data.names import by_matching_column, match_column
+from riskfactors.data.protection import Origin
+from riskfactors.data.request import Request, any_spelling
+from riskfactors.data.values.columns import missing_in
+from riskfactors.data.values.levels import Levels, plain
+from riskfactors.formula import limits
+from riskfactors.formula.expressions import Scope
+from riskfactors.formula.syntax import quote
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, Option
+from riskfactors.model.plan_keys import uses
+from riskfactors.options.table import DESIGN_NAMES, READING
+from riskfactors.options.toml import as_key, as_toml, printable
+from riskfactors.output import require_writable, write_whole
+from riskfactors.study.declared_codes import with_codes
+from riskfactors.study.outcome import code_binary
+from riskfactors.study.plan import Plan, Source, open_source
+from riskfactors.study.suspect_codes import Suspicion, suspicion_of
+
+_MOST_COLUMNS = 500
+"""That are described, beside those that were named. More would make a file that nobody reads."""
+_MOST_CODES = 9
+"""A column of more whole numbers than this is taken for a measurement."""
+_TABLES = ("reference", "levels", "missing")
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    kind: str
+    values: tuple[Any, ...] = ()
+    """Its levels or codes, where they are few and shared, so that they could identify no one."""
+    suspicion: Suspicion | None = None
+
+
+def write_draft(data: str, path: str, given: Mapping[str, Any]) -> list[str]:
+    """Write a new study file. It returns what must be decided before the file will run."""
+    if not path.lower().endswith(".toml"):
+        raise RiskFactorsError("A study file's name ends in .toml, and '{}' does not. Give another name.", path)
+    if os.path.lexists(os.path.expanduser(path)):
+        raise RiskFactorsError("'{}' exists, and a draft never replaces a file. Give another name.", path)
+    require_writable(path)
+    Origin.named(data).protect_from(path)
+    if not given.get("outcome") or not given.get("exposures"):
+        raise RiskFactorsError(
+            "Say what the study is about, as in {} {}.", Option("outcome", "case"), Option("exposures", ["a", "b"])
+        )
+    draft = _Draft(data, given)
+    lines = [*draft.plain_keys(_path_from(path, data)), *draft.tables(), *draft.column_list()]
+    write_whole(path, "\n".join([*lines, ""]).encode())
+    return draft.undecided
+
+
+def _path_from(study_file: str, data: str) -> str:
+    if data in bundled.names() and not os.path.isfile(data):
+        return data
+    target = Path(os.path.expanduser(data)).absolute()
+    target = target.parent.resolve() / target.name
+    folder = Path(os.path.expanduser(study_file)).parent.resolve()
+    if target.anchor != folder.anchor:  # another drive
+        return target.as_posix()
+    relative = Path(os.path.relpath(target, folder)).as_posix()
+    return f"./{relative}" if relative.startswith("~") else relative
+
+
+def _line(key: str, value: Any, remark: str = "") -> str:
+    return f"{as_key(key)} = {as_toml(value)}" + (f"  # {printable(remark)}" if remark else "")
+
+
+def _offer(key: str, value: Any, remark: str = "") -> str:
+    return f"# {_line(key, value, remark)}"
+
+
+class _Draft:
+    def __init__(self, data: str, given: Mapping[str, Any]) -> None:
+        self.given, self.undecided = dict(given), list[str]()
+        arguments = {name: value for name, value in given.items() if name not in ("outcome", "exposures")}
+        reading = {entry.name: arguments[entry.name] for entry in READING if entry.name in arguments}
+        self.plan = Plan(**{name: value for name, value in arguments.items() if name not in reading})
+        self.source = open_source(data, Scope(), with_codes(Request(**reading), self.plan))
+        names = self.source.names
+        self.outcome = match_column(given["outcome"], names) or given["outcome"]
+        self.exposures = [match_column(name, names) or name for name in given["exposures"]]
+        named = list(uses({**arguments, "outcome": self.outcome, "exposures": self.exposures}))
+        for use in named:
+            use.check(names)
+        self.used = set(filter(any_spelling(name for use in named for name in use.names), names))
+        others = [name for name in names if name not in self.used][:_MOST_COLUMNS]
+        private = {*self.plan.spelt_as(names).design_columns, match_column(self.plan.id or "", names)}
+        shown = {*self.used, *others}
+        self.columns = [_column(self.source, name, name in private) for name in names if name in shown]
+
+    def plain_keys(self, data: str) -> Iterator[str]:
+        yield "# A study file. Run it with: riskfactors report THIS-FILE.toml -o report.docx"
+        yield "# To use a line, take away the # at its start. Plain keys must stay above the first [table]."
+        yield ""
+        yield _offer("title", "The paper's title")
+        yield _line("data", data, "relative to this file")
+        yield from (_line(entry.name, self.given[entry.name]) for entry in READING if entry.name in self.given)
+        yield _line("outcome", self.outcome)
+        yield from self._case()
+        yield _line("exposures", self.exposures, "columns, or terms such as \"bands(x, 4, among='controls')\"")
+        yield ""
+        yield "# The design. If the study was matched or sampled, the estimates are right only once that is said."
+        design = self.source.frame.attrs.get("design", "case-control")
+        for key, example, remark in (
+            ("design", design, f"one of {', '.join(DESIGN_NAMES)}"),
+            ("strata", "COLUMN", "the matched sets"),
+            ("matched_on", ["COLUMN"], "the matching variables"),
+            ("id", "COLUMN", "the person, where one has several rows"),
+            ("freq_weights", "COLUMN", "the number of people that each row stands for"),
+            ("sampling_weights", "COLUMN", "inverse sampling probabilities"),
+            ("cluster", "COLUMN", "groups of correlated rows"),
+        ):
+            yield _line(key, self.given[key], remark) if key in self.given else _offer(key, example, remark)
+        if "set_counts" in self.given:
+            yield _line("set_counts", self.given["set_counts"])
+        yield ""
+        yield "# The paper."
+        yield _offer("table1", ["COLUMN"], "the variables of Table 1")
+        yield _offer("subgroups", ["COLUMN"], "each exposure's effect within these groups")
+        yield _offer("subtypes", "COLUMN", "a column that classes the cases")
+        yield _offer("scores", "median", "test trends on each band's median")
+
+    def _case(self) -> Iterator[str]:
+        if "case" in self.given:
+            yield _line("case", self.given["case"], "the outcome's value that means a case")
+        if self.outcome not in self.source.names:
+            return
+        column = _present(self.source, self.outcome)
+        try:
+            code_binary(column, self.outcome, self.plan.case)
+        except RiskFactorsError as error:
+            if "case" in self.given:
+                raise
+            self.undecided.append(error.message)
+            values = next(each.values for each in self.columns if each.name == self.outcome)
+            if len(values) == 2:
+                yield "# TO DECIDE: which value of the outcome means a case? Use one of these lines."
+                yield from (_offer("case", value) for value in values)
+            else:
+                yield "# TO DECIDE: the outcome must have two values. Give its codes under [missing], or set a family."
+
+    def tables(self) -> Iterator[str]:
+        given = {key: by_matching_column(self.given.get(key, {}), self.source.names) for key in _TABLES}
+        given["missing"] = by_column(given["missing"])
+        yield from ("", "[adjust]  # Each exposure goes alone into each model. The last is the main one.")
+        yield _line("Crude", "1")
+        yield _offer("Model 1", "COLUMN + COLUMN")
+        yield from ("", "[missing]  # Codes that mean missing. An empty list [] says that odd values are real.")
+        yield from (_line(name, codes) for name, codes in given["missing"].items())
+        for column in self.columns:
+            if column.suspicion and column.name not in given["missing"]:
+                yield from self._codes(column.name, column.suspicion)
+        yield from ("", "[derive]  # New columns, from an expression or by recoding.")
+        yield _offer("bmi", "weight / height**2")
+        yield _offer("schooling", {"from": "school", "None": [1], "Some": [2, 3]})
+        yield from ("", "[exclude]  # Who is left out, in order. The flow diagram counts them.")
+        yield _offer("Under 18", "age < 18")
+        yield from ("", "[sensitivity]  # The main analysis again, with one thing changed.")
+        yield _offer("Under 80", {"exclude": "age >= 80"})
+        yield from ("", "[reference]  # The level that a column's others are compared with.")
+        yield from (_line(name, level) for name, level in given["reference"].items())
+        yield from ("", "[levels]  # A column's levels in order, reference first. This makes numbers categories.")
+        yield from (_line(name, levels) for name, levels in given["levels"].items())
+        for column in self.columns:
+            if column.values and column.name != self.outcome and column.name not in given["levels"]:
+                yield _offer(column.name, column.values)
+        yield from ("", '[labels]  # The text to show. For codes: sex = { label = "Sex", 1 = "Male", 2 = "Female" }')
+        labels = self.source.frame.attrs.get("labels", {})
+        yield from (_offer(column.name, labels.get(column.name) or column.name) for column in self.columns)
+
+    def _codes(self, name: str, suspicion: Suspicion) -> Iterator[str]:
+        if suspicion.is_blatant and name in self.used:
+            self.undecided.append(Message("{} Both lines are ready under [missing].", suspicion.refusal().message))
+            yield "# TO DECIDE: use the first line if these are codes, or the second if they are real values."
+            yield _offer(name, suspicion.codes)
+            yield _offer(name, [])
+        else:
+            yield _offer(name, suspicion.codes, "it stands out from the other values")
+
+    def column_list(self) -> Iterator[str]:
+        yield from ("", "# The columns, as an expression must write them:")
+        yield from (printable(f"#   {quote(column.name)}: {column.kind}") for column in self.columns)
+        if more := len(self.source.names) - len(self.columns):
+            yield f"#   and {more:,} more, which 'riskfactors columns' lists"
+
+
+def _present(source: Source, name: str) -> Any:
+    column = source.column(name)
+    missing = missing_in(column)
+    return column if missing is None else column[~missing]
+
+
+def _column(source: Source, name: str, is_private: bool) -> _Column:
+    try:
+        column = _present(source, name)
+    except RiskFactorsError:
+        return _Column(name, "unusable")
+    if not len(column):
+        return _Column(name, "empty")
+    suspicion = None
+    if isinstance(column, Levels):
+        kind, values, most = "categorical", list(column.used().labels), limits.MANY_VALUES
+    elif column.dtype.kind == "M":
+        return _Column(name, "date")
+    else:
+        kind, values, most = "number", np.unique(column).tolist(), _MOST_CODES
+        suspicion = None if is_private else suspicion_of(name, column)
+        if (column % 1).any() or suspicion:
+            return _Column(name, kind, suspicion=suspicion)
+    is_shared = len(values) <= 2 < len(column) or len(column) >= limits.CROWD * len(values)
+    if is_private or len(values) > most or not is_shared:
+        return _Column(name, kind)
+    return _Column(name, kind, tuple(map(plain, values)))
