@@ -9,10 +9,10 @@ from riskfactors.document.table import Block, Paragraph, Table
 from riskfactors.present import wording
 from riskfactors.progress import Task
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.registry import APPENDIX, METHODS, SECTIONS, SUMMARY, Entry, chosen
+from riskfactors.reporting.registry import APPENDIX, METHODS, SECTIONS, SUMMARY, SUPPLEMENTARY_METHODS, Entry, chosen
 from riskfactors.reporting.sections import summary
 from riskfactors.reporting.sections.appendix import appendix
-from riskfactors.reporting.sections.methods import methods
+from riskfactors.reporting.sections.methods import methods, supplementary_methods
 from riskfactors.reporting.sections.parts import Method, Part, attempt
 from riskfactors.version import __version__
 
@@ -28,9 +28,44 @@ def wanted_sections(context: Context, given: Sequence[str]) -> list[Entry]:
 
 def document(context: Context, title: str | None, wanted: Sequence[Entry] | None, task: Task) -> Document:
     """The sections that apply, or the `wanted` ones in their order. The fit's notes appear in any case."""
+    asked = {"title": title, "sections": [entry.name.lower() for entry in wanted or ()]}
     order = wanted = wanted or [USUAL]
     if USUAL in wanted:
         order = [entry for entry in SECTIONS.values() if entry in wanted or entry.is_usual(context)]
+    parts = _analyses(context, order, wanted, task)
+    manuscript = [entry for entry in order if not entry.in_supplement(context)]
+    supplement = [entry for entry in order if entry.in_supplement(context)]
+    if METHODS in order:
+        parts[METHODS] = list(methods(context, _sentences(parts, manuscript)))
+    further = _sentences(parts, supplement)
+    if further and METHODS in order and SUPPLEMENTARY_METHODS not in order:
+        supplement.insert(0, SUPPLEMENTARY_METHODS)
+    if further or SUPPLEMENTARY_METHODS in wanted:
+        parts[SUPPLEMENTARY_METHODS] = list(supplementary_methods(context, further))
+    if APPENDIX in order:
+        covering = [
+            (entry.strobe, entry.title(context))
+            for entry, own in parts.items()
+            if entry.strobe and (entry is METHODS or any(isinstance(part, Table | Figure) for part in own))
+        ]
+        parts[APPENDIX] = list(appendix(context, covering, asked))
+    if SUMMARY not in order:
+        manuscript.append(_NOTES)
+        parts[_NOTES] = list(summary.notes(context))
+    sections = (
+        section
+        for entries in (manuscript, supplement)
+        for section in _numbered(context, {entry: parts[entry] for entry in entries if parts.get(entry)})
+    )
+    return Document(
+        summary.title(context) if title is None else title,
+        f"{context.fit.title} of {wording.people_analysed(context.fit)}",
+        tuple(sections),
+        f"Made with riskfactors {__version__}.",
+    )
+
+
+def _analyses(context: Context, order: Sequence[Entry], wanted: Sequence[Entry], task: Task) -> dict[Entry, list[Part]]:
     parts: dict[Entry, list[Part]] = {}
     for entry in SECTIONS.values():
         if entry in order and entry.section:
@@ -38,36 +73,28 @@ def document(context: Context, title: str | None, wanted: Sequence[Entry] | None
             parts[entry] = list(attempt(context, "This section", entry.section(context)))
             if entry in wanted and not parts[entry]:
                 parts[entry] = [Paragraph(f"This section does not apply: it needs {entry.needs}.")]
-    if METHODS in order:
-        sentences = dict.fromkeys(part.text for own in parts.values() for part in own if isinstance(part, Method))
-        parts[METHODS] = list(methods(context, list(sentences)))
-    if APPENDIX in order:
-        covering = [
-            (entry.strobe, entry.title(context))
-            for entry, own in parts.items()
-            if entry.strobe and (entry is METHODS or any(isinstance(part, Table) for part in own))
-        ]
-        parts[APPENDIX] = list(appendix(context, covering))
-    if SUMMARY not in order:
-        order, parts[_NOTES] = [*order, _NOTES], list(summary.notes(context))
-    return Document(
-        f"Factors associated with {summary.outcome_phrase(context)}" if title is None else title,
-        f"{context.fit.title} of {wording.people_analysed(context.fit)}",
-        tuple(_numbered(context, {entry: parts[entry] for entry in order if parts[entry]})),
-        f"Made with riskfactors {__version__}.",
+    return parts
+
+
+def _sentences(parts: Mapping[Entry, Sequence[Part]], entries: Sequence[Entry]) -> list[str]:
+    """What some sections say of their own methods."""
+    return list(
+        dict.fromkeys(part.text for entry in entries for part in parts.get(entry, ()) if isinstance(part, Method))
     )
 
 
 def _numbered(context: Context, parts: Mapping[Entry, Sequence[Part]]) -> Iterator[Section]:
-    tables, appended, figures = count(1), count(1), count(1)
+    """The sections of one part, which counts its tables and figures from 1, or from S1."""
+    tables, figures = count(1), count(1)
 
     def number(block: Block | Figure, entry: Entry) -> Block | Figure:
+        prefix = "S" if entry.in_supplement(context) else ""
         if isinstance(block, Table) and entry.is_numbered:
-            place = f"A{next(appended)}" if entry is APPENDIX else next(tables)
-            return replace(block, caption=f"Table {place}. {block.caption}")
+            return replace(block, caption=f"Table {prefix}{next(tables)}. {block.caption}")
         if isinstance(block, Figure):
-            return replace(block, caption=f"Figure {next(figures)}. {block.caption}")
+            return replace(block, caption=f"Figure {prefix}{next(figures)}. {block.caption}")
         return block
 
     for entry, own in parts.items():
-        yield Section(entry.title(context), tuple(number(part, entry) for part in own if not isinstance(part, Method)))
+        blocks = tuple(number(part, entry) for part in own if not isinstance(part, Method))
+        yield Section(entry.title(context), blocks, entry.in_supplement(context))

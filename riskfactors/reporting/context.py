@@ -38,6 +38,8 @@ class Context:
     paper: Paper = field(default_factory=Paper)
     alone: Mapping[str, Fit] = field(default_factory=dict)
     """With `adjust`, each exposure under the last model."""
+    labels: Mapping[str, Any] | None = None
+    """As they were given."""
 
     def model_of(self, exposure: str) -> Fit:
         """The model whose estimate is an exposure's main result."""
@@ -153,7 +155,7 @@ def context_of(
         )
     names = names_of(every, labels, dashes=True)
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
-    return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, alone)
+    return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, alone, labels)
 
 
 def _under_last_model(fit: Fit, exposure: str, adjust: Mapping[str, str]) -> Fit:

@@ -24,9 +24,7 @@ from riskfactors.reporting.sections import (
     summary,
 )
 from riskfactors.reporting.sections.appendix import Strobe
-from riskfactors.reporting.sections.parts import Parts
-
-Build = Callable[[Context], Parts]
+from riskfactors.reporting.sections.parts import Build, Parts, in_each_model
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,12 @@ class Entry:
     strobe: Strobe | None = None
     """The item of the checklist that its tables help with."""
     is_numbered: bool = True
+    is_routine: bool = False
+    """It is worked out whether or not the authors planned it, so it belongs to the supplement."""
+
+    def in_supplement(self, context: Context) -> bool:
+        """What a report has only on request was planned."""
+        return self.is_routine and self.is_usual(context)
 
     def title(self, context: Context) -> str:
         return self.heading(context) if self.heading else self.name
@@ -59,6 +63,11 @@ class Entry:
 def _both(name: str, build: Build, **details: Any) -> Entry:
     """A section whose first table can be had by itself."""
     return Entry(name, build, build, **details)
+
+
+def _routine(name: str, build: Build, **details: Any) -> Entry:
+    """The same, for a section of the supplement."""
+    return Entry(name, in_each_model(build), build, is_routine=True, **details)
 
 
 def _one_interaction(context: Context) -> Parts:
@@ -82,9 +91,10 @@ def _term_tests(context: Context) -> Parts:
 _AN_EFFECT = "a variable with an effect to show"
 _MODELS = "two or more models"
 
-# These two tell of the other sections, so a report writes them last.
+# These tell of the other sections, so a report writes them last.
 METHODS = Entry("Methods", strobe=Strobe.METHODS)
-APPENDIX = Entry("Appendix")
+SUPPLEMENTARY_METHODS = Entry("Supplementary methods", is_routine=True)
+APPENDIX = Entry("Appendix", is_routine=True)
 SUMMARY = Entry("Summary", summary.summary)
 
 ENTRIES = (
@@ -115,36 +125,43 @@ ENTRIES = (
     Entry("Forest plot", forest.forest, needs=_AN_EFFECT, aliases=("Forest",)),
     Entry(
         "Dose-response",
-        dose_response.curves,
+        in_each_model(dose_response.curves),
         _one_curve,
-        needs="a variable that enters as a curve, such as rcs(age, 4)",
+        needs="an exposure that enters as a curve, such as rcs(age, 4)",
         table_needs=Message("a model with one curve, or one variable in {}", Option("exposures")),
         options=("exposures",),
         strobe=Strobe.OTHER_ANALYSES,
     ),
     Entry(
         "Interaction",
-        interactions.interactions,
+        in_each_model(interactions.interactions),
         _one_interaction,
         needs="a product term, such as alcohol * tobacco",
         table_needs=Message("a model with one product term, or two variables in {}", Option("exposures")),
         options=("exposures",),
         strobe=Strobe.OTHER_ANALYSES,
     ),
-    _both(
+    SUPPLEMENTARY_METHODS,
+    _routine(
         "Confounding",
         exposures.confounding,
         needs=Message("{}, and a covariate beside them", Option("exposures")),
         options=("exposures", "per"),
         strobe=Strobe.OTHER_ANALYSES,
     ),
-    _both(
+    _routine(
         "Attributable fractions",
         exposures.attributable_fractions,
         needs=Message("{}, and unpenalised ratios for cases or events", Option("exposures")),
         options=("exposures",),
     ),
-    Entry("Sensitivity", sensitivity.sensitivity, needs=_AN_EFFECT, strobe=Strobe.OTHER_ANALYSES),
+    Entry(
+        "Sensitivity",
+        in_each_model(sensitivity.sensitivity),
+        needs=_AN_EFFECT,
+        strobe=Strobe.OTHER_ANALYSES,
+        is_routine=True,
+    ),
     Entry(
         "E-values",
         table=sensitivity.e_values,
@@ -153,17 +170,20 @@ ENTRIES = (
     ),
     Entry(
         "Prediction",
-        prediction.prediction,
+        in_each_model(prediction.prediction),
         needs="an unmatched study of cases and controls",
         is_usual=lambda context: prediction.is_usual(context.fit),
+        is_routine=True,
     ),
-    _both("Diagnostics", checks.diagnostics, needs="a variable"),
+    _routine("Diagnostics", checks.diagnostics, needs="a variable"),
     Entry("Tests", table=_term_tests),
     Entry("Coefficients", table=appendix.coefficients, needs="a coefficient"),
     Entry("Comparison", table=appendix.comparison, needs=_MODELS),
     APPENDIX,
 )
-SECTIONS = {entry.name: entry for entry in ENTRIES if entry.section or entry in (METHODS, APPENDIX)}
+SECTIONS = {
+    entry.name: entry for entry in ENTRIES if entry.section or entry in (METHODS, SUPPLEMENTARY_METHODS, APPENDIX)
+}
 TABLES = {entry.name: entry for entry in ENTRIES if entry.table}
 
 

@@ -1,22 +1,22 @@
 """What a reviewer needs to check the analysis, and what the authors still owe."""
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from importlib import import_module
 from typing import Any
 
 from riskfactors.analysis.effects.nested_models import compare_models
 from riskfactors.document.table import Code, Column, Paragraph, Row, Table
-from riskfactors.model.options import Options
 from riskfactors.present.layouts.comparison import comparison_table
 from riskfactors.present.layouts.effects import MOST_LEVELS
 from riskfactors.present.layouts.standard import coefficients_table
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.fingerprint import fingerprint
-from riskfactors.reporting.sections.parts import Parts, attempt
+from riskfactors.reporting.sections.parts import Parts, attempt, in_each_model
+from riskfactors.reporting.sections.reproduction import reproduction
 from riskfactors.version import __version__
 
 
@@ -50,13 +50,12 @@ _CHECKLIST = [
 ]
 
 
-def appendix(context: Context, covering: Sequence[tuple[Strobe, str]]) -> Parts:
+def appendix(context: Context, covering: Sequence[tuple[Strobe, str]], asked: Mapping[str, Any]) -> Parts:
     """`covering` has the headings of the report's sections, each after the item that it helps with."""
-    yield from attempt(context, "The coefficients", coefficients(context))
+    yield from attempt(context, "The coefficients", in_each_model(coefficients)(context))
     if context.shares_rows:
         yield from attempt(context, "The comparison of models", comparison(context))
-    yield Paragraph("To reproduce this report", strong=True)
-    yield Code("\n".join(_calls(context)))
+    yield from reproduction(context, asked)
     versions = [f"{name} {import_module(name.lower()).__version__}" for name in ("NumPy", "SciPy", "pandas")]
     yield Paragraph(f"Software: riskfactors {__version__}, Python {platform.python_version()}, {joined(versions)}.")
     yield from _fingerprints(context)
@@ -89,38 +88,13 @@ def comparison(context: Context) -> Parts:
 
 def _fingerprints(context: Context) -> Parts:
     """One for models of the same rows, and otherwise one for each."""
-    fits = context.models.values()
+    models = context.models
+    if context.alone:
+        models = {context.names[view.exposures[0]]: view.fit for view in context.by_model}
+    fits = models.values()
     if all(fit.has_data and not fit.design.is_partitioned for fit in fits):
         yield Paragraph("SHA-256 of the analysed values:")
-        if context.shares_rows:
+        if context.shares_rows and not context.alone:
             yield Code(fingerprint(fits))
         else:
-            yield Code("\n".join(f"{name}: {fingerprint([fit])}" for name, fit in context.models.items()))
-
-
-def _arguments(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
-    return "".join(f", {name}={value!r}" for name, value in given.items() if value != defaults[name])
-
-
-def _calls(context: Context) -> Iterator[str]:
-    several = len(context.models) > 1
-    targets = [f"fit{number if several else ''}" for number in range(1, len(context.models) + 1)]
-    for number, (target, fit) in enumerate(zip(targets, context.models.values()), 1):
-        data = "data" if context.shares_rows else f"data{number}"
-        yield f"{target} = rf.fit({fit.formula!r}, {data}{_arguments(asdict(fit.options), asdict(Options()))})"
-    given = {
-        "exposures": list(context.exposures),
-        "per": {name: float(unit) for name, unit in context.per.items()},
-        "alpha": float(context.alpha),
-        "interval": context.interval,
-        "p_values": context.p_values,
-    }
-    defaults: dict[str, Any] = {"exposures": [], "per": {}, "alpha": 0.05, "interval": None, "p_values": False}
-    fits = (
-        "{" + ", ".join(f"{name!r}: {each}" for name, each in zip(context.models, targets)) + "}" if several else "fit"
-    )
-    yield f"rf.report({fits}, path{_arguments(given, defaults)})"
-    used = {name for fit in context.models.values() for name in fit.encoding.column_levels}
-    complete_on = context.fit.design.source.complete_on if context.fit.has_data and context.shares_rows else ()
-    if others := [name for name in complete_on if name not in used]:
-        yield f"# Here, data holds only the rows that have {joined(others)}."
+            yield Code("\n".join(f"{name}: {fingerprint([fit])}" for name, fit in models.items()))

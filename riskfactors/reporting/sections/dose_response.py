@@ -1,7 +1,7 @@
 """Dose-response, for each variable that enters as a curve."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from riskfactors import plot
 from riskfactors.analysis.effects.dose_response import DoseResponse, dose_response
@@ -22,7 +22,9 @@ _MOST_CURVES = 4
 
 
 def curved(context: Context) -> list[str]:
-    return [name for name in context.listed if context.fit.variables[name].kind == "curved"]
+    """Of the exposures, if any are named: a covariate's curve is not a result."""
+    names = [name for name in context.listed if name in context.exposures or not context.exposures]
+    return [name for name in names if context.fit.variables[name].kind == "curved"]
 
 
 def curves(context: Context) -> Parts:
@@ -30,7 +32,15 @@ def curves(context: Context) -> Parts:
         yield from attempt(context, f"The curve for {context.names.prose(name)}", curves_of(context, name))
 
 
-def curves_of(context: Context, name: str) -> Parts:
+class Curves(NamedTuple):
+    shown: list[DoseResponse]
+    held: dict[str, Any]
+    """The modifiers that are not varied, with their values."""
+    settings: int
+    """How many curves there are, shown or not."""
+
+
+def results_of(context: Context, name: str) -> Curves:
     """A curve for each setting of the variable's modifiers.
 
     Where the table of effects varies them one at a time, they all stay at their references or medians.
@@ -44,13 +54,18 @@ def curves_of(context: Context, name: str) -> Parts:
         dose_response(context.fit, name, at=dict(setting) | held, alpha=context.alpha, interval=context.interval)
         for setting in settings[:_MOST_CURVES]
     ]
+    return Curves(results, held, len(settings))
+
+
+def curves_of(context: Context, name: str) -> Parts:
+    results, held, settings = results_of(context, name)
     yield from (_figure(context, result, held) for result in results)
     yield dose_response_table(results, context.names, held)
     notes = [note for result in results for note in result.notes if note.topic != "setting"]
     if held:
         notes.append(Note("curves", "The curve differs at other values of its modifiers. rf.dose_response gives any."))
-    if len(settings) > _MOST_CURVES:
-        shown = f"Only the first {_MOST_CURVES} of {len(settings):,} curves are shown."
+    if settings > _MOST_CURVES:
+        shown = f"Only the first {_MOST_CURVES} of {settings:,} curves are shown."
         notes.append(Note("curves", f"{shown} rf.dose_response gives any."))
     if further := context.further_notes(notes):
         yield Bullets(further, "Notes")

@@ -1,12 +1,13 @@
 """The forest plot, in as many parts as it needs pages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.present import wording
-from riskfactors.present.layouts.effects import Line
+from riskfactors.present.layouts.effects import Effects, Line
 from riskfactors.present.plots.forest import Forest
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
@@ -15,7 +16,7 @@ _LINES_A_PAGE = 48
 
 
 def forest(context: Context) -> Parts:
-    effects = context.effects
+    effects = _drawn(context)
     if not effects.rows:
         return
     lines, measured = effects.lines(), cache(lambda narrow: Forest.of(effects, narrow))
@@ -26,6 +27,8 @@ def forest(context: Context) -> Parts:
         key += " An arrow marks an interval that runs off the axis."
     else:
         subject = f"shrunken {wording.plural(effects.name)}"
+    if context.alone:
+        key += f" Each exposure is from its own fit of {list(context.paper.adjust)[-1]}."
     if any(row.comparison.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
     key = " ".join([key, *effects.key(effects.rows), *effects.held(effects.rows)])
@@ -42,6 +45,14 @@ def forest(context: Context) -> Parts:
 
     for number, places in enumerate(pages, 1):
         yield figure(places, f" (part {number} of {len(pages)})" if len(pages) > 1 else "")
+
+
+def _drawn(context: Context) -> Effects:
+    """With `adjust`, each exposure's own effects, and none of a covariate."""
+    if not context.alone:
+        return context.effects
+    views = context.by_model
+    return replace(views[0].effects, rows=tuple(row for view in views for row in view.featured.rows))
 
 
 def _pages(lines: Sequence[Line]) -> list[list[int]]:

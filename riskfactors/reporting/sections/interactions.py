@@ -20,6 +20,8 @@ _MOST_TABLES = 12
 def pairs(context: Context) -> list[tuple[str, str]]:
     """An exposure stands first."""
     variables = context.fit.variables
+    if context.paper.adjust:  # a product of two covariates is no result
+        return [(a, b) for a in context.exposures for b in variables[a].modifiers]
     order = list(dict.fromkeys([*context.exposures, *variables]))
     return [(a, b) for i, a in enumerate(order) for b in order[i + 1 :] if b in variables[a].modifiers]
 

@@ -1,7 +1,8 @@
 """The methods, as a paper would state them."""
 
+import ast
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,35 +11,52 @@ from riskfactors.design.design import Design
 from riskfactors.document import numbers
 from riskfactors.document.table import Paragraph
 from riskfactors.formula.factors import Factor
+from riskfactors.formula.terms import parse
 from riskfactors.inference.estimates import RISK_RATIO, IntervalKind, TestKind
 from riskfactors.inference.robust import Sandwich
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present.formula_words import SPLINES, in_words
-from riskfactors.present.wording import joined, penalty, plural, unit
+from riskfactors.present.wording import joined, nouns, penalty, plural, unit
 from riskfactors.reporting.context import Context
+from riskfactors.reporting.privacy import expression_of
+from riskfactors.reporting.sections import study_methods
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
-from riskfactors.study.flow import ReasonKind
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4
-_IN_A_SET = "whose matched set had no case or no control to analyse"
-# Rows with a count of zero stand for nobody, so they have no place here.
-_EXCLUDED = {
-    ReasonKind.MISSING: "with a missing value",
-    ReasonKind.NOT_IN_EVERY_MODEL: "whom another of the models could not include",
-    ReasonKind.SET_WITHOUT_CASE: _IN_A_SET,
-    ReasonKind.SET_WITHOUT_CONTROL: _IN_A_SET,
-    ReasonKind.ZERO_WEIGHT: "with a weight of zero",
-}
+_QUANTILES = {2: "median", 3: "tertiles", 4: "quartiles", 5: "quintiles", 10: "deciles"}
 
 
 def methods(context: Context, further: Sequence[str]) -> Parts:
-    """`further` holds the sentences of the other sections."""
-    yield Paragraph(
-        " ".join([*_model(context), *_terms(context), *_selection(context), *_design(context), _missing(context)])
-    )
-    yield Paragraph(" ".join([*_inference(context), *further, f"Analyses used riskfactors {__version__} for Python."]))
+    """`further` holds the sentences of the manuscript's other sections."""
+    study = [*study_methods.design(context), *study_methods.eligibility(context), *study_methods.derivations(context)]
+    forms = dict.fromkeys(sentence for view in context.by_model for sentence in _forms(view))
+    model = [*_across(context, _model), *_terms(context), *forms, *_references(context), *_selection(context)]
+    model += [*_across(context, _design), *_across(context, study_methods.missing_data)]
+    tests = [*_across(context, _inference), *further, f"Analyses used riskfactors {__version__} for Python."]
+    yield from (Paragraph(" ".join(sentences)) for sentences in (study, model, tests) if sentences)
+
+
+def supplementary_methods(context: Context, further: Sequence[str]) -> Parts:
+    """`further` holds the sentences of the supplement's sections."""
+    opening = ["This supplement holds checks and further analyses that the software makes as a matter of routine."]
+    if context.alone:
+        opening.append(f"Each takes one exposure at a time, under {list(context.paper.adjust)[-1]}.")
+    yield Paragraph(" ".join([*opening, *further]))
+
+
+def _across(context: Context, sentences_of: Callable[[Context], Iterable[str]]) -> Iterator[str]:
+    """What is true of every exposure's model is said once. The rest is said of the exposures that it is true of."""
+    views = context.by_model
+    own = [list(sentences_of(view)) for view in views]
+    for sentence in dict.fromkeys(each for sentences in own for each in sentences):
+        holders = [view for view, sentences in zip(views, own) if sentence in sentences]
+        if len(holders) == len(views):
+            yield sentence
+        else:
+            whose = joined(list(dict.fromkeys(context.names.prose(view.exposures[0]) for view in holders)))
+            yield f"For {whose}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _model(context: Context) -> Iterator[str]:
@@ -46,9 +64,10 @@ def _model(context: Context) -> Iterator[str]:
     limits = (
         f", with {numbers.confidence(context.alpha)} confidence intervals (CIs)" if fit.inference.has_errors else ""
     )
+    outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
     yield (
         f"We used {title_in_a_sentence(fit.title)} to estimate {plural(fit.scale.name)} "
-        f"({fit.scale.abbreviation}s) for {outcome_phrase(context)}{limits}."
+        f"({fit.scale.abbreviation}s){outcome}{limits}."
     )
     yield from _family(context)
     if fit.flow.sets_analysed:
@@ -103,29 +122,32 @@ def _ratios(context: Context) -> str:
     if not context.fit.has_data:
         return ""
     ratios = sum(context.fit.design.each(_shapes_of_sets), Counter[tuple[int, int]]()).most_common()
+    noun = nouns(context.fit)
     cases, controls = np.array([shape for shape, _ in ratios]).T
     if len(ratios) == 1:
         (ill, well), _ = ratios[0]
-        return f", each of {numbers.counted(ill, 'case')} and {numbers.counted(well, 'control')}"
+        return f", each of {numbers.counted(ill, noun.case)} and {numbers.counted(well, noun.control)}"
     if len(ratios) <= _MOST_RATIOS:
         parts = [f"{ill:,}:{well:,} in {numbers.counted(count, 'set')}" for (ill, well), count in ratios]
-        return f" (the ratio of cases to controls was {joined(parts)})"
+        return f" (the ratio of {noun.cases} to {noun.controls} was {joined(parts)})"
 
     def span(counts: np.ndarray, noun: str) -> str:
         most = numbers.counted(counts.max(), noun)
         return f"{counts.min():,} to {most}" if counts.min() < counts.max() else most
 
-    return f", each of {span(cases, 'case')} and {span(controls, 'control')}"
+    return f", each of {span(cases, noun.case)} and {span(controls, noun.control)}"
 
 
 def _terms(context: Context) -> Iterator[str]:
     fit, names = context.fit, context.names
+    if context.alone:
+        yield from _adjustment(context)
+        return
     variables = [each for each in fit.variables.values() if not each.matching]
     subject = "The model"
     if len(context.models) > 1:
         whom = f" to the same {unit(fit)[1]}" if context.shares_rows else f", each to its own {unit(fit)[1]}"
         subject = f"We fitted {len(context.models)} models{whom}. The main model ({list(context.models)[-1]})"
-    factors = fit.encoding.factors
     products = {
         joined([names.prose(each.name) for each in fit.variables.values() if term in each.terms]): None
         for term in fit.encoding.terms
@@ -135,15 +157,67 @@ def _terms(context: Context) -> Iterator[str]:
     if products:
         terms += f", with the {'interactions' if len(products) > 1 else 'interaction'} of {'; of '.join(products)}"
     yield f"{subject} included {terms}."
-    if lines := [names.prose(each.name) for each in variables if each.kind == "linear"]:
-        yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else 'a linear term'}."
+
+
+def _adjustment(context: Context) -> Iterator[str]:
+    """The models of `adjust`."""
+    names = context.names
+    exposures = list(dict.fromkeys(names.prose(view.exposures[0]) for view in context.by_model))
+    if len(context.alone) > 1:
+        yield f"Each exposure ({joined(exposures)}) was modelled separately."
+    else:
+        yield f"The exposure was {exposures[0]}."
+    for model, terms in context.paper.adjust.items():
+        columns = (name for code in parse(f"y ~ {terms}").factors for name in _columns_in(context, code))
+        covariates = joined(list(map(names.prose, dict.fromkeys(columns))))
+        yield f"{model} was adjusted for {covariates}." if covariates else f"{model} had no covariates."
+    if len(context.paper.adjust) > 1:
+        yield f"An exposure's models were fitted to the same {study_methods.counted_unit(context.fit)[1]}."
+
+
+def _columns_in(context: Context, code: str) -> Sequence[str]:
+    expression = expression_of(context.fit, code)
+    return expression.columns if expression else [code]
+
+
+def _forms(context: Context) -> Iterator[str]:
+    """How each amount entered the model."""
+    fit, names, factors = context.fit, context.names, context.fit.encoding.factors
+    variables = [each for each in fit.variables.values() if not each.matching]
     for each in variables:
         if each.kind == "curved":
             forms = [_form(context, factors[code]) for code in each.factors]
             yield f"We modelled {names.prose(each.name)} as {joined(forms)}."
         elif each.derived and factors[each.factors[0]].expression.function == "bands":
-            yield f"We grouped {names.prose(each.name)} at {_points(context, factors[each.factors[0]], 'cuts')}."
-    coded = [each for each in variables if each.levels]
+            yield f"We grouped {names.prose(each.name)} at {_cuts(context, factors[each.factors[0]])}."
+    if offset := fit.encoding.offset:
+        yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
+
+
+def _cuts(context: Context, factor: Factor) -> str:
+    """The cut points of bands, and among whom they were found."""
+    points, call = _points(context, factor, "cuts"), factor.expression.tree
+    assert isinstance(call, ast.Call)
+    given = dict(zip(("x", "cuts", "among"), call.args)) | {each.arg: each.value for each in call.keywords}
+    count, among = given.get("cuts", ast.Constant(4)), given.get("among")
+    if not isinstance(count, ast.Constant) or not isinstance(count.value, int):
+        return points
+    noun = nouns(context.fit)
+    groups = {"controls": noun.controls, "cases": noun.cases}
+    whom = groups.get(getattr(among, "value", ""), f"{study_methods.counted_unit(context.fit)[1]}")
+    weighted = "weighted " if context.fit.options.sampling_weights else ""
+    whose = f"the {whom}" if among else f"all the {whom} analysed"
+    return f"the {weighted}{_QUANTILES.get(count.value, 'quantiles')} among {whose} ({points})"
+
+
+def _references(context: Context) -> Iterator[str]:
+    """The linear terms and the reference levels, over all the main models."""
+    names = context.names
+    every = {name: each for view in context.by_model for name, each in view.fit.variables.items() if not each.matching}
+    if lines := list(dict.fromkeys(names.prose(name) for name, each in every.items() if each.kind == "linear")):
+        yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else 'a linear term'}."
+    shown = {view.exposures[0] for view in context.by_model} if context.alone else every
+    coded = [each for name, each in every.items() if each.levels and name in shown]
     absent = [
         each
         for each in coded
@@ -158,8 +232,6 @@ def _terms(context: Context) -> Iterator[str]:
         references.append(f"‘no’ for {names.prose(absent[0].name) if len(absent) == 1 else 'each yes-or-no variable'}")
     if references:
         yield f"The reference {'categories were' if len(references) > 1 else 'category was'} {joined(references)}."
-    if offset := fit.encoding.offset:
-        yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
 
 
 def _selection(context: Context) -> Iterator[str]:
@@ -191,7 +263,7 @@ def _form(context: Context, factor: Factor) -> str:
         where = f"{noun} at {knots}" if knots else "no interior knots"
         return f"a {SPLINES[function]} with {where}{scale}"
     if function == "bands" and getattr(expression.tree, "args", None):
-        return f"groups cut at {_points(context, factor, 'cuts')}"
+        return f"groups cut at {_cuts(context, factor)}"
     words = in_words(expression, context.names.prose) or factor.name
     return f"an indicator of {words}" if factor.binary or len(factor.levels) == 2 else words
 
@@ -223,22 +295,6 @@ def _sandwich(context: Context, sandwich: Sandwich) -> str:
     return f"{text}."
 
 
-def _missing(context: Context) -> str:
-    flow = context.fit.flow
-    lost = dict.fromkeys(_EXCLUDED.values(), 0)
-    for reason, count in flow.excluded:
-        if count.people:
-            lost[_EXCLUDED[reason.kind]] += count.people
-    parts = [f"{number:,} {cause}" for cause, number in lost.items() if number]
-    if not parts:
-        nobody = "No observation" if context.fit.outcome.kind == "count" else "No one"
-        return f"{nobody} was excluded, as no value was missing."
-    text = f"Of {flow.read.people:,} {unit(context.fit)[1]}, we excluded {joined(parts)}"
-    if any(reason.kind in (ReasonKind.MISSING, ReasonKind.NOT_IN_EVERY_MODEL) for reason, _ in flow.excluded):
-        text += "; no value was imputed (complete-case analysis)"
-    return f"{text}."
-
-
 def _inference(context: Context) -> Iterator[str]:
     fit = context.fit
     usual = fit.inference.usual_interval(context.interval)
@@ -253,7 +309,7 @@ def _inference(context: Context) -> Iterator[str]:
         kind = f"by the {IntervalKind.WALD if usual is IntervalKind.ROBUST else usual} method"
     yield f"Confidence intervals were {kind}, and p-values were two-sided."
     unusual: dict[tuple[IntervalKind, TestKind | None], dict[str, None]] = {}
-    for effect in context.effects.rows:
+    for effect in (context.featured if context.paper.adjust else context.effects).rows:
         estimate = effect.estimate
         if estimate.method not in (usual, None) and not np.isnan(estimate.p_value):
             unusual.setdefault((estimate.method, estimate.test), {})[effect.comparison.variable] = None

@@ -1,10 +1,10 @@
 """What a section is made of."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from riskfactors.document.parts import Figure
-from riskfactors.document.table import Block, Paragraph
+from riskfactors.document.table import Block, Paragraph, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.reporting.context import Context
 
@@ -18,6 +18,7 @@ class Method:
 
 Part = Block | Figure | Method
 Parts = Iterator[Part]
+Build = Callable[[Context], Parts]
 
 
 def attempt(context: Context, subject: str, parts: Iterable[Part]) -> Parts:
@@ -26,6 +27,26 @@ def attempt(context: Context, subject: str, parts: Iterable[Part]) -> Parts:
         yield from parts
     except RiskFactorsError as error:
         yield Paragraph(f"{subject} could not be computed. {context.names.reworded(error)}")
+
+
+def in_each_model(build: Build) -> Build:
+    """A section of one model. With `adjust`, it is made for each exposure's, and says which that is."""
+
+    def parts(context: Context) -> Parts:
+        if not context.alone:
+            yield from build(context)
+            return
+        for view in context.by_model:
+            model = f"{next(iter(view.models))} for {context.names.prose(view.exposures[0])}"
+            for part in attempt(view, f"This part of {model}", build(view)):
+                if isinstance(part, Table):
+                    yield replace(part, caption=f"{part.caption} ({model})")
+                elif isinstance(part, Paragraph) and len(context.alone) > 1 and model not in part.text:
+                    yield replace(part, text=f"{model}: {part.text}")
+                else:
+                    yield part
+
+    return parts
 
 
 def too_large(call: str) -> str:

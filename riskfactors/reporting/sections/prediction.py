@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 _FOLDS = 10
-_DIAGNOSES = ({"malignant", "benign"}, {"positive", "negative"}, {"pos", "neg"})
+_DIAGNOSIS = {"malignant", "benign"}
 
 
 def _applies(fit: Fit) -> bool:
@@ -28,9 +28,9 @@ def _applies(fit: Fit) -> bool:
 
 
 def is_usual(fit: Fit) -> bool:
-    """Whether the model seems meant to predict: it is penalised, or its outcome is a diagnosis."""
+    """Whether the model seems meant to predict: it is penalised, or its outcome is a tumour's diagnosis."""
     words = {str(level).casefold() for level in fit.outcome.levels}
-    return _applies(fit) and (not fit.inference.has_errors or words in _DIAGNOSES)
+    return _applies(fit) and (not fit.inference.has_errors or words == _DIAGNOSIS)
 
 
 def prediction(context: Context) -> Parts:

@@ -2,51 +2,89 @@
 
 from collections.abc import Iterator
 
+from riskfactors.analysis.effects.attributable import effectiveness
+from riskfactors.analysis.effects.dose_response import DoseResponse
 from riskfactors.document import numbers
 from riskfactors.document.table import Bullets, Paragraph
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present import wording
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.curve_shapes import curve_in_words
+from riskfactors.reporting.sections.dose_response import results_of
 from riskfactors.reporting.sections.parts import Parts
+from riskfactors.reporting.sections.study_methods import counted_unit
 
 _MOST_IN_A_SENTENCE = 8
+_MOST_IN_A_TITLE = 3
 
 
 def outcome_phrase(context: Context) -> str:
+    """Nothing where the outcome's name, such as `case`, tells a reader nothing."""
     outcome = context.fit.outcome
     unlabelled = outcome.grouped or outcome.name.lower() in ("case", "cases", "y", "d", "status", "outcome", "cc")
     if outcome.name not in context.names.labels and outcome.is_binary and unlabelled:
-        return "being a case"
+        return ""
     return context.names.prose(outcome.name)
 
 
+def title(context: Context) -> str:
+    """For a report that was given none."""
+    names, outcome = context.names, outcome_phrase(context)
+    exposures = list(dict.fromkeys(names.prose(name) for view in context.by_model for name in view.exposures))
+    design = wording.design_name(context.fit)
+    if exposures and len(exposures) <= _MOST_IN_A_TITLE:
+        subject = wording.joined(exposures) + (f" in relation to {outcome}" if outcome else "")
+    else:
+        subject = f"factors associated with {outcome}" if outcome else "risk factors"
+    return f"A {design} of {subject}" if design else f"An analysis of {subject}"
+
+
 def summary(context: Context) -> Parts:
-    fit, effects = context.fit, context.featured
+    views = context.by_model
+    yield Paragraph(" ".join(_opening(context)))
+    if findings := tuple(each for view in views for each in (*_findings(context, view), *view.effects.left_out)):
+        yield Bullets(findings)
+    if any(view.featured.rows for view in views):
+        yield Paragraph("These estimates describe associations. They do not by themselves show cause.")
+    yield from notes(context)
+
+
+def _opening(context: Context) -> Iterator[str]:
+    fit, views = context.fit, context.by_model
     method = title_in_a_sentence(fit.title)
-    if fit.method == "firth":
+    if all(view.fit.method == "firth" for view in views):
         method += " with Firth's penalised likelihood"
     elif fit.options.is_penalised:
         method += f" with {wording.penalty(fit)}"
-    sentences = [
-        f"Associations with {outcome_phrase(context)} were estimated by {method} in {wording.people_analysed(fit)}."
-    ]
-    if excluded := wording.rows_excluded(fit):
-        sentences.append(f"The analysis left out {excluded}.")
+    design, people = wording.design_name(fit), wording.people_analysed(fit)
+    yield f"This {design} included {people}." if design else f"The analysis included {people}."
+    if left_out := fit.flow.read.people - fit.flow.analysed.people:
+        read = numbers.counted(fit.flow.read.people, *counted_unit(fit))
+        yield f"Of the {read} in the data, {left_out:,} {'was' if left_out == 1 else 'were'} excluded."
+    outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
+    yield f"{wording.capitalised(wording.plural(fit.scale.name))}{outcome} were estimated by {method}."
     if len(context.models) > 1:
-        sentences.append(
-            f"Of the {len(context.models)} models, the main one is {list(context.models)[-1]}, which is reported here."
-        )
-    sentences += _adjustment(context)
+        yield f"Of the {len(context.models)} models, the main one is {list(context.models)[-1]}, which is reported here."
+    if context.alone:
+        yield _last_model(context)
+    else:
+        yield from _adjustment(context)
     if fit.outcome.kind != "nominal":  # each finding names its level
-        sentences += effects.meaning
-    yield Paragraph(" ".join(sentences))
-    if findings := (*_findings(effects), *effects.left_out):
-        yield Bullets(findings)
-    if effects.rows:
-        yield Paragraph("These estimates describe associations. They do not by themselves show cause.")
-    yield from notes(context)
+        yield from context.effects.meaning
+
+
+def _last_model(context: Context) -> str:
+    views, model = context.by_model, list(context.paper.adjust)[-1]
+    covariates = dict.fromkeys(
+        name for view in views for name in view.effects.adjusted_for if name not in view.exposures
+    )
+    text = f"The results below are from {model}"
+    if covariates:
+        text += f", adjusted for {wording.some(list(map(context.names.prose, covariates)), 12)}"
+    return f"{text}, with one exposure at a time." if len(views) > 1 else f"{text}."
 
 
 def _adjustment(context: Context) -> Iterator[str]:
@@ -62,20 +100,69 @@ def _adjustment(context: Context) -> Iterator[str]:
 
 
 def notes(context: Context) -> Parts:
-    if context.notes:
-        yield Bullets(context.notes, "Notes")
+    """With `adjust`, a note that only some exposures' models have is given with their names."""
+    views = context.by_model
+    found = []
+    for note in dict.fromkeys(note for view in views for note in view.notes):
+        holders = [view for view in views if note in view.notes]
+        if len(holders) < len(views):
+            whose = wording.joined([context.names.prose(view.exposures[0]) for view in holders])
+            found.append(f"For {whose}: {note}")
+        else:
+            found.append(note)
+    if found:
+        yield Bullets(tuple(found), "Notes")
 
 
-def _findings(effects: Effects) -> Iterator[str]:
-    names = effects.names
+def _findings(whole: Context, context: Context) -> Iterator[str]:
+    """Of one of the main models. One that lacks some of the study's people says how many it has."""
+    effects, names, fit = context.featured, context.names, context.fit
+    analysed = fit.flow.analysed
+    among = ""
+    if analysed.people != whole.fit.nobs:
+        among = numbers.counted(analysed.people, *counted_unit(fit))
+        if analysed.cases is not None and analysed.controls is not None:
+            among = wording.cases_and_controls(fit, analysed.cases, analysed.controls)
+        among = f" ({among})"
     for name, strata in effects.by_variable():
-        label = names.without_unit(name)
+        label = names.without_unit(name) + among
+        is_curve = all(row.comparison.kind == "contrast" for rows in strata.values() for row in rows)
+        if is_curve and (curves := _curves(context, name)):
+            for result in curves:
+                where = f", {names.where(result.at.items())}" if result.at else ""
+                yield f"{label}{where}: {curve_in_words(result, effects)}."
+            continue
         estimates = sum(len(estimated(rows)) for rows in strata.values())
         if estimates > _MOST_IN_A_SENTENCE:
             yield f"{label}: its {estimates:,} {wording.plural(effects.name)} are too many to list here."
             continue
         for setting, rows in strata.items():
-            yield f"{label}{f', {names.where(setting)}' if setting else ''}: {_finding(effects, name, rows)}."
+            yield f"{label}{f', {names.where(setting)}' if setting else ''}: {_finding(effects, name, rows)}.{_effectiveness(context, rows)}"
+
+
+def _curves(context: Context, name: str) -> list[DoseResponse]:
+    """None where there is no curve to be had, as from a saved model."""
+    try:
+        return results_of(context, name).shown
+    except RiskFactorsError:
+        return []
+
+
+def _effectiveness(context: Context, rows: list[Effect]) -> str:
+    """For the protective levels of an exposure in a test-negative study."""
+    fit, names = context.fit, context.names
+    if fit.options.design != "test-negative" or fit.scale.column != "odds_ratio":
+        return ""
+    if not context.exposures and len(context.listed) > 1:
+        return ""
+    levels, parts = [row for row in estimated(rows) if row.comparison.kind == "level"], list[str]()
+    for row in levels:
+        if row.estimate.value < 1:
+            value, low, high = (f"{numbers.fixed(100 * share, 1)}%" for share in effectiveness(row.estimate)[:3])
+            limits = f" ({numbers.confidence(context.alpha)} CI {low} to {high})" if fit.inference.has_errors else ""
+            level = f" for {names.value(row.comparison.variable, row.comparison.value)}" if len(levels) > 1 else ""
+            parts.append(f"{value}{limits}{level}")
+    return f" Effectiveness (1 − OR) was {wording.joined(parts)}." if parts else ""
 
 
 def _finding(effects: Effects, name: str, rows: list[Effect]) -> str:

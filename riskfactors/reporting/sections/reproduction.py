@@ -1,0 +1,143 @@
+"""The study file that gives a report again. It names no file, and no person."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from riskfactors.data.missing_codes import ALL_COLUMNS, by_column
+from riskfactors.document.table import Code, Paragraph
+from riskfactors.model.fit import Fit
+from riskfactors.model.options import Options
+from riskfactors.options.table import READING
+from riskfactors.present.wording import joined
+from riskfactors.reporting.context import Context
+from riskfactors.reporting.privacy import names_people
+from riskfactors.reporting.sections.parts import Parts
+
+DATA = "YOUR-DATA-FILE"
+WITHHELD = "WITHHELD"
+_REPORT_DEFAULTS = {"alpha": 0.05, "p_values": False}
+
+
+def reproduction(context: Context, asked: Mapping[str, Any]) -> Parts:
+    """`asked` holds the report's title and sections, if it was given any."""
+    yield Paragraph("To reproduce this report", strong=True)
+    fits = context.models
+    report = _report_keys(context) | dict(asked)
+    studies = {name: _study_keys(fit) for name, fit in fits.items()}
+    *_, main = studies.values()
+    if context.shares_rows and all(each == main for each in studies.values()):
+        formulas = {name: fit.formula for name, fit in fits.items()}
+        model: dict[str, Any] = {"models": formulas} if len(fits) > 1 else {"formula": context.fit.formula}
+        yield Paragraph(
+            f"Save this as study.toml, with the name of the data's file in place of {DATA}, and run: "
+            "riskfactors report study.toml -o report.docx"
+        )
+        yield Code("\n".join(_toml({"data": DATA} | model | _joined_keys(main, report))))
+    else:
+        yield Paragraph(
+            "The models differ in their data or their options, so each has a study file of its own. Put the name of "
+            f"its data's file in place of {DATA}."
+        )
+        for name, fit in fits.items():
+            keys = _joined_keys(studies[name], report if fit is context.fit else {})
+            yield Paragraph(name, strong=True)
+            yield Code("\n".join(_toml({"data": DATA, "formula": fit.formula} | keys)))
+    if caveats := list(_caveats(context, list(studies.values()))):
+        yield Paragraph(" ".join(caveats))
+
+
+def _study_keys(fit: Fit) -> dict[str, Any]:
+    defaults, keys = Options(), {}
+    if fit.has_data:
+        request = fit.study.held.request
+        keys = {entry.name: getattr(request, entry.name) for entry in READING}
+    for option in fields(Options):
+        if (value := getattr(fit.options, option.name)) != getattr(defaults, option.name):
+            keys[option.name] = value
+    codes = by_column(fit.options.missing)
+    if fit.has_data:
+        codes = {**codes, **fit.design.source.declared_codes}  # with those that the file was read with
+    keys["missing"] = codes[ALL_COLUMNS] if list(codes) == [ALL_COLUMNS] else codes
+    for option in ("derive", "exclude"):
+        keys[option] = {
+            name: WITHHELD if names_people(fit, rule) else rule for name, rule in (keys.get(option) or {}).items()
+        }
+    return keys
+
+
+def _report_keys(context: Context) -> dict[str, Any]:
+    paper = {option.name: getattr(context.paper, option.name) for option in fields(context.paper)}
+    paper["sensitivity"] = {
+        name: {option: _without_people(context.fit, option, value) for option, value in changes.items()}
+        for name, changes in context.paper.sensitivity.items()
+    }
+    given = {name: getattr(context, name) for name in ("exposures", "per", "alpha", "interval", "p_values", "labels")}
+    return {name: value for name, value in (given | paper).items() if value != _REPORT_DEFAULTS.get(name)}
+
+
+def _without_people(fit: Fit, option: str, value: Any) -> Any:
+    if option == "exclude" and isinstance(value, Mapping):
+        return {name: _without_people(fit, option, rule) for name, rule in value.items()}
+    return WITHHELD if option == "exclude" and names_people(fit, value) else value
+
+
+def _joined_keys(study: Mapping[str, Any], report: Mapping[str, Any]) -> dict[str, Any]:
+    """A study file has one table of labels, where the report's stand over the Study's."""
+    labels = dict(study.get("labels") or {})
+    for name, label in (report.get("labels") or {}).items():
+        own = labels.get(name, {})
+        if isinstance(label, Mapping) or (own and isinstance(own, Mapping)):
+            older, newer = (each if isinstance(each, Mapping) else {"label": each} for each in (own, label))
+            labels[name] = {str(key): text for each in (older, newer) for key, text in each.items()}
+        else:
+            labels[name] = label
+    return {**study, **report, "labels": labels}
+
+
+def _caveats(context: Context, studies: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """What a study file cannot say."""
+    fit = context.fit
+    if any(WITHHELD in study[option].values() for study in studies for option in ("derive", "exclude")):
+        yield f"{WITHHELD} stands for a rule that could identify people."
+    if not fit.has_data:
+        return
+    used = {name for each in context.models.values() for name in each.encoding.column_levels}
+    complete_on = fit.design.source.complete_on if context.shares_rows else ()
+    if others := [name for name in complete_on if name not in used]:
+        yield f"The data must hold only the rows that have {joined(others)}."
+    borrowed = (name for factor in fit.encoding.all_factors for name in factor.expression.borrowed)
+    if names := list(dict.fromkeys(name for name in borrowed if not name.startswith("np."))):
+        yield f"The formula took {joined(names)} from a Python program, which a study file cannot. Write each out."
+
+
+def _toml(keys: Mapping[str, Any]) -> Iterator[str]:
+    """Plain keys first, since whatever follows a table's heading belongs to it."""
+    given = {name: value for name, value in keys.items() if value is not None and value not in ({}, (), [])}
+    tables = {name: value for name, value in given.items() if isinstance(value, Mapping)}
+    yield from (_line(name, value) for name, value in given.items() if name not in tables)
+    for name, table in tables.items():
+        yield from ("", f"[{name}]", *(_line(key, value) for key, value in table.items()))
+
+
+def _line(key: object, value: Any) -> str:
+    return f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', str(key)) else _written(str(key))} = {_written(value)}"
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, Real):
+        return str(int(value)) if isinstance(value, Integral) else repr(float(value))
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(_line(key, each) for key, each in value.items() if each is not None)} }}"
+    if isinstance(value, list | tuple | range):
+        return f"[{', '.join(map(_written, value))}]"
+    # TOML's basic strings take JSON's escapes.
+    text = json.dumps(str(value), ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in text)

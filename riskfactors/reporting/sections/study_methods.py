@@ -1,0 +1,106 @@
+"""What the Methods say of the study, whatever the model: its design, who was eligible, and what was derived."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from riskfactors.data.values.levels import format_value
+from riskfactors.document import numbers
+from riskfactors.model.fit import Fit
+from riskfactors.present import wording
+from riskfactors.present.formula_words import in_words
+from riskfactors.present.labels import Names
+from riskfactors.present.wording import joined
+from riskfactors.reporting.context import Context
+from riskfactors.reporting.privacy import expression_of, names_people
+from riskfactors.study.flow import Reason, ReasonKind
+
+_MISSING = (ReasonKind.MISSING, ReasonKind.NOT_IN_EVERY_MODEL)
+
+
+def design(context: Context) -> Iterator[str]:
+    fit = context.fit
+    if name := wording.design_name(fit):
+        yield f"This was a {name}."
+    if matching := joined(list(map(context.names.prose, fit.options.matching_columns))):
+        nouns, how = wording.nouns(fit), "matched" if fit.options.strata else "frequency-matched"
+        yield f"{wording.capitalised(nouns.controls)} were {how} to {nouns.cases} on {matching}."
+
+
+def counted_unit(fit: Fit) -> tuple[str, str]:
+    """What the flow counts. Where `id` is declared, one person may have several rows."""
+    return ("record", "records") if fit.options.id and wording.unit(fit)[0] == "person" else wording.unit(fit)
+
+
+def eligibility(context: Context) -> Iterator[str]:
+    """The declared exclusions, each by its label. Nothing is known of any that were made before the data were read."""
+    fit = context.fit
+    if not fit.options.exclude:
+        return
+    counts = {reason.label: count.people for reason, count in fit.flow.excluded if reason.kind is ReasonKind.DECLARED}
+    parts = [f"‘{label}’ (n = {counts.get(label, 0):,})" for label in fit.options.exclude]
+    read = numbers.counted(fit.flow.read.people, *counted_unit(fit))
+    criteria = "these exclusions, in order" if len(parts) > 1 else "one exclusion"
+    yield f"To the {read} in the data we applied {criteria}: {joined(parts)}."
+    for label, count in fit.flow.undecided:
+        kept = numbers.counted(count.people, *counted_unit(fit))
+        yield f"‘{label}’ could not be decided for {kept}, for lack of a value, and did not exclude them."
+
+
+def derivations(context: Context) -> Iterator[str]:
+    for name, rule in (context.fit.options.derive or {}).items():
+        yield _derivation(context.fit, context.names, name, rule)
+
+
+def _derivation(fit: Fit, names: Names, name: str, rule: Any) -> str:
+    subject, is_private = names.prose(name), names_people(fit, rule)
+    if isinstance(rule, Mapping):
+        source = rule["from"]
+        opening = f"We regrouped {names.prose(source)}" + ("" if source == name else f" to give {subject}")
+        groups = [
+            f"‘{level}’ ({', '.join(names.level(source, each) for each in _listed(values))})"
+            for level, values in rule.items()
+            if level != "from"
+        ]
+        return f"{opening}." if is_private else f"{opening}, with the categories {joined(groups)}."
+    if (expression := expression_of(fit, rule)) is None:
+        return f"We derived {subject} from other variables."
+    if not is_private and (words := in_words(expression, names.prose)):
+        return f"We defined {subject} as {words}."
+    return f"We derived {subject} from {joined(list(map(names.prose, expression.columns)))}."
+
+
+def _listed(values: Any) -> list[str]:
+    return list(map(format_value, values if isinstance(values, list | tuple | range) else [values]))
+
+
+def _cause(fit: Fit, reason: Reason) -> str:
+    """Nothing for a declared exclusion, which is told apart, nor for rows that stand for nobody."""
+    if reason.is_of_set:
+        nouns = wording.nouns(fit)
+        return f"whose matched set had no {nouns.case} or no {nouns.control} to analyse"
+    return {
+        ReasonKind.MISSING: "with a missing value",
+        ReasonKind.NOT_IN_EVERY_MODEL: "whom another of the models could not include",
+        ReasonKind.ZERO_WEIGHT: "with a weight of zero",
+    }.get(reason.kind, "")
+
+
+def missing_data(context: Context) -> Iterator[str]:
+    fit, lost = context.fit, Counter[str]()
+    for reason, count in fit.flow.excluded:
+        if count.people and (cause := _cause(fit, reason)):
+            lost[cause] += count.people
+    columns = [
+        reason.column for reason, count in fit.flow.excluded if reason.kind is ReasonKind.MISSING and count.people
+    ]
+    if lost:
+        eligible = f"{fit.flow.analysed.people + lost.total():,}{' eligible' if fit.options.exclude else ''}"
+        parts = [f"{number:,} {cause}" for cause, number in lost.items()]
+        yield f"Of {eligible} {counted_unit(fit)[1]}, we excluded {joined(parts)}."
+    if any(reason.kind in _MISSING and count.people for reason, count in fit.flow.excluded):
+        where = wording.some([context.names.prose(name) for name in columns if name], 8)
+        opening = f"Values were missing for {where}, and none" if where else "No value"
+        yield f"{opening} was imputed (complete-case analysis)."
+    else:
+        yield "No variable in the model had a missing value."
