@@ -8,6 +8,7 @@ from typing import Any
 from riskfactors.analysis.effects.crude import CrudeEffects, crude_effects
 from riskfactors.analysis.effects.shared_rows import CannotShareRows, notes_of, on_shared_rows
 from riskfactors.analysis.effects.submodels import exposure_of
+from riskfactors.analysis.paper.exposure_models import exposure_in, models_of
 from riskfactors.data.names import by_matching_column
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
@@ -47,7 +48,7 @@ class Context:
 
     def variable_of(self, exposure: str) -> str:
         """What `model_of(exposure)` calls it."""
-        return exposure_of(self.model_of(exposure), exposure).name
+        return exposure_in(self.alone[exposure], exposure).name if self.alone else exposure
 
     @cached_property
     def by_model(self) -> tuple["Context", ...]:
@@ -143,7 +144,7 @@ def context_of(
             "{} makes the models of one fit's study. Give one fit, or leave it out.", Option("adjust")
         )
     given = as_list("exposures", exposures)
-    alone = {name: _under_last_model(fit, name, paper.adjust) for name in given if paper.adjust}
+    alone = {name: models_of(fit, name, paper.adjust)[list(paper.adjust)[-1]] for name in given if paper.adjust}
     named = tuple(alone or dict.fromkeys(exposure_of(fit, name).name for name in given))
     every = [*alone.values(), *models.values()]
     if not isinstance(per, Mapping):
@@ -156,10 +157,6 @@ def context_of(
     names = names_of(every, labels, dashes=True)
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
     return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, alone, labels)
-
-
-def _under_last_model(fit: Fit, exposure: str, adjust: Mapping[str, str]) -> Fit:
-    return fit.refit(f". ~ {exposure} + {list(adjust.values())[-1]}")
 
 
 def _units(fit: Fit, per: Mapping[str, float]) -> dict[str, float]:

@@ -252,4 +252,4 @@ def test_only_models_of_the_same_people_are_said_to_be_so():
     apart, nested = said([everyone, older]), said([everyone, everyone.refit(". ~ . + age")])
     assert "2 models, each to its own people" in apart["Methods"] and "2 models to the same people" in nested["Methods"]
     assert "Each likelihood-ratio test" in nested["Appendix"] and "omparison" not in apart["Appendix"]
-    assert all(part in apart["Appendix"] for part in ("data1", "data2", fingerprint([everyone]), fingerprint([older])))
+    assert all(part in apart["Appendix"] for part in ("a study file of its own", fingerprint([everyone]), fingerprint([older])))

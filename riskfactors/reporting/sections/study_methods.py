@@ -42,9 +42,11 @@ def eligibility(context: Context) -> Iterator[str]:
     read = numbers.counted(fit.flow.read.people, *counted_unit(fit))
     criteria = "these exclusions, in order" if len(parts) > 1 else "one exclusion"
     yield f"To the {read} in the data we applied {criteria}: {joined(parts)}."
-    for label, count in fit.flow.undecided:
-        kept = numbers.counted(count.people, *counted_unit(fit))
-        yield f"‘{label}’ could not be decided for {kept}, for lack of a value, and did not exclude them."
+    unit = counted_unit(fit) if fit.flow.read.rows == fit.flow.read.people else ("row of counts", "rows of counts")
+    for label, rows in fit.flow.undecided:
+        if rows:
+            kept = numbers.counted(rows, *unit)
+            yield f"‘{label}’ could not be decided for {kept} with a missing value, and did not exclude them."
 
 
 def derivations(context: Context) -> Iterator[str]:

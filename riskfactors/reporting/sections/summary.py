@@ -67,7 +67,7 @@ def _opening(context: Context) -> Iterator[str]:
     outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
     yield f"{wording.capitalised(wording.plural(fit.scale.name))}{outcome} were estimated by {method}."
     if len(context.models) > 1:
-        yield f"Of the {len(context.models)} models, the main one is {list(context.models)[-1]}, which is reported here."
+        yield f"Of the {len(context.models)} models, the main one is {list(context.models)[-1]}, reported here."
     if context.alone:
         yield _last_model(context)
     else:
@@ -137,7 +137,8 @@ def _findings(whole: Context, context: Context) -> Iterator[str]:
             yield f"{label}: its {estimates:,} {wording.plural(effects.name)} are too many to list here."
             continue
         for setting, rows in strata.items():
-            yield f"{label}{f', {names.where(setting)}' if setting else ''}: {_finding(effects, name, rows)}.{_effectiveness(context, rows)}"
+            where = f", {names.where(setting)}" if setting else ""
+            yield f"{label}{where}: {_finding(effects, name, rows)}.{_effectiveness(context, rows)}"
 
 
 def _curves(context: Context, name: str) -> list[DoseResponse]:

@@ -1,0 +1,140 @@
+"""The manuscript, its supplement, and the study file that gives both again."""
+
+import re
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import riskfactors as rf
+from riskfactors.reporting.sections.curve_shapes import turns
+from riskfactors.reporting.sections.reproduction import DATA, _toml
+from riskfactors.reporting.study_file import read_study
+
+
+@pytest.fixture(scope="module")
+def data():
+    """Simulated, with 99 for an unknown age."""
+    rng, size = np.random.default_rng(3), 400
+    columns = {"weight": rng.normal(75, 9, size).round(1), "height": rng.normal(1.7, 0.07, size).round(2)}
+    columns |= {"age": rng.integers(15, 70, size), "school": rng.integers(1, 4, size), "id": 70000 + np.arange(size)}
+    frame = pd.DataFrame(columns).assign(case=rng.integers(0, 2, size), smoker=rng.integers(0, 2, size))
+    frame.loc[:6, "age"] = 99
+    return frame
+
+
+def written(fit, folder, **options):
+    rf.report(fit, folder / "r.md", **options)
+    return (folder / "r.md").read_text(encoding="utf-8")
+
+
+def counts(name, rows):
+    return pd.DataFrame(rows, columns=[name, "cases", "controls"])
+
+
+def test_the_appendix_gives_the_same_report_again(data, tmp_path):
+    data.to_csv(tmp_path / "ward.csv", index=False)
+    study = rf.Study(
+        rf.read(tmp_path / "ward.csv", missing={"age": 99}),
+        design="case-control",
+        derive={"bmi": "weight / height**2", "schooling": {"from": "school", "None": [1], "Some": [2, 3]}},
+        exclude={'Under "18"': "age < 18"},
+        labels={"smoker": {"label": "Smoker", 0: "No", 1: "Yes"}},
+    )
+    first = written(
+        rf.fit("case ~ 1", study),
+        tmp_path,
+        exposures=["bands(bmi, 3, among='controls')", "smoker"],
+        adjust={"Model 1": "1", "Model 2": "age + schooling"},
+        labels={"bmi": "Body mass index (kg/m²)"},
+        sections=["summary", "methods", "main table", "appendix"],
+        alpha=0.1,
+    )
+    assert "ward" not in first
+    text = re.search(r"```\w*\n(data = .*?)```", first, re.DOTALL)[1]
+    (tmp_path / "study.toml").write_text(text.replace(DATA, "ward.csv"), encoding="utf-8")
+    plan = read_study(tmp_path / "study.toml")
+    assert written(plan.fit(), tmp_path, **plan.report) == first
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.dictionaries(st.text(), st.text() | st.lists(st.integers(-99, 99) | st.floats(allow_nan=False)), min_size=1))
+def test_any_text_survives_the_study_file(table):
+    assert tomllib.loads("\n".join(_toml({"labels": table, "p_values": True}))) == {"labels": table, "p_values": True}
+
+
+def test_no_rule_shows_an_identifier(data, tmp_path):
+    rules = {"derive": {"traced": "id.isin([70011, 70012])"}, "exclude": {"Withdrew": "id == 70013", "X": "school == 3"}}
+    text = written(rf.fit("case ~ smoker", rf.Study(data, **rules)), tmp_path, sections=["methods", "appendix"])
+    assert "7001" not in text and "Withdrew" in text and "school == 3" in text
+
+
+def test_the_methods_count_exclusions_and_say_among_whom_bands_were_cut(data, tmp_path):
+    study = rf.Study(data, missing={"age": 99}, exclude={"Under 18": "age < 18"}, matched_on="school")
+    text = written(rf.fit("case ~ bands(weight, 2, among='controls') + school", study), tmp_path, sections="methods")
+    median = data.weight[(data.case == 0) & (data.age >= 18)].median()
+    assert f"‘Under 18’ (n = {(data.age < 18).sum()})" in text and "could not be decided for 7" in text
+    assert f"the median among the controls ({median:.4g})" in text and "frequency-matched to cases on school" in text
+    assert not any(words in text for words in ("among=", "case-control", "being a case", "No one"))
+
+
+def test_with_adjust_the_summary_is_of_the_last_model(data, tmp_path):
+    adjust = {"Crude": "1", "Full": "height + weight"}
+    text = written(rf.fit("case ~ 1", data), tmp_path, exposures="smoker", adjust=adjust, sections="summary")
+    expected = np.exp(smf.logit("case ~ smoker + height + weight", data).fit(disp=0).params["smoker"])
+    assert f"was {expected:.2f} (95% CI" in text and "from Full, adjusted for height and weight" in text
+
+
+def test_what_was_not_planned_stays_out_of_the_manuscript(tmp_path):
+    sections = ["confounding", "methods", "main table", "dose-response"]
+    text = written(rf.fit("chd ~ behaviour + rcs(age, 3)", "wcgs"), tmp_path, exposures="behaviour", sections=sections)
+    manuscript, supplement = text.split("Supplement", 1)
+    assert "Confounding" not in manuscript and "Confounding was assessed" in supplement
+    assert "Table 1." in manuscript and "Table S1." in supplement and "Figure" not in text
+
+
+def test_a_curve_is_told_by_its_shape_and_its_test(tmp_path):
+    rows = zip(range(4, 11), [30, 20, 12, 10, 12, 20, 30], [30] * 7)
+    text = written(rf.fit("cases + controls ~ sleep + I(sleep**2)", counts("sleep", rows)), tmp_path, sections="summary")
+    assert re.search(r"U-shaped, and lowest near 7 \(p . \S+ for an association; p . \S+ for non-linearity", text)
+
+
+@pytest.mark.parametrize(
+    "heights, places", [([0, 1, 2], [0, 2]), ([3, 0, 2], [0, 1, 2]), ([0.1, 0, 5, 4.9], [1, 2]), ([1, 1], [0])]
+)
+def test_a_ripple_is_no_turn(heights, places):
+    assert turns(heights) == places
+
+
+def test_effectiveness_is_given_only_in_a_test_negative_study(tmp_path):
+    rows = counts("vaccinated", [("No", 80, 40), ("Yes", 20, 40)])  # an odds ratio of 1/4
+    for design in ("test-negative", "case-control"):
+        fit = rf.fit("cases + controls ~ vaccinated", rf.Study(rows, design=design))
+        assert ("(1 − OR) was 75.0%" in written(fit, tmp_path, sections="summary")) == (design == "test-negative")
+
+
+def test_a_test_result_gets_no_roc_curve_unasked(data, tmp_path):
+    fit = rf.fit("result ~ 1", data.assign(result=np.where(data.case, "positive", "negative")))
+    assert "ROC" not in written(fit, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ({"adjust": {"Model 1": "height"}}, "exposures"),
+        ({"adjust": "height", "exposures": "smoker"}, "Model 1"),
+        ({"adjust": {"Model 1": "heigt"}, "exposures": "smoker"}, "height"),
+        ({"subgroups": "scool", "exposures": "smoker"}, "school"),
+        ({"table1": ["wieght"]}, "weight"),
+        ({"scores": "mode"}, "median"),
+        ({"figures": "bmp"}, "tiff"),
+    ],
+)
+def test_a_mistaken_plan_is_refused(data, tmp_path, options, cause):
+    with pytest.raises(rf.RiskFactorsError, match=cause):
+        written(rf.fit("case ~ smoker", data), tmp_path, **options)
+    assert not list(tmp_path.iterdir())
