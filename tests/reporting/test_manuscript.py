@@ -68,7 +68,10 @@ def test_any_text_survives_the_study_file(table):
 
 
 def test_no_rule_shows_an_identifier(data, tmp_path):
-    rules = {"derive": {"traced": "id.isin([70011, 70012])"}, "exclude": {"Withdrew": "id == 70013", "X": "school == 3"}}
+    rules = {
+        "derive": {"traced": "id.isin([70011, 70012])"},
+        "exclude": {"Withdrew": "id == 70013", "X": "school == 3"},
+    }
     text = written(rf.fit("case ~ smoker", rf.Study(data, **rules)), tmp_path, sections=["methods", "appendix"])
     assert "7001" not in text and "Withdrew" in text and "school == 3" in text
 
@@ -99,7 +102,9 @@ def test_what_was_not_planned_stays_out_of_the_manuscript(tmp_path):
 
 def test_a_curve_is_told_by_its_shape_and_its_test(tmp_path):
     rows = zip(range(4, 11), [30, 20, 12, 10, 12, 20, 30], [30] * 7)
-    text = written(rf.fit("cases + controls ~ sleep + I(sleep**2)", counts("sleep", rows)), tmp_path, sections="summary")
+    text = written(
+        rf.fit("cases + controls ~ sleep + I(sleep**2)", counts("sleep", rows)), tmp_path, sections="summary"
+    )
     assert re.search(r"U-shaped, and lowest near 7 \(p . \S+ for an association; p . \S+ for non-linearity", text)
 
 

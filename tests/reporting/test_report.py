@@ -125,7 +125,7 @@ def test_exposures_bring_their_sections(fit):
     plain, named = said(fit), said(fit, ["alcohol"])
     assert set(named) - set(plain) == {"Confounding", "Attributable fractions"}
     assert "Tobacco:" in plain["Summary"] and "Tobacco:" not in named["Summary"]
-    assert "Bruzzi" in named["Methods"] and "Bruzzi" not in plain["Methods"]
+    assert "Bruzzi" in named["Supplementary methods"] and "Bruzzi" not in named["Methods"] + str(plain)
     assert "36.70 (17.26–78.06) for 120+ g/day" in named["Summary"]
 
 
@@ -252,4 +252,6 @@ def test_only_models_of_the_same_people_are_said_to_be_so():
     apart, nested = said([everyone, older]), said([everyone, everyone.refit(". ~ . + age")])
     assert "2 models, each to its own people" in apart["Methods"] and "2 models to the same people" in nested["Methods"]
     assert "Each likelihood-ratio test" in nested["Appendix"] and "omparison" not in apart["Appendix"]
-    assert all(part in apart["Appendix"] for part in ("a study file of its own", fingerprint([everyone]), fingerprint([older])))
+    assert all(
+        part in apart["Appendix"] for part in ("a study file of its own", fingerprint([everyone]), fingerprint([older]))
+    )

@@ -64,9 +64,9 @@ def _study_keys(fit: Fit) -> dict[str, Any]:
     if fit.has_data:
         codes = {**codes, **fit.design.source.declared_codes}  # with those that the file was read with
     keys["missing"] = codes[ALL_COLUMNS] if list(codes) == [ALL_COLUMNS] else codes
-    for option in ("derive", "exclude"):
-        keys[option] = {
-            name: WITHHELD if names_people(fit, rule) else rule for name, rule in (keys.get(option) or {}).items()
+    for table in ("derive", "exclude"):
+        keys[table] = {
+            name: WITHHELD if names_people(fit, rule) else rule for name, rule in (keys.get(table) or {}).items()
         }
     return keys
 
