@@ -8,7 +8,8 @@ from typing import Any
 from riskfactors.analysis.effects.crude import CrudeEffects, crude_effects
 from riskfactors.analysis.effects.shared_rows import CannotShareRows, notes_of, on_shared_rows
 from riskfactors.analysis.effects.submodels import exposure_of
-from riskfactors.analysis.paper.exposure_models import exposure_in, models_of
+from riskfactors.analysis.paper.exposure_models import exposure_in
+from riskfactors.analysis.paper.exposure_table import ExposureTable, tabulate_exposures
 from riskfactors.data.names import by_matching_column
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
@@ -16,7 +17,7 @@ from riskfactors.model.effects.comparisons import check_units
 from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts.effects import Effects, effects_of
-from riskfactors.reporting.paper import Paper, as_list
+from riskfactors.reporting.paper import Paper, as_list, check_plan
 
 Fits = Fit | Sequence[Fit] | Mapping[str, Fit]
 
@@ -37,10 +38,15 @@ class Context:
     interval: str | None
     p_values: bool
     paper: Paper = field(default_factory=Paper)
-    alone: Mapping[str, Fit] = field(default_factory=dict)
-    """With `adjust`, each exposure under the last model."""
+    exposure_table: ExposureTable | None = None
+    """Table 2, where `adjust` plans its models."""
     labels: Mapping[str, Any] | None = None
     """As they were given."""
+
+    @cached_property
+    def alone(self) -> dict[str, Fit]:
+        """With `adjust`, each exposure under the last model."""
+        return _last_models(self.exposure_table)
 
     def model_of(self, exposure: str) -> Fit:
         """The model whose estimate is an exposure's main result."""
@@ -59,7 +65,7 @@ class Context:
                 models={list(self.paper.adjust)[-1]: fit},
                 effects=self.effects_in(fit),
                 exposures=(self.variable_of(exposure),),
-                alone={},
+                exposure_table=None,
             )
             for exposure, fit in self.alone.items()
         )
@@ -144,19 +150,31 @@ def context_of(
             "{} makes the models of one fit's study. Give one fit, or leave it out.", Option("adjust")
         )
     given = as_list("exposures", exposures)
-    alone = {name: models_of(fit, name, paper.adjust)[list(paper.adjust)[-1]] for name in given if paper.adjust}
+    table = None
+    if paper.adjust:
+        table = tabulate_exposures(
+            fit, given, paper.adjust, per=per, scores=paper.scores, alpha=alpha, interval=interval
+        )
+    alone = _last_models(table)
     named = tuple(alone or dict.fromkeys(exposure_of(fit, name).name for name in given))
     every = [*alone.values(), *models.values()]
     if not isinstance(per, Mapping):
         check_units(fit, per)
     per = by_matching_column(per or {}, {name for each in every for name in each.variables})
     for name, unit in per.items():
+        if table and name not in table.unused_per:
+            continue
         check_units(
             next((each for each in every if _units(each, {name: unit})), every[0] if alone else fit), {name: unit}
         )
+    check_plan(paper, fit)
     names = names_of(every, labels, dashes=True)
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
-    return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, alone, labels)
+    return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, table, labels)
+
+
+def _last_models(table: ExposureTable | None) -> dict[str, Fit]:
+    return {each.name: each.main for each in table.exposures} if table else {}
 
 
 def _units(fit: Fit, per: Mapping[str, float]) -> dict[str, float]:

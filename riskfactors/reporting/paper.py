@@ -6,8 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from riskfactors.analysis.effects.trends import MEDIAN
+from riskfactors.data.names import match_column
+from riskfactors.formula.bands import bands_of
+from riskfactors.formula.expressions import bind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
+from riskfactors.model.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,23 @@ def paper_of(given: Mapping[str, Any]) -> Paper:
         if getattr(paper, option) and not as_list("exposures", given["exposures"]):
             raise RiskFactorsError("{} is about the exposures. Name them in {}.", Option(option), Option("exposures"))
     return paper
+
+
+def check_plan(paper: Paper, fit: Fit) -> None:
+    """Refuse a misspelt column now, rather than write a paper that lacks a table."""
+    if paper.scores is not None and not paper.adjust:
+        if not isinstance(paper.scores, str) or paper.scores != MEDIAN:
+            raise RiskFactorsError("Give {}. Other scores go with {}.", Option("scores", MEDIAN), Option("adjust"))
+        if not any(bands_of(fit.encoding, each) for each in fit.variables.values()):
+            raise RiskFactorsError(
+                "{} is for variables cut by bands(), and there is none. Leave it out.", Option("scores", MEDIAN)
+            )
+    if not fit.has_data:
+        return
+    source = fit.design.source
+    for name in (*paper.table1, *paper.subgroups, *filter(None, [paper.subtypes])):
+        if name not in fit.variables and not match_column(name, source.all_names):
+            bind(name, source.all_names, source.scope)
 
 
 def as_list(option: str, given: str | Sequence[str] | None) -> list[str]:

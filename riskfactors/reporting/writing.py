@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from riskfactors.design.identifiers import find_identifiers, refusal
 from riskfactors.document.formats import require_format, write_document
-from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.document.separate_files import write_figures
+from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.parts import Option
 from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
@@ -14,6 +16,8 @@ from riskfactors.progress import progress
 from riskfactors.reporting.contents import document, wanted_sections
 from riskfactors.reporting.context import Fits, context_of
 from riskfactors.reporting.paper import as_list, paper_of
+
+FIGURE_FORMATS = ("pdf", "svg", "tiff")
 
 
 def report(
@@ -52,7 +56,8 @@ def report(
     scores: "median" tests a trend on each band's median, as in `rf.exposure_table`.
     subgroups, subtypes, sensitivity: the last argument of `rf.subgroups`, `rf.subtypes` and `rf.sensitivity`, each of
         which is run for every exposure.
-    figures: "pdf", "svg" or "tiff" also writes each figure as a file of its own, beside the report.
+    figures: "pdf", "svg" or "tiff" also writes each figure as a file of its own, and each table as xlsx, in a
+        folder beside the report: paper-separate, for paper.docx.
     `per`, `alpha` and `interval` are those of `Fit.odds_ratios`. The report holds no subject's row, and a failure
     leaves an existing file as it was.
     """
@@ -60,6 +65,8 @@ def report(
     if not isinstance(path, str | os.PathLike):
         raise RiskFactorsError("The fit comes first, and then the file's name: rf.report(fit, 'report.docx').")
     require_format(path)
+    if figures is not None:
+        require_choice("figures", figures, FIGURE_FORMATS)
     if title is not None and not isinstance(title, str):
         raise RiskFactorsError("{} is not text. Put it in quotes.", Option("title", title))
     with progress("Report") as task:
@@ -72,6 +79,8 @@ def report(
         made = document(context, title, wanted, task)
         task.label = "Report: drawing and writing"
         write_document(made, path)
+        if figures is not None:
+            write_figures(made, Path(path).with_name(f"{Path(path).stem}-separate"), figures)
 
 
 def _refuse_identifiers(fits: Iterable[Fit]) -> None:

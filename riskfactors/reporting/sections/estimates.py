@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable
 from riskfactors.analysis.effects.trends import trend
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.ordering import known_levels
+from riskfactors.formula.bands import bands_of
 from riskfactors.inference.estimates import TestKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name
@@ -13,12 +14,15 @@ from riskfactors.present.layouts.crude import main_table
 from riskfactors.present.layouts.models import models_table
 from riskfactors.present.wording import capitalised, joined, plural, unit
 from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.exposure_table import exposure_table
 from riskfactors.reporting.sections.parts import Method, Part, Parts, too_large
 
 Found = Generator[Part, None, dict[str, float]]
 
 
 def crude_and_adjusted(context: Context) -> Parts:
+    if context.paper.adjust:
+        return exposure_table(context)
     return _estimates(context, crude=bool(context.effects.adjusted_for))
 
 
@@ -87,18 +91,24 @@ def _trends(context: Context, footnotes: list[str]) -> Found:
     if not context.affords(len(ordered)):
         footnotes.append(f"There is no p for trend. {too_large('rf.trend')}")
         return {}
+    on_medians = [name for name in ordered if context.paper.scores and bands_of(fit.encoding, fit.variables[name])]
     for name in ordered:
         try:
-            found[name] = trend(fit, name, interval="wald")
+            found[name] = trend(fit, name, context.paper.scores if name in on_medians else None, interval="wald")
         except RiskFactorsError as error:
             footnotes.append(context.names.reworded(Message("{} has no p for trend. {}", Name(name), error.message)))
     if found:
         kind = _named(each.test for each in found.values())
-        footnotes.append(f"p for trend, {kind} with the levels scored 0, 1, 2 and so on.")
+        scored, scores = "the levels scored 0, 1, 2 and so on", "equally spaced scores"
+        if set(found) <= set(on_medians):
+            scored, scores = "each band scored by its median", "each band's median"
+        elif banded := joined(list(map(context.names.prose, on_medians))):
+            scored, scores = (f"{text} (for {banded}, each band's median)" for text in (scored, scores))
+        footnotes.append(f"p for trend, {kind} with {scored}.")
         unknown = (
             context.names.level(name, x) for name in found for x in fit.variables[name].levels if says_unknown(x)
         )
         if unscored := [f"‘{level}’" for level in dict.fromkeys(unknown)]:
             footnotes.append(f"A trend gives no score to {joined(unscored)}, but a separate term.")
-        yield Method(f"Trends over categories were tested by entering equally spaced scores as a linear term ({kind}).")
+        yield Method(f"Trends over categories were tested by entering {scores} as a linear term ({kind}).")
     return {name: each.p_value for name, each in found.items()}

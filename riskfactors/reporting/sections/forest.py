@@ -20,7 +20,7 @@ def forest(context: Context) -> Parts:
     if not effects.rows:
         return
     lines, measured = effects.lines(), cache(lambda narrow: Forest.of(effects, narrow))
-    scale, pages = effects.fit.scale, _pages(lines)
+    scale, parts = effects.fit.scale, pages(lines)
     subject = f"{wording.plural(effects.name)} with {numbers.confidence(effects.alpha)} confidence intervals"
     key = ", on a logarithmic axis." if scale.is_ratio else "."
     if effects.interval_kind:
@@ -43,8 +43,8 @@ def forest(context: Context) -> Parts:
             lambda canvas, narrow: measured(narrow).part(places).fill(canvas),
         )
 
-    for number, places in enumerate(pages, 1):
-        yield figure(places, f" (part {number} of {len(pages)})" if len(pages) > 1 else "")
+    for number, places in enumerate(parts, 1):
+        yield figure(places, f" (part {number} of {len(parts)})" if len(parts) > 1 else "")
 
 
 def _drawn(context: Context) -> Effects:
@@ -55,18 +55,18 @@ def _drawn(context: Context) -> Effects:
     return replace(views[0].effects, rows=tuple(row for view in views for row in view.featured.rows))
 
 
-def _pages(lines: Sequence[Line]) -> list[list[int]]:
+def pages(lines: Sequence[Line]) -> list[list[int]]:
     """The places of each page's lines. A long plot breaks before headings, since a printer cannot break an image."""
     groups: list[list[int]] = []
     for at, line in enumerate(lines):
         if line.kind == "heading" and (not groups or lines[at - 1].effect):
             groups.append([])
         groups[-1].append(at)
-    pages: list[list[int]] = [[]]
+    found: list[list[int]] = [[]]
     for group in groups:
-        if pages[-1] and len(pages[-1]) + len(group) > _LINES_A_PAGE:
-            pages.append([])
-        if not pages[-1] and lines[group[0]].depth:
-            pages[-1].append([at for at in pages[-2] if lines[at].depth == 0][-1])  # the variable's name again
-        pages[-1] += group
-    return pages
+        if found[-1] and len(found[-1]) + len(group) > _LINES_A_PAGE:
+            found.append([])
+        if not found[-1] and lines[group[0]].depth:
+            found[-1].append([at for at in found[-2] if lines[at].depth == 0][-1])  # the variable's name again
+        found[-1] += group
+    return found

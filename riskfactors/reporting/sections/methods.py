@@ -1,6 +1,5 @@
 """The methods, as a paper would state them."""
 
-import ast
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -10,12 +9,15 @@ from riskfactors.data.values.levels import format_value
 from riskfactors.design.design import Design
 from riskfactors.document import numbers
 from riskfactors.document.table import Paragraph
+from riskfactors.formula.bands import bands_of
 from riskfactors.formula.factors import Factor
 from riskfactors.formula.terms import parse
+from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import RISK_RATIO, IntervalKind, TestKind
 from riskfactors.inference.robust import Sandwich
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present.formula_words import SPLINES, in_words
+from riskfactors.present.layouts.exposure_table import QUANTILES
 from riskfactors.present.wording import joined, nouns, penalty, plural, unit
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.privacy import expression_of
@@ -25,7 +27,6 @@ from riskfactors.reporting.sections.summary import outcome_phrase
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4
-_QUANTILES = {2: "median", 3: "tertiles", 4: "quartiles", 5: "quintiles", 10: "deciles"}
 
 
 def methods(context: Context, further: Sequence[str]) -> Parts:
@@ -189,25 +190,26 @@ def _forms(context: Context) -> Iterator[str]:
             forms = [_form(context, factors[code]) for code in each.factors]
             yield f"We modelled {names.prose(each.name)} as {joined(forms)}."
         elif each.derived and factors[each.factors[0]].expression.function == "bands":
-            yield f"We grouped {names.prose(each.name)} at {_cuts(context, factors[each.factors[0]])}."
+            if context.paper.adjust and each.name in context.exposures:
+                continue  # Table 2 tells of its own cut points
+            yield f"We grouped {names.prose(each.name)} at {_cuts(context, each)}."
     if offset := fit.encoding.offset:
         yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
 
 
-def _cuts(context: Context, factor: Factor) -> str:
+def _cuts(context: Context, variable: Variable) -> str:
     """The cut points of bands, and among whom they were found."""
-    points, call = _points(context, factor, "cuts"), factor.expression.tree
-    assert isinstance(call, ast.Call)
-    given = dict(zip(("x", "cuts", "among"), call.args)) | {each.arg: each.value for each in call.keywords}
-    count, among = given.get("cuts", ast.Constant(4)), given.get("among")
-    if not isinstance(count, ast.Constant) or not isinstance(count.value, int):
+    factor = context.fit.encoding.factors[variable.factors[0]]
+    points = _points(context, factor, "cuts")
+    bands = bands_of(context.fit.encoding, variable)
+    if bands is None or not bands.are_quantiles:
         return points
-    noun = nouns(context.fit)
-    groups = {"controls": noun.controls, "cases": noun.cases}
-    whom = groups.get(getattr(among, "value", ""), f"{study_methods.counted_unit(context.fit)[1]}")
-    weighted = "weighted " if context.fit.options.sampling_weights else ""
-    whose = f"the {whom}" if among else f"all the {whom} analysed"
-    return f"the {weighted}{_QUANTILES.get(count.value, 'quantiles')} among {whose} ({points})"
+    fit, count = context.fit, len(bands.cuts) + 1
+    whom = (
+        f"eligible {nouns(fit).controls}" if bands.among_controls else f"{study_methods.counted_unit(fit)[1]} analysed"
+    )
+    weighted = "weighted " if fit.options.sampling_weights else ""
+    return f"the {weighted}{QUANTILES.get(count, f'{count}-quantiles')} among the {whom} ({points})"
 
 
 def _references(context: Context) -> Iterator[str]:
@@ -263,7 +265,7 @@ def _form(context: Context, factor: Factor) -> str:
         where = f"{noun} at {knots}" if knots else "no interior knots"
         return f"a {SPLINES[function]} with {where}{scale}"
     if function == "bands" and getattr(expression.tree, "args", None):
-        return f"groups cut at {_cuts(context, factor)}"
+        return f"groups cut at {_points(context, factor, 'cuts')}"
     words = in_words(expression, context.names.prose) or factor.name
     return f"an indicator of {words}" if factor.binary or len(factor.levels) == 2 else words
 
