@@ -173,7 +173,7 @@ def _adjustment(context: Context) -> Iterator[str]:
         covariates = joined(list(map(names.prose, dict.fromkeys(columns))))
         yield f"{model} was adjusted for {covariates}." if covariates else f"{model} had no covariates."
     if len(context.paper.adjust) > 1:
-        yield f"An exposure's models were fitted to the same {study_methods.counted_unit(context.fit)[1]}."
+        yield f"An exposure's models were fitted to the same {unit(context.fit)[1]}."
 
 
 def _columns_in(context: Context, code: str) -> Sequence[str]:
@@ -205,9 +205,7 @@ def _cuts(context: Context, variable: Variable) -> str:
     if bands is None or not bands.are_quantiles:
         return points
     fit, count = context.fit, len(bands.cuts) + 1
-    whom = (
-        f"eligible {nouns(fit).controls}" if bands.among_controls else f"{study_methods.counted_unit(fit)[1]} analysed"
-    )
+    whom = f"eligible {nouns(fit).controls}" if bands.among_controls else f"{unit(fit)[1]} analysed"
     weighted = "weighted " if fit.options.sampling_weights else ""
     return f"the {weighted}{QUANTILES.get(count, f'{count}-quantiles')} among the {whom} ({points})"
 

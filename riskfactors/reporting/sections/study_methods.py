@@ -27,11 +27,6 @@ def design(context: Context) -> Iterator[str]:
         yield f"{wording.capitalised(nouns.controls)} were {how} to {nouns.cases} on {matching}."
 
 
-def counted_unit(fit: Fit) -> tuple[str, str]:
-    """What the flow counts. Where `id` is declared, one person may have several rows."""
-    return ("record", "records") if fit.options.id and wording.unit(fit)[0] == "person" else wording.unit(fit)
-
-
 def eligibility(context: Context) -> Iterator[str]:
     """The declared exclusions, each by its label. Nothing is known of any that were made before the data were read."""
     fit = context.fit
@@ -39,10 +34,10 @@ def eligibility(context: Context) -> Iterator[str]:
         return
     counts = {reason.label: count.people for reason, count in fit.flow.excluded if reason.kind is ReasonKind.DECLARED}
     parts = [f"‘{label}’ (n = {counts.get(label, 0):,})" for label in fit.options.exclude]
-    read = numbers.counted(fit.flow.read.people, *counted_unit(fit))
+    read = numbers.counted(fit.flow.read.people, *wording.unit(fit))
     criteria = "these exclusions, in order" if len(parts) > 1 else "one exclusion"
     yield f"To the {read} in the data we applied {criteria}: {joined(parts)}."
-    unit = counted_unit(fit) if fit.flow.read.rows == fit.flow.read.people else ("row of counts", "rows of counts")
+    unit = wording.unit(fit) if fit.flow.read.rows == fit.flow.read.people else ("row of counts", "rows of counts")
     for label, rows in fit.flow.undecided:
         if rows:
             kept = numbers.counted(rows, *unit)
@@ -99,7 +94,7 @@ def missing_data(context: Context) -> Iterator[str]:
     if lost:
         eligible = f"{fit.flow.analysed.people + lost.total():,}{' eligible' if fit.options.exclude else ''}"
         parts = [f"{number:,} {cause}" for cause, number in lost.items()]
-        yield f"Of {eligible} {counted_unit(fit)[1]}, we excluded {joined(parts)}."
+        yield f"Of {eligible} {wording.unit(fit)[1]}, we excluded {joined(parts)}."
     if any(reason.kind in _MISSING and count.people for reason, count in fit.flow.excluded):
         where = wording.some([context.names.prose(name) for name in columns if name], 8)
         opening = f"Values were missing for {where}, and none" if where else "No value"

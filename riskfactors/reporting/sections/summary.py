@@ -15,7 +15,6 @@ from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.curve_shapes import curve_in_words
 from riskfactors.reporting.sections.dose_response import results_of
 from riskfactors.reporting.sections.parts import Parts
-from riskfactors.reporting.sections.study_methods import counted_unit
 
 _MOST_IN_A_SENTENCE = 8
 _MOST_IN_A_TITLE = 3
@@ -62,7 +61,7 @@ def _opening(context: Context) -> Iterator[str]:
     design, people = wording.design_name(fit), wording.people_analysed(fit)
     yield f"This {design} included {people}." if design else f"The analysis included {people}."
     if left_out := fit.flow.read.people - fit.flow.analysed.people:
-        read = numbers.counted(fit.flow.read.people, *counted_unit(fit))
+        read = numbers.counted(fit.flow.read.people, *wording.unit(fit))
         yield f"Of the {read} in the data, {left_out:,} {'was' if left_out == 1 else 'were'} excluded."
     outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
     yield f"{wording.capitalised(wording.plural(fit.scale.name))}{outcome} were estimated by {method}."
@@ -120,7 +119,7 @@ def _findings(whole: Context, context: Context) -> Iterator[str]:
     analysed = fit.flow.analysed
     among = ""
     if analysed.people != whole.fit.nobs:
-        among = numbers.counted(analysed.people, *counted_unit(fit))
+        among = numbers.counted(analysed.people, *wording.unit(fit))
         if analysed.cases is not None and analysed.controls is not None:
             among = wording.cases_and_controls(fit, analysed.cases, analysed.controls)
         among = f" ({among})"
