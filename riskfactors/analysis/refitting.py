@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.recoding import with_columns
-from riskfactors.arrays import Integers
+from riskfactors.arrays import Integers, Mask
 from riskfactors.data.values.columns import missing_in
 from riskfactors.data.values.levels import Levels
 from riskfactors.design.design import Design
 from riskfactors.formula.factors import Values
-from riskfactors.formula.terms import Product
+from riskfactors.formula.terms import Formula, Product
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import refit
+from riskfactors.study.plan import Source
 
 
 def require_fit(fit: Any, analysis: str, rows: bool = True) -> None:
@@ -34,23 +35,43 @@ def terms_without(fit: Fit, variables: Collection[Variable]) -> list[Product]:
     return [term for term in fit.design.formula.terms if gone.isdisjoint(term)]
 
 
-def variant(fit: Fit, terms: list[Product], columns: Mapping[str, Any] | None = None, all_rows: bool = False) -> Fit:
+def variant(
+    fit: Fit,
+    terms: list[Product],
+    columns: Mapping[str, Any] | None = None,
+    all_rows: bool = False,
+    within: Mask | None = None,
+) -> Fit:
     """The model with other terms. One whose constant lay in a factor's levels (`0 + group + x`) keeps a constant.
 
-    `columns` adds numbers or `Levels`, given for the analysed rows. `all_rows` lets back in the rows that were left
-    out only for a variable that the new terms do not use.
+    `columns` adds numbers or `Levels`, given for the analysed rows, and `within` picks out some of those rows.
+    `all_rows` lets back in the rows that were left out only for a variable that the new terms do not use.
     """
-    design, factors = fit.design, fit.encoding.factors
-    formula, source = design.formula, design.source
-    if terms == list(formula.terms) and not columns and not all_rows:
+    design = fit.design
+    if terms == list(design.formula.terms) and not columns and not all_rows and within is None:
         return fit
-    if any(all(factors[code].levels for code in term.factors) for term in fit.encoding.terms):
-        formula = replace(formula, intercept=True)
-    if columns:
-        source = with_columns(source, {name: _as_column(values, design) for name, values in columns.items()})
+    source, subset = source_with(design, columns or {}), None
     if all_rows:
         source = replace(source, complete_on=(), eligible=design.subset)
-    return refit(fit, formula.with_terms(terms), source=source)
+    if within is not None:
+        subset = np.zeros(source.size, bool)
+        subset[design.sample.rows] = within
+    return refit(fit, formula_with(fit, terms), source=source, subset=subset)
+
+
+def formula_with(fit: Fit, terms: list[Product]) -> Formula:
+    """The fit's formula with other terms, and with an intercept if its constant lay in a factor's levels."""
+    formula, factors = fit.design.formula, fit.encoding.factors
+    if any(all(factors[code].levels for code in term.factors) for term in fit.encoding.terms):
+        formula = replace(formula, intercept=True)
+    return formula.with_terms(terms)
+
+
+def source_with(design: Design, columns: Mapping[str, Values]) -> Source:
+    """The design's source with more columns, which are given for the analysed rows."""
+    if not columns:
+        return design.source
+    return with_columns(design.source, {name: _as_column(values, design) for name, values in columns.items()})
 
 
 def _as_column(values: Values, design: Design) -> Any:

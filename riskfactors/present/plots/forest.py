@@ -9,6 +9,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from riskfactors.analysis.paper.refits import Refits
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.document import characters
 from riskfactors.document.cells import Cell
@@ -16,8 +19,10 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option, joined
 from riskfactors.model.effects.records import Effect
 from riskfactors.model.fit import Fit
+from riskfactors.model.frames import result_of
 from riskfactors.present.labels import Labels
 from riskfactors.present.layouts.effects import Effects, Line, effects_of
+from riskfactors.present.layouts.refits import RefitLines, refit_lines
 from riskfactors.present.plots import effect_axis
 from riskfactors.present.plots.canvas import COLOUR, FONT, width_in_points
 from riskfactors.present.wording import capitalised, with_interval
@@ -30,10 +35,13 @@ if TYPE_CHECKING:
 _LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 11, 4, 9, 12, 4, 22, 38
 _KEY_WIDTH = 64
 """In characters: a little wider than the axis."""
+_AXIS_BESIDE_TESTS = 150
+"""In points: shorter than a fit's, so that a column of p-values still fits across a page."""
+_Columns = Sequence[Sequence[Cell]]
 
 
 def forest(
-    fit: Fit,
+    fit: Fit | pd.DataFrame,
     *,
     ax: Axes | None = None,
     variables: Sequence[str] | None = None,
@@ -44,22 +52,31 @@ def forest(
 ) -> Axes:
     """Draw each effect with its interval, its counts and its estimate.
 
+    `fit` may also be the result of `rf.subgroups`, `rf.subtypes` or `rf.sensitivity`, which is drawn with its tests.
     An arrow marks an interval that runs off the axis. Without `ax`, a pyplot figure of the right size is made.
     """
+    if isinstance(fit, pd.DataFrame):
+        if not isinstance(refits := result_of(fit), Refits):
+            raise RiskFactorsError(
+                "rf.plot.forest takes the result of rf.fit, or that of rf.subgroups, rf.subtypes or rf.sensitivity "
+                "as it was returned, not this DataFrame."
+            )
+        given = {"variables": variables, "per": per, "interval": interval, "alpha": None if alpha == 0.05 else alpha}
+        if settled := [name for name, value in given.items() if value is not None]:
+            raise RiskFactorsError("The analysis has settled {}. Leave it out of the plot.", Option(settled[0]))
+        shown = refit_lines(refits, labels)
+        key = [shown.comparison, *shown.effects.key(shown.effects.rows)]
+        return replace(Forest.of_refits(shown), key=_wrapped(key)).show(ax)
     require_fit(fit, "rf.plot.forest", rows=False)
     effects = effects_of(fit, alpha, interval, per, labels, variables)
     if not effects.rows:
         reason = joined(effects.left_out) or "The model has no variable."
         raise RiskFactorsError("There is no effect to plot. {} Name what to show with {}.", reason, Option("variables"))
-    held = [part for text in effects.held(effects.rows) for part in textwrap.wrap(characters.visible(text), _KEY_WIDTH)]
-    layout = replace(Forest.of(effects), key=[*effects.key(effects.rows), *held])
-    if ax is None:
-        import matplotlib.pyplot as plt
+    return replace(Forest.of(effects), key=[*effects.key(effects.rows), *_wrapped(effects.held(effects.rows))]).show(ax)
 
-        return layout.fill(plt.figure())
-    layout.make_room(ax)
-    layout.draw(ax)
-    return ax
+
+def _wrapped(texts: Sequence[str]) -> list[str]:
+    return [part for text in texts for part in textwrap.wrap(characters.visible(text), _KEY_WIDTH)]
 
 
 @dataclass(frozen=True)
@@ -71,7 +88,7 @@ class Forest:
     names: list[list[str]]
     name_width: float
     counts: list[tuple[list[str], float]]  # each column's header and cells, and its width
-    estimates: tuple[list[str], float]
+    estimates: list[tuple[list[str], float]]  # right of the axis: the estimates, and any tests
     axis_width: float
     key: Sequence[str] = ()
     """What the marks on estimates mean, if no caption says."""
@@ -80,13 +97,38 @@ class Forest:
     def of(cls, effects: Effects, narrow: bool = False) -> Forest:
         """Measure the lines. A narrow plot, for a phone, leaves out the counts."""
         lines = effects.lines()
+        counts = zip(effects.count_columns.values(), *(effects.counts(line.effect) for line in lines))
+        estimates = [effects.header, *(effects.marked(line.effect) for line in lines)]
+        return cls._measured(effects, lines, list(counts), [estimates], narrow)
+
+    @classmethod
+    def of_refits(cls, shown: RefitLines, narrow: bool = False) -> Forest:
+        """Subgroups, subtypes or sensitivity analyses, with the columns of their table."""
+        measured = cls._measured(shown.effects, shown.lines, shown.counts, shown.results, narrow)
+        if narrow and len(shown.results) > 1:
+            measured.estimates[1] = _column(["p", *shown.results[1][1:]])
+        return measured if narrow else replace(measured, axis_width=_AXIS_BESIDE_TESTS)
+
+    @classmethod
+    def _measured(
+        cls, effects: Effects, lines: Sequence[Line], left: _Columns, right: _Columns, narrow: bool
+    ) -> Forest:
         names = [textwrap.wrap(characters.visible(line.label), 16 if narrow else 34) or [""] for line in lines]
         name_width = max(
             _width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name
         )
-        counts = [] if narrow else zip(effects.count_columns.values(), *(effects.counts(x.effect) for x in lines))
-        estimates = _column([effects.header, *(effects.marked(line.effect) for line in lines)])
-        return cls(effects, lines, names, name_width, list(map(_column, counts)), estimates, 120 if narrow else 220)
+        counts = [] if narrow else list(map(_column, left))
+        return cls(effects, lines, names, name_width, counts, list(map(_column, right)), 120 if narrow else 220)
+
+    def show(self, ax: Axes | None) -> Axes:
+        """Draw in the caller's Axes, or in a new pyplot figure."""
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            return self.fill(plt.figure())
+        self.make_room(ax)
+        self.draw(ax)
+        return ax
 
     def part(self, places: Sequence[int]) -> Forest:
         """Some of the lines, in columns as wide as the whole's, so that the parts of a long plot line up."""
@@ -96,7 +138,8 @@ class Forest:
             return [header, *(cells[at] for at in places)], width
 
         lines, names = [self.lines[at] for at in places], [self.names[at] for at in places]
-        return replace(self, lines=lines, names=names, counts=[*map(cut, self.counts)], estimates=cut(self.estimates))
+        counts, estimates = list(map(cut, self.counts)), list(map(cut, self.estimates))
+        return replace(self, lines=lines, names=names, counts=counts, estimates=estimates)
 
     @property
     def _left(self) -> float:
@@ -104,7 +147,7 @@ class Forest:
 
     @property
     def _right(self) -> float:
-        return 1.5 * _GAP + self.estimates[1]  # an arrow overhangs the axis
+        return 0.5 * _GAP + sum(_GAP + width for _, width in self.estimates)  # an arrow overhangs the axis
 
     @property
     def _edges(self) -> list[float]:
@@ -140,10 +183,11 @@ class Forest:
                 _write(ax, part, 0, _INDENT * line.depth - self._left, y + number * _LEADING, "left", _is_bold(line))
             if line.effect is not None:
                 _draw_effect(ax, line.effect, y)
-        columns, x = [(self.estimates[0], 1, self._right)], self.name_width - self._left
-        for cells, width in self.counts:
-            x += _GAP + width
-            columns.append((cells, 0, x))
+        columns = []
+        for side, x, own in ((1, 0.5 * _GAP, self.estimates), (0, self.name_width - self._left, self.counts)):
+            for cells, width in own:
+                x += _GAP + width
+                columns.append((cells, side, x))
         for (header, *cells), side, x in columns:
             _write(ax, header, side, x, -_LEADING, "right", bold=True)
             for cell, y in zip(cells, heights):

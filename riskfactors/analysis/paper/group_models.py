@@ -1,0 +1,134 @@
+"""The two models behind a subgroup analysis: the fit within one group, and the fit with exposure × group."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import qr
+
+from riskfactors.analysis.paper.groupings import Grouping
+from riskfactors.analysis.recoding import spare_name
+from riskfactors.analysis.refitting import variant
+from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.data.values.levels import Levels
+from riskfactors.formula.factors import Values
+from riskfactors.formula.syntax import quote
+from riskfactors.formula.terms import Product
+from riskfactors.formula.variables import Variable
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name
+from riskfactors.model.fit import Fit
+from riskfactors.study.groups import Groups
+
+_FIRST_ROWS = 32
+"""So many rows nearly always show that a factor varies."""
+_REDUNDANT = 1e-6
+"""The share of a column's length below which what the other columns leave of it is rounding."""
+
+
+def factor_values(fit: Fit) -> dict[str, Values]:
+    """Each factor on the analysed rows, by its code."""
+    design, found = fit.design, {}
+    for code, factor in fit.encoding.factors.items():
+        if factor.name in design.derived:
+            found[code] = design.derived[factor.name]
+        elif factor.by_row:
+            found[code] = factor.values({name: design.column(name) for name in factor.expression.columns})
+        else:
+            raise RiskFactorsError("{} depends on all the rows at once. Make it a column.", Name(factor.name))
+    return found
+
+
+def _array(values: Values) -> Floats | Integers:
+    return values.codes if isinstance(values, Levels) else values
+
+
+def is_constant(values: Values, rows: Integers) -> bool:
+    array = _array(values)
+    return all((array[some] == array[rows[0]]).all() for some in (rows[:_FIRST_ROWS], rows))
+
+
+def within(fit: Fit, exposure: Variable, values: Mapping[str, Values], rows: Mask) -> Fit:
+    """The model on some of its rows, less the factors that are constant there."""
+    places = np.flatnonzero(rows)
+    constant = {code for code, each in values.items() if is_constant(each, places)}
+    if constant.issuperset(exposure.factors):
+        raise RiskFactorsError("{} does not vary there.", Name(exposure.name))
+    zero = {code for code in constant if not fit.encoding.factors[code].levels and not values[code][places[:1]].any()}  # type: ignore[union-attr]
+    reduced = (
+        tuple(code for code in term.factors if code not in constant)
+        for term in fit.encoding.terms
+        if zero.isdisjoint(term.factors)
+    )
+    terms = [term for term in reduced if term]
+    try:
+        return variant(fit, terms, within=rows)
+    except RiskFactorsError:
+        # Covariates that differ in the whole study may coincide in part of it, as a spline's do outside its knots.
+        columns = _independent_covariates(fit, exposure, values, rows)
+        if columns is None:
+            raise
+    own = [term for term in terms if not set(term).isdisjoint(exposure.factors)]
+    return variant(fit, [*own, *((quote(name),) for name in columns)], columns, within=rows)
+
+
+def _independent_covariates(
+    fit: Fit, exposure: Variable, values: Mapping[str, Values], rows: Mask
+) -> dict[str, Floats] | None:
+    """As many of the covariates' columns as span them all on some rows; None if none is redundant."""
+    encoding, sets = fit.encoding, fit.design.sample.sets
+    terms = [term for term in encoding.terms if term not in exposure.terms]
+    if not terms:
+        return None
+    places = encoding.columns_of(terms)
+    matrix = encoding.rows(values, len(rows), terms)[:, places]
+    part = matrix[rows]
+    # Differences from the first row of the set, or of all, take out what the intercept or the matching absorbs.
+    part = part - (part[Groups.of(sets.codes[rows]).leaders] if sets else part[0])
+    lengths = np.linalg.norm(part, axis=0)
+    triangle, order = qr(part / np.where(lengths > 0, lengths, 1), mode="r", pivoting=True)
+    kept = sorted(order[: np.count_nonzero(np.abs(np.diag(triangle)) > _REDUNDANT)])
+    if len(kept) == len(places):
+        return None
+    taken = fit.design.source.all_names
+    return {spare_name(encoding.names[places[at]], taken): matrix[:, at] for at in kept}
+
+
+def own_factor(fit: Fit, grouping: Grouping) -> str | None:
+    """The code of the model's factor that is the grouping, if it has one."""
+    for code, factor in fit.encoding.factors.items():
+        if (factor.levels or factor.binary) and grouping.name in (factor.name, factor.expression.bare_column):
+            return code
+    return None
+
+
+def with_product(
+    fit: Fit, exposure: Variable, values: Mapping[str, Values], grouping: Grouping, rows: Mask
+) -> tuple[Fit, str]:
+    """The model with the groups and their product with the exposure, on some rows; and the code of the groups."""
+    terms, columns = [term.factors for term in fit.encoding.terms], dict[str, Values]()
+    if (code := own_factor(fit, grouping)) is None:
+        name = spare_name(grouping.name, fit.design.source.all_names)
+        code, columns[name] = f"C({quote(name)})", grouping.groups
+    groups = Groups.of(grouping.groups.codes[rows])
+    for other in [each for each in values if each != code and each not in exposure.factors]:
+        if [term for term in terms if other in term] != [(other,)]:
+            continue
+        # A covariate must not repeat what the groups' own term says.
+        own = values[other] if rows.all() else values[other][rows]
+        if groups.is_constant(own):
+            terms.remove((other,))
+        elif isinstance(own, Levels) and Groups.of(own.codes).is_constant(groups.codes):
+            name = spare_name(fit.encoding.factors[other].name, fit.design.source.all_names)
+            columns[name] = _within_groups(values[other], own, groups)
+            terms[terms.index((other,))] = (f"C({quote(name)})",)
+    products: list[Product] = [(*term.factors, code) for term in exposure.terms if code not in term.factors]
+    return variant(fit, [*terms, (code,), *products], columns, within=None if rows.all() else rows), code
+
+
+def _within_groups(finer: Values, analysed: Levels, groups: Groups) -> Levels:
+    """A factor whose levels are nested in the groups, with one level of each group merged into a single level."""
+    assert isinstance(finer, Levels)
+    targets, merged = np.arange(len(finer.labels)), analysed.codes[groups.first]
+    targets[merged] = merged[0]
+    return replace(finer, codes=targets[finer.codes])

@@ -1,0 +1,195 @@
+"""One exposure's effects in several refits of a model: what subgroups, subtypes and sensitivity analyses all give."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.effects.submodels import exposure_of
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.arrays import Mask
+from riskfactors.data.values.levels import Label, format_value, positions
+from riskfactors.document.printing import Printable
+from riskfactors.formula.variables import Variable
+from riskfactors.inference.estimates import NO_ESTIMATE, Estimate, Test
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Message, Name, listing
+from riskfactors.model.effects import records
+from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.effects.records import Effect, Tally
+from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
+
+_OF_ROWS = ("missing", "sets", "matching", "reference", "separation")
+"""The topics of a refit's notes that its counts, or the analysis's own notes, already cover."""
+
+
+class Kind(Enum):
+    """Each value is the tidy frame's columns for the tag and for the test."""
+
+    SUBGROUPS = "group", "p_interaction"
+    SUBTYPES = "subtype", "p_heterogeneity"
+    SENSITIVITY = "analysis", None
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """The effects in one group, for one subtype, or under one analysis."""
+
+    tag: Label
+    effects: tuple[Effect, ...]
+    model: Fit | None = None
+    """What gave them. None where there is no estimate."""
+
+    @property
+    def is_complete(self) -> bool:
+        return not any(math.isnan(each.estimate.value) for each in self.effects)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The groups or subtypes of one variable, and the test that their effects are the same."""
+
+    by: str
+    parts: tuple[Tagged, ...]
+    test: Test | None = None
+    from_product: bool = False
+    """The effects come from the model with the product, as refits would have broken the matched sets."""
+    code: str | None = None
+    """The variable as a formula writes it."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Refits(Printable):
+    layout = "refits"
+
+    kind: Kind
+    fit: Fit
+    exposure: Variable
+    panels: tuple[Panel, ...]
+    alpha: float
+    interval: str | None
+    notes: tuple[Note, ...]
+    """The analysis's own, without the fit's."""
+
+    def frame(self) -> pd.DataFrame:
+        """A row for each effect. A 0/1 exposure has no reference row, as in `Fit.effects`."""
+        (tag, tested), rows = self.kind.value, []
+        counts: tuple[str, ...] = ("cases", "controls") if self.fit.outcome.is_binary else ("people",)
+        if self.fit.scale.is_rate:
+            counts = (*counts, "events", "time")
+        for panel in self.panels:
+            for part in panel.parts:
+                model = part.model if part.model and self.kind is Kind.SENSITIVITY else self.fit
+                for effect in (each for each in part.effects if records.is_tidy(model, each.comparison)):
+                    row: dict[str, object] = {"by": panel.by} if self.kind is Kind.SUBGROUPS else {}
+                    row |= {tag: format_value(part.tag), "level": _level(model, effect.comparison)}
+                    if self.kind is Kind.SENSITIVITY:
+                        row["nobs"] = model.nobs
+                    row |= {name: getattr(effect.tally, name) for name in counts}
+                    row |= dict(zip((self.fit.scale.column, *Estimate._fields[1:]), effect.estimate))
+                    if tested:
+                        row[tested] = panel.test.p_value if panel.test else math.nan
+                    rows.append(row | {"method": part.model.method if part.model else None})
+        return with_notes(pd.DataFrame(rows), [*self.notes, *self.fit.notes], result=self)
+
+
+def _level(fit: Fit, comparison: Comparison) -> str:
+    level, setting = records.level_text(fit, comparison), records.whole_setting(fit, comparison)
+    return f"{level}, {records.setting_text(setting)}" if setting else level
+
+
+@dataclass(frozen=True)
+class Question:
+    """What each refit is asked about an exposure, and the notes gathered on the way."""
+
+    fit: Fit
+    exposure: Variable
+    comparisons: tuple[Comparison, ...]
+    alpha: float
+    interval: str | None
+    notes: list[Note] = field(default_factory=list)
+
+    def answer(
+        self, tag: Label, model: Fit, subject: Message, comparisons: Sequence[Comparison] | None = None
+    ) -> Tagged:
+        """A refit's effects. A level that its rows lack has none; with no reference, it raises."""
+        asked = self.comparisons if comparisons is None else comparisons
+        name = asked[0].variable
+        twin = model.variables.get(name)
+        if twin is None or twin.matching:
+            raise RiskFactorsError("{} does not vary there.", Name(name))
+        lacking = []
+        if twin.levels:
+            if positions([asked[0].baseline], twin.levels) == [-1]:
+                raise RiskFactorsError("No one there has the reference level, {}.", Level(name, asked[0].baseline))
+            lacking = [each for each in asked if positions([each.value], twin.levels) == [-1]]
+        present = [each for each in asked if each not in lacking]
+        found = dict(zip(present, records.effects_of(model, present, self.alpha, self.interval)))
+        if lacking:
+            levels = listing((Level(name, each.value) for each in lacking), last="or")
+            self.notes.append(Note("no estimate", "{}: no one has {} at {}.", subject, Name(name), levels))
+        nobody = Tally(**{key: 0 for key, value in vars(found[present[0]].tally).items() if value is not None})
+        return Tagged(tag, tuple(found.get(each, Effect(each, nobody, NO_ESTIMATE)) for each in asked), model)
+
+    def no_answer(self, tag: Label, rows: Mask, subject: Message, reason: str) -> Tagged:
+        """Only the counts among some of the analysed rows, and a note of the reason."""
+        self.notes.append(Note("no estimate", "{}: there is no estimate. {}", subject, reason))
+        return Tagged(tag, tuple(Effect(each, self._tally(each, rows), NO_ESTIMATE) for each in self.comparisons))
+
+    def _tally(self, comparison: Comparison, rows: Mask) -> Tally:
+        fit, levels = self.fit, self.exposure.levels
+        crossed, place = ([self.exposure], levels.index(comparison.value)) if levels else ([], ...)
+
+        def total(values: object) -> list[float]:
+            return list(fit.design.cross_tabulate(crossed, of=rows * np.asarray(values, float))[place].tolist())
+
+        counts = list(map(round, total(1)))
+        controls, cases = counts if fit.outcome.is_binary else (None, None)
+        if not fit.scale.is_rate:
+            return Tally(sum(counts), cases, controls)
+        time = 1 if fit.design.offset is None else np.exp(fit.design.offset)
+        return Tally(sum(counts), cases, controls, sum(total(fit.design.sample.y)), sum(total(time)))
+
+    def pass_on(self, model: Fit, subject: Message, covered: Sequence[str] = _OF_ROWS) -> None:
+        """Note what must be said of a refit and was not said of the fit."""
+        if model.method == "firth" and self.fit.method != "firth" and model.options.method != "firth":
+            text = "{}: the data are separated, so Firth's penalised likelihood was used."
+            self.notes.append(Note("separation", text, subject))
+        for note in model.fitting_notes:
+            if note.topic not in covered and note not in self.fit.fitting_notes:
+                self.notes.append(Note(note.topic, "{}: {}", subject, note))
+
+    def result(self, kind: Kind, panels: Sequence[Panel]) -> Refits:
+        notes = tuple(dict.fromkeys(self.notes))
+        return Refits(kind, self.fit, self.exposure, tuple(panels), self.alpha, self.interval, notes)
+
+
+def question_of(
+    fit: Fit, analysis: str, exposure: str, per: Mapping[str, float] | None, alpha: float, interval: str | None
+) -> Question:
+    require_fit(fit, analysis)
+    fit.inference.require_errors(f"The limits and tests of {analysis}")
+    if fit.outcome.kind == "nominal":
+        raise RiskFactorsError(
+            f"A multinomial model has an effect for each level of its outcome, and {analysis} shows one. "
+            "Fit one level against the reference."
+        )
+    variable = exposure_of(fit, exposure)
+    # A mistaken option is refused here, or each refit would take it for a failure of its own.
+    fit.inference.estimates(np.zeros((1, len(fit.basis))), alpha, interval)
+    return Question(fit, variable, tuple(records.table_comparisons(fit, per, [variable.name])), alpha, interval)
+
+
+def refuse_modifiers(exposure: Variable, modifiers: Sequence[str]) -> None:
+    if modifiers:
+        raise RiskFactorsError(
+            "The effect of {} depends on {} in this model, so it has no one value to compare. Fit the model without "
+            "that product, or use rf.interaction.",
+            Name(exposure.name),
+            listing(map(Name, modifiers)),
+        )

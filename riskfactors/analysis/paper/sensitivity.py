@@ -1,0 +1,98 @@
+"""An exposure's effect under other exclusions, terms or methods, beside the main analysis."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from riskfactors.analysis.effects.submodels import exposure_of
+from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of
+from riskfactors.formula.expressions import Scope
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, Option
+from riskfactors.model.effects.records import table_comparisons
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import callers_scope, refit_as_asked
+from riskfactors.progress import counted
+
+MAIN = "Main analysis"
+Analyses = Mapping[str, Mapping[str, Any]]
+
+
+def sensitivity(
+    fit: Fit,
+    exposure: str,
+    analyses: Analyses,
+    *,
+    per: Mapping[str, float] | None = None,
+    alpha: float = 0.05,
+    interval: str | None = None,
+) -> pd.DataFrame:
+    """An exposure's effect in the main analysis and in each of some others, every one on its own rows.
+
+    Parameters
+    ----------
+    analyses : dict
+        By name, the arguments of `Fit.refit`. `exclude` may be one condition, which the analysis's name then labels.
+    per, alpha, interval
+        As in `Fit.effects`.
+
+    Returns
+    -------
+    DataFrame
+        `analysis`, `level`, `nobs`, the counts, the effect with its limits, and `method`.
+
+    Examples
+    --------
+    >>> import riskfactors as rf
+    >>> fit = rf.fit("chd ~ behaviour + age", rf.dataset("wcgs"))
+    >>> checks = rf.sensitivity(fit, "behaviour", {"Also blood pressure": {"formula": ". ~ . + sbp"}})
+    """
+    question = question_of(fit, "rf.sensitivity", exposure, per, alpha, interval)
+    # A model from a study file lends its refits no more than it was lent.
+    scope = callers_scope() if fit.design.source.scope.trusted else fit.design.source.scope
+    return sensitivity_of(question, analyses, scope).frame()
+
+
+def sensitivity_of(question: Question, analyses: Analyses, scope: Scope) -> Refits:
+    if not isinstance(analyses, Mapping) or not analyses or not all(isinstance(x, Mapping) for x in analyses.values()):
+        example = {"Lag over 2 years": {"exclude": "lag < 2"}, "Also BMI": {"formula": ". ~ . + bmi"}}
+        raise RiskFactorsError("Give each analysis a name and its changes, as in {}.", Option("analyses", example))
+    parts = [question.answer(MAIN, question.fit, Message(MAIN))]
+    for name in counted("sensitivity analyses", list(analyses)):
+        try:
+            parts.append(_analysis(question, str(name), dict(analyses[name]), scope))
+        except RiskFactorsError as error:
+            raise RiskFactorsError("In the analysis ‘{}’: {}", name, error.message) from error
+    return question.result(Kind.SENSITIVITY, [Panel("", tuple(parts))])
+
+
+def _analysis(question: Question, name: str, changes: dict[str, Any], scope: Scope) -> Tagged:
+    fit, subject = question.fit, Message("{}", name)
+    if name == MAIN or not changes:
+        raise RiskFactorsError("It must differ from the main analysis in its name and in some argument.")
+    if isinstance(changes.get("exclude"), str):
+        changes["exclude"] = {name: changes["exclude"]}
+    model = refit_as_asked(fit, changes.pop("formula", None), changes, scope)
+    model.inference.require_errors("The limits of rf.sensitivity")
+    if model.scale != fit.scale or model.outcome.kind != fit.outcome.kind:
+        raise RiskFactorsError(
+            f"Its effect is not the main analysis's {fit.scale.name}, so they cannot share a column. Fit it on its own."
+        )
+    question.pass_on(model, subject, covered=("sets", "separation"))
+    exposure = question.exposure
+    twin = model.variables.get(exposure.name)
+    is_recoded = not changes.keys().isdisjoint({"reference", "levels"})
+    if (
+        twin
+        and not is_recoded
+        and (twin.kind, twin.modifiers) == (exposure.kind, exposure.modifiers)
+        and set(twin.levels) <= set(exposure.levels)
+    ):
+        return question.answer(name, model, subject)
+    # The analysis gives the exposure another form, so it has comparisons of its own.
+    columns = fit.encoding.factors[exposure.factors[0]].expression.columns
+    twin = twin or exposure_of(model, columns[0] if len(columns) == 1 else exposure.name)
+    first = question.comparisons[0]
+    per = {twin.name: first.value} if first.kind == "slope" and twin.name == exposure.name and not twin.levels else None
+    return question.answer(name, model, subject, table_comparisons(model, per, [twin.name]))

@@ -1,0 +1,201 @@
+"""An exposure's effect within groups of the study, with a test of interaction."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.paper.group_models import factor_values, is_constant, own_factor, with_product, within
+from riskfactors.analysis.paper.groupings import Grouping, grouping_of
+from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of, refuse_modifiers
+from riskfactors.arrays import Mask
+from riskfactors.formula.expressions import bind
+from riskfactors.formula.factors import Values
+from riskfactors.inference.estimates import Test, TestKind
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Message, Name, Option, People, listing
+from riskfactors.model import hypotheses
+from riskfactors.model.fit import Fit
+from riskfactors.progress import counted
+from riskfactors.study.groups import Groups
+
+
+def subgroups(
+    fit: Fit,
+    exposure: str,
+    by: str | Sequence[str],
+    *,
+    per: Mapping[str, float] | None = None,
+    alpha: float = 0.05,
+    interval: str | None = None,
+) -> pd.DataFrame:
+    """An exposure's effect in each group of some variables, with a p-value for interaction.
+
+    The model is fitted again within each group, with the whole study's cut points and knots. Where that would break
+    matched sets, the effects come from the model with the product of the exposure and the groups. The test is the
+    fit's usual one for that product.
+
+    Parameters
+    ----------
+    by : str or list of str
+        Columns, or terms such as `bands(age, [70])`. They need not be in the model. Someone whose value is missing or
+        unknown is in none of that variable's groups.
+    per, alpha, interval
+        As in `Fit.effects`.
+
+    Returns
+    -------
+    DataFrame
+        `by`, `group`, `level`, the counts, the effect with its limits, `p_interaction` and `method`. `rf.table` lays
+        it out, and `rf.plot.forest` draws it.
+
+    Examples
+    --------
+    >>> import riskfactors as rf
+    >>> fit = rf.fit("chd ~ behaviour + sbp", rf.dataset("wcgs"))
+    >>> groups = rf.subgroups(fit, "sbp", ["behaviour", "bands(age, [50])"], per={"sbp": 10})
+    """
+    return subgroups_of(question_of(fit, "rf.subgroups", exposure, per, alpha, interval), by).frame()
+
+
+def subgroups_of(question: Question, by: str | Sequence[str]) -> Refits:
+    named = [by] if isinstance(by, str) else by
+    if not isinstance(named, list | tuple | pd.Index) or not len(named):
+        raise RiskFactorsError("{} takes a column or a term, or a list of them, not {!r}.", Option("by"), by)
+    groupings = {each.name: each for each in (grouping_of(question.fit, name) for name in named)}
+    values = factor_values(question.fit)
+    return question.result(Kind.SUBGROUPS, [_panel(question, each, values) for each in groupings.values()])
+
+
+def uses_exposure(question: Question, grouping: Grouping) -> bool:
+    factors = question.fit.encoding.factors
+    columns = {name for code in question.exposure.factors for name in factors[code].expression.columns}
+    return columns.issuperset(grouping.expression.columns)
+
+
+def _panel(question: Question, grouping: Grouping, values: Mapping[str, Values]) -> Panel:
+    question = _for_grouping(question, grouping)
+    sample, codes = question.fit.design.sample, grouping.groups.codes
+    known = codes >= 0
+    if not known.all():
+        people = np.count_nonzero(~known) if sample.counts is None else sample.counts[~known].sum()
+        text = "{} is missing or unknown for {} of those analysed, who are in none of its groups."
+        question.notes.append(Note("groups", text, Name(grouping.name), People(round(people))))
+    panel = Panel(grouping.name, (), code=grouping.expression.code)
+    if sample.sets and not Groups.of(sample.sets.codes[known]).is_constant(codes[known]):
+        parts, test = _from_product(question, grouping, values)
+        return replace(panel, parts=parts, test=test, from_product=True)
+    places = counted("subgroups", range(len(grouping.groups.labels)))
+    parts = tuple(_from_refit(question, grouping, values, at) for at in places)
+    tested = np.array([part.is_complete for part in parts])
+    return replace(panel, parts=parts, test=_test_among(question, grouping, values, tested))
+
+
+def _for_grouping(question: Question, grouping: Grouping) -> Question:
+    """Refuse groups that cannot be compared. If they modify the exposure already, its comparisons lose that setting."""
+    fit, exposure = question.fit, question.exposure
+    source = fit.design.source
+    outcome = [name for code in fit.design.formula.outcome for name in bind(code, source.names, source.scope).columns]
+    if uses_exposure(question, grouping) or not set(outcome).isdisjoint(grouping.expression.columns):
+        raise RiskFactorsError(
+            "{} is made from the exposure or the outcome. Divide the study by another variable.", Name(grouping.name)
+        )
+    code = own_factor(fit, grouping)
+    refuse_modifiers(exposure, [name for name in exposure.modifiers if fit.variables[name].factors != (code,)])
+    plain = dict.fromkeys(replace(each, setting=()) for each in question.comparisons)
+    return replace(question, comparisons=tuple(plain))
+
+
+def _from_refit(question: Question, grouping: Grouping, values: Mapping[str, Values], at: int) -> Tagged:
+    label, rows = grouping.groups.labels[at], grouping.groups.codes == at
+    subject = grouping.subject(label)
+    try:
+        _require_both_outcomes(question.fit, rows)
+        model = within(question.fit, question.exposure, values, rows)
+        part = question.answer(label, model, subject)
+    except RiskFactorsError as error:
+        return question.no_answer(label, rows, subject, error.message)
+    question.pass_on(model, subject)
+    return part
+
+
+def _require_both_outcomes(fit: Fit, rows: Mask) -> None:
+    if fit.outcome.is_binary:
+        cases = fit.design.sample.y @ rows
+        if cases in (0, np.count_nonzero(rows)):
+            raise RiskFactorsError("Everyone there is a case." if cases else "No one there is a case.")
+
+
+def _test_among(question: Question, grouping: Grouping, values: Mapping[str, Values], tested: Mask) -> Test | None:
+    """Among the groups that have every estimate, as the product has no coefficient for the others."""
+    name = Name(grouping.name)
+    try:
+        model, code = _product_among(question, grouping, values, tested)
+        test = _test(question, model, code)
+    except RiskFactorsError as error:
+        question.notes.append(Note("no test", "There is no test of interaction with {}. {}", name, error.message))
+        return None
+    if not tested.all():
+        left_out = listing(
+            Level(grouping.name, label) for label, kept in zip(grouping.groups.labels, tested) if not kept
+        )
+        question.notes.append(Note("groups", "The test of interaction with {} leaves out {}.", name, left_out))
+    return test
+
+
+def _product_among(
+    question: Question, grouping: Grouping, values: Mapping[str, Values], chosen: Mask
+) -> tuple[Fit, str]:
+    if chosen.sum() < 2:
+        raise RiskFactorsError("Fewer than two groups can give every estimate.")
+    rows = np.append(chosen, False)[grouping.groups.codes]
+    return with_product(question.fit, question.exposure, values, grouping, rows)
+
+
+def _test(question: Question, model: Fit, code: str) -> Test:
+    fit, factors = question.fit, set(question.exposure.factors)
+    products = [term for term in model.encoding.terms if code in term.factors and not factors.isdisjoint(term.factors)]
+    others = {term.factors for term in model.encoding.terms if term not in products}
+    is_null_model = others == {term.factors for term in fit.encoding.terms} and model.flow == fit.flow
+    if is_null_model and all(
+        each.inference.usual_test is TestKind.LIKELIHOOD_RATIO and each.dispersion is None for each in (fit, model)
+    ):
+        return hypotheses.between(fit, model)  # the fit is the model without the product, so it need not be fitted
+    return hypotheses.test_terms(model, products)
+
+
+def _from_product(
+    question: Question, grouping: Grouping, values: Mapping[str, Values]
+) -> tuple[tuple[Tagged, ...], Test | None]:
+    labels, codes, parts, test = grouping.groups.labels, grouping.groups.codes, {}, None
+    for at, label in enumerate(labels):
+        try:
+            _require_whole_product(question, values, codes == at)
+        except RiskFactorsError as error:
+            parts[at] = question.no_answer(label, codes == at, grouping.subject(label), error.message)
+    chosen = np.array([at not in parts for at in range(len(labels))])
+    try:
+        model, code = _product_among(question, grouping, values, chosen)
+        modifier = next(name for name, each in model.variables.items() if code in each.factors)
+        for at in np.flatnonzero(chosen).tolist():
+            asked = [replace(each, setting=((modifier, labels[at]),)) for each in question.comparisons]
+            part = question.answer(labels[at], model, grouping.subject(labels[at]), asked)
+            effects = (replace(each, comparison=plain) for each, plain in zip(part.effects, question.comparisons))
+            parts[at] = replace(part, effects=tuple(effects))
+        test = _test(question, model, code)
+        question.pass_on(model, Message("The model with the product with {}", Name(grouping.name)))
+    except RiskFactorsError as error:
+        for at in np.flatnonzero(chosen).tolist():
+            parts[at] = question.no_answer(labels[at], codes == at, grouping.subject(labels[at]), error.message)
+    return tuple(parts[at] for at in range(len(labels))), test
+
+
+def _require_whole_product(question: Question, values: Mapping[str, Values], rows: Mask) -> None:
+    fit, exposure = question.fit, question.exposure
+    _require_both_outcomes(fit, rows)
+    if all(is_constant(values[code], np.flatnonzero(rows)) for code in exposure.factors):
+        raise RiskFactorsError("{} does not vary there.", Name(exposure.name))
+    if exposure.levels and not fit.design.cross_tabulate([exposure], of=rows * 1.0).any(axis=1).all():
+        raise RiskFactorsError("A level of {} has no one there. Merge levels or groups.", Name(exposure.name))

@@ -1,0 +1,167 @@
+"""An exposure's effect on each subtype of the cases, with Wald's test of heterogeneity."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+
+from riskfactors.analysis.paper.group_models import factor_values, within
+from riskfactors.analysis.paper.groupings import Grouping, grouping_of
+from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of, refuse_modifiers
+from riskfactors.analysis.recoding import spare_name, with_outcome
+from riskfactors.analysis.refitting import formula_with, source_with
+from riskfactors.arrays import Floats, Mask
+from riskfactors.data.values.levels import Levels, format_value
+from riskfactors.inference.distributions import chi_square
+from riskfactors.inference.estimates import Test, TestKind
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Message, Name, Option, People, listing
+from riskfactors.model import hypotheses
+from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
+from riskfactors.study.groups import Groups
+
+
+def subtypes(
+    fit: Fit,
+    exposure: str,
+    by: str,
+    *,
+    per: Mapping[str, float] | None = None,
+    alpha: float = 0.05,
+    interval: str | None = None,
+) -> pd.DataFrame:
+    """An exposure's odds ratio for each subtype of the cases, with Wald's p-value for heterogeneity.
+
+    An unmatched study takes a multinomial model, in which every subtype is compared with all the controls (Dubin and
+    Pasternack 1986). A matched one takes each subtype's own sets. Covariates have their own effects on each subtype.
+
+    Parameters
+    ----------
+    by : str
+        The column, or term, that classes the cases. Its values for controls are not read. Cases whose subtype is
+        missing or unknown are left out, and counted in a note.
+    per, alpha, interval
+        As in `Fit.effects`.
+
+    Returns
+    -------
+    DataFrame
+        `subtype`, `level`, the counts, the odds ratio with its limits, `p_heterogeneity` and `method`.
+
+    Examples
+    --------
+    >>> import riskfactors as rf
+    >>> data = rf.dataset("wcgs")
+    >>> data["onset"] = (data.age < 50).map({True: "Early", False: "Late"})
+    >>> kinds = rf.subtypes(rf.fit("chd ~ sbp", data), "sbp", "onset")
+    """
+    return subtypes_of(question_of(fit, "rf.subtypes", exposure, per, alpha, interval), by).frame()
+
+
+def subtypes_of(question: Question, by: str) -> Refits:
+    fit = question.fit
+    if (fit.options.family, fit.options.link_name) != ("binomial", "logit"):
+        raise RiskFactorsError(
+            "Subtypes are compared by odds ratios. Fit a logistic model, with no {} or {}.",
+            Option("family"),
+            Option("link"),
+        )
+    if fit.outcome.grouped:
+        raise RiskFactorsError(
+            "A row of grouped counts has both cases and controls, so it has no one subtype. Give each its own row, "
+            "with {}.",
+            Option("freq_weights"),
+        )
+    refuse_modifiers(question.exposure, question.exposure.modifiers)
+    is_case = None if fit.design.is_partitioned else fit.design.sample.y == 1
+    grouping, sample = grouping_of(fit, by, is_case), fit.design.sample
+    if not set(grouping.expression.columns).isdisjoint(fit.encoding.column_levels.keys() - set(fit.encoding.matching)):
+        raise RiskFactorsError(
+            "{} is in the model, so it cannot also class the cases. Use rf.subgroups.", Name(grouping.name)
+        )
+    if (unclassed := (sample.y == 1) & (grouping.groups.codes < 0)).any():
+        cases = round(unclassed.sum() if sample.counts is None else sample.counts[unclassed].sum())
+        text = "{} is missing or unknown for {} of the cases, who are in no subtype."
+        question.notes.append(Note("subtypes", text, Name(grouping.name), People(cases)))
+    parts, test = _by_sets(question, grouping) if sample.sets else _multinomial(question, grouping)
+    return question.result(Kind.SUBTYPES, [Panel(grouping.name, tuple(parts), test, code=grouping.expression.code)])
+
+
+def _multinomial(question: Question, grouping: Grouping) -> tuple[list[Tagged], Test]:
+    fit, design = question.fit, question.fit.design
+    labels = list(map(format_value, grouping.groups.labels))
+    name, control = spare_name(grouping.name, design.source.all_names), spare_name("control", labels)
+    codes = np.where(grouping.groups.codes >= 0, grouping.groups.codes.astype(int) + 1, -1)
+    source = source_with(design, {name: Levels(np.where(design.sample.y == 0, 0, codes), (control, *labels))})
+    formula = with_outcome(formula_with(fit, list(design.formula.terms)), name)
+    try:
+        model = refit(fit, formula, replace(fit.options, family="multinomial", link=None, case=None), source)
+    except RiskFactorsError as error:
+        raise RiskFactorsError(
+            "The multinomial model of the subtypes of {} cannot be fitted. {}", Name(grouping.name), error.message
+        ) from error
+    question.pass_on(model, Message("The multinomial model"))
+    parts = []
+    for label, outcome in zip(grouping.groups.labels, model.outcome.levels[1:], strict=True):
+        asked = [replace(each, outcome=outcome) for each in question.comparisons]
+        part = question.answer(label, model, grouping.subject(label), asked)
+        effects = (replace(each, comparison=plain) for each, plain in zip(part.effects, question.comparisons))
+        parts.append(replace(part, effects=tuple(effects)))
+    own = np.eye(model.encoding.width)[model.encoding.columns_of(model.variables[question.exposure.name].terms)]
+    return parts, model.inference.wald_test(_differences(len(parts), own))
+
+
+def _differences(subtypes: int, contrasts: Floats) -> Floats:
+    """Each subtype's contrasts less those of the one before, on all the subtypes' coefficients in turn."""
+    return np.asarray(np.kron(np.diff(np.eye(subtypes), axis=0), contrasts), float)
+
+
+def _by_sets(question: Question, grouping: Grouping) -> tuple[list[Tagged], Test | None]:
+    fit, codes, values = question.fit, grouping.groups.codes, factor_values(question.fit)
+    sample, parts, tested = fit.design.sample, [], []
+    assert sample.sets
+    for at, label in enumerate(grouping.groups.labels):
+        subject = grouping.subject(label)
+        rows = (codes == at) | ((sample.y == 0) & _shares_unit(sample.sets, codes == at))
+        try:
+            model = within(fit, question.exposure, values, rows)
+            parts.append(question.answer(label, model, subject))
+            question.pass_on(model, subject)
+        except RiskFactorsError as error:
+            parts.append(question.no_answer(label, rows, subject, error.message))
+        if parts[-1].is_complete:
+            tested.append(at)
+    units = sample.clusters or sample.sets
+    if len(tested) < 2:
+        reason = "Fewer than two subtypes have every estimate."
+    elif (sum(_shares_unit(units, codes == at).astype(int) for at in tested) > 1).any():  # type: ignore[union-attr]
+        shared = "cluster" if sample.clusters else "matched set"
+        reason = f"A {shared} holds cases of different subtypes, so their estimates are not independent."
+    else:
+        if left_out := [Level(grouping.name, part.tag) for part in parts if not part.is_complete]:
+            question.notes.append(Note("subtypes", "The test of heterogeneity leaves out {}.", listing(left_out)))
+        return parts, _heterogeneity([part.model for part in parts if part.model and part.is_complete], question)
+    question.notes.append(Note("no test", "There is no test of heterogeneity. {}", reason))
+    return parts, None
+
+
+def _shares_unit(units: Groups, rows: Mask) -> Mask:
+    """The rows that are in a set or a cluster with any of some rows."""
+    return np.asarray((units.sums(rows * 1.0) > 0)[units.codes])
+
+
+def _heterogeneity(models: Sequence[Fit], question: Question) -> Test:
+    """Wald's test that independent models have the same coefficients for the exposure."""
+    own = [
+        (each.inference, hypotheses.restriction(each, each.variables[question.exposure.name].terms)) for each in models
+    ]
+    differences = _differences(len(models), np.eye(len(own[0][1])))
+    gap = differences @ np.concatenate([inference.values(rows) for inference, rows in own])
+    covariance = differences @ block_diag(*(inference.covariance(rows) for inference, rows in own)) @ differences.T
+    scale = np.sqrt(np.diag(covariance))
+    gap, covariance = gap / scale, covariance / np.outer(scale, scale)
+    return chi_square(float(gap @ np.linalg.solve(covariance, gap)), len(gap), TestKind.WALD)

@@ -1,0 +1,214 @@
+"""Subgroups, subtypes and sensitivity analyses. Their table and their forest plot read this one layout."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from riskfactors.analysis.paper.refits import Kind, Panel, Refits, Tagged
+from riskfactors.document import numbers, printing
+from riskfactors.document.cells import Cell
+from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.formula.expressions import bind
+from riskfactors.model.effects.records import Effect, Tally, estimated
+from riskfactors.present.formula_words import in_words
+from riskfactors.present.labels import Labels, Names, names_of
+from riskfactors.present.layouts.effects import Effects, Line
+from riskfactors.present.wording import capitalised, joined, model_name, plural
+
+_FIRST_HEADERS = {Kind.SUBGROUPS: "Subgroup", Kind.SUBTYPES: "Subtype", Kind.SENSITIVITY: "Analysis"}
+_TEST_HEADERS = {Kind.SUBGROUPS: "p for interaction", Kind.SUBTYPES: "p for heterogeneity"}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    line: Line
+    estimate: Cell = ""
+    p_value: str = ""
+
+
+@dataclass(frozen=True)
+class RefitLines:
+    """The lines of a result, and its columns, each with its header first."""
+
+    refits: Refits
+    names: Names
+
+    @cached_property
+    def effects(self) -> Effects:
+        """All the effects, which set the axis and the key to the marks."""
+        refits = self.refits
+        rows = tuple(effect for panel in refits.panels for part in panel.parts for effect in part.effects)
+        interval = refits.interval or refits.fit.inference.default_interval
+        return Effects(refits.fit, rows, self.names, refits.alpha, interval, ())
+
+    @cached_property
+    def _only_comparison(self) -> Effect | None:
+        """An effect that stands for all, if each refit has the same one and so needs a single line."""
+        found = {effect.comparison: effect for effect in estimated(self.effects.rows)}
+        return next(iter(found.values())) if len(found) == 1 else None
+
+    @property
+    def comparison(self) -> str:
+        """What each estimate compares."""
+        only = self._only_comparison
+        return self.effects.in_full(only) if only else self.names[self.refits.exposure.name]
+
+    @cached_property
+    def _entries(self) -> list[_Entry]:
+        entries = []
+        for panel in self.refits.panels:
+            if panel.by:
+                p_value = numbers.p_value(panel.test.p_value) if panel.test else ""
+                entries.append(_Entry(Line(self.names[panel.by], "heading", opens=panel.by), p_value=p_value))
+            entries += [entry for part in panel.parts for entry in self._of_part(panel, part)]
+        return entries
+
+    def _of_part(self, panel: Panel, part: Tagged) -> Iterator[_Entry]:
+        own, depth = replace(self.effects, rows=part.effects), int(bool(panel.by))
+        label = self.names.level(panel.by, part.tag)
+        if self._only_comparison:
+            [effect] = estimated(part.effects)
+            yield _Entry(Line(label, "level", depth, replace(effect, tally=_total(part))), own.marked(effect))
+            return
+        yield _Entry(Line(label, "heading", depth))
+        for effect in part.effects:
+            setting = effect.comparison.setting
+            level = f"{own.level(effect)} ({self.names.setting(setting)})" if setting else own.level(effect)
+            is_reference = effect.comparison.kind == "reference"
+            yield _Entry(Line(level, "reference" if is_reference else "level", depth + 1, effect), own.marked(effect))
+
+    @property
+    def lines(self) -> list[Line]:
+        return [entry.line for entry in self._entries]
+
+    @property
+    def counts(self) -> list[tuple[Cell, ...]]:
+        effects = self.effects
+        return list(zip(effects.count_columns.values(), *(effects.counts(line.effect) for line in self.lines)))
+
+    @property
+    def results(self) -> list[tuple[Cell, ...]]:
+        """The estimates, and the tests if there are any."""
+        columns: list[tuple[Cell, ...]] = [(self.effects.header, *(entry.estimate for entry in self._entries))]
+        if header := _TEST_HEADERS.get(self.refits.kind):
+            columns.append((header, *(entry.p_value for entry in self._entries)))
+        return columns
+
+    @property
+    def caption(self) -> str:
+        refits, exposure = self.refits, self.names.prose(self.refits.exposure.name)
+        subject = f"{capitalised(plural(refits.fit.scale.name))} for {exposure}"
+        if refits.kind is Kind.SUBTYPES:
+            return f"{subject}, by subtype of case"
+        return f"{subject}, by subgroup" if refits.kind is Kind.SUBGROUPS else f"{subject} in sensitivity analyses"
+
+    @property
+    def footnotes(self) -> list[str]:
+        effects, scale = self.effects, self.refits.fit.scale
+        first = [f"{scale.abbreviation}, {scale.name}; CI, {effects.interval_kind} confidence interval."]
+        if self._only_comparison:
+            first.append(f"Each estimate is for {self.comparison}.")
+        sentences = [*first, *effects.meaning, self._source, *self._adjustment, *self._tests]
+        return [" ".join(sentences), *effects.key(effects.rows), *effects.held(effects.rows)]
+
+    @property
+    def _source(self) -> str:
+        """Which models gave the estimates, and by what method."""
+        refits = self.refits
+        parts = [(panel, part, part.model) for panel in refits.panels for part in panel.parts if part.model]
+        if not parts:
+            return "No model could be fitted."
+        models: dict[str, list[str]] = {}
+        for panel, part, model in parts:
+            where = self.names.setting([(panel.by, part.tag)]) if panel.by else str(part.tag)
+            models.setdefault(model_name(model), []).append(where)
+        usual = max(models, key=lambda name: len(models[name]))
+        others = [
+            f"{_lower(name)} for {joined([f'‘{x}’' for x in own])}" for name, own in models.items() if name != usual
+        ]
+        text = f"{usual}{scope_of(refits, self.names)}"
+        return f"{text}; but {joined(others)}." if others else f"{text}."
+
+    @property
+    def _adjustment(self) -> list[str]:
+        refits = self.refits
+        covariates = [name for name in self.effects.adjusted_for if name != refits.exposure.name]
+        if not covariates:
+            return []
+        listed = joined(list(map(self.names.prose, covariates)))
+        if refits.kind is Kind.SENSITIVITY:
+            return [f"The main analysis is adjusted for {listed}."]
+        if refits.kind is Kind.SUBTYPES:
+            return [f"Adjusted for {listed}, with separate effects on each subtype."]
+        return [f"Adjusted for {listed}, where these vary within the group."]
+
+    @property
+    def _tests(self) -> list[str]:
+        tests = tests_of(self.refits, self.names)
+        return [f"{_TEST_HEADERS[self.refits.kind]}, {tests}."] if tests else []
+
+    def table(self) -> Table:
+        columns = [*self.counts, *self.results]
+        headers = (Column(_FIRST_HEADERS[self.refits.kind], "left"), *(Column(str(each[0])) for each in columns))
+        rows = tuple(
+            Row((line.label, *(each[at] for each in columns)), line.kind, line.depth)
+            for at, line in enumerate(self.lines, 1)
+        )
+        return Table(self.caption, headers, rows, tuple(self.footnotes))
+
+
+def _lower(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def scope_of(refits: Refits, names: Names) -> str:
+    """What each model was fitted to, as the end of a sentence."""
+    if refits.kind is Kind.SENSITIVITY:
+        return ", with each analysis on its own rows"
+    if refits.kind is Kind.SUBTYPES:
+        return ", in each subtype's own matched sets" if refits.fit.options.strata else ""
+    broken = joined([names.prose(panel.by) for panel in refits.panels if panel.from_product])
+    if not broken:
+        return ", fitted within each group"
+    product = f"with the product of the exposure and the groups, as matched sets span the groups of {broken}"
+    if all(panel.from_product for panel in refits.panels):
+        return f", {product}"
+    return f", fitted within each group, or else {product}"
+
+
+def tests_of(refits: Refits, names: Names) -> str:
+    """`likelihood-ratio test`; where the tests differ, each with its variables."""
+    tests: dict[str, list[str]] = {}
+    for panel in refits.panels:
+        if panel.test:
+            tests.setdefault(str(panel.test.method), []).append(names.prose(panel.by))
+    return joined([f"{test} for {joined(own)}" if len(tests) > 1 else test for test, own in tests.items()])
+
+
+def _total(part: Tagged) -> Tally:
+    """The counts over all the exposure's levels."""
+    tallies = [vars(effect.tally) for effect in part.effects]
+    return Tally(**{key: sum(each[key] for each in tallies) for key, value in tallies[0].items() if value is not None})
+
+
+def refit_lines(refits: Refits, labels: Labels = None) -> RefitLines:
+    """A term that divides the study and is not in the model is worded as the model's own terms are."""
+    names, source = names_of(refits.fit, labels), refits.fit.design.source
+    texts, composed, levels = dict(names.labels), dict(names.composed), dict(names.levels)
+    for panel in refits.panels:
+        if panel.code is None or panel.by in texts:
+            continue
+        expression = bind(panel.code, source.all_names, source.scope)
+        if not expression.bare_column and (phrase := in_words(expression, names.prose)):
+            column = expression.columns[0]
+            texts[panel.by], composed[panel.by] = names[column] if phrase == names.prose(column) else phrase, phrase
+        if {str(part.tag) for part in panel.parts} == {"False", "True"}:
+            levels.setdefault(panel.by, {"False": "No", "True": "Yes"})
+    return RefitLines(refits, replace(names, labels=texts, composed=composed, levels=levels))
+
+
+@printing.blocks.register
+def _blocks(refits: Refits) -> list[Block]:
+    notes = (*refits.notes, *refits.fit.notes)
+    table = refit_lines(refits).table()
+    return [table, Bullets(notes, "Notes")] if notes else [table]

@@ -1,0 +1,114 @@
+"""The subgroups, subtypes and sensitivity analyses that the authors planned, for each exposure."""
+
+from collections.abc import Callable
+from functools import cache
+
+from riskfactors.analysis.effects.submodels import exposure_of
+from riskfactors.analysis.paper.groupings import grouping_of
+from riskfactors.analysis.paper.refits import Question, Refits, question_of
+from riskfactors.analysis.paper.sensitivity import sensitivity_of
+from riskfactors.analysis.paper.subgroups import subgroups_of, uses_exposure
+from riskfactors.analysis.paper.subtypes import subtypes_of
+from riskfactors.document.parts import Figure
+from riskfactors.document.table import Bullets
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
+from riskfactors.present.layouts.refits import RefitLines, refit_lines, tests_of
+from riskfactors.present.plots.forest import Forest
+from riskfactors.present.wording import joined
+from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.forest import _pages
+from riskfactors.reporting.sections.parts import Method, Parts
+
+
+def subgroups(context: Context) -> Parts:
+    """Each exposure's table, and the same as a figure. No exposure is divided by itself."""
+    if not context.paper.subgroups:
+        return
+    results = []
+    for question in _questions(context, "subgroups"):
+        by = [name for name in context.paper.subgroups if not uses_exposure(question, grouping_of(question.fit, name))]
+        if by:
+            results.append(shown := _shown(context, subgroups_of(question, by)))
+            yield from _table(shown)
+            yield from _figures(shown)
+    if results:
+        yield Method(_subgroup_method(results))
+
+
+def _subgroup_method(results: list[RefitLines]) -> str:
+    panels = [(each.names.prose(panel.by), panel) for each in results for panel in each.refits.panels]
+    refitted = list(dict.fromkeys(name for name, panel in panels if not panel.from_product))
+    broken = list(dict.fromkeys(name for name, panel in panels if panel.from_product))
+    tests = dict.fromkeys(f"a {panel.test.method}" for _, panel in panels if panel.test)
+    sentences = []
+    if refitted:
+        sentences.append(f"The model was fitted again within subgroups of {joined(refitted)}.")
+    if broken:
+        sentences.append(
+            f"Estimates by {joined(broken)} came from a model with the product of the exposure and the subgroups, "
+            "which keeps the matched sets whole."
+        )
+    if tests:
+        named = " or ".join(tests).replace("a F", "an F")
+        sentences.append(f"Interaction was assessed by {named} of the product of the exposure and the subgroups.")
+    return " ".join(sentences)
+
+
+def subtypes(context: Context) -> Parts:
+    if (by := context.paper.subtypes) is None:
+        return
+    results = [_shown(context, subtypes_of(question, by)) for question in _questions(context, "subtypes")]
+    for shown in results:
+        yield from _table(shown)
+    refits, names = results[0].refits, results[0].names
+    model = "within their own matched sets" if refits.fit.options.strata else "in one multinomial logistic model"
+    text = f"Cases were classed by {names.prose(refits.panels[0].by)}, and the subtypes were analysed {model}."
+    if tests := next(filter(None, (tests_of(each.refits, names) for each in results)), None):
+        text += f" Heterogeneity between subtypes was assessed by a {tests}."
+    yield Method(text)
+
+
+def sensitivity(context: Context) -> Parts:
+    if not (analyses := context.paper.sensitivity):
+        return
+    for question in _questions(context, "sensitivity"):
+        yield from _table(_shown(context, sensitivity_of(question, analyses, question.fit.design.source.scope)))
+    listed = joined([f"‘{name}’" for name in analyses])
+    which = "these sensitivity analyses" if len(analyses) > 1 else "one sensitivity analysis"
+    yield Method(f"The main analysis was repeated in {which}: {listed}.")
+
+
+def _questions(context: Context, option: str) -> list[Question]:
+    if not context.exposures:
+        raise RiskFactorsError("{} needs an exposure. Name one in {}.", Option(option), Option("exposures"))
+    questions = []
+    for exposure in context.exposures:
+        fit = context.model_of(exposure)
+        variable = exposure_of(fit, exposure)
+        per = {name: unit for name, unit in context.per.items() if name == variable.name and not variable.levels}
+        questions.append(question_of(fit, f"rf.{option}", exposure, per, context.alpha, context.interval))
+    return questions
+
+
+def _shown(context: Context, refits: Refits) -> RefitLines:
+    return refit_lines(refits, context.names)
+
+
+def _table(shown: RefitLines) -> Parts:
+    yield shown.table()
+    if notes := tuple(map(shown.names.reworded, shown.refits.notes)):
+        yield Bullets(notes, "Notes")
+
+
+def _figures(shown: RefitLines) -> Parts:
+    measured = cache(lambda narrow: Forest.of_refits(shown, narrow))
+
+    def drawing(places: list[int]) -> Callable[..., object]:
+        return lambda canvas, narrow: measured(narrow).part(places).fill(canvas)
+
+    parts = _pages(shown.lines)
+    for number, places in enumerate(parts, 1):
+        part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
+        caption = " ".join([f"{shown.caption}{part}.", *shown.footnotes])
+        yield Figure(caption, f"Forest plot. {shown.caption}. The table gives the same numbers.", drawing(places))
