@@ -1,18 +1,23 @@
-"""Exact inference on a 2x2 table, given its margins (Fisher 1935; Cornfield 1956).
+"""Exact inference on 2x2 tables, given their margins (Fisher 1935; Cornfield 1956; Birch 1964).
 
 A table is (a, b, c, d): exposed cases, exposed controls, unexposed cases, unexposed controls. Given the margins, `a`
 has a non-central hypergeometric distribution. Nearly all of its mass lies within some standard deviations of its
 centre, so only that window is summed, and the work grows as the square root of the number of people.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, IntervalKind, TestKind
+from riskfactors.messages.errors import RiskFactorsError
 
 _WIDEST_LOG_RATIO = 100.0
+_MOST_TOTALS = 2_000_000
+"""The values that the exposed cases' total may take over all strata. It takes 4 million people to pass this."""
+_NEGLIGIBLE = 1e-300
 
 
 def _window(table: Floats, centre: float, deviations: float, margin: float) -> tuple[Floats, Floats]:
@@ -43,6 +48,10 @@ def fisher_p(table: Floats) -> float:
     a, b, c, d = table
     # Wide enough that whatever lies outside has a probability too small for a float.
     shifts, log_weights = _window(table, np.round((b * c - a * d) / table.sum()), 40, 800)
+    return _two_sided(shifts, log_weights)
+
+
+def _two_sided(shifts: Floats, log_weights: Floats) -> float:
     if not shifts[0] <= 0 <= shifts[-1]:
         return 0.0
     return min(float(_normalised(log_weights)[log_weights <= log_weights[shifts == 0] + 1e-7].sum()), 1.0)
@@ -57,25 +66,93 @@ def exact_estimate(table: Floats, alpha: float) -> Estimate:
     shifts, log_weights = _window(table, 0, 20, 100)
     if len(shifts) == 1:
         return _exact(np.nan, 0.0, np.inf, 1.0)
+    return _exact(*_ratio_and_limits(shifts, log_weights, alpha), fisher_p(table))
 
+
+def _ratio_and_limits(shifts: Floats, log_weights: Floats, alpha: float) -> tuple[float, float, float]:
     def solve(values: Floats, mean: float) -> float:
         return _root(lambda log_ratio: _normalised(log_weights + log_ratio * shifts) @ values - mean)
 
     least, most = shifts[0] == 0, shifts[-1] == 0
-    return _exact(
+    return (
         0.0 if least else np.inf if most else solve(shifts, 0),
         0.0 if least else solve(1.0 * (shifts >= 0), alpha / 2),
         np.inf if most else solve(1.0 * (shifts <= 0), alpha / 2),
-        fisher_p(table),
     )
 
 
 def boundary_limit(tables: Floats, repeats: Floats, alpha: float) -> float:
     """The one finite exact limit of a common odds ratio, when every table (a column each) gives 0 or every one ∞."""
-    distinct, kinds = np.unique(tables.T, axis=0, return_inverse=True)
-    repeats = np.bincount(kinds.ravel(), repeats)
+    distinct, repeats = _distinct(tables, repeats)
     windows = [_window(table, 0, 20, 100) for table in distinct]
     starts = np.cumsum([0, *(len(shifts) for shifts, _ in windows[:-1])])
     shifts = np.concatenate([each for each, _ in windows])
     relative = np.concatenate([weights - weights[each == 0] for each, weights in windows])
     return _root(lambda x: repeats @ np.logaddexp.reduceat(relative + x * shifts, starts) + np.log(alpha / 2))
+
+
+def _distinct(tables: Floats, repeats: Floats) -> tuple[Floats, Floats]:
+    """A row for each kind of table, and how many strata are of that kind."""
+    distinct, kinds = np.unique(tables.T, axis=0, return_inverse=True)
+    return distinct, np.bincount(kinds.ravel(), repeats)
+
+
+def exact_common_estimate(tables: Floats, repeats: Floats, alpha: float) -> Estimate:
+    """The conditional odds ratio common to informative tables (a column each), its exact limits and two-sided p.
+
+    The total of `a` has the convolution of the tables' distributions. A float holds only the middle of that, so it is
+    worked out twice: at an odds ratio of 1 for the p-value, and at the estimate for the limits.
+    """
+    if not tables.size:
+        return _exact(np.nan, 0.0, np.inf, 1.0)
+    a, b, c, d = tables
+    below, above = repeats @ np.minimum(a, d), repeats @ np.minimum(b, c)
+    if below + above > _MOST_TOTALS:
+        raise RiskFactorsError(
+            "The strata hold too many people for an exact estimate. Use Mantel and Haenszel's, which is accurate here."
+        )
+    distinct, alike = _distinct(tables, repeats)
+    supports = [_window(table, 0, 0, np.inf) for table in distinct]
+    p_value = _two_sided(*_total(supports, alike, 0.0))
+    if not above:
+        return _exact(np.inf, boundary_limit(tables, repeats, alpha), np.inf, p_value)
+    if not below:
+        return _exact(0.0, 0.0, boundary_limit(tables, repeats, alpha), p_value)
+    ratio = _root(lambda x: alike @ [_normalised(weights + x * shifts) @ shifts for shifts, weights in supports])
+    return _exact(*_ratio_and_limits(*_total(supports, alike, np.log(ratio)), alpha), p_value)
+
+
+class _Chances(NamedTuple):
+    """The distribution of a shift, from the least that has a chance worth keeping."""
+
+    least: float
+    chances: Floats
+
+    def trimmed(self) -> "_Chances":
+        first, last = np.flatnonzero(self.chances > _NEGLIGIBLE)[[0, -1]]
+        return _Chances(self.least + first, self.chances[first : last + 1])
+
+    def plus(self, other: "_Chances") -> "_Chances":
+        # Summed directly: a Fourier transform would lose the tails' digits.
+        return _Chances(self.least + other.least, np.convolve(self.chances, other.chances)).trimmed()
+
+    def times(self, count: int) -> "_Chances":
+        """That of the sum of so many independent shifts like this one."""
+        if count == 1:
+            return self
+        half = self.times(count // 2)
+        return half.plus(half).plus(self) if count % 2 else half.plus(half)
+
+
+def _total(supports: Sequence[tuple[Floats, Floats]], repeats: Floats, log_ratio: float) -> tuple[Floats, Floats]:
+    """As `_window`, for the total over the strata: the shifts that have any chance at this odds ratio."""
+    parts = [
+        _Chances(shifts[0], _normalised(log_weights + log_ratio * shifts)).trimmed().times(round(count))
+        for (shifts, log_weights), count in zip(supports, repeats)
+    ]
+    while len(parts) > 1:  # in pairs, so that most convolutions are short
+        odd = parts[-1:] if len(parts) % 2 else []
+        parts = [*map(_Chances.plus, parts[::2], parts[1::2]), *odd]
+    least, chances = parts[0]
+    shifts = least + np.arange(len(chances), dtype=float)
+    return shifts, np.log(chances) - log_ratio * shifts

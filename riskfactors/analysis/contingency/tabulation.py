@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.contingency import stratified
-from riskfactors.analysis.contingency.exact import exact_estimate
+from riskfactors.analysis.contingency.exact import exact_common_estimate, exact_estimate
+from riskfactors.analysis.contingency.stratum_tables import StratumRow, StratumTables
 from riskfactors.analysis.effects.trends import Scores, level_scores
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.missing_codes import Missing
@@ -20,12 +21,13 @@ from riskfactors.document.printing import Printable
 from riskfactors.formula.expressions import Expression, bind
 from riskfactors.formula.factors import Factor, learn_factor
 from riskfactors.inference.distributions import check_alpha
-from riskfactors.inference.estimates import Estimate, Test
+from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Scale, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Name, Option, People, listing
 from riskfactors.model.fitting import prepare
 from riskfactors.model.frames import with_notes
+from riskfactors.model.models import scale_in
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.study.flow import Flow
@@ -88,13 +90,16 @@ class Contingency(Printable):
     layout = "contingency"
 
     outcome: Outcome
+    scale: Scale
+    """The odds ratio, with the design's nouns."""
     exposure: Factor
-    strata: tuple[str, ...]
+    stratified_by: tuple[str, ...]
     flow: Flow
     alpha: float
     scores: Floats | None
     overall: Cells
     within: Cells | None
+    stratum_tables: StratumTables | None
     data_notes: tuple[Note, ...]
     """What reading the data raised. `notes` adds what the counts do."""
 
@@ -120,8 +125,18 @@ class Contingency(Printable):
 
     @property
     def exact(self) -> Estimate | pd.DataFrame:
-        """The crude conditional estimate, its exact limits and Fisher's two-sided p."""
-        return self._tidy(self.exact_estimates, _ESTIMATE)
+        """The conditional estimate, even if infinite, its exact limits and two-sided p: within any strata."""
+        return self._tidy(self.exact_common_estimates if self.within else self.exact_estimates, _ESTIMATE)
+
+    @property
+    def strata(self) -> pd.DataFrame:
+        """Each stratum's cases and controls at each level, with its own odds ratios, found as the crude ones are."""
+        levels, found = list(map(format_value, self.exposure.levels)), self.stratum_rows
+        rows = [(row.stratum, levels[row.level], row.cases, row.controls, *row.estimate) for row in found]
+        table = pd.DataFrame(rows, columns=["stratum", "level", "cases", "controls", *_ESTIMATE])
+        if any(row.sets > 1 for row in found):
+            table["sets"] = [row.sets for row in found]
+        return with_notes(table, self.notes)
 
     @property
     def mantel_haenszel(self) -> Estimate | pd.DataFrame:
@@ -151,7 +166,13 @@ class Contingency(Printable):
         cases, controls = (np.bincount(cells.levels, cells.people * y, len(levels)) for y in (cells.y, 1 - cells.y))
         return list(map(LevelCount, levels, map(int, cases), map(int, controls)))
 
-    # Each of these four has an item for each level in `compared`.
+    @cached_property
+    def stratum_rows(self) -> list[StratumRow]:
+        if self.stratum_tables is None:
+            raise _no_strata()
+        return self.stratum_tables.rows(len(self.exposure.levels), self.exposure.reference, self.alpha)
+
+    # Each of these five has an item for each level in `compared`.
 
     @cached_property
     def crude_estimates(self) -> list[Estimate]:
@@ -160,6 +181,10 @@ class Contingency(Printable):
     @cached_property
     def exact_estimates(self) -> list[Estimate]:
         return [exact_estimate(table, self.alpha) for table in self._crude]
+
+    @cached_property
+    def exact_common_estimates(self) -> list[Estimate]:
+        return [exact_common_estimate(*each, self.alpha) for each in self._informative]
 
     @cached_property
     def common_estimates(self) -> list[Estimate]:
@@ -198,9 +223,7 @@ class Contingency(Printable):
     @cached_property
     def _informative(self) -> list[stratified.Strata]:
         if self.within is None:
-            raise RiskFactorsError(
-                "This compares people within strata, and the table has none. Give {}.", Option("strata")
-            )
+            raise _no_strata()
         tables = (self.within.tables(i, self.exposure.reference) for i in self.compared)
         return [stratified.informative(stratified.Strata(each, self.within.repeats)) for each in tables]
 
@@ -210,6 +233,10 @@ class Contingency(Printable):
         table = pd.DataFrame(map(tuple, results), columns=list(columns))
         table.insert(0, "level", [format_value(self.exposure.levels[i]) for i in self.compared])
         return with_notes(table, self.notes)
+
+
+def _no_strata() -> RiskFactorsError:
+    return RiskFactorsError("This compares people within strata, and the table has none. Give {}.", Option("strata"))
 
 
 def _cautions(strata: stratified.Strata) -> Iterator[Note]:
@@ -264,7 +291,7 @@ def tabulate(
         raise RiskFactorsError(f"The counts add up to over {MOST_PEOPLE:,} people. Check the column that holds them.")
     factor, values = _exposure(expression, source, sample, plan)
     read = [name for each in (*outcomes, expression) for name in each.columns]
-    notes, within = list(data_notes(source, sample, read)), None
+    notes, within, own = list(data_notes(source, sample, read)), None, None
     # A column that stands alone has each of its values as a level.
     computed = [each for each in (*outcomes, expression) if not each.bare_column]
     notes += [note for each in computed for note in check_codes(each, source, sample)]
@@ -273,12 +300,16 @@ def tabulate(
         codes = np.zeros(len(source.frame), np.intp)
         codes[sample.rows] = values.codes
         within = Cells.of(matched, codes[matched.rows])
+        own = StratumTables.of(source, sample, plan.set_columns, values.codes)
         if lost := sample.flow.analysed.people - matched.flow.analysed.people:
             template = "Strata with no case or no control hold {} of the people, who count only as crude."
             notes.append(Note("strata", template, People(lost)))
     spacing = None if scores is None else level_scores(expression.name, factor, scores)
     overall, names = Cells.of(sample, values.codes), tuple(plan.set_columns)
-    return Contingency(sample.outcome, factor, names, sample.flow, alpha, spacing, overall, within, tuple(notes))
+    scale = scale_in(plan.study_design, ODDS_RATIO)
+    return Contingency(
+        sample.outcome, scale, factor, names, sample.flow, alpha, spacing, overall, within, own, tuple(notes)
+    )
 
 
 def _exposure(expression: Expression, source: Source, sample: Sample, plan: Options) -> tuple[Factor, Levels]:

@@ -1,5 +1,6 @@
 """What a screen found, and the table that users get of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats
+from riskfactors.data.protection import Origin
 from riskfactors.data.values.levels import Label
+from riskfactors.document.printing import Printable
 from riskfactors.inference.estimates import NO_ESTIMATE, Estimate, IntervalKind
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message
@@ -33,6 +36,26 @@ INTERVAL_NAMES: dict[IntervalKind | None, str] = {
 }
 
 
+class Exposed(NamedTuple):
+    """The people behind a comparison. A numeric exposure has only the totals."""
+
+    total_cases: int
+    total_controls: int
+    cases: int | None = None
+    controls: int | None = None
+    reference_cases: int | None = None
+    reference_controls: int | None = None
+
+
+def exposed_in(table: Floats, reference: int) -> list[Exposed]:
+    """For each level but the reference, from a row of controls and cases for each level. A number has one row."""
+    rows = [(round(cases), round(controls)) for controls, cases in table.tolist()]
+    totals = sum(row[0] for row in rows), sum(row[1] for row in rows)
+    if len(rows) == 1:
+        return [Exposed(*totals)]
+    return [Exposed(*totals, *row, *rows[reference]) for at, row in enumerate(rows) if at != reference]
+
+
 class Tested(NamedTuple):
     """One comparison of an exposure, which is one test."""
 
@@ -40,6 +63,8 @@ class Tested(NamedTuple):
     estimate: Estimate
     outcome: Label | None = None
     """The level of a multinomial outcome."""
+    counts: Exposed | None = None
+    """None unless the outcome is binary."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +77,8 @@ class Finding:
     reason: Message | None = None
     is_unfitted_test: bool = False
     """The outcome kept the model from being fitted. Leaving it out of the count would make every q-value too small."""
+    reference: Label | None = None
+    """The level with which a categorical exposure's others are compared."""
 
 
 class ScreenRow(NamedTuple):
@@ -61,8 +88,10 @@ class ScreenRow(NamedTuple):
     q_value: float
 
 
-@dataclass(frozen=True, eq=False)
-class Screen:
+@dataclass(frozen=True, eq=False, repr=False)
+class Screen(Printable):
+    layout = "screens"
+
     formula: str
     model: Model
     outcome: Outcome
@@ -70,6 +99,11 @@ class Screen:
     findings: dict[str, Finding]
     """By exposure, in the order asked for."""
     notes: tuple[Note, ...]
+    is_adjusted: bool
+    has_attack_rates: bool
+    """The study is a cohort, and its counts are of everyone in it: neither weighted nor cut down to matched sets."""
+    labels: dict[str, str]
+    origin: Origin
 
     @cached_property
     def rows(self) -> list[ScreenRow]:
@@ -103,6 +137,8 @@ def tidy_screen(screen: Screen) -> pd.DataFrame:
         interval=[INTERVAL_NAMES[each.estimate.method] for each in tests],
         reason=[str(each.reason or "") for each in findings],
     )
+    if screen.outcome.is_binary:
+        _add_counts(table, tests, screen.has_attack_rates)
     table.attrs = {
         "formula": screen.formula,
         "model": screen.model.title,
@@ -111,4 +147,14 @@ def tidy_screen(screen: Screen) -> pd.DataFrame:
         "is_ratio": scale.is_ratio,
         "alpha": screen.alpha,
     }
-    return with_notes(table, screen.notes)
+    return with_notes(table, screen.notes, result=screen)
+
+
+def _add_counts(table: pd.DataFrame, tests: Sequence[Tested], has_attack_rates: bool) -> None:
+    rows = [each.counts or (None,) * len(Exposed._fields) for each in tests]
+    counts = pd.DataFrame(np.array(rows, float), columns=list(Exposed._fields))
+    for name in ("cases", "controls", "total_cases", "total_controls"):
+        table[name] = counts[name].astype("Int64")
+    if has_attack_rates:
+        table["attack_rate_exposed"] = counts.cases / (counts.cases + counts.controls)
+        table["attack_rate_unexposed"] = counts.reference_cases / (counts.reference_cases + counts.reference_controls)

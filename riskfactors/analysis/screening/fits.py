@@ -1,15 +1,17 @@
 """The two ways in which a screen fits an exposure: in a batch with others, or as any model is fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from riskfactors.analysis.screening.findings import ONE_AGAINST_ZERO, PER_UNIT, Finding, Tested
+from riskfactors.analysis.screening.findings import ONE_AGAINST_ZERO, PER_UNIT, Exposed, Finding, Tested, exposed_in
 from riskfactors.analysis.screening.tail_tests import TAIL, overstatement, tail_estimate
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import missing_in
-from riskfactors.data.values.levels import Levels, format_value
+from riskfactors.data.values.levels import Label, Levels, format_value
 from riskfactors.design.building import build_design, in_use
 from riskfactors.design.matrix import codes_of
 from riskfactors.formula.expressions import bind
@@ -23,6 +25,7 @@ from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
 from riskfactors.model.effects.contrasts import contrast_rows
+from riskfactors.model.effects.summaries import level_counts
 from riskfactors.model.estimation.dispersion import overdispersion
 from riskfactors.model.estimation.sparseness import FEW
 from riskfactors.model.fit import Fit, fit_design
@@ -45,6 +48,10 @@ def _comparisons(factor: Factor) -> tuple[list[str], list[Any], Any]:
     return [format_value(level) for level in others], others, factor.levels[factor.reference]
 
 
+def _reference(factor: Factor) -> Label | None:
+    return factor.levels[factor.reference] if factor.levels else None
+
+
 def fit_alone(name: str, formula: Formula, source: Source, options: Options, alpha: float) -> Finding:
     """By the steps of `rf.fit`."""
     code = quote(name)
@@ -61,11 +68,15 @@ def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
     variable = next(each for each in fit.variables.values() if code in each.factors)
     labels, values, baseline = _comparisons(fit.encoding.factors[code])
     outcomes = list(fit.outcome.levels[1:]) if fit.outcome.kind == "nominal" else [None]
+    counts: Sequence[Exposed | None] = [None] * len(labels)
+    if fit.outcome.is_binary:
+        counts = exposed_in(level_counts(fit, [variable] if variable.levels else []).reshape(-1, 2), variable.reference)
     tests = []
     for outcome in outcomes:
-        for label, contrast in zip(labels, contrast_rows(fit, variable, values, [baseline] * len(values), {}, outcome)):
-            tests.append(Tested(label, tail_estimate(fit, variable, contrast, alpha), outcome))
-    return Finding(tuple(tests), fit.nobs, fit.method)
+        contrasts = contrast_rows(fit, variable, values, [baseline] * len(values), {}, outcome)
+        for label, contrast, exposed in zip(labels, contrasts, counts):
+            tests.append(Tested(label, tail_estimate(fit, variable, contrast, alpha), outcome, exposed))
+    return Finding(tuple(tests), fit.nobs, fit.method, reference=_reference(fit.encoding.factors[code]))
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,8 @@ class _Member:
     scales: Floats
     known: Mask | None
     nobs: int
+    counts: Sequence[Exposed | None]
+    reference: Label | None
 
 
 class Batches:
@@ -129,7 +142,9 @@ class Batches:
         )
         if len(factor.levels) > _MOST_ADDED + 1:
             return None
-        if (factor.levels or factor.binary) and self._is_sparse(codes_of(values), sample.y[rows], counts):
+        codes = codes_of(values) if factor.levels or factor.binary else None
+        tallies = self._tallies(codes, sample.y[rows], counts)
+        if codes is not None and (tallies < FEW).any():  # `rf.fit` would profile its limits
             return None
         if isinstance(values, Levels):
             raw = (values.codes == np.delete(np.arange(len(factor.levels)), factor.reference)[:, None]).astype(float)
@@ -146,7 +161,9 @@ class Batches:
         if not (np.isfinite(scales) & (scales > 1e-100 + 1e-7 * np.abs(centres[:, 0]))).all():
             return None
         columns *= 1 / scales[:, None]
-        return _Member(name, _comparisons(factor)[0], scales, None if missing is None else ~missing, nobs)
+        exposed = exposed_in(tallies, factor.reference) if sample.outcome.is_binary else [None] * len(raw)
+        known = None if missing is None else ~missing
+        return _Member(name, _comparisons(factor)[0], scales, known, nobs, exposed, _reference(factor))
 
     def _next_columns(self, width: int) -> Floats:
         """Where the next member with so many columns keeps them."""
@@ -155,10 +172,17 @@ class Batches:
             self.columns[width] = np.empty((width, min(_MOST_MEMBERS, _BATCH_VALUES // (width * rows) + 1), rows))
         return self.columns[width][:, len(self.waiting.get(width, ()))]
 
-    def _is_sparse(self, codes: Integers, y: Floats, counts: Floats | None) -> bool:
-        """Whether a level has so few cases, controls or events that `rf.fit` would profile its limits."""
-        tallies = {"binary": (y, 1 - y), "count": (y,)}.get(self.base.outcome.kind, ())
-        return any(np.bincount(codes, each if counts is None else each * counts).min() < FEW for each in tallies)
+    def _tallies(self, codes: Integers | None, y: Floats, counts: Floats | None) -> Floats:
+        """A row for each level, or one for a number: its controls and cases, or its events, or nothing."""
+        kind = self.base.outcome.kind
+        if kind not in ("binary", "count"):
+            return np.empty((0, 0))
+        cases = y if counts is None else y * counts
+        if codes is None:
+            events, people = np.array([cases.sum()]), np.array([len(y) if counts is None else counts.sum()])
+        else:
+            events, people = np.bincount(codes, cases), np.bincount(codes, counts)
+        return np.column_stack([people - events, events]) if kind == "binary" else events[:, None]
 
     def _fit(self, batch: list[_Member]) -> dict[str, Finding | None]:
         known, shared = None, len(self.shared.x)
@@ -180,8 +204,8 @@ class Batches:
                 continue
             in_tail = [at for at, each in enumerate(found, shared) if each.p_value < TAIL]
             if has_t_tests or not any(_overstates(stack, i, theta[i], covariance[i], at) for at in in_tail):
-                tests = tuple(map(Tested, member.labels, found))
-                findings[member.name] = Finding(tests, member.nobs, self.base.method)
+                tests = tuple(map(Tested, member.labels, found, repeat(None), member.counts))
+                findings[member.name] = Finding(tests, member.nobs, self.base.method, reference=member.reference)
         return findings
 
     def _estimates(self, slopes: Floats, errors: Floats, df: Floats) -> list[list[Estimate]]:

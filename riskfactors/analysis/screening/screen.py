@@ -13,6 +13,7 @@ from riskfactors.analysis.screening.findings import Finding, Screen, tidy_screen
 from riskfactors.analysis.screening.fits import Batches, fit_alone
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.names import find_column
+from riskfactors.data.protection import Origin
 from riskfactors.design.building import Bound, bind_formula, build_design, data_notes, refuse_unused_options
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope, bind
@@ -68,7 +69,8 @@ def screen(
     is one test, and `q_value` is the least false discovery rate at which it would be declared (Benjamini and Hochberg
     1995). Where the fit's own p-value overstates the evidence, as it can for a rare exposure, the row's limits and
     p-value come from the likelihood instead; `interval` says which it has. An exposure that cannot be fitted has a row
-    with a `reason`.
+    with a `reason`. For a binary outcome, `cases` and `controls` count the exposed, out of `total_cases` and
+    `total_controls`, and a cohort has attack rates. `rf.table` lays the result out as an outbreak's table.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
     return tidy_screen(run_screen(formula, data, exposures, given, alpha, callers_scope()))
@@ -104,7 +106,16 @@ def run_screen(
     notes = (*(base.notes if base else notes), *_notes(findings, options), *screening.remarks[:_MOST_REMARKS])
     if len(screening.remarks) > _MOST_REMARKS:
         notes += (Note("codes", "More exposures have such codes or spellings. Check their values too."),)
-    return Screen(formula.text, model_for(options, sample.outcome), sample.outcome, alpha, findings, notes)
+    model, attrs = model_for(options, sample.outcome), source.frame.attrs
+    labels = {str(name): str(text) for name, text in attrs.get("labels", {}).items() if text}
+    origin = Origin(tuple(attrs.get("files", ())), tuple(attrs.get("patterns", ())))
+    has_rates = sample.outcome.is_binary and _is_whole_cohort(options)
+    is_adjusted = bool(formula.terms or options.strata)
+    return Screen(formula.text, model, sample.outcome, alpha, findings, notes, is_adjusted, has_rates, labels, origin)
+
+
+def _is_whole_cohort(options: Options) -> bool:
+    return options.design == "cohort" and not (options.strata or options.sampling_weights or options.offset)
 
 
 def _is_matching(source: Source, sample: Sample, name: str) -> bool:

@@ -11,18 +11,28 @@ from riskfactors.present.labels import Names
 from riskfactors.present.wording import capitalised, joined
 
 
-def _assumptions(scale: Scale) -> str:
-    what = "events" if scale.is_rate else "cases"
-    near = "" if scale.is_rate or scale == RISK_RATIO else " that they are close to risk ratios,"
+def _assumptions(result: AttributableFraction) -> str:
+    scale = result.scale
+    what, is_exact = "events" if scale.is_rate else "cases", result.from_risks or scale.is_rate or scale == RISK_RATIO
+    near = "" if is_exact else " that they are close to risk ratios,"
     return (
-        f"The share of {what} that would not occur if everyone had the baseline. It assumes that the effects are "
-        f"causal and free of confounding,{near} and that the {what} are typical of the population's. "
-        "Fractions for different exposures overlap, and must not be added."
+        f"The estimates assume that the effects are causal and free of confounding,{near} and that the {what} are "
+        "typical of the population's. Fractions for different exposures overlap, and must not be added."
     )
 
 
+def _meaning(is_protective: bool, scale: Scale) -> str:
+    what = "events" if scale.is_rate else "cases"
+    if is_protective:
+        return (
+            f"The prevented fraction is the share averted, of the {what} there would be if everyone had the baseline."
+        )
+    return f"The attributable fraction is the share of {what} that would not occur if everyone had the baseline."
+
+
 def attributable_table(results: Sequence[AttributableFraction], names: Names) -> Table:
-    """A row for each fraction. All must have the same confidence level."""
+    """A row for each fraction. All must have the same confidence level. A protective exposure's is prevented."""
+    kinds = sorted({result.is_protective for result in results})
     rows = []
     for result in results:
         first, *others = result.baseline
@@ -30,14 +40,16 @@ def attributable_table(results: Sequence[AttributableFraction], names: Names) ->
         if others:
             exposures = f"{capitalised(joined(list(map(names.prose, result.baseline))))} together"
         baselines = joined([names.level(name, value) for name, value in result.baseline.items()])
-        rows.append(Row((exposures, baselines, SignedCell(result.estimate, as_percent=True))))
-    header = f"Fraction, % ({numbers.confidence(results[0].alpha)} CI)"
-    columns = (Column("Exposure", "left"), Column("Baseline", "left"), Column(header))
+        cell = SignedCell(result.prevented if result.is_protective else result.estimate, as_percent=True)
+        rows.append(Row((exposures, baselines, *(cell if kind == result.is_protective else "" for kind in kinds))))
+    words = ["prevented" if is_protective else "attributable" for is_protective in kinds]
+    limits = f"% ({numbers.confidence(results[0].alpha)} CI)"
+    headers = [f"{capitalised(word)}, {limits}" for word in words] if len(kinds) > 1 else [f"Fraction, {limits}"]
     return Table(
-        "Population attributable fractions" if len(rows) > 1 else "Population attributable fraction",
-        columns,
+        f"Population {joined(words)} {'fractions' if len(rows) > 1 else 'fraction'}",
+        (Column("Exposure", "left"), Column("Baseline", "left"), *map(Column, headers)),
         tuple(rows),
-        (_assumptions(results[0].scale),),
+        (*(_meaning(kind, results[0].scale) for kind in kinds), _assumptions(results[0])),
     )
 
 

@@ -6,12 +6,14 @@ from riskfactors.analysis.contingency.tabulation import Contingency
 from riskfactors.data.values.levels import format_value
 from riskfactors.data.values.ordering import known_levels
 from riskfactors.document import numbers, printing
-from riskfactors.document.cells import CountAndPercent, EstimateCell
+from riskfactors.document.cells import Cell, Count, CountAndPercent, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import IntervalKind, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.present.wording import joined
+from riskfactors.present.wording import capitalised, joined, plural
+
+_REFERENCE = "1.00 (reference)"
 
 
 @printing.blocks.register(Contingency)
@@ -22,16 +24,18 @@ def contingency_blocks(result: Contingency) -> list[Block]:
     graded = result.exposure.ordered and len(known_levels(result.exposure.levels)) > 2
     if graded or (result.scores is not None and len(levels) > 2):
         try:
-            tests.append((f"Trend ({'Mantel' if result.strata else 'Cochran-Armitage'})", result.trend))
+            tests.append((f"Trend ({'Mantel' if result.within else 'Cochran-Armitage'})", result.trend))
         except RiskFactorsError as error:
             notes.append(Note("trend", "There is no test of trend. {}", error.message))
         else:
             if unscored := [f"‘{level}’" for level, score in zip(levels, result.trend_scores) if math.isnan(score)]:
                 footnotes.append(f"The test of trend leaves out {joined(unscored)}.")
-    for i, test in zip(result.compared, result.homogeneity_tests if result.strata else ()):
+    for i, test in zip(result.compared, result.homogeneity_tests if result.within else ()):
         title = "Homogeneity (Breslow-Day-Tarone)"
         tests.append((f"{title}, {levels[i]}" if len(levels) > 2 else title, test))
     blocks: list[Block] = [_counts(result), _odds_ratios(result, levels)]
+    if result.stratum_tables and result.stratum_tables.are_few:
+        blocks.append(_strata(result, levels))
     rows = tuple(
         Row((title, numbers.statistic(test.statistic), numbers.count(test.df), numbers.p_value(test.p_value)))
         for title, test in tests
@@ -43,6 +47,10 @@ def contingency_blocks(result: Contingency) -> list[Block]:
     return [*blocks, Bullets(tuple(notes), "Notes")] if notes else blocks
 
 
+def _groups(result: Contingency) -> list[str]:
+    return [capitalised(plural(noun)) for noun in (result.scale.case, result.scale.control)]
+
+
 def _counts(result: Contingency) -> Table:
     counts = result.level_counts
     cases, controls, rows = sum(each.cases for each in counts), sum(each.controls for each in counts), []
@@ -50,8 +58,8 @@ def _counts(result: Contingency) -> Table:
         cells = (CountAndPercent(n, 100 * n / total) for n, total in ((each.cases, cases), (each.controls, controls)))
         rows.append(Row((format_value(each.level), *cells)))
     return Table(
-        f"Cases and controls by {result.name}",
-        (Column(result.name, "left"), Column("Cases, n (%)"), Column("Controls, n (%)")),
+        f"{_groups(result)[0]} and {plural(result.scale.control)} by {result.name}",
+        (Column(result.name, "left"), *(Column(f"{group}, n (%)") for group in _groups(result))),
         tuple(rows),
         (f"Case definition: {result.outcome.definition}.",),
     )
@@ -63,10 +71,14 @@ def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
     if any(each.method is IntervalKind.EXACT for each in result.crude_estimates):
         limits = "Woolf's, or exact where a cell is zero"
     footnote = f"OR, odds ratio; CI, confidence interval. Crude limits are {limits}; the exact p is Fisher's."
-    if result.strata:
+    if result.within:
         methods["Mantel-Haenszel"] = result.common_estimates
-        strata = joined(result.strata)
+        strata = joined(result.stratified_by)
         footnote += f" The Mantel-Haenszel estimate is adjusted for {strata}; crude ones ignore the strata."
+        try:
+            methods["Within strata, exact"] = result.exact_common_estimates
+        except RiskFactorsError as error:
+            footnote += f" {error}"
     rows, base = [], result.level_counts[result.exposure.reference]
     for at, i in enumerate(result.compared):
         rows.append(Row((f"{levels[i]} vs {levels[result.exposure.reference]}", "", ""), "heading"))
@@ -76,3 +88,26 @@ def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
             rows.append(Row((method, cell, numbers.p_value(found[at].p_value)), "level", 1))
     columns = (Column("Comparison", "left"), Column(f"OR ({numbers.confidence(result.alpha)} CI)"), Column("p"))
     return Table("Odds ratios", columns, tuple(rows), (footnote,))
+
+
+def _strata(result: Contingency, levels: list[str]) -> Table:
+    """Each stratum's own table, and last the estimates that they have in common."""
+    rows, reference = [], result.exposure.reference
+    for start in range(0, len(result.stratum_rows), len(levels)):
+        own = result.stratum_rows[start : start + len(levels)]
+        rows.append(Row((own[0].stratum, "", "", ""), "heading"))
+        for each in own:
+            counts = (each.cases, each.controls, own[reference].cases, own[reference].controls)
+            cell: Cell = _REFERENCE if each.level == reference else EstimateCell(each.estimate, rests_on=counts)
+            rows.append(Row((levels[each.level], Count(each.cases), Count(each.controls), cell), "level", 1))
+    rows.append(Row(("All strata (Mantel-Haenszel)", "", "", ""), "heading"))
+    common = dict(zip(result.compared, result.common_estimates))
+    for at, total in enumerate(result.level_counts):
+        cell = _REFERENCE if at == reference else EstimateCell(common[at], rests_on=(total.cases, total.controls))
+        rows.append(Row((levels[at], Count(total.cases), Count(total.controls), cell), "level", 1))
+    strata, header = joined(result.stratified_by), f"OR ({numbers.confidence(result.alpha)} CI)"
+    columns = (Column(f"{capitalised(strata)}; {result.name}", "left"), *map(Column, (*_groups(result), header)))
+    footnote = (
+        "A stratum's limits are Woolf's, or exact where a cell is zero. An empty row or column gives no estimate."
+    )
+    return Table(f"Odds ratios for {result.name} within each stratum of {strata}", columns, tuple(rows), (footnote,))

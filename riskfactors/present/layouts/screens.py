@@ -1,24 +1,29 @@
 """The layout of an exposure-wide screen."""
 
 import math
+from collections import Counter
 
-from riskfactors.analysis.screening.findings import INTERVAL_NAMES, Screen, ScreenRow
-from riskfactors.document import numbers
-from riskfactors.document.cells import Count, EstimateCell
+from riskfactors.analysis.screening.findings import INTERVAL_NAMES, Exposed, Screen, ScreenRow
+from riskfactors.data.values.levels import format_value
+from riskfactors.document import numbers, printing
+from riskfactors.document.cells import Cell, Count, CountAndPercent, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.parts import Message, Name
-from riskfactors.present.wording import capitalised
+from riskfactors.present.wording import capitalised, plural
 
-_METHODS = {"ml": "ML", "firth": "Firth"}
+_METHODS = {"ml": "Maximum likelihood", "firth": "Firth's method"}
 _INTERVALS = {
-    "wald": "Wald, limits and p-value from the standard error",
-    "profile": "Profile, profile-likelihood limits and likelihood-ratio p-value",
-    "penalised profile": "Penalised profile, from Firth's penalised likelihood ratio",
-    "scaled profile": "Scaled profile, from the likelihood ratio over the design effect",
-    "mid-p": "Mid-p, from the chance of the outcomes seen, than which none is more extreme",
+    "wald": "Wald limits and p-value, from the standard error",
+    "profile": "profile-likelihood limits and a likelihood-ratio p-value",
+    "penalised profile": "penalised profile limits and p-value",
+    "scaled profile": "scaled profile limits and p-value, from the likelihood ratio over the design effect",
+    "mid-p": "mid-p limits and p-value, from the chance of the outcomes seen, than which none is more extreme",
+    "": "no limits",
 }
+_MARKS = ("*", "†", "‡", "§", "‖", "¶", "**", "††", "‡‡", "§§", "‖‖")
 
 
+@printing.blocks.register(Screen)
 def screen_blocks(screen: Screen) -> list[Block]:
     """The model, the tests from the smallest p-value, and what could not be fitted."""
     tests = sum(not math.isnan(row.tested.estimate.p_value) for row in screen.rows)
@@ -47,23 +52,64 @@ def _rank(row: ScreenRow) -> float:
 def _table(screen: Screen, rows: list[ScreenRow]) -> Table:
     labels = ["Exposure", "Level", "Outcome"] if screen.outcome.kind == "nominal" else ["Exposure", "Level"]
     header = f"{capitalised(screen.model.scale.name)} ({numbers.confidence(screen.alpha)} CI)"
+    has_counts = any(map(_has_counts, rows))
+    has_n = not has_counts or (screen.has_attack_rates and not all(map(_has_counts, rows)))
+    usual, *others = (method for method, _ in Counter(map(_method, rows)).most_common())
+    marks = {usual: ""} | dict(zip(others, _MARKS))
     columns = (
         *(Column(name, "left") for name in labels),
-        *map(Column, ("N", header, "p", "q")),
-        Column("Method", "left"),
-        Column("Interval", "left"),
+        *([Column("N")] if has_n else []),
+        *(_count_columns(screen) if has_counts else []),
+        *map(Column, (header, "p", "q")),
     )
-    kinds = {INTERVAL_NAMES[row.tested.estimate.method] for row in rows}
-    footnotes = (
-        "q is the Benjamini-Hochberg false discovery rate over all rows. ML, maximum likelihood.",
-        *(f"{meaning}." for kind, meaning in _INTERVALS.items() if kind in kinds),
+    body = []
+    for row in rows:
+        level, estimate, outcome, counts = row.tested
+        if row.finding.reference is not None:
+            level += f" vs {format_value(row.finding.reference)}"
+        names = [screen.labels.get(row.exposure, row.exposure), level, *([] if outcome is None else [str(outcome)])]
+        people: list[Cell] = [Count(row.finding.nobs or 0)] if has_n else []
+        people += _counts(screen, counts) if counts and has_counts else []
+        cell = EstimateCell(estimate, marks[_method(row)], tuple(n for n in counts or () if n is not None))
+        body.append(Row((*names, *people, cell, *map(numbers.p_value, (estimate.p_value, row.q_value)))))
+    footnotes = ["q is the Benjamini-Hochberg false discovery rate over all rows."]
+    if has_counts and screen.has_attack_rates:
+        footnotes.append("The percentages are attack rates. The unexposed are those at the reference level.")
+    footnotes += [f"{mark} {method}".strip() for method, mark in marks.items()]
+    effects = f"{'adjusted' if screen.is_adjusted else 'unadjusted'} {plural(screen.model.scale.name)}"
+    if has_counts and screen.has_attack_rates:
+        effects = f"attack rates and {effects}"
+    return Table(
+        f"{capitalised(effects)}, for each exposure in turn",
+        columns,
+        tuple(body),
+        tuple(footnotes),
+        origin=screen.origin,
     )
-    return Table("Each exposure, added alone to the adjustment model", columns, tuple(map(_row, rows)), footnotes)
 
 
-def _row(row: ScreenRow) -> Row:
-    level, estimate, outcome = row.tested
-    labels = (row.exposure, level) if outcome is None else (row.exposure, level, str(outcome))
-    p_values = map(numbers.p_value, (estimate.p_value, row.q_value))
-    methods = _METHODS[row.finding.method], capitalised(INTERVAL_NAMES[estimate.method])
-    return Row((*labels, Count(row.finding.nobs or 0), EstimateCell(estimate), *p_values, *methods))
+def _has_counts(row: ScreenRow) -> bool:
+    return row.tested.counts is not None and row.tested.counts.cases is not None
+
+
+def _method(row: ScreenRow) -> str:
+    """How a row was estimated, as a footnote says it."""
+    return f"{_METHODS[row.finding.method]}, with {_INTERVALS[INTERVAL_NAMES[row.tested.estimate.method]]}."
+
+
+def _count_columns(screen: Screen) -> list[Column]:
+    scale = screen.model.scale
+    cases, controls = (capitalised(plural(noun)) for noun in (scale.case, scale.control))
+    spans, counted = (("Exposed", "Unexposed"), cases) if screen.has_attack_rates else ((cases, controls), "Exposed")
+    return [Column(header, span=span) for span in spans for header in (f"{counted} (%)", "Total")]
+
+
+def _counts(screen: Screen, counts: Exposed) -> list[Cell]:
+    """A cohort's cases among the exposed and the unexposed; otherwise the exposed among cases and controls."""
+    total_cases, total_controls, cases, controls, other_cases, other_controls = counts
+    if cases is None or controls is None or other_cases is None or other_controls is None:
+        return [""] * 4 if screen.has_attack_rates else ["", Count(total_cases), "", Count(total_controls)]
+    shares = (cases, total_cases), (controls, total_controls)
+    if screen.has_attack_rates:
+        shares = (cases, cases + controls), (other_cases, other_cases + other_controls)
+    return [cell for n, total in shares for cell in (CountAndPercent(n, 100 * n / total), Count(total))]

@@ -1,9 +1,10 @@
-"""Confounding and attributable fractions, for the named exposures."""
+"""Confounding, standardised risks and attributable fractions, for the named exposures."""
 
 from collections.abc import Iterator
 
 from riskfactors.analysis.effects.attributable import NoBaseline, attributable_fraction, has_fractions
 from riskfactors.analysis.effects.confounders import NON_COLLAPSIBLE, change_percent, covariates_of, without_each
+from riskfactors.analysis.effects.standardized_risks import measures_risks, standardized_risks
 from riskfactors.analysis.effects.submodels import Submodels
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.document import numbers
@@ -14,6 +15,7 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, joined
 from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.present.layouts.attributable import attributable_table
+from riskfactors.present.layouts.risks import risk_name, risks_table
 from riskfactors.present.wording import plural, unit
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts, too_large
@@ -75,29 +77,52 @@ def _changes(context: Context, effect: Effect, models: list[tuple[str, Effect]])
         yield Row((label, context.effects.marked(other), sign + numbers.fixed(change, 0)), depth=1)
 
 
+def risks(context: Context) -> Parts:
+    """For the exposures that have levels, in a study that is known to measure risks."""
+    results = [
+        standardized_risks(view.fit, name, alpha=context.alpha)
+        for view in context.by_model
+        for name in view.exposures
+        if measures_risks(view.fit) and view.fit.inference.has_errors and view.fit.variables[name].levels
+    ]
+    if not results:
+        return
+    yield risks_table(results, context.names)
+    if further := context.further_notes([note for result in results for note in result.notes]):
+        yield Bullets(further, "Notes")
+    yield Method(
+        f"Standardised {risk_name(context.fit)}s, with ratios and differences, were found by averaging the model's "
+        "predictions over all participants with the exposure set to each level, with limits by the delta method."
+    )
+
+
 def attributable_fractions(context: Context) -> Parts:
     if not context.exposures or not has_fractions(context.fit):
         return
     require_fit(context.fit, "rf.attributable_fraction")
     results, notes = [], []
-    for name in context.exposures:
+    for fit, name in ((view.fit, name) for view in context.by_model for name in view.exposures):
         try:
-            results.append(attributable_fraction(context.fit, name, alpha=context.alpha))
+            results.append(attributable_fraction(fit, name, alpha=context.alpha))
         except RiskFactorsError as error:
             cause = error.message
             if isinstance(error, NoBaseline):
                 cause = Message("{} rf.attributable_fraction gives one for a stated baseline.", error.cause)
             notes.append(Note("no estimate", "No fraction is given for {}. {}", Name(name), cause))
-    if len(results) > 1:
+    # A joint fraction needs one model, and means nothing if some exposures harm while others protect.
+    if len(results) > 1 and len(context.by_model) == 1 and len({result.is_protective for result in results}) == 1:
         together = [name for result in results for name in result.baseline]
         results.append(attributable_fraction(context.fit, together, alpha=context.alpha))
     if not results:
         raise RiskFactorsError("{}", joined(notes))
     yield attributable_table(results, context.names)
-    if further := context.further_notes([*notes, *(note for result in results for note in result.notes)]):
+    notes += [note for result in results for note in result.notes if note.topic != "negative"]
+    if further := context.further_notes(notes):
         yield Bullets(further, "Notes")
     source = "the events at each exposure" if context.fit.scale.is_rate else "the exposure of the cases"
-    yield Method(
-        f"Population attributable fractions were estimated from {source} (Bruzzi and others 1985), "
-        "with limits by the delta method."
-    )
+    source += " (Bruzzi and others 1985)"
+    if results[0].from_risks:
+        source = f"standardised {risk_name(context.fit)}s (Greenland and Drescher 1993)"
+    yield Method(f"Population attributable fractions were estimated from {source}, with limits by the delta method.")
+    if any(result.is_protective for result in results):
+        yield Method("A protective exposure's is given as a prevented fraction (Miettinen 1974).")

@@ -5,15 +5,18 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
+from riskfactors.analysis.effects.attributable import needs_risks
 from riskfactors.analysis.effects.crude import crude_effects
 from riskfactors.analysis.effects.e_values import e_value
+from riskfactors.analysis.effects.standardized_risks import risk_ratio
 from riskfactors.document import numbers
-from riskfactors.document.cells import Count
+from riskfactors.document.cells import Count, EstimateCell
 from riskfactors.document.table import Column, Paragraph, Row, Table
-from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO
+from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, RISK_RATIO
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Option
 from riskfactors.model.effects.records import Effect, effects_of, estimated
+from riskfactors.model.models import scale_in
 from riskfactors.model.refitting import refit
 from riskfactors.present.wording import capitalised, plural
 from riskfactors.reporting.context import Context
@@ -23,13 +26,17 @@ from riskfactors.study.flow import ReasonKind
 _DIFFERENT = 0.1
 """The usual threshold for a change in an estimate that matters (Maldonado and Greenland 1993)."""
 _REFITS_A_PROFILE = 4
+_E_VALUE = (
+    "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
+    "estimate, or its confidence limit nearer 1, to 1."
+)
 
 
 def sensitivity(context: Context) -> Parts:
     if context.featured.rows:
         yield from attempt(context, "The comparison of methods", other_methods(context))
         yield from attempt(context, "Crude estimates on all rows", all_rows(context))
-        yield from e_values(context)
+        yield from attempt(context, "E-values", e_values(context))
 
 
 def other_methods(context: Context) -> Parts:
@@ -118,14 +125,39 @@ def _people(effects: Iterable[Effect]) -> Counter[Hashable]:
 
 
 def e_values(context: Context) -> Parts:
-    scale, effects = context.fit.scale, context.featured
+    fit, effects = context.fit, context.featured
     shown = [row for row in estimated(effects.rows) if not math.isnan(row.estimate.value)]
-    if not scale.is_ratio or not shown or not context.fit.inference.has_errors:
+    if not shown or not fit.inference.has_errors:
         return
-    footnote = (
-        "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
-        "estimate, or its confidence limit nearer 1, to 1."
+    cited = "to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017)."
+    if needs_risks(fit) and fit.has_data and fit.design.has_rows:
+        yield _e_values_of_risks(context, shown)
+        yield Method(f"E-values were calculated from ratios of standardised risks, {cited}")
+    elif fit.scale.is_ratio:
+        yield _e_values_of_effects(context, shown)
+        yield Method(f"E-values were calculated {cited}")
+
+
+def _e_values_of_risks(context: Context, shown: Sequence[Effect]) -> Table:
+    fit, effects, rows = context.fit, context.featured, []
+    for row in shown:
+        ratio = risk_ratio(fit, row.comparison, context.alpha)
+        cell = EstimateCell(ratio, rests_on=row.tally.counts)
+        rows.append(Row((effects.in_full(row), cell, *map(numbers.ratio, e_value(ratio)))))
+    name = scale_in(fit.options.study_design, RISK_RATIO).name
+    columns = (
+        Column("Comparison", "left"),
+        Column(f"{capitalised(name)} ({numbers.confidence(context.alpha)} CI)"),
+        *(Column(header, span="E-value") for header in ("Estimate", "Limit")),
     )
+    footnotes = [_E_VALUE, f"Each {name} is standardised to the people analysed.", *effects.held(shown)]
+    if any(row.comparison.kind == "slope" for row in shown):
+        footnotes.append("A step in a numeric variable is taken from its median.")
+    return Table("E-values for unmeasured confounding", columns, tuple(rows), tuple(footnotes))
+
+
+def _e_values_of_effects(context: Context, shown: Sequence[Effect]) -> Table:
+    scale, effects, footnote = context.fit.scale, context.featured, _E_VALUE
     spans = {"E-value": True}
     if scale == ODDS_RATIO:
         spans = {"E-value, rare outcome": True, "E-value, common outcome": False}
@@ -139,5 +171,4 @@ def e_values(context: Context) -> Parts:
     columns = [Column(header, span=span) for span in spans for header in ("Estimate", "Limit")]
     first = (Column("Comparison", "left"), Column(effects.header))
     footnotes = (footnote, *effects.held(shown), *effects.key(shown))
-    yield Table("E-values for unmeasured confounding", (*first, *columns), tuple(rows), footnotes)
-    yield Method("E-values were calculated to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017).")
+    return Table("E-values for unmeasured confounding", (*first, *columns), tuple(rows), footnotes)

@@ -1,0 +1,180 @@
+"""The risks that a whole study would have at each level of an exposure: marginal standardisation."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.derived_levels import variable_named
+from riskfactors.analysis.effects.averages import Average, average_risk
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.data.values.levels import Label, format_value
+from riskfactors.document.printing import Printable
+from riskfactors.inference.distributions import check_alpha
+from riskfactors.inference.estimates import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, Estimate, Scale
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option
+from riskfactors.model.effects.comparisons import Comparison, listed_levels
+from riskfactors.model.effects.contrasts import find_variable
+from riskfactors.model.effects.summaries import landmarks, level_counts
+from riskfactors.model.estimation.sampling import is_labelled_case_and_control
+from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
+from riskfactors.model.models import scale_in
+
+MOST_LEVELS = 100
+"""Each level takes a pass over all the rows."""
+_RISK = Scale("risk", "risk", is_ratio=False)
+_LIMITS = ["ci_low", "ci_high"]
+
+
+class LevelRisk(NamedTuple):
+    level: Label
+    cases: int
+    people: int
+    risk: Estimate
+    ratio: Estimate | None
+    """None for the reference, as is `difference`."""
+    difference: Estimate | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StandardizedRisks(Printable):
+    """The result of `rf.standardized_risks`. With more than two levels, `ratio` and `difference` are tables."""
+
+    layout = "risks"
+
+    fit: Fit
+    variable: str
+    rows: tuple[LevelRisk, ...]
+    alpha: float
+    notes: tuple[Note, ...]
+
+    @property
+    def risks(self) -> pd.DataFrame:
+        """The risk if everyone had each level."""
+        rows = [(format_value(row.level), *row.risk[:3]) for row in self.rows]
+        return with_notes(pd.DataFrame(rows, columns=["level", "risk", *_LIMITS]), self.notes, result=self)
+
+    @property
+    def ratio(self) -> Estimate | pd.DataFrame:
+        """Each level's risk over the reference's."""
+        return self._tidy({row.level: row.ratio for row in self.rows if row.ratio}, RISK_RATIO)
+
+    @property
+    def difference(self) -> Estimate | pd.DataFrame:
+        """Each level's risk less the reference's."""
+        return self._tidy({row.level: row.difference for row in self.rows if row.difference}, RISK_DIFFERENCE)
+
+    def _tidy(self, found: dict[Label, Estimate], scale: Scale) -> Estimate | pd.DataFrame:
+        if len(found) == 1:
+            return next(iter(found.values()))
+        rows = [(format_value(level), *estimate) for level, estimate in found.items()]
+        table = pd.DataFrame(rows, columns=["level", scale.column, *_LIMITS, "p_value"])
+        return with_notes(table, self.notes, result=self)
+
+
+def standardized_risks(fit: Fit, variable: str, *, alpha: float = 0.05) -> StandardizedRisks:
+    """The risk if everyone had each level of a variable, and its ratio to and difference from the reference's.
+
+    Each is the mean of the model's predictions for the people analysed, under any sampling weights, with their other
+    variables as they are (Lane and Nelder 1982). The limits come from the delta method, and allow for the sampling of
+    the coefficients and of those other variables. The study must be a cohort, a cross-section or a weighted sample.
+
+    Examples
+    --------
+    >>> found = rf.standardized_risks(rf.fit("chd ~ behaviour + age", "wcgs"), "behaviour")
+    >>> found.risks, found.ratio, found.difference
+    """
+    require_fit(fit, "standardized_risks", rows=False)
+    check_alpha(alpha)
+    if obstacle := _obstacle(fit):
+        raise RiskFactorsError("{}", obstacle)
+    require_fit(fit, "standardized_risks")
+    fit.inference.require_errors("Standardised risks")
+    exposure = variable_named(fit, variable)
+    if not 0 < len(exposure.levels) <= MOST_LEVELS:
+        raise RiskFactorsError(
+            "Risks are standardised for a variable of up to {} levels, and {} is not one. "
+            "Merge levels, or cut a number into groups with bands().",
+            MOST_LEVELS,
+            Name(exposure.name),
+        )
+    base, counts = average_risk(fit, [(exposure, exposure.levels[exposure.reference])]), level_counts(fit, [exposure])
+    as_ratio, as_difference = (scale_in(fit.options.study_design, each) for each in (RISK_RATIO, RISK_DIFFERENCE))
+    rows = []
+    for at in listed_levels(exposure):
+        risk, ratio, difference = base, None, None
+        if at != exposure.reference:
+            risk = average_risk(fit, [(exposure, exposure.levels[at])])
+            ratio = (risk.log() - base.log()).estimate(fit, alpha, as_ratio)
+            difference = (risk - base).estimate(fit, alpha, as_difference)
+        cases, people = round(counts[at, 1]), round(counts[at].sum())
+        rows.append(LevelRisk(exposure.levels[at], cases, people, _with_limits(fit, risk, alpha), ratio, difference))
+    return StandardizedRisks(fit, exposure.name, tuple(rows), alpha, (*_assumptions(fit), *fit.notes))
+
+
+def measures_risks(fit: Fit) -> bool:
+    """Whether the study is known to give absolute risks, by its design or its weights, and the model predicts them."""
+    return (fit.options.study_design is not None or _is_weighted(fit)) and _obstacle(fit) is None
+
+
+def risk_ratio(fit: Fit, comparison: Comparison, alpha: float) -> Estimate:
+    """A comparison as a ratio of standardised risks. A step in a number is taken from its median."""
+    variable, values = find_variable(fit, comparison.variable), (comparison.value, comparison.baseline)
+    if comparison.kind == "slope":
+        median = landmarks(fit, variable)[1]
+        values = (median + comparison.value, median)
+    modifiers = [(find_variable(fit, name), value) for name, value in (*comparison.setting, *comparison.held)]
+    risk, base = (average_risk(fit, [(variable, value), *modifiers]) for value in values)
+    return (risk.log() - base.log()).estimate(fit, alpha, scale_in(fit.options.study_design, RISK_RATIO))
+
+
+def _is_weighted(fit: Fit) -> bool:
+    return fit.options.sampling_weights is not None
+
+
+def _obstacle(fit: Fit) -> Message | None:
+    """Why the fit's predictions are no risks, if they are not."""
+    options, design = fit.options, fit.options.study_design
+    if not fit.outcome.is_binary or (options.family != "binomial" and options.offset):
+        return Message("Standardised risks need a model of the risk of a binary outcome, and this is not one.")
+    if options.strata:
+        return Message(
+            "A matched fit gives no risks, in a case-control study or any other: each set's own baseline is "
+            "conditioned away. Report its odds ratios."
+        )
+    if _is_weighted(fit):
+        return None
+    remedy = Message("Report odds ratios, or give {} that restore the population.", Option("sampling_weights"))
+    if design and design.samples_on_outcome:
+        return Message("A {} study chooses its share of cases, so it gives no risks. {}", design.name, remedy)
+    if design is None and (options.samples_on_outcome or is_labelled_case_and_control(fit.outcome)):
+        return Message(
+            "These data look like a case-control study's, whose share of cases is no risk. {} If they are a "
+            "cohort's, declare it in an rf.Study with {}.",
+            remedy,
+            Option("design", "cohort"),
+        )
+    return None
+
+
+def _assumptions(fit: Fit) -> list[Note]:
+    design = fit.options.study_design
+    if design and not design.samples_on_outcome:
+        return []
+    if _is_weighted(fit):
+        return [Note("risks", "These risks assume that the sampling weights restore the population's share of cases.")]
+    text = "No design was declared. These risks assume a cohort or a cross-section: no one was sampled on the outcome."
+    return [Note("risks", text)]
+
+
+def _with_limits(fit: Fit, risk: Average, alpha: float) -> Estimate:
+    """Found for the log odds, so that they lie between 0 and 1."""
+    log_odds = risk.mapped(np.log(risk.value / (1 - risk.value)), 1 / (risk.value * (1 - risk.value)))
+    odds = log_odds.estimate(fit, alpha, ODDS_RATIO)
+    with np.errstate(divide="ignore"):
+        low, high = (1 / (1 + 1 / np.array(odds[1:3]))).tolist()
+    return Estimate(risk.value, low, high, np.nan, scale=_RISK, method=odds.method, df=odds.df)

@@ -1,0 +1,60 @@
+"""Standardised risks, with their ratios and differences."""
+
+from collections.abc import Iterator, Sequence
+
+from riskfactors.analysis.effects.standardized_risks import StandardizedRisks
+from riskfactors.document import numbers, printing
+from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
+from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.inference.estimates import RISK_RATIO
+from riskfactors.model.fit import Fit
+from riskfactors.model.models import scale_in
+from riskfactors.present.labels import Labels, Names, names_of
+from riskfactors.present.wording import capitalised, joined, nouns, unit
+
+
+def risk_name(fit: Fit) -> str:
+    design = fit.options.study_design
+    return "prevalence" if design and design.measures_prevalence else "risk"
+
+
+def risks_table(results: Sequence[StandardizedRisks], names: Names) -> Table:
+    """Each variable's levels. All must be of one study, at the same confidence level."""
+    fit, limits = results[0].fit, f"({numbers.confidence(results[0].alpha)} CI)"
+    risk, ratio = risk_name(fit), scale_in(fit.options.study_design, RISK_RATIO).name
+    headers = (nouns(fit).cases, unit(fit)[1], f"{risk}, % {limits}", f"{ratio} {limits}", f"difference, % {limits}")
+    footnotes = [
+        f"Each {risk} is the mean of the model's predictions if everyone had that level. Differences are in "
+        "percentage points. CI, confidence interval, by the delta method.",
+        *(text for result in results for text in _standard(result, names)),
+    ]
+    if fit.options.sampling_weights:
+        footnotes.append("Estimates are weighted, and counts are not.")
+    columns = (Column("Exposure", "left"), *(Column(capitalised(header)) for header in headers))
+    rows = tuple(row for result in results for row in _rows(result, names))
+    return Table(f"Standardised {risk}s", columns, rows, tuple(footnotes))
+
+
+def _standard(result: StandardizedRisks, names: Names) -> Iterator[str]:
+    if others := [names.prose(name) for name in result.fit.variables if name != result.variable]:
+        yield f"Estimates for {names.prose(result.variable)} are standardised for {joined(others)}."
+
+
+def _rows(result: StandardizedRisks, names: Names) -> Iterator[Row]:
+    yield Row((names[result.variable], "", "", "", "", ""), "heading")
+    base = next(row for row in result.rows if row.ratio is None)
+    for row in result.rows:
+        own = (row.cases, row.people - row.cases)
+        compared: tuple[Cell, Cell] = ("1.00 (reference)", "0 (reference)")
+        if row.ratio and row.difference:
+            both = (*own, base.cases, base.people - base.cases)
+            compared = EstimateCell(row.ratio, rests_on=both), SignedCell(row.difference, "", both, as_percent=True)
+        risk = SignedCell(row.risk, rests_on=own, as_percent=True)
+        level = names.level(result.variable, row.level)
+        yield Row((level, Count(row.cases), Count(row.people), risk, *compared), "level", 1)
+
+
+@printing.blocks.register(StandardizedRisks)
+def _blocks(result: StandardizedRisks, labels: Labels = None) -> list[Block]:
+    table = risks_table([result], names_of(result.fit, labels))
+    return [table, Bullets(result.notes, "Notes")] if result.notes else [table]

@@ -1,0 +1,31 @@
+"""The counts and attack rates of a screen."""
+
+import docx
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import riskfactors as rf
+
+FOODS = ["vanilla.ice.cream", "chocolate.ice.cream", "baked.ham", "milk"]
+
+
+@pytest.mark.parametrize("method", ["auto", "firth"])
+def test_counts_are_those_of_a_cross_tabulation(method):
+    supper = rf.dataset("oswego")
+    found = rf.screen("ill ~ sex", rf.Study(supper, design="cohort"), [*FOODS, "age"], method=method)
+    for food, row in zip(FOODS, found.itertuples()):
+        table = pd.crosstab(supper[food], supper.ill)
+        assert [row.controls, row.cases] == table.loc["Y", ["N", "Y"]].tolist()
+        assert [row.total_controls, row.total_cases] == table.sum()[["N", "Y"]].tolist()
+        rates = (table["Y"] / table.sum(axis=1))[["Y", "N"]]
+        assert_allclose([row.attack_rate_exposed, row.attack_rate_unexposed], rates)
+    assert found.cases.isna().tolist() == [False] * 4 + [True]
+
+
+def test_a_case_control_study_has_no_attack_rates_and_saves_as_word(tmp_path):
+    found = rf.screen("ill ~ 1", rf.Study(rf.dataset("oswego"), design="case-control"), FOODS)
+    assert "attack_rate_exposed" not in found
+    rf.table(found).save(tmp_path / "foods.docx")
+    rows = [[cell.text for cell in row.cells] for row in docx.Document(tmp_path / "foods.docx").tables[0].rows]
+    assert ["43 (93.5)", "46", "11 (37.9)", "29"] in [row[2:6] for row in rows]
