@@ -9,7 +9,7 @@ from riskfactors.document.table import Block, Paragraph, Table
 from riskfactors.present import wording
 from riskfactors.progress import Task
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.registry import APPENDIX, METHODS, SECTIONS, SUMMARY, SUPPLEMENTARY_METHODS, Entry, chosen
+from riskfactors.reporting.registry import APPENDIX, METHODS, PLANNED_SENSITIVITY, SECTIONS, SENSITIVITY, SUMMARY, SUPPLEMENTARY_METHODS, Entry, chosen
 from riskfactors.reporting.sections import summary
 from riskfactors.reporting.sections.appendix import appendix
 from riskfactors.reporting.sections.methods import methods, supplementary_methods
@@ -23,7 +23,10 @@ _NOTES = Entry("Notes")
 
 def wanted_sections(context: Context, given: Sequence[str]) -> list[Entry]:
     choices = SECTIONS | {USUAL.name: USUAL}
-    return list(dict.fromkeys(chosen("sections", name, choices, context) for name in given))
+    wanted = list(dict.fromkeys(chosen("sections", name, choices, context) for name in given))
+    if context.paper.sensitivity and SENSITIVITY in wanted and PLANNED_SENSITIVITY not in wanted:
+        wanted.insert(wanted.index(SENSITIVITY), PLANNED_SENSITIVITY)  # the one word names both
+    return wanted
 
 
 def document(context: Context, title: str | None, wanted: Sequence[Entry] | None, task: Task) -> Document:

@@ -19,6 +19,7 @@ from riskfactors.reporting.sections import (
     forest,
     interactions,
     participants,
+    planned,
     prediction,
     sensitivity,
     summary,
@@ -70,6 +71,11 @@ def _routine(name: str, build: Build, **details: Any) -> Entry:
     return Entry(name, in_each_model(build), build, is_routine=True, **details)
 
 
+def _planned(name: str, build: Build, option: str) -> Entry:
+    """A section that an argument of `rf.report` asks for."""
+    return Entry(name, build, needs=Message("{}", Option(option)), strobe=Strobe.OTHER_ANALYSES)
+
+
 def _one_interaction(context: Context) -> Parts:
     pairs = [pair for pair in interactions.pairs(context) if set(context.exposures) <= set(pair)]
     if len(context.exposures) == 2:
@@ -96,6 +102,15 @@ METHODS = Entry("Methods", strobe=Strobe.METHODS)
 SUPPLEMENTARY_METHODS = Entry("Supplementary methods", is_routine=True)
 APPENDIX = Entry("Appendix", is_routine=True)
 SUMMARY = Entry("Summary", summary.summary)
+PLANNED_SENSITIVITY = _planned("Sensitivity analyses", planned.sensitivity, "sensitivity")
+SENSITIVITY = Entry(
+    "Sensitivity",
+    in_each_model(sensitivity.sensitivity),
+    needs=_AN_EFFECT,
+    heading=lambda context: "Further sensitivity analyses" if context.paper.sensitivity else "Sensitivity",
+    strobe=Strobe.OTHER_ANALYSES,
+    is_routine=True,
+)
 
 ENTRIES = (
     SUMMARY,
@@ -141,7 +156,18 @@ ENTRIES = (
         options=("exposures",),
         strobe=Strobe.OTHER_ANALYSES,
     ),
+    _planned("Subgroups", planned.subgroups, "subgroups"),
+    _planned("Subtypes", planned.subtypes, "subtypes"),
+    PLANNED_SENSITIVITY,
     SUPPLEMENTARY_METHODS,
+    _both(
+        "Standardised risks",
+        exposures.risks,
+        needs=Message("{} that have levels, in a cohort or a cross-section", Option("exposures")),
+        options=("exposures",),
+        aliases=("Standardized risks", "Risks"),
+        is_routine=True,
+    ),
     _routine(
         "Confounding",
         exposures.confounding,
@@ -155,13 +181,7 @@ ENTRIES = (
         needs=Message("{}, and unpenalised ratios for cases or events", Option("exposures")),
         options=("exposures",),
     ),
-    Entry(
-        "Sensitivity",
-        in_each_model(sensitivity.sensitivity),
-        needs=_AN_EFFECT,
-        strobe=Strobe.OTHER_ANALYSES,
-        is_routine=True,
-    ),
+    SENSITIVITY,
     Entry(
         "E-values",
         table=sensitivity.e_values,

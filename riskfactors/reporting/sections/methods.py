@@ -34,7 +34,7 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
     study = [*study_methods.design(context), *study_methods.eligibility(context), *study_methods.derivations(context)]
     forms = dict.fromkeys(sentence for view in context.by_model for sentence in _forms(view))
     model = [*_across(context, _model), *_terms(context), *forms, *_references(context), *_selection(context)]
-    model += [*_across(context, _design), *_across(context, study_methods.missing_data)]
+    model += [*_across(context, _design), *_across(context, study_methods.left_out), study_methods.missing_data(context)]
     tests = [*_across(context, _inference), *further, f"Analyses used riskfactors {__version__} for Python."]
     yield from (Paragraph(" ".join(sentences)) for sentences in (study, model, tests) if sentences)
 
@@ -57,7 +57,7 @@ def _across(context: Context, sentences_of: Callable[[Context], Iterable[str]]) 
             yield sentence
         else:
             whose = joined(list(dict.fromkeys(context.names.prose(view.exposures[0]) for view in holders)))
-            yield f"For {whose}, {sentence[0].lower()}{sentence[1:]}"
+            yield f"In the models of {whose}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _model(context: Context) -> Iterator[str]:

@@ -72,32 +72,34 @@ def _listed(values: Any) -> list[str]:
 
 
 def _cause(fit: Fit, reason: Reason) -> str:
-    """Nothing for a declared exclusion, which is told apart, nor for rows that stand for nobody."""
+    """Nothing for a declared exclusion, or a missing value, which are told apart, nor for rows that stand for nobody."""
     if reason.is_of_set:
         nouns = wording.nouns(fit)
         return f"whose matched set had no {nouns.case} or no {nouns.control} to analyse"
     return {
-        ReasonKind.MISSING: "with a missing value",
         ReasonKind.NOT_IN_EVERY_MODEL: "whom another of the models could not include",
         ReasonKind.ZERO_WEIGHT: "with a weight of zero",
     }.get(reason.kind, "")
 
 
-def missing_data(context: Context) -> Iterator[str]:
+def left_out(context: Context) -> Iterator[str]:
+    """The eligible people whom a model could not use."""
     fit, lost = context.fit, Counter[str]()
-    for reason, count in fit.flow.excluded:
-        if count.people and (cause := _cause(fit, reason)):
-            lost[cause] += count.people
-    columns = [
-        reason.column for reason, count in fit.flow.excluded if reason.kind is ReasonKind.MISSING and count.people
-    ]
+    excluded = [(reason, count.people) for reason, count in fit.flow.excluded if count.people]
+    columns = [context.names.prose(reason.column) for reason, _ in excluded if reason.column]
+    for reason, people in excluded:
+        if reason.kind is ReasonKind.MISSING:
+            lost[f"with a missing value ({wording.some(columns, 8)})"] += people
+        elif cause := _cause(fit, reason):
+            lost[cause] += people
     if lost:
         eligible = f"{fit.flow.analysed.people + lost.total():,}{' eligible' if fit.options.exclude else ''}"
         parts = [f"{number:,} {cause}" for cause, number in lost.items()]
         yield f"Of {eligible} {wording.unit(fit)[1]}, we excluded {joined(parts)}."
-    if any(reason.kind in _MISSING and count.people for reason, count in fit.flow.excluded):
-        where = wording.some([context.names.prose(name) for name in columns if name], 8)
-        opening = f"Values were missing for {where}, and none" if where else "No value"
-        yield f"{opening} was imputed (complete-case analysis)."
-    else:
-        yield "No variable in the model had a missing value."
+
+
+def missing_data(context: Context) -> str:
+    flows = [view.fit.flow for view in context.by_model]
+    if any(reason.kind in _MISSING and count.people for flow in flows for reason, count in flow.excluded):
+        return "No value was imputed (complete-case analysis)."
+    return f"No variable in the {'models' if context.alone else 'model'} had a missing value."

@@ -137,7 +137,16 @@ def _findings(whole: Context, context: Context) -> Iterator[str]:
             continue
         for setting, rows in strata.items():
             where = f", {names.where(setting)}" if setting else ""
-            yield f"{label}{where}: {_finding(effects, name, rows)}.{_effectiveness(context, rows)}"
+            yield f"{label}{where}: {_finding(effects, name, rows)}{_trend(whole, context)}.{_effectiveness(context, rows)}"
+
+
+def _trend(whole: Context, context: Context) -> str:
+    """Table 2's test under the last model, if it has one."""
+    table, model = whole.exposure_table, next(iter(context.models))
+    found = next((each for each in table.exposures if each.main is context.fit), None) if table else None
+    if found is None or model not in found.trends:
+        return ""
+    return f"; {numbers.stated_p(found.trends[model].p_value)} for trend"
 
 
 def _curves(context: Context, name: str) -> list[DoseResponse]:
