@@ -9,7 +9,17 @@ from riskfactors.document.table import Block, Paragraph, Table
 from riskfactors.present import wording
 from riskfactors.progress import Task
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.registry import APPENDIX, METHODS, PLANNED_SENSITIVITY, SECTIONS, SENSITIVITY, SUMMARY, SUPPLEMENTARY_METHODS, Entry, chosen
+from riskfactors.reporting.registry import (
+    APPENDIX,
+    METHODS,
+    PLANNED_SENSITIVITY,
+    SECTIONS,
+    SENSITIVITY,
+    SUMMARY,
+    SUPPLEMENTARY_METHODS,
+    Entry,
+    chosen,
+)
 from riskfactors.reporting.sections import summary
 from riskfactors.reporting.sections.appendix import appendix
 from riskfactors.reporting.sections.methods import methods, supplementary_methods

@@ -175,9 +175,10 @@ ENTRIES = (
         options=("exposures", "per"),
         strobe=Strobe.OTHER_ANALYSES,
     ),
-    _routine(
+    _both(
         "Attributable fractions",
         exposures.attributable_fractions,
+        is_routine=True,
         needs=Message("{}, and unpenalised ratios for cases or events", Option("exposures")),
         options=("exposures",),
     ),

@@ -34,7 +34,11 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
     study = [*study_methods.design(context), *study_methods.eligibility(context), *study_methods.derivations(context)]
     forms = dict.fromkeys(sentence for view in context.by_model for sentence in _forms(view))
     model = [*_across(context, _model), *_terms(context), *forms, *_references(context), *_selection(context)]
-    model += [*_across(context, _design), *_across(context, study_methods.left_out), study_methods.missing_data(context)]
+    model += [
+        *_across(context, _design),
+        *_across(context, study_methods.left_out),
+        study_methods.missing_data(context),
+    ]
     tests = [*_across(context, _inference), *further, f"Analyses used riskfactors {__version__} for Python."]
     yield from (Paragraph(" ".join(sentences)) for sentences in (study, model, tests) if sentences)
 
