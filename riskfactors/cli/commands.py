@@ -100,6 +100,7 @@ def screen(arguments: Namespace) -> None:
     from riskfactors.analysis.screening.findings import tidy_screen
     from riskfactors.analysis.screening.screen import run_screen
     from riskfactors.formula.expressions import Scope
+    from riskfactors.present.layouts.screens import screen_blocks
 
     with _planned(arguments, takes_formula=True) as plan:
         _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--output": arguments.output})
@@ -122,10 +123,12 @@ def screen(arguments: Namespace) -> None:
         _tell_notes(arguments, found.notes)
         _put(arguments.output, _tidy(tidy_screen(found), form), for_programs=True)
     else:
-        _lay_out(arguments, found, form)
+        _save_or_print(arguments, form, tidy_screen(found), screen_blocks(found), found.notes)
 
 
 def tabulate(arguments: Namespace) -> None:
+    from riskfactors.document.printing import laid_out
+
     with _planned(arguments, takes_formula=True) as plan:
         _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--output": arguments.output})
         form = _form(arguments.output, "table", {".csv": "table"})
@@ -133,7 +136,7 @@ def tabulate(arguments: Namespace) -> None:
         formula = arguments.formula or plan.crude
         study = plan.study(formula, lambda name: False)
         found = rf.tabulate(formula, study, **plan.reported(entry.name for entry in TABULATION))
-    _lay_out(arguments, found, form)
+    _save_or_print(arguments, form, found, laid_out(found), found.notes)
 
 
 def new(arguments: Namespace) -> None:
@@ -154,16 +157,15 @@ def _form(output: str | None, subject: str, others: Mapping[str, str]) -> str:
     return forms[suffix]
 
 
-def _lay_out(arguments: Namespace, result: Any, form: str) -> None:
-    from riskfactors.document.printing import laid_out
+def _save_or_print(arguments: Namespace, form: str, result: Any, blocks: list[Block], notes: Iterable[str]) -> None:
     from riskfactors.document.text import to_console, to_text
 
     if form == "table":
         rf.table(result).save(arguments.output)
-        _tell_notes(arguments, result.notes)
+        _tell_notes(arguments, notes)
     else:
         as_text = to_console if arguments.output is None else to_text
-        _put(arguments.output, as_text(_worded(arguments, laid_out(result))) + "\n", for_programs=False)
+        _put(arguments.output, as_text(_worded(arguments, blocks)) + "\n", for_programs=False)
 
 
 def _tidy(table: Any, form: str) -> str:

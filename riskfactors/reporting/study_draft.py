@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from riskfactors.analysis.paper.exposure_table import exposure_table
 from riskfactors.data import bundled
 from riskfactors.data.missing_codes import by_column
 from riskfactors.data.names import by_matching_column, match_column
@@ -21,9 +22,10 @@ from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Option
 from riskfactors.model.plan_keys import uses
-from riskfactors.options.table import DESIGN_NAMES, READING
+from riskfactors.options.table import DESIGN_NAMES, FAMILIES, READING
 from riskfactors.options.toml import as_key, as_toml, printable
 from riskfactors.output import require_writable, write_whole
+from riskfactors.reporting.study_file import read_study
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.outcome import code_binary
 from riskfactors.study.plan import Plan, Source, open_source
@@ -60,7 +62,17 @@ def write_draft(data: str, path: str, given: Mapping[str, Any]) -> list[str]:
     draft = _Draft(data, given)
     lines = [*draft.plain_keys(_path_from(path, data)), *draft.tables(), *draft.column_list()]
     write_whole(path, "\n".join([*lines, ""]).encode())
-    return draft.undecided
+    return draft.undecided or _refusals(path)
+
+
+def _refusals(path: str) -> list[str]:
+    """Whatever else stops the draft's models, such as words among an exposure's numbers."""
+    try:
+        plan = read_study(path)
+        exposure_table(plan.fit()[""], **plan.reported(["exposures", "adjust"]))
+    except RiskFactorsError as error:
+        return [error.message]
+    return []
 
 
 def _path_from(study_file: str, data: str) -> str:
@@ -152,6 +164,7 @@ class _Draft:
                 yield from (_offer("case", value) for value in values)
             else:
                 yield "# TO DECIDE: the outcome must have two values. Give its codes under [missing], or set a family."
+                yield _offer("family", "multinomial", f"one of {', '.join(FAMILIES)}")
 
     def tables(self) -> Iterator[str]:
         given = {key: by_matching_column(self.given.get(key, {}), self.source.names) for key in _TABLES}
@@ -213,7 +226,7 @@ def _column(source: Source, name: str, is_private: bool) -> _Column:
         return _Column(name, "empty")
     suspicion = None
     if isinstance(column, Levels):
-        kind, values, most = "categorical", list(column.used().labels), limits.MANY_VALUES
+        kind, values, most = "categorical", list(column.used().labels), limits.MANY_VALUES - 1
     elif column.dtype.kind == "M":
         return _Column(name, "date")
     else:

@@ -124,21 +124,31 @@ def _of_key(key: Key, standing: list[Statement]) -> list[Statement]:
 
 
 def _of_parts(message: Message, standing: list[Statement]) -> list[Statement]:
-    """The statements that have the first of a message's typed parts, and the most of the others."""
+    """The statements that have a message's subject, its first typed part, and the most of its other parts."""
     parts = [part for part in message.pieces if isinstance(part, Name | Level | Option)]
-    scored = [(_score(parts, each), each) for each in standing if parts and _has(each, parts[0])]
-    best = max((score for score, _ in scored), default=0)
-    found = [each for score, each in scored if score == best]
+    if not parts:
+        return []
+    subject, *others = parts
+    if not isinstance(subject, Option):  # then an option is the remedy, which says nothing of where the mistake is
+        others = [part for part in others if not isinstance(part, Option)]
+    found = [each for each in standing if _has(each, subject)]
+    if any(isinstance(part, Level) for part in others):
+        found = _of_levels(subject, found, standing) or found
+    scores = [sum(_has(each, part) for part in others) for each in found]
+    best = max(scores, default=0)
+    found = [each for each, score in zip(found, scores) if score == best]
     if any(len(each.key) == 1 and isinstance(each.value, dict) for each in found):
         return found[:1]  # a whole table
     return list({each.line: each for each in reversed(found)}.values())[::-1]
 
 
-def _score(parts: list[Name | Level | Option], statement: Statement) -> int:
-    """An option that is not the message's subject is its remedy, which says nothing of where the mistake is."""
-    return sum(
-        _has(statement, part) for part in parts[1:] if not isinstance(part, Option) or isinstance(parts[0], Option)
-    )
+def _of_levels(subject: Name | Level | Option, found: list[Statement], standing: list[Statement]) -> list[Statement]:
+    """A mistake about a variable's values is in a key that lists some, rather than in one that only uses it."""
+    listing = [each for each in found if each.key[0] in ("reference", "levels")]
+    outcomes = [each for each in found if each.key[0] in ("outcome", "formula", "models")]
+    if any(_has(each._replace(value=str(each.value).partition("~")[0].strip()), subject) for each in outcomes):
+        listing += [each for each in standing if each.key == ("case",)]
+    return listing
 
 
 def _has(statement: Statement, part: Name | Level | Option) -> bool:
@@ -152,8 +162,7 @@ def _has(statement: Statement, part: Name | Level | Option) -> bool:
         return str(part.value) in (*values, *key[2:])
     names = set(key[1:])
     for text in () if key[0] in _PROSE else values:
-        use = Use(key, text, "formula" if "~" in text else "expression")
-        names |= use.names
+        names |= Use(key, text, "formula" if "~" in text else "expression").names
     return folded(part.name) in map(folded, names)
 
 
