@@ -72,7 +72,7 @@ def _listed(values: Any) -> list[str]:
 
 
 def _cause(fit: Fit, reason: Reason) -> str:
-    """Nothing for a declared exclusion, or a missing value, which are told apart, nor for rows that stand for nobody."""
+    """Nothing for what is told apart, nor for rows that stand for nobody."""
     if reason.is_of_set:
         nouns = wording.nouns(fit)
         return f"whose matched set had no {nouns.case} or no {nouns.control} to analyse"

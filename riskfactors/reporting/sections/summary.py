@@ -137,7 +137,8 @@ def _findings(whole: Context, context: Context) -> Iterator[str]:
             continue
         for setting, rows in strata.items():
             where = f", {names.where(setting)}" if setting else ""
-            yield f"{label}{where}: {_finding(effects, name, rows)}{_trend(whole, context)}.{_effectiveness(context, rows)}"
+            finding = _finding(effects, name, rows) + _trend(whole, context)
+            yield f"{label}{where}: {finding}.{_effectiveness(context, rows)}"
 
 
 def _trend(whole: Context, context: Context) -> str:
