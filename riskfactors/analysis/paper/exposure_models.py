@@ -12,9 +12,9 @@ from riskfactors.formula.terms import Product
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
-from riskfactors.model.effects.comparisons import is_frequency_matched
 from riskfactors.model.effects.contrasts import matching_error
 from riskfactors.model.fit import Fit
+from riskfactors.model.frequency_matching import is_matched_on
 from riskfactors.model.refitting import Keep, refit
 
 Adjust = Mapping[str, str]
@@ -80,7 +80,7 @@ def exposure_in(model: Fit, exposure: str) -> Variable:
         raise matching_error(exposure)
     if len(found) > 1 or found[0].modifiers:
         raise _not_one_variable(exposure)
-    if is_frequency_matched(model, found[0]):
+    if is_matched_on(found[0], model.encoding, model.options):
         raise RiskFactorsError(
             "The study was matched on {}, so it cannot estimate its effect. Leave it out of {}.",
             Name(exposure),

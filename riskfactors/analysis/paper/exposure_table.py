@@ -64,11 +64,11 @@ class ExposureTable(Printable):
     @property
     def all_notes(self) -> list[Note]:
         """With those of each exposure's last model. A note that all of them have is given once."""
-        found = {each.name: each.main.notes for each in self.exposures}
-        shared = [note for note in self.exposures[0].main.notes if all(note in notes for notes in found.values())]
+        found = [(each.variable.name, each.main.notes) for each in self.exposures]
+        shared = [note for note in self.exposures[0].main.notes if all(note in notes for _, notes in found)]
         own = [
             Note(note.topic, "With {}: {}", Name(name), note)
-            for name, notes in found.items()
+            for name, notes in found
             for note in notes
             if note not in shared
         ]
@@ -111,8 +111,9 @@ def exposure_table(
 
     Examples
     --------
-    >>> fit = rf.fit("chd ~ 1", rf.datasets.load("wcgs"))  # doctest: +SKIP
-    >>> rf.exposure_table(fit, ["bands(sbp, 4)", "cholesterol"], {"Crude": "1", "Adjusted": "age"})  # doctest: +SKIP
+    >>> import riskfactors as rf
+    >>> fit = rf.fit("chd ~ 1", rf.dataset("wcgs"))
+    >>> table = rf.exposure_table(fit, ["bands(sbp, 4)", "cholesterol"], {"Crude": "1", "Adjusted": "age"})
     """
     table = tabulate_exposures(fit, exposures, adjust, per=per, scores=scores, alpha=alpha, interval=interval)
     if unused := listing(map(Name, table.unused_per)):

@@ -7,7 +7,7 @@ from math import prod
 from numbers import Real
 from typing import Any, Literal
 
-from riskfactors.data.names import by_matching_column, match_column
+from riskfactors.data.names import by_matching_column
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option, listing
@@ -70,15 +70,6 @@ def check_units(fit: Fitted, per: Per | None) -> dict[str, Step]:
         name: named_step(fit, fit.variables[name], unit) if isinstance(unit, str) else Step(float(unit))
         for name, unit in per.items()
     }
-
-
-def is_frequency_matched(fit: Fitted, variable: Variable) -> bool:
-    """Whether the controls were chosen to resemble the cases in a variable, so that its coefficient is no effect."""
-    matched = fit.options.matching_columns
-    if not matched or fit.options.strata:
-        return False
-    columns = fit.encoding.factors[variable.factors[0]].expression.columns if variable.derived else [variable.name]
-    return all(match_column(column, matched) for column in columns)
 
 
 def listed_levels(variable: Variable) -> list[int]:

@@ -12,11 +12,12 @@ from riskfactors.arrays import Floats
 from riskfactors.data.values.levels import format_value, positions
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate
-from riskfactors.model.effects.comparisons import Comparison, Setting, check_units, comparisons_of, is_frequency_matched
+from riskfactors.model.effects.comparisons import Comparison, Setting, check_units, comparisons_of
 from riskfactors.model.effects.contrasts import contrast_rows, find_variable
 from riskfactors.model.effects.steps import Per, rounded
 from riskfactors.model.effects.summaries import level_counts, level_rates
 from riskfactors.model.fitted import Fitted
+from riskfactors.model.frequency_matching import is_matched_on
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def table_comparisons(
     """Those of a fit's own table: of some variables, or of all that have effects."""
     units = check_units(fit, per)
     chosen = [each for name, each in fit.variables.items() if variables is None or name in variables]
-    chosen = [each for each in chosen if not each.matching and not is_frequency_matched(fit, each)]
+    chosen = [each for each in chosen if not each.matching and not is_matched_on(each, fit.encoding, fit.options)]
     return [found for each in chosen for found in comparisons_of(fit, each, units.get(each.name))]
 
 

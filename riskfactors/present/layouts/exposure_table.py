@@ -10,14 +10,11 @@ from riskfactors.document import numbers, printing
 from riskfactors.document.table import Block, Bullets, Column, Row, RowKind, Table
 from riskfactors.formula.bands import Bands
 from riskfactors.model.effects.records import Effect
+from riskfactors.model.frequency_matching import adjustment_notes
 from riskfactors.present.amounts import QUANTILES, quantile_names, step_words
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.wording import capitalised, joined, nouns, plural, unit
-
-
-def names_in(result: ExposureTable, labels: Labels = None) -> Names:
-    return names_of([model for each in result.exposures for model in each.models.values()], labels, dashes=True)
 
 
 def exposures_table(result: ExposureTable, names: Names) -> Table:
@@ -112,6 +109,8 @@ def adjustments(result: ExposureTable, names: Names) -> Iterator[str]:
             yield f"{model}: adjusted for {joined(covariates)}."
         else:
             yield f"{model}: {'no covariates' if result.exposures[0].main.options.strata else 'unadjusted'}."
+        if adjustment_notes((fit := result.exposures[0].models[model]).encoding, fit.options):
+            yield "It does not allow fully for the frequency matching."
     if is_left_out:
         yield "No exposure was adjusted for itself."
 
@@ -177,7 +176,7 @@ def _scoring(exposure: Exposure) -> str:
 
 
 @printing.blocks.register
-def _blocks(result: ExposureTable) -> list[Block]:
-    names = names_in(result)
+def _blocks(result: ExposureTable, labels: Labels = None) -> list[Block]:
+    names = names_of([model for each in result.exposures for model in each.models.values()], labels, dashes=True)
     notes = tuple(names.reworded(note) for note in result.all_notes if note not in result.notes)
     return [exposures_table(result, names), *([Bullets(notes, "Notes")] if notes else [])]
