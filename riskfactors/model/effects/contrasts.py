@@ -94,9 +94,10 @@ def in_equation(fit: Fitted, rows: Floats, outcome: Any) -> Floats:
         return rows
     if outcome is None:
         raise RiskFactorsError(
-            "A multinomial model has an effect for each of {}. Use effects(), or effect(..., outcome=...); "
+            "A multinomial model has an effect for each of {}. Use effects(), or effect() with {}; "
             "for other analyses, fit one level against {}.",
             listing(Level(name, level) for level in levels[1:]),
+            Option("outcome"),
             Level(name, levels[0]),
         )
     return np.kron(np.eye(len(levels) - 1)[position(outcome, levels[1:], name)], rows)
