@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskfactors.arrays import Mask
-from riskfactors.data.values.columns import as_levels
+from riskfactors.data.values.columns import as_levels, missing_in
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, format_value, positions
 from riskfactors.design.building import build_design
 from riskfactors.design.freezing import freeze
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Expression, bind
-from riskfactors.formula.factors import Values
+from riskfactors.formula.factors import Factor, Values, learn_factor
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Level, Message, Name, Option
@@ -40,13 +40,15 @@ class Grouping:
 
 
 def grouping_of(fit: Fit, by: str, among: Mask | None = None) -> Grouping:
-    """The groups of the analysed rows, or of those of them in `among`. Cut points are the whole study's."""
+    """The groups of the analysed rows, or of those of them in `among`. Cut points are learnt on all of those."""
     if fit.design.is_partitioned:
         raise RiskFactorsError("Groups are compared on rows in one place. Call .compute() on the data, and fit again.")
     expression = _expression(fit, by)
     name = expression.bare_column or expression.name
-    if expression.bare_column and expression.function is None:
+    if expression.bare_column and not expression.function:
         values: Values = fit.design.column(name)
+    elif among is not None:
+        values = _learnt_among(fit, expression, among)
     else:
         values = _term_values(fit, expression)
     groups = as_levels(values)
@@ -92,16 +94,35 @@ def _term_values(fit: Fit, expression: Expression) -> Values:
     formula = replace(design.formula, intercept=True).with_terms([(expression.code,)])
     source, plan = as_written([formula], design.source, plan)
     own = build_design(formula, source, plan, is_refit=True, frozen=freeze(design, options, options, source))
-    factor = own.encoding.factors[expression.code]
-    if not factor.levels and not factor.binary:
-        raise RiskFactorsError(
-            "{} gives numbers, not groups. Cut it, as in bands({}, 3).", Name(expression.name), expression.code
-        )
+    _require_groups(own.encoding.factors[expression.code])
     values = own.values(next(iter(own.variables.values())))
     assert isinstance(values, Levels)
     codes = np.full(source.size, -1)
     codes[own.sample.rows] = values.codes
     return Levels(codes[design.sample.rows], values.labels)
+
+
+def _learnt_among(fit: Fit, expression: Expression, among: Mask) -> Levels:
+    """A term on some rows only, such as the size of a tumour, which controls do not have."""
+    sample, columns = fit.design.sample, {name: fit.design.column(name) for name in expression.columns}
+    for missing in map(missing_in, columns.values()):
+        among = among if missing is None else among & ~missing
+    if not among.any():
+        raise RiskFactorsError("{} is missing on all the rows that it divides.", Name(expression.name))
+    counts, weights = (None if each is None else each[among] for each in (sample.counts, sample.weights))
+    own = {name: column[among] for name, column in columns.items()}
+    factor, values = learn_factor(expression, own, counts, {}, {}, weights)
+    _require_groups(factor)
+    groups, codes = as_levels(values), np.full(len(among), -1)
+    codes[among] = groups.codes
+    return Levels(codes, groups.labels)
+
+
+def _require_groups(factor: Factor) -> None:
+    if not factor.levels and not factor.binary:
+        raise RiskFactorsError(
+            "{} gives numbers, not groups. Cut it, as in bands({}, 3).", Name(factor.name), factor.expression.code
+        )
 
 
 def _declared_order(fit: Fit, expression: Expression, groups: Levels) -> list[int]:

@@ -155,8 +155,14 @@ class Question:
         time = 1 if fit.design.offset is None else np.exp(fit.design.offset)
         return Tally(sum(counts), cases, controls, sum(total(fit.design.sample.y)), sum(total(time)))
 
-    def pass_on(self, model: Fit, subject: Message, covered: Sequence[str] = _OF_ROWS) -> None:
-        """Note what must be said of a refit and was not said of the fit."""
+    def pass_on(self, model: Fit, subject: Message, covered: Sequence[str] | None = None) -> None:
+        """Note what must be said of a refit, but for the `covered` topics: by default, all that the fit raised."""
+        if covered is None:
+            covered = [
+                *_OF_ROWS,
+                *(note.topic for note in self.fit.fitting_notes),
+                *(["sandwich"] if self.fit.sandwich else []),
+            ]
         if model.method == "firth" and self.fit.method != "firth" and model.options.method != "firth":
             text = "{}: the data are separated, so Firth's penalised likelihood was used."
             self.notes.append(Note("separation", text, subject))

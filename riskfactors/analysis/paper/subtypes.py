@@ -55,9 +55,8 @@ def subtypes(
     Examples
     --------
     >>> import riskfactors as rf
-    >>> data = rf.dataset("wcgs")
-    >>> data["onset"] = (data.age < 50).map({True: "Early", False: "Late"})
-    >>> kinds = rf.subtypes(rf.fit("chd ~ sbp", data), "sbp", "onset")
+    >>> fit = rf.fit("chd ~ behaviour + age", rf.dataset("wcgs"))
+    >>> kinds = rf.subtypes(fit, "behaviour", "chd_type")
     """
     return subtypes_of(question_of(fit, "rf.subtypes", exposure, per, alpha, interval), by).frame()
 

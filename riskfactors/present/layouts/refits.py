@@ -13,6 +13,7 @@ from riskfactors.model.effects.records import Effect, Tally, estimated
 from riskfactors.present.formula_words import in_words
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import Effects, Line
+from riskfactors.present.prose import bundled_usage
 from riskfactors.present.wording import capitalised, joined, model_name, plural
 
 _FIRST_HEADERS = {Kind.SUBGROUPS: "Subgroup", Kind.SUBTYPES: "Subtype", Kind.SENSITIVITY: "Analysis"}
@@ -140,7 +141,7 @@ class RefitLines:
             return [f"The main analysis is adjusted for {listed}."]
         if refits.kind is Kind.SUBTYPES:
             return [f"Adjusted for {listed}, with separate effects on each subtype."]
-        return [f"Adjusted for {listed}, where these vary within the group."]
+        return [f"Adjusted for {listed}, unless constant within the group."]
 
     @property
     def _tests(self) -> list[str]:
@@ -196,14 +197,17 @@ def refit_lines(refits: Refits, labels: Labels = None) -> RefitLines:
     names, source = names_of(refits.fit, labels), refits.fit.design.source
     texts, composed, levels = dict(names.labels), dict(names.composed), dict(names.levels)
     for panel in refits.panels:
-        if panel.code is None or panel.by in texts:
+        if panel.code is None:
             continue
+        tags = {str(part.tag) for part in panel.parts}
+        is_yes_or_no = tags == {"0", "1"} and bundled_usage(panel.by, refits.fit.labels.get(panel.by)).is_yes_or_no
+        if is_yes_or_no or tags == {"False", "True"}:
+            levels[panel.by] = {"0": "No", "1": "Yes", "False": "No", "True": "Yes", **levels.get(panel.by, {})}
         expression = bind(panel.code, source.all_names, source.scope)
-        if not expression.bare_column and (phrase := in_words(expression, names.prose)):
+        if panel.by not in texts and not expression.bare_column and (phrase := in_words(expression, names.prose)):
             column = expression.columns[0]
-            texts[panel.by], composed[panel.by] = names[column] if phrase == names.prose(column) else phrase, phrase
-        if {str(part.tag) for part in panel.parts} == {"False", "True"}:
-            levels.setdefault(panel.by, {"False": "No", "True": "Yes"})
+            heading = phrase.replace(names.prose(column), names.without_unit(column), 1)
+            texts[panel.by], composed[panel.by] = names[column] if phrase == names.prose(column) else heading, phrase
     return RefitLines(refits, replace(names, labels=texts, composed=composed, levels=levels))
 
 

@@ -17,7 +17,7 @@ from riskfactors.present.layouts.refits import RefitLines, refit_lines, tests_of
 from riskfactors.present.plots.forest import Forest
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.sections.forest import _pages
+from riskfactors.reporting.sections.forest import pages
 from riskfactors.reporting.sections.parts import Method, Parts
 
 
@@ -107,7 +107,7 @@ def _figures(shown: RefitLines) -> Parts:
     def drawing(places: list[int]) -> Callable[..., object]:
         return lambda canvas, narrow: measured(narrow).part(places).fill(canvas)
 
-    parts = _pages(shown.lines)
+    parts = pages(shown.lines)
     for number, places in enumerate(parts, 1):
         part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
         caption = " ".join([f"{shown.caption}{part}.", *shown.footnotes])

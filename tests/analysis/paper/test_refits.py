@@ -203,3 +203,19 @@ def test_the_figure_shows_every_cell_of_the_table():
     found = rf.subgroups(rf.fit("y ~ dose", DATA), "dose", ["sex", "bands(age, [50])"])
     drawn = {text.get_text() for text in rf.plot.forest(found, ax=Figure().subplots()).texts}
     assert drawn >= {text for row in rf.table(found).rows for text in row.texts if text} | {"p for interaction"}
+
+
+def test_a_term_may_class_the_cases_by_what_controls_lack():
+    data = DATA.assign(size=DATA.age.where(DATA.y == 1))
+    found = rf.subtypes(rf.fit("y ~ sex", data), "sex", "bands(size, [50])")
+    table = pd.crosstab(data.sex, data.y.where(~(data["size"] < 50))).to_numpy()
+    assert found.odds_ratio.iloc[-1] == pytest.approx(table[0, 0] * table[1, 1] / table[0, 1] / table[1, 0])
+
+
+def test_a_report_shows_what_was_planned_with_its_methods(tmp_path):
+    plan = {"subgroups": ["sex"], "subtypes": "kind", "sensitivity": {"Also town": {"formula": ". ~ . + town"}}}
+    rf.report(rf.fit("y ~ x + age", DATA), tmp_path / "paper.md", exposures="x", **plan)
+    text = (tmp_path / "paper.md").read_text(encoding="utf-8")
+    assert f"{np.exp(logit('y ~ x + age', DATA[DATA.sex == 'M']).params['x']):.2f} (" in text
+    for words in ("within subgroups of sex", "multinomial logistic model", "one sensitivity analysis"):
+        assert words in text
