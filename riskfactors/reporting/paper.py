@@ -26,6 +26,16 @@ class Paper:
     subtypes: str | None = None
     sensitivity: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
+    @property
+    def last_model(self) -> str:
+        """As it stands in a sentence."""
+        return model_phrase(list(self.adjust)[-1])
+
+
+def model_phrase(name: str) -> str:
+    """`Model 2` reads as a name, and `Adjusted` does not."""
+    return name if name.startswith("Model ") else f"the model ‘{name}’"
+
 
 def paper_of(given: Mapping[str, Any]) -> Paper:
     """From the arguments of `rf.report`, by name. Those that take each exposure in turn need some."""

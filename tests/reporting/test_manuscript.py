@@ -92,7 +92,7 @@ def test_with_adjust_the_summary_is_of_the_last_model(data, tmp_path):
     adjust = {"Crude": "1", "Full": "height + weight"}
     text = written(rf.fit("case ~ 1", data), tmp_path, exposures="smoker", adjust=adjust, sections="summary")
     expected = np.exp(smf.logit("case ~ smoker + height + weight", data).fit(disp=0).params["smoker"])
-    assert f"was {expected:.2f} (95% CI" in text and "from Full, adjusted for height and weight" in text
+    assert f"was {expected:.2f} (95% CI" in text and "from the model ‘Full’, adjusted for height and weight" in text
 
 
 def test_what_was_not_planned_stays_out_of_the_manuscript(tmp_path):

@@ -28,7 +28,7 @@ def forest(context: Context) -> Parts:
     else:
         subject = f"shrunken {wording.plural(effects.name)}"
     if context.alone:
-        key += f" Each exposure is from its own fit of {list(context.paper.adjust)[-1]}."
+        key += f" Each exposure is from its own fit of {context.paper.last_model}."
     if any(row.comparison.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
     key = " ".join([key, *effects.key(effects.rows), *effects.held(effects.rows)])

@@ -18,8 +18,9 @@ from riskfactors.inference.robust import Sandwich
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present.formula_words import SPLINES, in_words
 from riskfactors.present.layouts.exposure_table import QUANTILES
-from riskfactors.present.wording import joined, nouns, penalty, plural, unit
+from riskfactors.present.wording import capitalised, joined, nouns, penalty, plural, unit
 from riskfactors.reporting.context import Context
+from riskfactors.reporting.paper import model_phrase
 from riskfactors.reporting.privacy import expression_of
 from riskfactors.reporting.sections import study_methods
 from riskfactors.reporting.sections.parts import Parts
@@ -47,7 +48,7 @@ def supplementary_methods(context: Context, further: Sequence[str]) -> Parts:
     """`further` holds the sentences of the supplement's sections."""
     opening = ["This supplement holds checks and further analyses that the software makes as a matter of routine."]
     if context.alone:
-        opening.append(f"Each takes one exposure at a time, under {list(context.paper.adjust)[-1]}.")
+        opening.append(f"Each takes one exposure at a time, under {context.paper.last_model}.")
     yield Paragraph(" ".join([*opening, *further]))
 
 
@@ -175,7 +176,8 @@ def _adjustment(context: Context) -> Iterator[str]:
     for model, terms in context.paper.adjust.items():
         columns = (name for code in parse(f"y ~ {terms}").factors for name in _columns_in(context, code))
         covariates = joined(list(map(names.prose, dict.fromkeys(columns))))
-        yield f"{model} was adjusted for {covariates}." if covariates else f"{model} had no covariates."
+        subject = capitalised(model_phrase(model))
+        yield f"{subject} was adjusted for {covariates}." if covariates else f"{subject} had no covariates."
     if len(context.paper.adjust) > 1:
         yield f"An exposure's models were fitted to the same {unit(context.fit)[1]}."
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Block, Paragraph, Table
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.present.wording import capitalised
 from riskfactors.reporting.context import Context
 
 
@@ -37,12 +38,12 @@ def in_each_model(build: Build) -> Build:
             yield from build(context)
             return
         for view in context.by_model:
-            model = f"{next(iter(view.models))} for {context.names.prose(view.exposures[0])}"
+            model = f"{context.paper.last_model} for {context.names.prose(view.exposures[0])}"
             for part in attempt(view, f"This part of {model}", build(view)):
                 if isinstance(part, Table):
                     yield replace(part, caption=f"{part.caption} ({model})")
                 elif isinstance(part, Paragraph) and len(context.alone) > 1 and model not in part.text:
-                    yield replace(part, text=f"{model}: {part.text}")
+                    yield replace(part, text=f"{capitalised(model)}: {part.text}")
                 else:
                     yield part
 

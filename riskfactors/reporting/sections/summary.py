@@ -7,6 +7,7 @@ from riskfactors.analysis.effects.dose_response import DoseResponse
 from riskfactors.document import numbers
 from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model import hypotheses
 from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present import wording
@@ -76,7 +77,7 @@ def _opening(context: Context) -> Iterator[str]:
 
 
 def _last_model(context: Context) -> str:
-    views, model = context.by_model, list(context.paper.adjust)[-1]
+    views, model = context.by_model, context.paper.last_model
     covariates = dict.fromkeys(
         name for view in views for name in view.effects.adjusted_for if name not in view.exposures
     )
@@ -137,7 +138,9 @@ def _findings(whole: Context, context: Context) -> Iterator[str]:
             continue
         for setting, rows in strata.items():
             where = f", {names.where(setting)}" if setting else ""
-            finding = _finding(effects, name, rows) + _trend(whole, context)
+            finding = _finding(effects, name, rows) + (
+                _whole_curve(context, name) if is_curve else _trend(whole, context)
+            )
             yield f"{label}{where}: {finding}.{_effectiveness(context, rows)}"
 
 
@@ -148,6 +151,15 @@ def _trend(whole: Context, context: Context) -> str:
     if found is None or model not in found.trends:
         return ""
     return f"; {numbers.stated_p(found.trends[model].p_value)} for trend"
+
+
+def _whole_curve(context: Context, name: str) -> str:
+    """Without the rows a curve has no shape to tell, but one contrast must not stand for it."""
+    fit = context.fit
+    if not fit.inference.has_errors:
+        return ", which is one point on a curve"
+    test = fit.inference.wald_test(hypotheses.restriction(fit, fit.variables[name].terms))
+    return f", which is one point on a curve ({numbers.stated_p(test.p_value)} for the whole, {test.method})"
 
 
 def _curves(context: Context, name: str) -> list[DoseResponse]:
