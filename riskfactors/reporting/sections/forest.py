@@ -20,7 +20,7 @@ def forest(context: Context) -> Parts:
     if not effects.rows:
         return
     lines, measured = effects.lines(), cache(lambda narrow: Forest.of(effects, narrow))
-    scale, parts = effects.fit.scale, _pages(lines)
+    scale, parts = effects.fit.scale, pages(lines)
     subject = f"{wording.plural(effects.name)} with {numbers.confidence(effects.alpha)} confidence intervals"
     key = ", on a logarithmic axis." if scale.is_ratio else "."
     if effects.interval_kind:
@@ -55,7 +55,7 @@ def _drawn(context: Context) -> Effects:
     return replace(views[0].effects, rows=tuple(row for view in views for row in view.featured.rows))
 
 
-def _pages(lines: Sequence[Line]) -> list[list[int]]:
+def pages(lines: Sequence[Line]) -> list[list[int]]:
     """The places of each page's lines. A long plot breaks before headings, since a printer cannot break an image."""
     groups: list[list[int]] = []
     for at, line in enumerate(lines):
