@@ -119,14 +119,18 @@ def screen(arguments: Namespace) -> None:
             given = {entry.name: None for entry in DESIGN}
             given |= {entry.name: plan.arguments[entry.name] for entry in MODEL if entry.name in plan.arguments}
         found = run_screen(formula, data, chosen["exposures"], given, chosen.get("alpha", 0.05), Scope())
-    if form in ("csv", "json"):
-        _tell_notes(arguments, found.notes)
-        _put(arguments.output, _tidy(tidy_screen(found), form), for_programs=True)
+    if form == "text":
+        _put_text(arguments, screen_blocks(found))
+        return
+    _tell_notes(arguments, found.notes)
+    if form == "table":
+        rf.table(tidy_screen(found)).save(arguments.output)
     else:
-        _save_or_print(arguments, form, tidy_screen(found), screen_blocks(found), found.notes)
+        _put(arguments.output, _tidy(tidy_screen(found), form), for_programs=True)
 
 
 def tabulate(arguments: Namespace) -> None:
+    from riskfactors.cli.saving import save_blocks
     from riskfactors.document.printing import laid_out
 
     with _planned(arguments, takes_formula=True) as plan:
@@ -135,8 +139,12 @@ def tabulate(arguments: Namespace) -> None:
         plan.refuse_options((*UNTABULATED, "offset"), "A table")
         formula = arguments.formula or plan.crude
         study = plan.study(formula, lambda name: False)
-        found = rf.tabulate(formula, study, **plan.reported(entry.name for entry in TABULATION))
-    _save_or_print(arguments, form, found, laid_out(found), found.notes)
+        found = rf.tabulate(formula, study, **plan.reported(["alpha"]) | options.chosen(arguments, TABULATION))
+    if form == "text":
+        _put_text(arguments, laid_out(found))
+    else:
+        save_blocks(laid_out(found), arguments.output)
+        _tell_notes(arguments, found.notes)
 
 
 def new(arguments: Namespace) -> None:
@@ -157,15 +165,11 @@ def _form(output: str | None, subject: str, others: Mapping[str, str]) -> str:
     return forms[suffix]
 
 
-def _save_or_print(arguments: Namespace, form: str, result: Any, blocks: list[Block], notes: Iterable[str]) -> None:
+def _put_text(arguments: Namespace, blocks: list[Block]) -> None:
     from riskfactors.document.text import to_console, to_text
 
-    if form == "table":
-        rf.table(result).save(arguments.output)
-        _tell_notes(arguments, notes)
-    else:
-        as_text = to_console if arguments.output is None else to_text
-        _put(arguments.output, as_text(_worded(arguments, blocks)) + "\n", for_programs=False)
+    as_text = to_console if arguments.output is None else to_text
+    _put(arguments.output, as_text(_worded(arguments, blocks)) + "\n", for_programs=False)
 
 
 def _tidy(table: Any, form: str) -> str:

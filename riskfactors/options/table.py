@@ -208,7 +208,7 @@ PAPER = (
 REPORT = (*EFFECTS, *WORDING, *PAPER)
 OUTCOME = Entry("outcome", kinds.TEXT, "COLUMN", "with --adjust and --exposures, the outcome, in place of FORMULA")
 
-TABULATION = (SCORES, _ALPHA)
+TABULATION = (replace(SCORES, form="A,B,C"), _ALPHA)
 UNTABULATED = ("sampling_weights", "cluster")
 """The classical limits allow for neither."""
 

@@ -78,6 +78,9 @@ def test_a_screen_and_a_table_keep_the_files_exclusions(run, births):
     close(pd.read_csv("s.csv").odds_ratio.item(), crude)
     for command in (["tabulate", "s.toml", "low ~ smoke"], ["screen", "s.toml", "low ~ 1"]):
         assert run(*command, "-o", "t.md")[0] == 0 and f"{crude:.2f} (" in Path("t.md").read_text(encoding="utf-8")
+    assert run("tabulate", "s.toml", "low ~ smoke", "--strata", "race", "-o", "t.xlsx")[0] == 0
+    sheet = pd.read_excel("t.xlsx").to_csv()
+    assert f"{crude:.2f} (" in sheet and "Mantel-Haenszel" in sheet
 
 
 def test_labels_move_no_estimate_in_a_file_of_the_first_keys(run):
