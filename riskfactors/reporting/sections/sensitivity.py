@@ -26,6 +26,8 @@ from riskfactors.study.flow import ReasonKind
 _DIFFERENT = 0.1
 """The usual threshold for a change in an estimate that matters (Maldonado and Greenland 1993)."""
 _REFITS_A_PROFILE = 4
+_MOST_VALUES = 10**9
+"""Of the model matrix, over all the standardised ratios: 30 ratios of a million rows and 30 coefficients."""
 _E_VALUE = (
     "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
     "estimate, or its confidence limit nearer 1, to 1."
@@ -130,12 +132,18 @@ def e_values(context: Context) -> Parts:
     if not shown or not fit.inference.has_errors:
         return
     cited = "to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017)."
-    if needs_risks(fit) and fit.has_data and fit.design.has_rows:
+    if needs_risks(fit) and _affords_risks(context, len(shown)):
         yield _e_values_of_risks(context, shown)
         yield Method(f"E-values were calculated from ratios of standardised risks, {cited}")
     elif fit.scale.is_ratio:
         yield _e_values_of_effects(context, shown)
         yield Method(f"E-values were calculated {cited}")
+
+
+def _affords_risks(context: Context, ratios: int) -> bool:
+    """Each ratio of standardised risks takes two passes over the model matrix, which must be in memory."""
+    fit = context.fit
+    return fit.has_data and fit.design.has_rows and ratios * len(fit.design.sample) * fit.encoding.width <= _MOST_VALUES
 
 
 def _e_values_of_risks(context: Context, shown: Sequence[Effect]) -> Table:
