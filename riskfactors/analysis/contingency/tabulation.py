@@ -102,6 +102,7 @@ class Contingency(Printable):
     stratum_tables: StratumTables | None
     data_notes: tuple[Note, ...]
     """What reading the data raised. `notes` adds what the counts do."""
+    labels: Mapping[str, str]
 
     @property
     def name(self) -> str:
@@ -307,8 +308,9 @@ def tabulate(
     spacing = None if scores is None else level_scores(expression.name, factor, scores)
     overall, names = Cells.of(sample, values.codes), tuple(plan.set_columns)
     scale = scale_in(plan.study_design, ODDS_RATIO)
+    labels = source.frame.attrs.get("labels", {})
     return Contingency(
-        sample.outcome, scale, factor, names, sample.flow, alpha, spacing, overall, within, own, tuple(notes)
+        sample.outcome, scale, factor, names, sample.flow, alpha, spacing, overall, within, own, tuple(notes), labels
     )
 
 

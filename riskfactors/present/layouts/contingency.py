@@ -11,6 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import IntervalKind, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
+from riskfactors.present.labels import Names
 from riskfactors.present.wording import capitalised, joined, plural
 
 _REFERENCE = "1.00 (reference)"
@@ -47,19 +48,23 @@ def contingency_blocks(result: Contingency) -> list[Block]:
     return [*blocks, Bullets(tuple(notes), "Notes")] if notes else blocks
 
 
+def _strata_in_words(result: Contingency) -> str:
+    return joined(list(map(Names(result.labels).prose, result.stratified_by)))
+
+
 def _groups(result: Contingency) -> list[str]:
     return [capitalised(plural(noun)) for noun in (result.scale.case, result.scale.control)]
 
 
 def _counts(result: Contingency) -> Table:
-    counts = result.level_counts
+    counts, names = result.level_counts, Names(result.labels)
     cases, controls, rows = sum(each.cases for each in counts), sum(each.controls for each in counts), []
     for each in counts:
         cells = (CountAndPercent(n, 100 * n / total) for n, total in ((each.cases, cases), (each.controls, controls)))
         rows.append(Row((format_value(each.level), *cells)))
     return Table(
-        f"{_groups(result)[0]} and {plural(result.scale.control)} by {result.name}",
-        (Column(result.name, "left"), *(Column(f"{group}, n (%)") for group in _groups(result))),
+        f"{_groups(result)[0]} and {plural(result.scale.control)} by {names.prose(result.name)}",
+        (Column(names[result.name], "left"), *(Column(f"{group}, n (%)") for group in _groups(result))),
         tuple(rows),
         (f"Case definition: {result.outcome.definition}.",),
     )
@@ -73,7 +78,7 @@ def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
     footnote = f"OR, odds ratio; CI, confidence interval. Crude limits are {limits}; the exact p is Fisher's."
     if result.within:
         methods["Mantel-Haenszel"] = result.common_estimates
-        strata = joined(result.stratified_by)
+        strata = _strata_in_words(result)
         footnote += f" The Mantel-Haenszel estimate is adjusted for {strata}; crude ones ignore the strata."
         try:
             methods["Within strata, exact"] = result.exact_common_estimates
@@ -105,9 +110,14 @@ def _strata(result: Contingency, levels: list[str]) -> Table:
     for at, total in enumerate(result.level_counts):
         cell = _REFERENCE if at == reference else EstimateCell(common[at], rests_on=(total.cases, total.controls))
         rows.append(Row((levels[at], Count(total.cases), Count(total.controls), cell), "level", 1))
-    strata, header = joined(result.stratified_by), f"OR ({numbers.confidence(result.alpha)} CI)"
-    columns = (Column(f"{capitalised(strata)}; {result.name}", "left"), *map(Column, (*_groups(result), header)))
+    names, strata = Names(result.labels), _strata_in_words(result)
+    header = f"OR ({numbers.confidence(result.alpha)} CI)"
+    columns = (
+        Column(f"{capitalised(strata)}; {names.prose(result.name)}", "left"),
+        *map(Column, (*_groups(result), header)),
+    )
     footnote = (
         "A stratum's limits are Woolf's, or exact where a cell is zero. An empty row or column gives no estimate."
     )
-    return Table(f"Odds ratios for {result.name} within each stratum of {strata}", columns, tuple(rows), (footnote,))
+    caption = f"Odds ratios for {names.prose(result.name)} within each stratum of {strata}"
+    return Table(caption, columns, tuple(rows), (footnote,))
