@@ -28,7 +28,7 @@ def screen_blocks(screen: Screen) -> list[Block]:
     """The model, the tests from the smallest p-value, and what could not be fitted."""
     tests = sum(not math.isnan(row.tested.estimate.p_value) for row in screen.rows)
     facts = (
-        f"Adjustment model: {screen.formula}",
+        *([f"Adjustment model: {screen.formula}"] if screen.is_adjusted else []),
         f"Outcome: {screen.outcome.definition}",
         f"Screened: {numbers.counted(len(screen.findings), 'exposure')}, in {numbers.counted(tests, 'test')}",
     )
