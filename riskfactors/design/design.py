@@ -14,13 +14,14 @@ from riskfactors.data.values.levels import Levels, positions
 from riskfactors.design.matrix import Matrix
 from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.formula.encoding import Encoding
-from riskfactors.formula.expressions import Expression, bind
+from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.formula.factors import Values
 from riskfactors.formula.in_memory import InMemory
 from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.messages.notes import Note
+from riskfactors.study.derivation import Computed, leading_to
 from riskfactors.study.measurements import find_suspicions
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
@@ -107,10 +108,21 @@ class Design:
         """The expressions that take their columns as numbers: terms, the offset and the outcome."""
         factors = filter(None, [*self.encoding.factors.values(), self.encoding.offset])
         found = [factor.expression for factor in factors if not (factor.levels and factor.expression.bare_column)]
+        found += self._derived_from()
         outcome = self.sample.outcome
         if outcome.grouped or (outcome.levels and outcome.name in self.source.frame.columns):
             return found
         return [*found, bind(self.formula.outcome[0], self.source.all_names, self.source.scope)]
+
+    def _derived_from(self) -> list[Expression]:
+        """What the model's columns were computed from. A code for missing there would pass into them unseen."""
+        if not self.source.derivations:
+            return []
+        steps = leading_to(self.source.derivations, self.encoding.column_levels)
+        computed = [step.factor.expression for step in steps if isinstance(step, Computed)]
+        return [
+            bind(each.code, self.source.all_names, Scope(each.borrowed, trusted=not each.listed)) for each in computed
+        ]
 
     @cached_property
     def suspicions(self) -> list[Suspicion]:

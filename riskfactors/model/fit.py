@@ -202,6 +202,7 @@ class Fit(Fitted, Printable):
 
         `". ~ . + age"` adds a term to this model, and `". ~ . - age"` takes one out. The terms that stay keep
         their knots, cut points and reference, and a model that needed Firth's method keeps that.
+        `exclude={"Lag under 2 years": "lag < 2"}` adds to the study's exclusions.
         """
         return refit_as_asked(self, formula, changes, callers_scope())
 

@@ -19,6 +19,7 @@ from riskfactors.model.choices import Choice
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.solvers.newton import Optimum
+from riskfactors.study.derivation import Derivation
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import Outcome
 from riskfactors.study.study import Study, study_of
@@ -94,6 +95,11 @@ class Fitted:
     def study(self) -> Study:
         """The data with their design: the very Study given, unless the call or a refit changed it."""
         return study_of(self.design.source, self.options)
+
+    @property
+    def derivations(self) -> tuple[Derivation, ...]:
+        """The study's derived columns, in order. A saved model keeps those that it needs."""
+        return self.options.derivations
 
     @property
     def model(self) -> Model:

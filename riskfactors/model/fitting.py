@@ -14,6 +14,7 @@ from riskfactors.formula.expressions import Scope, mentioned
 from riskfactors.formula.terms import Formula, parse
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
+from riskfactors.model.declaring import clustered_on_people, columns_read, declared
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
@@ -146,8 +147,9 @@ def open_study(
     held = hold(data, arguments, request, in_pieces)
     if others is not None:  # a Fit keeps the study, and must not keep a function that cannot be pickled
         held = replace(held, request=replace(held.request, wanted=None))
-    study = data if isinstance(data, Study) else DeclaredData(held, options)
-    return _source(held, scope, study, unused).with_missing(request), options
+    study = data if isinstance(data, Study) else DeclaredData(held, options, Scope(trusted=scope.trusted))
+    source, options = declared(_source(held, scope, study, unused).with_missing(request), options, study.scope)
+    return clustered_on_people(source, options, can_cluster="cluster" in arguments or in_pieces)
 
 
 def _source(held: HeldData, scope: Scope, study: DeclaredData, unused: Mapping[str, Any]) -> Source:
@@ -162,4 +164,6 @@ def _source(held: HeldData, scope: Scope, study: DeclaredData, unused: Mapping[s
 def _columns_needed(models: Collection[Formula], options: Options) -> Wanted:
     """Tells whether some models could read a column."""
     codes = [code for formula in models for code in (*formula.outcome, *formula.factors)]
-    return any_spelling(set(options.design_columns).union(*map(mentioned, filter(None, [*codes, options.offset]))))
+    return any_spelling(
+        columns_read(options).union(options.design_columns, *map(mentioned, filter(None, [*codes, options.offset])))
+    )

@@ -1,8 +1,6 @@
 """Another model of a study that has been fitted. It is the same study, so it keeps what the fit learnt and chose."""
 
 import re
-import sys
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from enum import Flag, auto
@@ -23,6 +21,7 @@ from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.model.choices import PenaltySearch, Stepwise, still_made
+from riskfactors.model.declaring import clustered_on_people, require_same_columns, with_exclusions
 from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.models import model_for
@@ -30,6 +29,7 @@ from riskfactors.model.options import Options
 from riskfactors.study.declared_codes import joined_codes, with_codes
 from riskfactors.study.plan import Source
 from riskfactors.study.spelling import as_written
+from riskfactors.study.study import callers_scope as callers_scope
 
 F = TypeVar("F", bound=Fitted)
 
@@ -57,12 +57,6 @@ class Keep(Flag):
     ALL = ENCODING | METHOD | VARIANCE | CHOICES | CAVEAT
 
 
-def callers_scope() -> Scope:
-    """The names visible to whoever called the function that calls this."""
-    frame = sys._getframe(2)
-    return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
-
-
 def updated(old: formulas.Formula, text: str) -> formulas.Formula:
     """A formula in which a dot stands for that side of the old one, as in `. ~ . + age`."""
     found = re.fullmatch(r"\s*\.?\s*~(\s*\.\s*(?=[+-]|$))?(.*)", text, re.DOTALL) if isinstance(text, str) else None
@@ -87,8 +81,10 @@ def refit_as_asked(fit: F, formula: str | None, changes: Mapping[str, Any], call
     if "method" in changes:
         keep &= ~Keep.METHOD
     parsed = updated(fit.design.formula, fit.formula if formula is None else formula)
-    source = replace(source, scope=replace(caller, names=names))
-    return refit(fit, parsed, replace(fit.options, **changes), source, keep=keep)
+    source, options = replace(source, scope=replace(caller, names=names)), replace(fit.options, **changes)
+    if "strata" in changes and "cluster" not in changes:
+        source, options = clustered_on_people(source, options)
+    return refit(fit, parsed, options, source, keep=keep)
 
 
 def refit(
@@ -106,16 +102,25 @@ def refit(
     """
     formula = formula or fit.design.formula
     source, options = as_written([formula], source or fit.design.source, options or fit.options)
+    if options is not fit.options:
+        require_same_columns(fit.options, options, source, with_codes(Request(), options, [formula]))
     source, options = _with_missing_codes(fit, formula, source, options)
     vetted = source.vetted.union(*(each.columns for each in fit.design.measured))
     same_scale = (options.family, options.link_name) == (fit.options.family, fit.options.link_name)
     source = replace(source, vetted=vetted, vetted_offset=fit.options.offset if same_scale else None)
     if subset is not None:
         source = _within(source, subset)
+    confined = _both(subset, fit.design.subset) if subset is not None or source.eligible is not None else None
+    if (options.exclude or None) != (fit.options.exclude or None):
+        # A study that came from a file stays untrusted, whoever passes its sensitivity analyses on.
+        is_trusted = source.scope.trusted and (source.study is None or source.study.scope.trusted)
+        scope = source.scope if is_trusted else Scope()
+        source, options, stay = with_exclusions(source, fit.options, options, scope)
+        confined = None if confined is None else confined[stay]
     frozen = freeze(fit.design, fit.options, options, source) if Keep.ENCODING in keep else None
     design = build_design(formula, source, options, is_refit=True, frozen=frozen)
-    if subset is not None or (fit.design.subset is not None and source.eligible is not None):
-        design = replace(design, subset=_both(subset, fit.design.subset))
+    if confined is not None:
+        design = replace(design, subset=confined)
     new = _with_selection(_estimate(fit, design, options, keep), fit, keep)
     return replace(fit, **{each.name: getattr(new, each.name) for each in fields(new) if each.name != "labels"})
 

@@ -9,6 +9,8 @@ from typing import Any
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 
+RECODED_FROM = "from"
+"""The key of a recoding that names its column. The others are its levels."""
 _GREATEST_PENALTY = 1e100
 """Far beyond any that is of use, and its square is still finite."""
 
@@ -122,6 +124,48 @@ def _orders(name: str, value: Any) -> dict[str, list[Any]]:
     return {variable: list(order) for variable, order in orders.items()}
 
 
+def _derivations(name: str, value: Any) -> dict[str, Any]:
+    given = _by_variable(name, value, "weight / height**2")
+    for column, how in given.items():
+        if isinstance(how, str) and how.strip():
+            continue
+        if not isinstance(how, Mapping) or not isinstance(how.get(RECODED_FROM), str) or len(how) < 2:
+            raise RiskFactorsError(
+                "{} must be an expression in quotes, or a recoding: {}.",
+                Name(column),
+                Option(name, {"schooling": {RECODED_FROM: "school", "None": [1], "Some": [2, 3]}}),
+            )
+        levels = {level: _one_or_more(values) for level, values in how.items() if level != RECODED_FROM}
+        given[column] = {RECODED_FROM: how[RECODED_FROM], **levels}
+    return given
+
+
+def _one_or_more(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _conditions(name: str, value: Any) -> dict[str, str]:
+    """A condition that stands alone is its own label."""
+    given = {value: value} if isinstance(value, str) else value
+    if not isinstance(given, Mapping) or not all(isinstance(x, str) and x.strip() for x in (*given, *given.values())):
+        raise RiskFactorsError(
+            "{} takes a label and a condition for each exclusion, such as {}.",
+            Option(name),
+            Option(name, {"Under 18": "age < 18"}),
+        )
+    return dict(given)
+
+
+def _labels(name: str, value: Any) -> dict[str, Any]:
+    given = _by_variable(name, value, "Smoking")
+    for column, entry in given.items():
+        if not all(isinstance(text, str) for text in (entry.values() if isinstance(entry, Mapping) else [entry])):
+            raise RiskFactorsError(
+                "The label of {} is not text. Write {}.", Name(column), Option(name, {"sex": {1: "Male", 2: "Female"}})
+            )
+    return {column: dict(entry) if isinstance(entry, Mapping) else entry for column, entry in given.items()}
+
+
 def _is_number(value: Any) -> bool:
     return type(value) is float or (type(value) is int and abs(value) < 2**63)
 
@@ -140,7 +184,9 @@ TERMS = replace(NAMES, checked=_terms)
 STRENGTH = replace(NUMBER, checked=_strength)
 LEVEL_BY_VARIABLE = replace(table_of(VALUE), checked=_by_variable)
 LEVELS_BY_VARIABLE = replace(table_of(list_of(VALUE)), checked=_orders)
-LABELS = table_of(either(TEXT, table_of(TEXT)))
+LABELS = replace(table_of(either(TEXT, table_of(TEXT))), checked=_labels)
 _CODES = either(VALUE, list_of(VALUE))
+DERIVATIONS = replace(table_of(either(TEXT, table_of(_CODES))), checked=_derivations)
+CONDITIONS = replace(table_of(TEXT), checked=_conditions)
 CODES = replace(either(_CODES, table_of(_CODES)), from_text=comma_separated, is_dict=True)
 """Codes for missing, for all columns or by column."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.data.missing_codes import Code, by_column, codes_of
+from riskfactors.data.names import by_matching_column
 from riskfactors.data.request import Request
 from riskfactors.formula.expressions import mentioned
 from riskfactors.formula.terms import Formula
@@ -20,7 +21,10 @@ def with_codes(request: Request, plan: Plan, formulas: Iterable[Formula] = ()) -
     if plan.missing is None:
         return request
     counts = [name for each in formulas if len(each.outcome) == 2 for code in each.outcome for name in mentioned(code)]
-    return replace(request, missing=plan.missing, spared=frozenset([*plan.design_columns, *counts]))
+    derived = plan.derive or {}
+    codes = by_matching_column(by_column(plan.missing), derived)
+    stored = {name: each for name, each in codes.items() if name not in derived} if derived else plan.missing
+    return replace(request, missing=stored or None, spared=frozenset([*plan.design_columns, *counts, *derived]))
 
 
 def joined_codes(old: Plan, new: Plan) -> dict[str, list[Code]]:
@@ -36,7 +40,7 @@ def joined_codes(old: Plan, new: Plan) -> dict[str, list[Code]]:
 def refuse_blanked_design(source: Source, plan: Plan) -> None:
     """Refuse sets, clusters or weights that may have lost values to a code, before anyone said what they were."""
     read_with = source.frame.attrs.get("missing", {})
-    for name in plan.design_columns if read_with else ():
+    for name in filter(source.can_give, plan.design_columns if read_with else ()):
         series = source.series(name)
         if name in read_with or name in source.frame.attrs.get("spared", ()) or series.dtype.kind != "f":
             continue

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Integers, Mask
@@ -14,16 +15,20 @@ from riskfactors.data.names import by_matching_column, match_column, no_such_col
 from riskfactors.data.request import Request
 from riskfactors.data.values.coded import Coded
 from riskfactors.data.values.columns import Column, read_column, read_groups
-from riskfactors.data.values.levels import Levels, plain
+from riskfactors.data.values.levels import Label, Levels, plain, positions
+from riskfactors.data.values.ordering import unknown_last
 from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
+from riskfactors.options import kinds
 from riskfactors.options.table import DECLARED, DESIGN
+from riskfactors.study.derivation import Derivation, Derivations, leading_to
 from riskfactors.study.designs import DESIGNS, StudyDesign
 
 BY_VARIABLE = ("reference", "levels")
 """The options that say how a formula's variables are coded."""
+_KINDS = {"derive": kinds.DERIVATIONS, "exclude": kinds.CONDITIONS}
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,9 @@ class Plan:
         for entry in DESIGN:
             self._set(entry.name, entry.checked(getattr(self, entry.name)))
         for entry in DECLARED:
-            if (value := getattr(self, entry.name)) is not None:
-                self._set(entry.name, entry.checked(value))
+            if (value := getattr(self, entry.name)) is not None and not isinstance(value, Derivations):
+                kind = _KINDS.get(entry.name)
+                self._set(entry.name, entry.checked(value) if kind is None else kind.checked(entry.name, value))
         self._set("levels", {name: [plain(level) for level in order] for name, order in self.levels.items()})
         self._set("reference", {name: plain(level) for name, level in self.reference.items()})
         self._set("case", None if self.case is None else plain(self.case))
@@ -86,6 +92,11 @@ class Plan:
         return (self.matched_on,) if isinstance(self.matched_on, str) else tuple(self.matched_on or ())
 
     @property
+    def derivations(self) -> tuple[Derivation, ...]:
+        """The derived columns in order, once the data have been opened."""
+        return self.derive.steps if isinstance(self.derive, Derivations) else ()
+
+    @property
     def outcome_kind(self) -> str:
         return "binary"
 
@@ -105,7 +116,7 @@ class Plan:
     @property
     def design_columns(self) -> tuple[str, ...]:
         """The columns that the design names, apart from those in expressions."""
-        names = (*self.set_columns, *self.weight_columns, self.cluster)
+        names = (*self.set_columns, *self.weight_columns, self.cluster, self.id)
         return tuple(name for name in names if name is not None)
 
     def spelt_as(self, columns: Collection[str]) -> Self:
@@ -114,7 +125,7 @@ class Plan:
             return self
         changes: dict[str, Any] = {
             option: match_column(name, columns) or name
-            for option in ("freq_weights", "sampling_weights", "cluster", "set_counts")
+            for option in ("freq_weights", "sampling_weights", "cluster", "set_counts", "id")
             if (name := getattr(self, option))
         }
         if self.strata:
@@ -126,8 +137,19 @@ class Plan:
 class DeclaredData:
     """What a Study is made of."""
 
-    def __init__(self, held: HeldData, plan: Plan) -> None:
-        self.held, self.plan = held, plan
+    def __init__(self, held: HeldData, plan: Plan, scope: Scope) -> None:
+        """`scope` has what the plan's expressions borrow from whoever wrote them."""
+        self.held, self.plan, self.scope = held, plan, scope
+
+
+@dataclass(frozen=True)
+class Excluded:
+    """The rows that one declared exclusion took. They are kept only to be counted."""
+
+    label: str
+    rows: "Source"
+    undecided: int
+    """How many others stayed because its condition could not be decided."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +175,14 @@ class Source:
     study: DeclaredData | None = field(default=None, kw_only=True)
     unused_declarations: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, kw_only=True)
     """A Study's `reference` and `levels` for the variables that no formula has used yet."""
+    excluded: tuple[Excluded, ...] = field(default=(), kw_only=True)
+    """The rows that the study's exclusions have taken out of `frame`."""
+    derivations: tuple[Derivation, ...] = field(default=(), kw_only=True)
+    """How the study made some of `frame`'s columns."""
+    orders: Mapping[str, tuple[Label, ...]] = field(default_factory=dict, kw_only=True)
+    """The levels of each recoded column, as they were written."""
+    implied: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    """The design arguments that nobody gave, and that the data or another argument called for."""
 
     @cached_property
     def names(self) -> Collection[str]:
@@ -193,7 +223,38 @@ class Source:
             typed=_rekeyed(self.typed, names),
             declared_codes=_rekeyed(self.declared_codes, names),
             blanks=_rekeyed(self.blanks, names),
+            orders=_rekeyed(self.orders, names),
         )
+
+    def at(self, rows: Mask) -> Self:
+        """Some of the rows. Columns that have been typed keep their types."""
+        typed = {name: (column[rows], merged) for name, (column, merged) in self.typed.items()}
+        eligible = None if self.eligible is None else self.eligible[rows]
+        return replace(self, frame=self.frame.iloc[np.flatnonzero(rows)], typed=typed, eligible=eligible)
+
+    def repeats(self, name: str) -> bool:
+        """Whether some identifier stands on more than one row."""
+        codes = self.groups(name)
+        return bool(np.bincount(codes[codes >= 0]).max(initial=0) > 1)
+
+    def inputs_of(self, names: Sequence[str]) -> list[str]:
+        """The columns that any of these are derived from, as this table spells them."""
+        read = (name for step in leading_to(self.derivations, names) for name in step.columns)
+        return list(dict.fromkeys(match_column(name, self.names) or name for name in read))
+
+    def can_give(self, name: str) -> bool:
+        found = match_column(stored_name(name), self.names)
+        return found is not None and found not in self.frame.attrs.get("unusable", ())
+
+    def column_with_all_levels(self, name: str) -> Column:
+        """With the levels that only excluded rows have, which an expression may still name."""
+        column = self.column(name)
+        if not isinstance(column, Levels) or not column.is_text:
+            return column
+        others = [each.rows.column(name) for each in self.excluded if each.rows.can_give(name)]
+        labels = [label for other in others if isinstance(other, Levels) for label in other.labels]
+        absent = [label for label, at in zip(labels, positions(labels, column.labels)) if at < 0]
+        return replace(column, labels=tuple(dict.fromkeys([*column.labels, *absent])))
 
     def builder(self) -> Callable[..., Any] | None:
         """What makes a Design from these data, if they are not in memory."""
@@ -228,13 +289,23 @@ class Source:
             merged: list[str] = []
             series = self.series(name)
             plain_text = series.name in self.frame.attrs.get("plain_text", ())
-            column = read_column(series, name, plain_text, merged)
-            coding = {plain(k): code for k, code in self.frame.attrs.get("codes", {}).get(series.name, {}).items()}
-            # A column that was recoded after it was read no longer answers to the file's codes.
-            if coding and isinstance(column, Levels) and coding.keys() >= set(column.labels):
-                column = Coded(column.codes, column.labels, column.ordered, coding)
-            self.typed[name] = column, merged
+            self.typed[name] = self.as_declared(str(series.name), read_column(series, name, plain_text, merged)), merged
         return self.typed[name][0]
+
+    def as_declared(self, name: str, column: Column) -> Column:
+        """A column with the order that its recoding gave it, or with the codes of its value labels."""
+        if not isinstance(column, Levels):
+            return column
+        if name in self.orders:
+            order = [at for at in positions(self.orders[name], column.labels) if at >= 0]
+            if len(order) == len(column.labels):
+                ordered = unknown_last(column.keep(order))
+                column = replace(ordered, ordered=column.ordered and ordered.labels == column.labels)
+        coding = {plain(label): code for label, code in self.frame.attrs.get("codes", {}).get(name, {}).items()}
+        # A column that was recoded after it was read no longer answers to the file's codes.
+        if coding and coding.keys() >= set(column.labels):
+            return Coded(column.codes, column.labels, column.ordered, coding)
+        return column
 
 
 def _rekeyed(by_name: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:

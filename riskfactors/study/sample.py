@@ -17,6 +17,7 @@ from riskfactors.messages.parts import Message, Name, Option, People, joined
 from riskfactors.study.declared_codes import refuse_blanked_design
 from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
 from riskfactors.study.groups import Groups
+from riskfactors.study.left_out import count_individuals, left_out
 from riskfactors.study.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows, recode
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.set_counts import count_sets, may_count_sets, refuse_ambiguous_counts, shared_count
@@ -39,6 +40,8 @@ class Sample:
     clusters: Groups | None = None
     set_counts: Floats | None = None
     """By row, and constant within a set: how many sets are like this one. None for one each."""
+    absent_clusters: int = 0
+    """A survey's clusters that exclusions emptied. They still count, as the rest are a subpopulation."""
 
     @cached_property
     def mass(self) -> Floats | None:
@@ -66,7 +69,7 @@ class Sample:
     def unit_count(self) -> int:
         if self.clusters is None and self.sets is not None and self.set_counts is not None:
             return round(self.set_counts[self.sets.first].sum())
-        return self.flow.analysed.people if self.units is None else self.units.count
+        return self.flow.analysed.people if self.units is None else self.units.count + self.absent_clusters
 
     def __len__(self) -> int:
         return len(self.y)
@@ -83,10 +86,15 @@ def _product(first: Floats | None, second: Floats | None) -> Floats | None:
 
 def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], needed: Sequence[str]) -> Sample:
     """Keep the rows that have an outcome and every needed column."""
+    if not source.size and any(each.rows.size for each in source.excluded):
+        raise RiskFactorsError("{} leaves no rows. A condition says who is left out, not who stays.", Option("exclude"))
     if not source.size:
         raise RiskFactorsError("The data have no rows. Check the file, or the filter that made them.")
     refuse_blanked_design(source, plan)
     sample = select_rows(source, plan, outcomes, needed)
+    if source.excluded:
+        left = left_out(source, plan, outcomes, sample.outcome)
+        sample = replace(sample, flow=left.before(sample.flow), absent_clusters=left.clusters)
     flow = sample.flow.without_empty_reasons()
     refuse_empty(flow, sample.outcome)
     if may_count_sets(plan):
@@ -120,6 +128,7 @@ def select_rows(
             selection.drop(None if members[1:].all() else members[sets + 1] == 0, reason_for(kind))
     flow, kept = selection.flow(), selection.kept
     rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
+    flow = _with_individuals(flow, source, plan, rows)
     if outcome.grouped:
         both = np.column_stack([cases, controls]) * (1 if kept is None else kept[:, None])
         at = np.flatnonzero(both)
@@ -136,7 +145,17 @@ def select_rows(
 
 def count_rows(source: Source, plan: Plan) -> Flow:
     """The flow of a study, before any model has an outcome or needs a column."""
-    return Selection(source.size, _counts(source, plan), None, None).flow()
+    flow = Selection(source.size, _counts(source, plan), None, None).flow()
+    flow = _with_individuals(flow, source, plan, slice(None))
+    return left_out(source, plan, [], None).before(flow) if source.excluded else flow
+
+
+def _with_individuals(flow: Flow, source: Source, plan: Plan, rows: Integers | slice) -> Flow:
+    if plan.id is None or not source.can_give(plan.id):
+        return flow
+    codes = source.groups(plan.id)
+    read = replace(flow.read, individuals=count_individuals(codes))
+    return replace(flow, read=read, analysed=replace(flow.analysed, individuals=count_individuals(codes[rows])))
 
 
 def _group_codes(source: Source, names: Sequence[str | None], selection: Selection) -> Integers | None:

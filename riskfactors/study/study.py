@@ -1,6 +1,8 @@
 """`rf.Study`: a table, and what is true of it whatever the model."""
 
-from collections.abc import Collection, Mapping, Sequence
+import sys
+from collections import ChainMap
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial, reduce
@@ -21,7 +23,9 @@ from riskfactors.options import kinds
 from riskfactors.options.table import BY_NAME, DECLARED, DESIGN, READING
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.flow import Flow
-from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Plan, Source
+from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Plan, Source, open_source
+from riskfactors.study.preparation import Preparation, with_column_labels
+from riskfactors.study.prepared_pieces import PreparedPieces
 from riskfactors.study.sample import count_rows
 from riskfactors.study.set_counts import require_sets
 
@@ -40,6 +44,19 @@ class Study(DeclaredData):
         As in `rf.read`.
     case, reference, levels, missing, strata, freq_weights, set_counts, sampling_weights, cluster
         As in `rf.fit`. `reference` and `levels` may name columns that a formula does not use.
+    design : str
+        "case-control", "nested case-control", "case-crossover", "test-negative", "cohort" or "cross-sectional".
+    matched_on : str or list
+        The matching variables. Without `strata`, this declares frequency matching.
+    id : str
+        The person, where one has several rows. An unmatched fit is then clustered on it.
+    labels : dict
+        As in `rf.report`. A column whose values are labelled is categorical, and its codes still work.
+    derive : dict
+        New columns, in order: an expression, or a recoding such as {"from": "school", "None": [1], "Some": [2, 3]}.
+        A row that misses an input misses the result.
+    exclude : dict
+        A label and a condition for each exclusion, in order. A row whose condition cannot be decided is kept.
 
     Examples
     --------
@@ -47,6 +64,8 @@ class Study(DeclaredData):
     >>> study = rf.Study("endometrial", strata="set")
     >>> rf.fit("case ~ estrogen", study).flow.sets_analysed
     63
+    >>> rf.Study("wcgs", exclude={"Under 40": "age < 40"}).flow.excluded[0][0].label
+    'Under 40'
     """
 
     def __init__(
@@ -72,23 +91,33 @@ class Study(DeclaredData):
         derive: Mapping[str, Any] | None = None,
         exclude: Mapping[str, str] | None = None,
     ) -> None:
-        given = dict(locals())
+        given, scope = dict(locals()), callers_scope()
         plan = Plan(**{entry.name: given[entry.name] for entry in (*DESIGN, *DECLARED)})
         if isinstance(data, Study):
             plan = joined_design(data, plan)
+            scope = Scope(ChainMap(dict(data.scope.names), scope.names), data.scope.trusted)  # type: ignore[arg-type]
         held = hold(data, given, with_codes(Request(), plan), in_pieces=True)
-        _require_columns(plan, held.frame.columns.tolist())
+        columns = held.frame.columns.tolist()
+        steps = Preparation.of(plan, columns, scope)
+        _require_columns(plan, [*columns, *(plan.derive or ())])
         require_sets(plan)
-        super().__init__(held, plan)
+        borrowed = {
+            name: value for each in steps.expressions for name, value in each.factor.expression.borrowed.items()
+        }
+        super().__init__(held, plan, Scope(borrowed, scope.trusted))
+        if (plan.derive or plan.exclude) and not isinstance(held.table, Pieces):
+            self._in_memory(self._opened()[0], held.frame)  # a mistake is told where it was made
 
     @classmethod
-    def of(cls, held: HeldData, plan: Plan) -> "Study":
+    def of(cls, held: HeldData, plan: Plan, scope: Scope) -> "Study":
         """A Study of data that are open already."""
         study = cls.__new__(cls)
-        DeclaredData.__init__(study, held, plan)
+        DeclaredData.__init__(study, held, plan, scope)
         return study
 
     def __getattr__(self, name: str) -> Any:
+        if name == "design":
+            return self.plan.design or self.held.frame.attrs.get("design")
         if BY_NAME.get(name) in (*DESIGN, *DECLARED):
             return deepcopy(getattr(self.plan, name))
         if BY_NAME.get(name) in READING:
@@ -106,26 +135,40 @@ class Study(DeclaredData):
 
     @property
     def data(self) -> Any:
-        """A copy of the table, with the codes for missing blanked. For data in pieces, a Dask DataFrame."""
+        """A copy of the table after deriving and excluding, with the codes for missing blanked.
+
+        For data in pieces, a Dask DataFrame.
+        """
         request, table = self._opened()
         if not isinstance(table, Pieces):
-            return _blanked(request, table)
-        delayed = require_dask().delayed
+            return _blanked(self._in_memory(request, table))
+        parts = self._each_piece(request, table, [*table.header.columns, *(self.plan.derive or ())], _blanked)
         import dask.dataframe
 
-        parts = [delayed(partial(_blanked, request))(part) for part in table.load(list(table.header.columns))]
         return dask.dataframe.from_delayed(parts, verify_meta=False)
 
     @cached_property
     def flow(self) -> Flow:
-        """The rows, and the people they stand for. `fit.flow` adds those whom a model cannot use."""
+        """The rows, the people they stand for, and who was excluded. `fit.flow` adds those whom a model cannot use."""
         request, table = self._opened()
-        count = partial(_counted, request, self.plan)
         if not isinstance(table, Pieces):
-            return count(table)
-        dask, columns = require_dask(), table.header.columns
-        parts = table.load(self.plan.spelt_as(columns).weight_columns or [columns[0]])
-        return reduce(Flow.plus, dask.compute(*map(dask.delayed(count), parts)))
+            return count_rows(self._in_memory(request, table), self.plan)
+        plan = replace(self.plan.spelt_as(table.header.columns), id=None)  # a person's rows may be in several pieces
+        names = plan.weight_columns or [table.header.columns[0]]
+        parts = self._each_piece(request, table, names, partial(count_rows, plan=plan))
+        return reduce(Flow.plus, require_dask().compute(*parts))
+
+    def _in_memory(self, request: Request, table: pd.DataFrame) -> Source:
+        source = Source(table, Scope()).with_missing(request)
+        source = Preparation.of(self.plan, source.all_names, self.scope).applied(source, self.plan)[0]
+        return with_column_labels(source, self.plan)
+
+    def _each_piece(
+        self, request: Request, pieces: Pieces, names: Sequence[str], function: Callable[[Source], Any]
+    ) -> list[Any]:
+        blank = Source(pieces.header, Scope()).with_missing(request)
+        prepared = PreparedPieces(blank, Preparation.of(self.plan, blank.all_names, self.scope)).learnt(pieces)[1]
+        return list(map(require_dask().delayed(function), prepared.sources(pieces, names)))
 
     def _opened(self) -> tuple[Request, pd.DataFrame | Pieces]:
         """A piece is loaded with only some columns, so the request's codes may name others."""
@@ -133,13 +176,16 @@ class Study(DeclaredData):
         return request, self.held.for_request(request, in_pieces=True).table
 
 
-def _blanked(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
-    source = Source(frame.rename(columns=str), Scope()).with_missing(request)
-    return as_frame(source.frame).assign(**{name: source.series(name) for name in source.blanks})
+def _blanked(source: Source) -> pd.DataFrame:
+    return as_frame(source.frame).assign(
+        **{name: source.series(name) for name in source.blanks if name in source.names}
+    )
 
 
-def _counted(request: Request, plan: Plan, frame: pd.DataFrame) -> Flow:
-    return count_rows(Source(frame.rename(columns=str), Scope()).with_missing(request), plan)
+def callers_scope() -> Scope:
+    """The names visible to whoever called the function that calls this."""
+    frame = sys._getframe(2)
+    return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
 
 
 def _require_columns(plan: Plan, columns: Collection[str]) -> None:
@@ -210,24 +256,41 @@ def study_of(source: Source, plan: Plan) -> Study:
     design = plan.stated
     for option, unused in source.unused_declarations.items():
         design[option] = {**unused, **design.get(option, {})}
+    design = {
+        name: value for name, value in design.items() if name not in source.implied or source.implied[name] != value
+    }
     now, study = Plan(**design), source.study
     if study is None:
-        return Study.of(HeldData(source.frame, Request()), now)
+        return Study.of(HeldData(source.frame, Request()), replace(now, derive=None, exclude=None), Scope())
     if isinstance(study, Study) and study.plan.spelt_as(source.all_names) == now.spelt_as(source.all_names):
         return study
-    return Study.of(study.held, now)
+    return Study.of(study.held, now, study.scope)
 
 
 def new_rows_of(data: Any, plan: Plan) -> Any:
-    """New rows for a model that was fitted with `plan`. A Study gives its table, and must have no other design."""
-    if not isinstance(data, Study):
+    """New rows for a model that was fitted with `plan`. They get its labels and derived columns, and none is excluded.
+
+    A Study gives its table, and must have no other design.
+    """
+    if isinstance(data, Study):
+        data = _table_of(data, plan)
+    if not plan.derive and not plan.labels:
         return data
+    source = open_source(data, Scope(), with_codes(Request(for_new_rows=True), plan))
+    return Preparation.for_new_rows(plan, source.names, plan.derivations).on_new_rows(source).frame
+
+
+def _table_of(data: Study, plan: Plan) -> pd.DataFrame:
     for name, value in data.plan.stated.items():
-        if not BY_NAME[name].kind.is_dict and not _agree(name, value, getattr(plan, name), data.held.frame.columns):
+        if (
+            BY_NAME[name] not in DECLARED
+            and not BY_NAME[name].kind.is_dict
+            and not _agree(name, value, getattr(plan, name), data.held.frame.columns)
+        ):
             raise RiskFactorsError(
                 "The new rows' Study has {}, which the model was not fitted with. New rows are read with the model's "
                 "own design: leave it out of the Study, or fit the model with it.",
                 Option(name, value),
             )
     request = with_codes(Request(for_new_rows=True), data.plan)
-    return _blanked(request, data.held.for_request(request, in_pieces=False).frame)
+    return _blanked(data._in_memory(request, data.held.for_request(request, in_pieces=False).frame))

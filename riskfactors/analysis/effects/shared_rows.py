@@ -46,6 +46,8 @@ def on_shared_rows(fits: Sequence[Fit], allow_dropna: bool = False) -> list[Fit]
         raise CannotShareRows("Comparing models needs their rows, which a saved model does not hold. Fit it again.")
     if any(fit.design.is_partitioned for fit in fits):
         raise CannotShareRows("Comparing models needs their rows in one place. Use lr_tests() on partitioned data.")
+    if not all(_excludes_alike(fits[0], fit) for fit in fits[1:]):
+        raise CannotShareRows("These models cannot be compared: they have different exclusions. Give both the same.")
     analysed = [_totals(fit.design)[0] > 0 for fit in fits]
     shared = list(analysed)
     for first, second in permutations(range(len(fits)), 2):
@@ -63,6 +65,12 @@ def on_shared_rows(fits: Sequence[Fit], allow_dropna: bool = False) -> list[Fit]
         fit if np.array_equal(rows, own) else refit(fit, source=replace(fit.design.source, eligible=rows))
         for fit, rows, own in zip(fits, shared, analysed)
     ]
+
+
+def _excludes_alike(first: Fit, second: Fit) -> bool:
+    if not first.options.exclude and not second.options.exclude:
+        return True
+    return first.design.source.frame.index.equals(second.design.source.frame.index)
 
 
 def _totals(design: Design) -> tuple[Floats, Floats]:

@@ -32,8 +32,10 @@ from riskfactors.formula.transforms import State
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.study.flow import Flow
+from riskfactors.study.left_out import LeftOut, left_out
 from riskfactors.study.outcome import Outcome, code_outcome, on_analysed_rows
 from riskfactors.study.plan import Plan, Source, with_names
+from riskfactors.study.prepared_pieces import PreparedPieces
 from riskfactors.study.sample import Sample, grouped_outcome, refuse_empty
 from riskfactors.study.set_counts import may_count_sets, refuse_ambiguous_counts, shared_count
 
@@ -48,6 +50,8 @@ class PartitionedSource(Source):
     pieces: Pieces = field(kw_only=True)
     stored_as: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     """The pieces' own name for each column that the analyst spells otherwise."""
+    prepared: PreparedPieces | None = field(default=None, kw_only=True)
+    """The study's labels, derived columns and exclusions, if it has any."""
 
     @property
     def size(self) -> int:
@@ -66,7 +70,36 @@ class PartitionedSource(Source):
         columns = [name if name in self.names else stored_name(name) for name in names]
         written = {self.stored_as.get(name, name): name for name in columns}
         boxes = [column for name, column in zip(names, columns) if column != name]
-        return Tasks(self.pieces.load(list(written))).then(partial(_as_modelled, written, self.blanks, boxes))
+        if self.prepared is None:
+            frames = Tasks(self.pieces.load(list(written)))
+        else:
+            frames = Tasks(self.prepared.sources(self.pieces, list(written))).then(partial(_columns, list(written)))
+        return frames.then(partial(_as_modelled, written, self.blanks, boxes))
+
+    def with_steps(self, prepared: PreparedPieces) -> Self:
+        """The same data under other exclusions, so that what each piece held must be noted afresh."""
+        return replace(self, prepared=prepared, pieces=replace(self.pieces, totals={}))
+
+    def left_out(self, plan: Plan, outcomes: Sequence[Expression], outcome: Outcome) -> LeftOut | None:
+        """One pass that counts the excluded rows, with each set or cluster in one place if it must be counted."""
+        if self.prepared is None or not self.prepared.steps.exclusions:
+            return None
+        clusters = [plan.cluster] if plan.cluster and (plan.sampling_weights or plan.id) else []
+        groups = [self.stored_as.get(name, name) for name in plan.set_columns or clusters]
+        if derived := [step.name for step in self.prepared.steps.derivations if step.name in groups]:
+            raise RiskFactorsError(
+                "With {} on partitioned data, {} must be a stored column. Add it to the data.",
+                Option("exclude"),
+                Name(derived[0]),
+            )
+        names = [*plan.weight_columns, *(name for each in outcomes for name in each.columns), *groups]
+        stored = [self.stored_as.get(name, name) for name in names]
+        regrouped = (lambda parts: Tasks(parts).regrouped(groups).parts) if groups else list
+        sources = Tasks(self.prepared.sources(self.pieces, stored, regrouped))
+        return reduce(LeftOut.plus, sources.each(partial(left_out, plan=plan, outcomes=outcomes, outcome=outcome)))
+
+    def repeats(self, name: str) -> bool:
+        return any(self.frames([name]).regrouped([name]).each(lambda frame: Source(frame, self.scope).repeats(name)))
 
     def builder(self) -> Callable[..., Design]:
         return build_design
@@ -88,15 +121,21 @@ def build_design(
             raise no_such_column(name, source.names)
     groups = plan.set_columns or ([plan.cluster] if plan.cluster else [])
     typed = list(dict.fromkeys([*bound.outcome_columns, *plan.weight_columns, *source.complete_on, *bound.needed]))
+    typed += [name for name in source.inputs_of(typed) if name not in typed]
     frames = source.frames([*typed, *groups])
     meanings, file_notes, totals = learn_meanings(frames, typed)
+    if source.prepared is not None:
+        meanings = {name: replace(each, typed=source.as_declared(name, each.typed)) for name, each in meanings.items()}
     frames = unchanged(frames, totals, source.pieces.totals)
     frames = frames.regrouped(groups) if groups else frames
     kept = building.for_refits(source, bound)
     header = source.frame.copy()
     header.attrs.pop("files", None)  # the recipe travels with every task
-    recipe = Recipe(plan, bound, Source(header.copy(), kept.scope, source.complete_on), meanings, frozen=frozen)
-    recipe, sample = _learn_rows(frames, replace(recipe, outcome=_learn_outcome(frames, recipe)))
+    # People can be counted only if each one's rows have been brought together.
+    counted = plan if plan.id is None or [plan.id] == list(groups) else replace(plan, id=None)
+    recipe = Recipe(counted, bound, Source(header.copy(), kept.scope, source.complete_on), meanings, frozen=frozen)
+    recipe = replace(recipe, outcome=_learn_outcome(frames, recipe))
+    recipe, sample = _learn_rows(frames, recipe, source.left_out(counted, bound.outcomes, recipe.outcome))
     if len(sample) * len(typed) <= HELD_VALUES:
         frames = frames.held()
     recipe = _learn_states(frames, recipe)
@@ -125,6 +164,10 @@ def build_design(
     )
 
 
+def _columns(names: Sequence[str], source: Source) -> pd.DataFrame:
+    return source.frame[list(names)]
+
+
 def _as_modelled(
     written: Mapping[str, str], blanks: Mapping[str, frozenset[str]], boxes: Sequence[str], frame: pd.DataFrame
 ) -> pd.DataFrame:
@@ -147,9 +190,10 @@ def _learn_outcome(frames: Tasks, recipe: Recipe) -> Outcome:
     return code_outcome(united(seen, outcomes[0].name), outcomes[0].name, recipe.plan, counted=False)[0]
 
 
-def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, Sample]:
+def _learn_rows(frames: Tasks, recipe: Recipe, left: LeftOut | None) -> tuple[Recipe, Sample]:
     found = frames.each(recipe.census)
-    flow = reduce(Flow.plus, (each.flow for each in found)).without_empty_reasons()
+    flow = reduce(Flow.plus, (each.flow for each in found))
+    flow = (flow if left is None else left.before(flow)).without_empty_reasons()
     refuse_empty(flow, recipe.outcome)
     if may_count_sets(recipe.plan) and flow.analysed.people > flow.analysed.rows:
         refuse_ambiguous_counts(frames.each(partial(_shared_count, recipe)), recipe.plan)
@@ -157,7 +201,8 @@ def _learn_rows(frames: Tasks, recipe: Recipe) -> tuple[Recipe, Sample]:
     if outcome.kind == "continuous":
         outcome = replace(outcome, variance=float(pooled([each.moments for each in found if each.moments])[2]))
     recipe = replace(recipe, outcome=outcome, mean_weight=sum(each.weight for each in found) / flow.analysed.people)
-    return recipe, cast(Sample, SampleTotals(outcome, flow, sum(each.units for each in found)))
+    units = sum(each.units for each in found) + (0 if left is None else left.clusters)
+    return recipe, cast(Sample, SampleTotals(outcome, flow, units))
 
 
 def _shared_count(recipe: Recipe, frame: pd.DataFrame) -> float | None:

@@ -42,6 +42,7 @@ class ExclusionRecord(Record):
     kind: str
     column: str | None
     count: Count
+    label: str | None = None
 
 
 class FlowRecord(Record):
@@ -50,6 +51,7 @@ class FlowRecord(Record):
     analysed: Count
     sets_read: int | None
     sets_analysed: int | None
+    undecided: tuple[tuple[str, Place], ...] = ()
 
 
 class FactorRecord(Record):
@@ -62,6 +64,19 @@ class FactorRecord(Record):
     contrasts: tuple[Contrast, ...]
     width: Place
     binary: bool
+
+
+class ComputedRecord(Record, tag_field="kind", tag="expression"):
+    name: str
+    columns: tuple[str, ...]
+    factor: FactorRecord
+
+
+class RecodingRecord(Record, tag_field="kind", tag="recoding"):
+    name: str
+    column: str
+    groups: tuple[tuple[Label, tuple[Label, ...]], ...]
+    coding: tuple[tuple[Label, Label], ...]
 
 
 class InferenceRecord(Record, tag_field="kind"):
@@ -131,3 +146,4 @@ class ModelRecord(Record):
     covariance: list[Number] | None
     inference: AnyInferenceRecord
     summaries: SummariesRecord
+    derivations: tuple[ComputedRecord | RecodingRecord, ...] = ()

@@ -1,6 +1,8 @@
 """A fit from a saved model's record. Its formulas are bound again, as untrusted text."""
 
 import math
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,12 +28,16 @@ from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.saved import records
 from riskfactors.model.saved.validation import numbers, require
+from riskfactors.study.derivation import Computed, Derivation, Derivations, Recoding
 from riskfactors.study.flow import Flow, Reason, ReasonKind
 from riskfactors.study.outcome import Outcome
 
 
 def restored(record: records.ModelRecord) -> Fitted:
     encoding, options, outcome = _encoding(record), Options(**record.options), record.outcome
+    require(list(options.derive or ()) == [each.name for each in record.derivations], "its derived columns")
+    if options.derive:
+        options = replace(options, derive=Derivations.of(map(_derivation, record.derivations), options.derive))
     count, model = encoding.width * outcome.equations, model_for(options, outcome)
     size = count + model.extra_parameters(outcome)
     is_whole = encoding.is_whole() and size <= 2 * limits.COEFFICIENTS and encoding.names == record.names
@@ -54,11 +60,19 @@ def restored(record: records.ModelRecord) -> Fitted:
     )
 
 
-def _encoding(record: records.ModelRecord) -> Encoding:
-    def factor(saved: records.FactorRecord) -> Factor:
-        fields = msgspec.structs.asdict(saved)
-        return Factor(bind(fields.pop("code"), record.columns, Scope(fields.pop("constants"))), **fields)
+def _factor(saved: records.FactorRecord, columns: Collection[str]) -> Factor:
+    fields = msgspec.structs.asdict(saved)
+    return Factor(bind(fields.pop("code"), columns, Scope(fields.pop("constants"))), **fields)
 
+
+def _derivation(saved: records.ComputedRecord | records.RecodingRecord) -> Derivation:
+    if isinstance(saved, records.ComputedRecord):
+        return Computed(saved.name, _factor(saved.factor, saved.columns))
+    return Recoding(saved.name, saved.column, saved.groups, saved.coding)
+
+
+def _encoding(record: records.ModelRecord) -> Encoding:
+    factor = partial(_factor, columns=record.columns)
     factors = {saved.code: factor(saved) for saved in record.factors}
     offset = factor(record.offset) if record.offset else None
     return Encoding(record.columns, factors, record.terms, record.intercept, offset, record.dates, record.matching)
@@ -76,8 +90,10 @@ def _parameters(record: records.ModelRecord, coefficients: int) -> Parameters:
 
 
 def _flow(saved: records.FlowRecord) -> Flow:
-    excluded = tuple((Reason(ReasonKind[each.kind.upper()], each.column), each.count) for each in saved.excluded)
-    return Flow(saved.read, excluded, saved.analysed, saved.sets_read, saved.sets_analysed)
+    excluded = tuple(
+        (Reason(ReasonKind[each.kind.upper()], each.column, each.label), each.count) for each in saved.excluded
+    )
+    return Flow(saved.read, excluded, saved.analysed, saved.sets_read, saved.sets_analysed, saved.undecided)
 
 
 def _note(saved: records.NoteRecord) -> Note:

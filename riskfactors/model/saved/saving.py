@@ -26,8 +26,9 @@ from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted, Summaries
 from riskfactors.model.origins import origin_of
 from riskfactors.model.prediction import case_odds, caveat, intercept_shift
-from riskfactors.model.saved import records
+from riskfactors.model.saved import derived, records
 from riskfactors.output import write_whole
+from riskfactors.study.derivation import Computed, Derivation
 from riskfactors.study.flow import Flow
 from riskfactors.version import __version__
 
@@ -46,6 +47,7 @@ def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
 def _refuse_individuals(fit: Fitted) -> None:
     for found in find_identifiers(fit.design, fit.options):
         raise refusal(found, "A saved model")
+    derived.refuse_individuals(fit, derived.needed_steps(fit))
     for factor in fit.encoding.all_factors:
         if holds_an_extreme(factor, fit.design):
             raise RiskFactorsError(
@@ -58,7 +60,7 @@ def _refuse_individuals(fit: Fitted) -> None:
 def _model_record(fit: Fitted) -> records.ModelRecord:
     encoding = fit.encoding
     factors = [_factor_record(factor) for factor in encoding.factors.values()]
-    notes = all_notes(fit)
+    notes, steps = all_notes(fit), derived.needed_steps(fit)
     if fit.has_data:
         _work_out_tables(fit)
     (rows, columns), covariance = np.nonzero(fit.basis), fit.inference.parameters.covariance
@@ -67,7 +69,7 @@ def _model_record(fit: Fitted) -> records.ModelRecord:
         version=records.VERSION,
         written_by=__version__,
         formula=fit.formula,
-        options=asdict(fit.options),
+        options=asdict(fit.options) | derived.saved_declarations(fit, steps),
         method=fit.method,
         outcome=fit.outcome,
         flow=_flow_record(fit.flow),
@@ -89,7 +91,14 @@ def _model_record(fit: Fitted) -> records.ModelRecord:
         covariance=covariance[np.tril_indices(len(covariance))].tolist() if fit.inference.has_errors else None,
         inference=_inference_record(fit.inference),
         summaries=_summaries_record(fit.summaries),
+        derivations=tuple(map(_derivation_record, steps)),
     )
+
+
+def _derivation_record(step: Derivation) -> records.ComputedRecord | records.RecodingRecord:
+    if isinstance(step, Computed):
+        return records.ComputedRecord(step.name, step.columns, _factor_record(step.factor))
+    return records.RecodingRecord(step.name, step.column, step.groups, step.coding)
 
 
 def _work_out_tables(fit: Fitted) -> None:
@@ -132,8 +141,10 @@ def _factor_record(factor: Factor) -> records.FactorRecord:
 
 
 def _flow_record(flow: Flow) -> records.FlowRecord:
-    excluded = [records.ExclusionRecord(why.kind.name.lower(), why.column, count) for why, count in flow.excluded]
-    return records.FlowRecord(flow.read, excluded, flow.analysed, flow.sets_read, flow.sets_analysed)
+    excluded = [
+        records.ExclusionRecord(why.kind.name.lower(), why.column, count, why.label) for why, count in flow.excluded
+    ]
+    return records.FlowRecord(flow.read, excluded, flow.analysed, flow.sets_read, flow.sets_analysed, flow.undecided)
 
 
 def _note_record(note: Note) -> records.NoteRecord:

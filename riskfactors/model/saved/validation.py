@@ -10,6 +10,7 @@ from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.factors import Factor
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.saved.records import LARGEST
+from riskfactors.study.derivation import Computed
 
 
 def require(holds: Any, what: str) -> None:
@@ -45,6 +46,9 @@ def check(fit: Fitted) -> None:
     encoding = fit.encoding
     for factor in filter(None, [*encoding.factors.values(), encoding.offset]):
         _check_factor(factor, encoding)
+    for step in fit.derivations:
+        if isinstance(step, Computed):
+            _check_state(step.factor)
     require(not encoding.offset or (not encoding.offset.levels and encoding.offset.width == 1), "its offset")
     for term in encoding.terms:
         require(term.blocks and set(term.factors) == {code for b in term.blocks for code in b.factors}, "a term")
@@ -72,7 +76,12 @@ def _check_factor(factor: Factor, encoding: Encoding) -> None:
         require(not any(isinstance(level, str) for level in factor.levels), what)
     for contrast in factor.contrasts:
         require(numbers(contrast.matrix).shape == (count, len(contrast.suffixes)), what)
-    # A state is numbers and short flat lists. Anything larger could broadcast against the rows.
+    _check_state(factor)
+
+
+def _check_state(factor: Factor) -> None:
+    """A state is numbers and short flat lists. Anything larger could broadcast against the rows."""
+    what = f"the term {factor.name}"
     for state in factor.state.values():
         for name, value in state.items() if isinstance(state, dict) else ():
             is_absent = name == "centring" and value is None

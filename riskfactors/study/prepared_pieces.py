@@ -1,0 +1,77 @@
+"""A study's labels, derived columns and exclusions, applied to each partition as it is loaded."""
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from riskfactors.data.readers.pieces import Pieces, require_dask
+from riskfactors.formula.transforms import TRANSFORMS
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name
+from riskfactors.study.derivation import Computed, called
+from riskfactors.study.plan import Plan, Source
+from riskfactors.study.preparation import Preparation
+
+_SUMMARIES = ("max", "mean", "median", "min", "percentile", "quantile", "std")
+_FIRST_ROWS = 200
+_MOST_VALUES = 10_000
+
+
+@dataclass(frozen=True)
+class PreparedPieces:
+    blank: Source
+    """The table as it is stored, with its codes for missing and no rows."""
+    steps: Preparation
+
+    def learnt(self, pieces: Pieces) -> tuple[Source, Self]:
+        """The study's table with no rows, and steps that have met every level, in a few rows of each partition."""
+        for each in self.steps.expressions:
+            _refuse_summary(each)
+        names = self.steps.narrowed([*self.steps.labels, *(step.name for step in self.steps.derivations)])[1]
+        if not names:
+            return self.blank, self
+        dask = require_dask()
+        shown = pd.concat(dask.compute(*map(dask.delayed(_some_rows), pieces.load(names))), ignore_index=True)
+        source, steps = self.steps.applied(self._source(shown), Plan())
+        header = self.blank.frame.assign(**{step.name: source.frame[step.name].iloc[:0] for step in steps.derivations})
+        header.attrs["codes"] = source.frame.attrs.get("codes", {})
+        return replace(source, frame=header, typed={}, excluded=()), replace(self, steps=steps)
+
+    def sources(self, pieces: Pieces, names: Sequence[str], regrouped: Callable[[Any], Any] = list) -> list[Any]:
+        """A task for each partition's Source, with some columns. `regrouped` may first move rows between them."""
+        steps, stored = self.steps.narrowed(names)
+        prepare = require_dask().delayed(replace(self, steps=steps)._prepared, pure=False)
+        return list(map(prepare, regrouped(pieces.load(stored))))
+
+    def _source(self, frame: pd.DataFrame) -> Source:
+        frame = frame.rename(columns=str)
+        frame.attrs = {"codes": self.blank.frame.attrs.get("codes", {})} | frame.attrs
+        return replace(self.blank, frame=frame, typed={})
+
+    def _prepared(self, frame: pd.DataFrame) -> Source:
+        return self.steps.applied(self._source(frame))[0]
+
+
+def _some_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """The first rows, the first with each column, and the first with each word."""
+    frame = frame.reset_index(drop=True)
+    rows = set(frame.index[:_FIRST_ROWS]).union(frame.dropna().index[:_FIRST_ROWS])
+    for _, column in frame.items():
+        column = column.dropna()
+        rows.update(column.index[:1] if column.dtype.kind in "fiuM" else column.drop_duplicates().index[:_MOST_VALUES])
+    frame.attrs = {key: frame.attrs[key] for key in frame.attrs.keys() & {"codes"}}
+    return frame.iloc[sorted(rows)]
+
+
+def _refuse_summary(step: Computed) -> None:
+    for node in ast.walk(step.factor.expression.tree):
+        has_cuts = called(node) == "bands" and isinstance(getattr(node, "args", [])[-1], ast.List | ast.Tuple)
+        if called(node) in (*_SUMMARIES, *TRANSFORMS) and not has_cuts:
+            raise RiskFactorsError(
+                "{} summarises all the rows, and the data are partitioned. Write in the number, or put it in the "
+                "formula.",
+                Name(step.code),
+            )
