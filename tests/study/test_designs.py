@@ -134,3 +134,27 @@ def test_nested_models_of_a_declared_study_are_tested():
     small, large = rf.fit("chd ~ age", study), rf.fit("chd ~ age + sbp", study)
     table = rf.compare(small, large)
     assert table.statistic.iloc[-1] == pytest.approx(2 * (large.llf - small.llf))
+
+
+def test_bundled_studies_know_their_design():
+    for data in ("esoph", rf.dataset("esoph")):
+        with pytest.raises(rf.RiskFactorsError, match="case-control"):
+            rf.fit("case ~ alcohol", data, link="log")
+    assert "control" not in str(rf.fit("chd ~ behaviour", "wcgs")).lower()
+
+
+def test_people_seen_four_times_are_counted_once():
+    fit = rf.fit("ill ~ x", rf.Study(two_by_two().assign(child=np.arange(200) % 50), id="child", design="cohort"))
+    assert "50 people, with 200 observations (40 cases and 160 non-cases)" in str(fit)
+
+
+def test_a_column_derived_from_a_matching_variable_adjusts_for_it():
+    study = rf.Study("gastric", matched_on="age", derive={"decade": "np.floor(age / 10)"})
+    fit = rf.fit("case ~ smoking + decade", study)
+    assert "matching" not in topics(fit.notes) and "No odds ratio is shown for decade" in str(fit)
+
+
+def test_a_call_may_relabel_a_studys_levels_by_code_or_by_label():
+    fit = rf.fit("low ~ race", rf.Study("birthwt", labels={"race": {1: "White", 2: "Black", 3: "Other"}}))
+    names = names_of(fit, {"race": {2: "B", "Other": "O"}})
+    assert [names.level("race", level) for level in fit.variables["race"].levels] == ["White", "B", "O"]
