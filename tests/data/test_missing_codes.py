@@ -80,7 +80,7 @@ def test_a_refit_adds_codes():
 def test_codes_are_saved_and_reported(tmp_path, capsys):
     fit = rf.fit("y ~ u", CODED, missing={"u": np.int64(999)})
     rf.report(fit, tmp_path / "report.md")
-    assert "missing={'u': [999]}" in (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert "[missing]\nu = [999]" in (tmp_path / "report.md").read_text(encoding="utf-8")
     fit.save(model := tmp_path / "model.json")
     CODED.head(2).to_csv(rows := tmp_path / "new.csv", index=False)
     assert main(["predict", str(model), str(rows)]) == 0
