@@ -58,8 +58,8 @@ def _study_keys(fit: Fit) -> dict[str, Any]:
         request = fit.study.held.request
         keys = {entry.name: getattr(request, entry.name) for entry in READING}
     for option in fields(Options):
-        if (value := getattr(fit.options, option.name)) != getattr(defaults, option.name):
-            keys[option.name] = value
+        value = getattr(fit.options, option.name)
+        keys[option.name] = None if value == getattr(defaults, option.name) else value
     codes = by_column(fit.options.missing)
     if fit.has_data:
         codes = {**codes, **fit.design.source.declared_codes}  # with those that the file was read with
