@@ -4,6 +4,7 @@ from riskfactors.present.plots.boundary import decision_boundary
 from riskfactors.present.plots.calibration import calibration
 from riskfactors.present.plots.convergence import convergence
 from riskfactors.present.plots.dose_response import dose_response
+from riskfactors.present.plots.flow import flow
 from riskfactors.present.plots.forest import forest
 from riskfactors.present.plots.influence import influence
 from riskfactors.present.plots.penalty_path import path
@@ -16,6 +17,7 @@ __all__ = [
     "convergence",
     "decision_boundary",
     "dose_response",
+    "flow",
     "forest",
     "influence",
     "path",

@@ -118,6 +118,7 @@ def _pdf(canvas: Figure, scale: float, dpi: float) -> bytes:
     try:
         canvas.dpi = 72
         file.newPage(width * scale, height * scale)
+        file.width, file.height = width, height  # lines are cut off at these, before they are scaled
         file.output(scale, 0, 0, scale, 0, 0, Op.concat_matrix)
         vectors = RendererPdf(file, dpi * scale, height, width)
         renderer: Any = MixedModeRenderer(canvas, width, height, dpi * scale, vectors)

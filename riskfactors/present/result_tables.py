@@ -6,19 +6,24 @@ from typing import Any
 
 import pandas as pd
 
+from riskfactors.data.values.levels import format_value
 from riskfactors.document.printing import Printable, laid_out
 from riskfactors.document.table import Bullets, Table
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import result_of
 from riskfactors.model.origins import origin_of
+from riskfactors.present.labels import Names
+from riskfactors.present.layouts.frames import frame_table
 
 
 def result_table(result: Printable | pd.DataFrame, labels: Mapping[str, Any] | None) -> Table:
     """The first table that the result prints, with its notes among the footnotes."""
     record = result_of(result) if isinstance(result, pd.DataFrame) else result
     if record is None:
-        raise RiskFactorsError("This DataFrame is not as an analysis returned it. Save it with its own to_csv.")
+        assert isinstance(result, pd.DataFrame)
+        return frame_table(result, _names_for(result, labels))
     blocks = laid_out(record, labels)
     table = next((block for block in blocks if isinstance(block, Table)), None)
     if table is None:
@@ -27,3 +32,15 @@ def result_table(result: Printable | pd.DataFrame, labels: Mapping[str, Any] | N
     origin = origin_of(part for part in vars(record).values() if isinstance(part, Fitted))
     footnotes = tuple(dict.fromkeys([*table.footnotes, *notes]))
     return replace(table, footnotes=footnotes, origin=origin.joined([origin, table.origin]))
+
+
+def _names_for(frame: pd.DataFrame, labels: Mapping[str, Any] | None) -> Names:
+    """A frame has no fit against which to check its labels."""
+    if not isinstance(labels, Mapping | None):
+        raise RiskFactorsError("{} takes a dict, as in {}.", Option("labels"), Option("labels", {"age": "Age (years)"}))
+    texts, levels = dict(frame.attrs.get("labels", {})), {}
+    for name, label in (labels or {}).items():
+        own = label if isinstance(label, Mapping) else {"label": label}
+        levels[name] = {format_value(level): str(text) for level, text in own.items()}
+        texts[name] = levels[name].pop("label", texts.get(name, name))
+    return Names(texts, levels)

@@ -1,20 +1,20 @@
 """Table 1: who was studied."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
-from riskfactors.analysis.refitting import derived_values, require_fit, variant
+from riskfactors.analysis.descriptive.differences import standardized_difference
+from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary, Request
+from riskfactors.analysis.descriptive.variables import Reader, default_names, everyone
+from riskfactors.analysis.refitting import require_fit, variant
 from riskfactors.arrays import Floats, Integers, Mask
-from riskfactors.data.values.columns import as_levels, refuse_stray_words
-from riskfactors.data.values.levels import Levels, format_value, positions
-from riskfactors.data.values.ordering import unknown_last
-from riskfactors.design.identifiers import find_identifiers
-from riskfactors.formula.expressions import bind
+from riskfactors.data.values.columns import as_levels
+from riskfactors.data.values.levels import Levels, format_value
+from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Values
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.transforms import Distribution
@@ -27,63 +27,98 @@ from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
 from riskfactors.model.hypotheses import test_terms
 from riskfactors.model.titles import title_in_a_sentence
-from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.sample import Sample
 
+OVERALL = "overall"
 _COLUMNS = ["variable", "level", "group", "n", "percent", "mean", "sd", "median", "q1", "q3", "missing"]
-_FEW_STRATA, _PEOPLE_A_STRATUM, _FEW_GROUPS = 20, 10, 8
+_FEW_GROUPS = 8
 _QUARTILES = np.array([0.5, 0.25, 0.75])
+_HIGH_SKEWNESS = 1
+"""Beyond this a distribution is highly skewed (Bulmer 1979), and its mean is a poor summary."""
 
 
 def describe(
-    fit: Fit, variables: str | Sequence[str] | None = None, *, rows: str = "all", p_values: bool = False
+    fit: Fit,
+    variables: str | Sequence[str] | None = None,
+    by: str | None = None,
+    *,
+    rows: str = "all",
+    p_values: bool = False,
+    overall: bool = False,
+    differences: bool = False,
 ) -> pd.DataFrame:
-    """A row for each variable, level and group: cases and controls, up to 8 levels of the outcome, or "overall".
+    """Table 1, with a row for each variable, level and group. `rf.table` lays it out for a paper.
 
     `n` counts the people at a level, or those with a value of a numeric variable; `percent` is of those with a value.
-    variables: the columns to describe. By default, the model's variables, their raw columns and the matching ones.
+    variables: any columns or terms. By default, the model's variables, their raw columns and the matching ones.
+    by: a column or term with up to 8 levels, which are the groups. By default they are cases and controls, up to 8
+        levels of the outcome, or "overall".
     rows: "all" for everyone whose outcome is known, or "model" for the analysed rows only.
     p_values: add a test of each variable from its crude model, which has the study's design.
+    overall: add the group "overall", of all the groups together.
+    differences: add each variable's absolute `standardized_difference` (Austin 2009; Yang and Dalton 2012). With more
+        than two groups it is the largest between any two.
     """
-    description = description_of(fit, variables, rows, p_values)
+    description = description_of([fit], variables, Request(by, rows, p_values, overall, differences))
     records = [
-        {"variable": each.name, "group": group, **asdict(summary), "p_value": each.p_value}
+        {"variable": each.name, "group": group, **asdict(summary)}
+        | {"standardized_difference": each.difference, "p_value": each.p_value}
         for each in description.characteristics
         for line in each.lines
         for group, summary in zip(description.groups, line)
     ]
-    table = pd.DataFrame(records, columns=[*_COLUMNS, "p_value"] if p_values else _COLUMNS)
+    further = [name for name, asked in (("standardized_difference", differences), ("p_value", p_values)) if asked]
+    table = pd.DataFrame(records, columns=[*_COLUMNS, *further])
     table.attrs = {"groups": description.groups, "labels": dict(fit.labels)}
-    return with_notes(table, [*description.notes, *fit.notes])
+    return with_notes(table, [*description.notes, *fit.notes], result=description)
 
 
-def description_of(
-    fit: Fit, variables: str | Sequence[str] | None = None, rows: str = "all", p_values: bool = False
-) -> Description:
-    """What `describe` finds, as records."""
-    require_fit(fit, "rf.describe")
-    require_choice("rows", rows, ("all", "model"))
-    if p_values:
-        fit.inference.require_errors("Tests")
-    sample = fit.design.sample if rows == "model" else _everyone(fit)
-    groups = _groups(fit, sample)
-    names = _default_names(fit) if variables is None else [variables] if isinstance(variables, str) else variables
-    notes, characteristics = _notes(fit, sample), []
-    for name in dict.fromkeys(names):
-        if not isinstance(name, str):
-            raise RiskFactorsError("{} takes the names of columns, not {!r}.", Option("variables"), name)
-        if (values := _values(fit, name, sample, notes)) is None:
+def description_of(models: Sequence[Fit], variables: str | Sequence[str] | None, request: Request) -> Description:
+    """What `describe` finds of the first model's study, as records. Any others lend their cut points and levels."""
+    fit = models[0]
+    _check(fit, request)
+    sample = fit.design.sample if request.rows == "model" else everyone(fit)
+    reader = Reader(models, sample, _notes(fit, sample))
+    by, masks = _masks(reader, request)
+    compared = len(masks)
+    if request.differences and compared < 2:
+        raise RiskFactorsError("{} needs groups to compare. Name them with {}.", Option("differences"), Option("by"))
+    if request.overall and compared > 1:
+        if OVERALL in masks:
+            raise RiskFactorsError("A group is already called '{}'. Leave out {}.", OVERALL, Option("overall"))
+        masks[OVERALL] = np.logical_or.reduce(list(masks.values()))
+    groups = {name: _Group.of(sample, mask) for name, mask in masks.items()}
+    if variables is None:
+        variables = [name for name in default_names(models) if name != by]
+    given = [variables] if isinstance(variables, str) or not isinstance(variables, Iterable) else variables
+    characteristics = []
+    for name, term in {name: term for each in given for name, term in reader.resolved(each).items()}.items():
+        if (values := reader.values(name, term)) is None:
             continue
         found = [_summaries(values[group.rows], group.counts, group.weights) for group in groups.values()]
         is_categorical, test = isinstance(values, Levels), None
-        if p_values:
+        if request.p_values:
             try:
-                test = _crude_test(fit, name, is_categorical, rows == "all")
+                test = _crude_test(fit, name, term, is_categorical, request.rows == "all")
             except RiskFactorsError as error:
-                notes.append(Note("description", "{} has no p-value. {}", Name(name), error.message))
-        characteristics.append(Characteristic(name, is_categorical, tuple(zip(*found)), test))
-    notes += _note_on_tests(fit, characteristics)
+                reader.notes.append(Note("description", "{} has no p-value. {}", Name(name), error.message))
+        difference = standardized_difference(found[:compared], is_categorical) if request.differences else np.nan
+        characteristics.append(
+            Characteristic(name, is_categorical, tuple(zip(*found)), test, difference, _is_skewed(values, sample))
+        )
+    notes = (*reader.notes, *_note_on_tests(fit, characteristics))
     sizes = {name: group.people for name, group in groups.items()}
-    return Description(fit.outcome, sizes, tuple(characteristics), p_values, tuple(notes))
+    return Description(fit, replace(request, by=by), sizes, tuple(characteristics), notes, tuple(reader.terms))
+
+
+def _check(fit: Fit, request: Request) -> None:
+    require_fit(fit, "rf.describe")
+    require_choice("rows", request.rows, ("all", "model"))
+    for option in ("p_values", "overall", "differences"):
+        if not isinstance(given := getattr(request, option), bool | np.bool_):
+            raise RiskFactorsError("{} must be True or False, not {!r}.", Option(option), given)
+    if request.p_values:
+        fit.inference.require_errors("Tests")
 
 
 class _Group(NamedTuple):
@@ -91,25 +126,55 @@ class _Group(NamedTuple):
     counts: Floats | None
     weights: Floats | None
 
+    @classmethod
+    def of(cls, sample: Sample, among: Mask) -> "_Group":
+        counts, weights = (None if each is None else each[among] for each in (sample.counts, sample.weights))
+        return cls(np.flatnonzero(among), counts, weights)
+
     @property
     def people(self) -> int:
         return len(self.rows) if self.counts is None else int(self.counts.sum())
 
 
-def _groups(fit: Fit, sample: Sample) -> dict[str, _Group]:
-    if fit.outcome.is_binary:
-        masks = {"cases": sample.y == 1, f"{fit.scale.control}s": sample.y == 0}
-    elif 0 < len(sample.outcome.levels) <= _FEW_GROUPS:
-        masks = {format_value(level): sample.y == i for i, level in enumerate(sample.outcome.levels)}
-    else:
-        masks = {"overall": np.ones(len(sample), bool)}
-    counts, weights = sample.counts, sample.weights
-    return {
-        name: _Group(
-            np.flatnonzero(at), None if counts is None else counts[at], None if weights is None else weights[at]
+def _masks(reader: Reader, request: Request) -> tuple[str | None, dict[str, Mask]]:
+    """The variable that makes the groups, unless it is the outcome, and who is in each."""
+    fit, sample = reader.fit, reader.sample
+    by, term = (fit.outcome.name, None) if request.by is None else next(iter(reader.resolved(request.by).items()))
+    if by == fit.outcome.name:
+        if fit.outcome.is_binary:
+            return None, {f"{fit.scale.case}s": sample.y == 1, f"{fit.scale.control}s": sample.y == 0}
+        if 0 < len(sample.outcome.levels) <= _FEW_GROUPS:
+            return None, {format_value(level): sample.y == i for i, level in enumerate(sample.outcome.levels)}
+        if request.by is None:
+            return None, {OVERALL: np.ones(len(sample), bool)}
+    if request.p_values:
+        raise RiskFactorsError(
+            "{} tests each variable against the outcome, so it cannot go with {}. Use {} instead.",
+            *(Option("p_values"), Option("by"), Option("differences", True)),
         )
-        for name, at in masks.items()
-    }
+    values = reader.values(by, term)
+    levels = None if values is None else as_levels(values).used()
+    if levels is None or not 0 < len(levels.labels) <= _FEW_GROUPS:
+        raise RiskFactorsError(
+            "{} must make from 1 to {} groups of everyone described. Group its values with bands(), or in a column.",
+            Option("by", by),
+            _FEW_GROUPS,
+        )
+    if unknown := _people(levels.codes < 0, sample.counts):
+        reader.notes.append(Note("description", "No column has the {} with no value of {}.", People(unknown), Name(by)))
+    if (design := fit.options.study_design) and design.samples_on_outcome and not fit.options.sampling_weights:
+        template = "Each group pools {}s and {}s, so it describes the sample and not the population."
+        reader.notes.append(Note("description", template, fit.scale.case, fit.scale.control))
+    return by, {format_value(label): levels.codes == at for at, label in enumerate(levels.labels)}
+
+
+def _is_skewed(values: Values, sample: Sample) -> bool:
+    if isinstance(values, Levels) or not (known := np.isfinite(values)).any():
+        return False
+    mass = None if sample.mass is None else sample.mass[known]
+    deviations = values[known] - np.average(values[known], weights=mass)
+    variance, third = (np.average(deviations**power, weights=mass) for power in (2, 3))
+    return bool(abs(third) > _HIGH_SKEWNESS * variance**1.5)
 
 
 def _note_on_tests(fit: Fit, characteristics: Sequence[Characteristic]) -> list[Note]:
@@ -128,21 +193,18 @@ def _note_on_tests(fit: Fit, characteristics: Sequence[Characteristic]) -> list[
     return [Note("description", "{}", joined(sentences))]
 
 
-def _everyone(fit: Fit) -> Sample:
-    source = replace(fit.design.source, complete_on=(), eligible=fit.design.subset)
-    outcomes = [bind(code, source.names, source.scope) for code in fit.design.formula.outcome]
-    return draw_sample(source, replace(fit.options, strata=None, cluster=None), outcomes, [])
-
-
 def _notes(fit: Fit, sample: Sample) -> list[Note]:
     notes, people = [], sample.flow.analysed.people
+    has_repeats = fit.flow.read.individuals not in (None, fit.flow.read.people)
     if people != fit.nobs:
-        who = "observations, of which" if fit.outcome.kind == "count" else "people, of whom"
+        who = "observations, of which" if fit.outcome.kind == "count" or has_repeats else "people, of whom"
         notes.append(
             Note(
                 "description", "The table describes {} {} the model analyses {}.", People(people), who, People(fit.nobs)
             )
         )
+    if has_repeats:
+        notes.append(Note("description", "Someone with several rows is counted once for each."))
     if fit.scale.is_rate and fit.options.offset:
         notes.append(
             Note(
@@ -159,55 +221,6 @@ def _notes(fit: Fit, sample: Sample) -> list[Note]:
             )
         )
     return notes
-
-
-def _default_names(fit: Fit) -> list[str]:
-    derived = [each for each in fit.variables.values() if each.derived]
-    last_column = {each.name: fit.encoding.factors[each.factors[0]].expression.columns[-1] for each in derived}
-    sets = fit.options.set_columns
-    identifiers = {each.column for each in find_identifiers(fit.design, fit.options)}
-    identifiers |= {name for name in sets if not _has_few_strata(fit, name)}
-    names = []
-    for column in fit.encoding.column_levels:
-        names += [column, *(name for name, last in last_column.items() if last == column)]
-    return [name for name in (*names, *sets) if name not in identifiers]
-
-
-def _has_few_strata(fit: Fit, name: str) -> bool:
-    """A few large strata are a characteristic, such as an age group; many small ones are only identifiers."""
-    strata = int(fit.design.source.groups(name).max()) + 1
-    return strata <= _FEW_STRATA and fit.nobs > _PEOPLE_A_STRATUM * strata
-
-
-def _values(fit: Fit, name: str, sample: Sample, notes: list[Note]) -> Values | None:
-    """A column or derived variable on the described rows, missing values included."""
-    variable, options = fit.variables.get(name), fit.options
-    if variable and variable.derived:
-        try:
-            analysed = sample is fit.design.sample
-            column = fit.design.values(variable) if analysed else derived_values(fit, variable, sample.rows)
-        except RiskFactorsError as error:
-            template = "{} can be described only for the analysed rows, with {}. {}"
-            notes.append(Note("description", template, Name(name), Option("rows", "model"), error.message))
-            return None
-    else:
-        column = sample.take(fit.design.source.column(name))
-    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
-        notes.append(Note("description", "{} is a date, described in calendar years.", Name(name)))
-        return 1970 + (column - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.2425
-    order = variable.levels if variable and variable.levels else options.levels.get(name, ())
-    if isinstance(column, np.ndarray):
-        declared = order or name in options.reference or name in options.set_columns
-        missing = np.isnan(column)
-        if missing.all() or not (declared or ((column == 0) | (column == 1) | missing).all()):
-            return column
-    elif name not in fit.encoding.column_levels and not variable:
-        refuse_stray_words(column, name)
-    levels = as_levels(column).used()
-    if not levels.labels:
-        return np.full(len(sample), np.nan)
-    first = [at for at in positions(order, levels.labels) if at >= 0]
-    return unknown_last(levels.keep(list(dict.fromkeys([*first, *range(len(levels.labels))]))))
 
 
 def _people(among: Mask, counts: Floats | None) -> int:
@@ -238,13 +251,14 @@ def _summaries(values: Values, counts: Floats | None, sampling: Floats | None) -
     return [GroupSummary(n, missing, mean=spread.mean(), sd=sd, median=median, q1=q1, q3=q3)]
 
 
-def _crude_test(fit: Fit, name: str, categorical: bool, all_rows: bool) -> Test:
-    if name in fit.encoding.matching or name in fit.options.set_columns:
+def _crude_test(fit: Fit, name: str, term: Expression | None, categorical: bool, all_rows: bool) -> Test:
+    if name in (*fit.encoding.matching, *fit.options.set_columns, *fit.options.matching_columns):
         raise matching_error(name)
     variable, factors = fit.variables.get(name), fit.encoding.factors
     own = (
         [c for c in variable.factors if variable.derived or len(factors[c].expression.columns) == 1] if variable else []
     )
-    codes = own or [f"C({quote(name)})" if categorical else quote(name)]
+    column = f"C({quote(name)})" if categorical else quote(name)
+    codes = own or [term.code if term else column]
     model = variant(fit, [(code,) for code in codes], all_rows=all_rows)
     return test_terms(model, model.encoding.terms)

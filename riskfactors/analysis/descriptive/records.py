@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from riskfactors.document.printing import Printable
+from riskfactors.formula.expressions import Expression
 from riskfactors.inference.estimates import Test
 from riskfactors.messages.notes import Note
-from riskfactors.study.outcome import Outcome
+from riskfactors.model.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Characteristic:
     lines: tuple[tuple[GroupSummary, ...], ...]
     """For each level, each group's summary. A numeric variable has one line."""
     test: Test | None
+    difference: float = math.nan
+    """The absolute standardised difference between the groups."""
+    is_skewed: bool = False
 
     @property
     def p_value(self) -> float:
@@ -37,11 +42,27 @@ class Characteristic:
 
 
 @dataclass(frozen=True)
-class Description:
-    outcome: Outcome
+class Request:
+    """The arguments of `rf.describe` that have these names."""
+
+    by: str | None = None
+    rows: str = "all"
+    p_values: bool = False
+    overall: bool = False
+    differences: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Description(Printable):
+    layout = "description"
+
+    fit: Fit
+    request: Request
+    """Its `by` is None where the groups are the outcome's."""
     groups: dict[str, int]
     """Each group's name and size."""
     characteristics: tuple[Characteristic, ...]
-    is_tested: bool
     notes: tuple[Note, ...]
     """Those of the table itself, without the fit's."""
+    terms: tuple[Expression, ...] = ()
+    """Whatever is described, or makes the groups, that is not a plain column."""

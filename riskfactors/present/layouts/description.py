@@ -1,15 +1,18 @@
 """The layout of `rf.describe`: a paper's Table 1."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
+from riskfactors.analysis.descriptive.description import OVERALL
 from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
-from riskfactors.document import numbers
+from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent
-from riskfactors.document.table import Column, Row, Table
-from riskfactors.present.labels import Names
+from riskfactors.document.table import Block, Column, Row, Table
+from riskfactors.present.formula_words import in_words
+from riskfactors.present.labels import Labels, Names, _are_answers, _with_dashes, names_of
 from riskfactors.present.layouts.effects import MOST_LEVELS
-from riskfactors.present.wording import capitalised
+from riskfactors.present.wording import capitalised, nouns
 
 _FEWEST_FOR_MEAN = 3
 """A mean and a standard deviation give away the values of one or two people."""
@@ -17,48 +20,104 @@ _FEWEST_FOR_QUARTILES = 5
 """The quartiles of fewer people are worked out from the least and the greatest value."""
 
 
+@printing.blocks.register
+def _blocks(description: Description, labels: Labels = None) -> list[Block]:
+    return [description_table(description, names_of(description.fit, labels, dashes=True))]
+
+
 def description_table(description: Description, names: Names) -> Table:
-    """Each variable by group: n (%), or mean (SD) and median (quartiles), and the number missing."""
-    headers = [f"{capitalised(group)} (n = {numbers.count(size)})" for group, size in description.groups.items()]
-    if description.is_tested:
-        headers.append("p")
+    """Each variable by group, with one summary: n (%), mean (SD), or median (quartiles) if it is skewed."""
+    request, names = description.request, _extended(names, description)
+    columns = [Column("Characteristic", "left"), *_group_columns(description, names)]
+    if request.differences:
+        columns.append(Column("Standardised difference"))
+    if request.p_values:
+        columns.append(Column("p"))
 
     def filled(*cells: Cell) -> tuple[Cell, ...]:
-        return (*cells, *("" for _ in headers[len(cells) - 1 :]))
+        return (*cells, *("" for _ in columns[len(cells) :]))
 
-    rows, footnotes = [], list(_explanations(description.characteristics))
+    rows, footnotes = [], list(_explanations(description))
     for each in description.characteristics:
-        label = names[each.name]
         if len(each.lines) > MOST_LEVELS:
-            footnotes.append(f"{label} is not listed: it has {len(each.lines):,} levels.")
+            footnotes.append(f"{names[each.name]} is not listed: it has {len(each.lines):,} levels.")
             continue
-        heading = list(filled(f"{label}, n (%)" if each.is_categorical else label))
-        if description.is_tested:
-            heading[-1] = numbers.p_value(each.p_value)
+        heading = _heading(each, names)
+        if request.differences:
+            heading.append(numbers.fixed(each.difference))
+        if request.p_values:
+            heading.append(numbers.p_value(each.p_value))
         rows.append(Row(tuple(heading), "heading"))
         rows += [Row(filled(*cells), "level", 1) for cells in _lines(each, names)]
-    columns = (Column("Characteristic", "left"), *map(Column, headers))
     footnotes += map(names.reworded, description.notes)
-    return Table(_caption(description, names), columns, tuple(rows), tuple(footnotes))
+    return Table(_caption(description, names), tuple(columns), tuple(rows), tuple(footnotes))
+
+
+def _extended(names: Names, description: Description) -> Names:
+    """With words for the terms and levels that no model has."""
+    labels, levels, characteristics = dict(names.labels), dict(names.levels), description.characteristics
+    found = {each.name: [line[0].level for line in each.lines] for each in characteristics if each.is_categorical}
+    if description.request.by:
+        found.setdefault(description.request.by, [group for group in description.groups if group != OVERALL])
+    for name, codes in found.items():
+        texts = _with_dashes(codes)
+        if _are_answers([description.fit], name, codes):
+            texts = {code: "Yes" if code in ("1", "True") else "No" for code in codes}
+        levels[name] = texts | dict(levels.get(name, {}))
+    for term in description.terms:
+        labels.setdefault(term.name, in_words(term, names.__getitem__) or term.name)
+    return replace(names, labels=labels, levels=levels)
+
+
+def _group_columns(description: Description, names: Names) -> Iterator[Column]:
+    by, outcome = description.request.by, description.fit.outcome
+    for group, size in description.groups.items():
+        is_level = group != OVERALL and (by or not outcome.is_binary)
+        text = names.level(by or outcome.name, group) if is_level else capitalised(group)
+        yield Column(f"{text} (n = {numbers.count(size)})", span=names[by] if by and is_level else "")
 
 
 def _caption(description: Description, names: Names) -> str:
-    outcome = description.outcome
-    if outcome.is_binary:
-        return f"Characteristics of {' and '.join(description.groups)}"
-    caption = f"Characteristics of {'the observations' if outcome.kind == 'count' else 'the participants'}"
-    return f"{caption}, by {names.prose(outcome.name)}" if len(description.groups) > 1 else caption
+    fit, by = description.fit, description.request.by
+    if fit.outcome.is_binary and not by:
+        return f"Characteristics of {nouns(fit).cases} and {nouns(fit).controls}"
+    caption = f"Characteristics of {'the observations' if fit.outcome.kind == 'count' else 'the participants'}"
+    return f"{caption}, by {names.prose(by or fit.outcome.name)}" if len(description.groups) > 1 else caption
 
 
-def _explanations(characteristics: Sequence[Characteristic]) -> Iterator[str]:
+def _explanations(description: Description) -> Iterator[str]:
+    characteristics = description.characteristics
     has_missing = any(group.missing for each in characteristics for group in each.lines[0])
     if has_missing and any(each.is_categorical for each in characteristics):
         yield "Percentages are of those with a known value."
-    sizes = [group.n for each in characteristics if not each.is_categorical for group in each.lines[0] if group.n]
-    if sizes:
-        yield "SD, standard deviation; Q1 and Q3, lower and upper quartiles."
-    if sizes and min(sizes) < _FEWEST_FOR_QUARTILES:
-        yield "A summary is withheld where it is of so few people that it would give away their own values."
+    numeric = [each for each in characteristics if not each.is_categorical]
+    if any(not each.is_skewed for each in numeric):
+        yield "SD, standard deviation."
+    if any(each.is_skewed for each in numeric):
+        yield "Q1 and Q3, lower and upper quartiles, given with the median where a variable is skewed."
+    for each in numeric:
+        fewest = _FEWEST_FOR_QUARTILES if each.is_skewed else _FEWEST_FOR_MEAN
+        if any(0 < group.n < fewest for group in each.lines[0]):
+            yield "A summary is withheld where it is of so few people that it would give away their own values."
+            break
+    if description.request.differences:
+        has_pairs = len(description.groups.keys() - {OVERALL}) > 2
+        largest = ", and the largest between any two groups" if has_pairs else ""
+        yield f"Standardised differences are of means or proportions. Each is absolute{largest}."
+
+
+def _heading(characteristic: Characteristic, names: Names) -> list[Cell]:
+    label, groups = names[characteristic.name], characteristic.lines[0]
+    if characteristic.is_categorical:
+        return [f"{label}, n (%)", *("" for _ in groups)]
+    # The spread sets the decimals, so that a variable has the same in every cell, whatever its units.
+    # They change at 2, 0.2 and so on, because many variables have a spread near 1.
+    spreads = [each.q3 - each.q1 if characteristic.is_skewed and each.q3 > each.q1 else each.sd for each in groups]
+    spread = max((each for each in spreads if 0 < each < math.inf), default=2.0)
+    decimals = 0 if spread >= 100 else max(numbers.decimals_for(spread / 2), 1)
+    if characteristic.is_skewed:
+        return [f"{label}, median (Q1, Q3)", *(_median(each, decimals) for each in groups)]
+    return [f"{label}, mean (SD)", *(_mean(each, decimals) for each in groups)]
 
 
 def _lines(characteristic: Characteristic, names: Names) -> Iterator[list[Cell]]:
@@ -66,13 +125,6 @@ def _lines(characteristic: Characteristic, names: Names) -> Iterator[list[Cell]]
     if characteristic.is_categorical:
         for line in characteristic.lines:
             yield [names.level(characteristic.name, line[0].level), *map(_share, line)]
-    else:
-        # The spread sets the decimals, so that a variable has the same in every cell, whatever its units.
-        # They change at 2, 0.2 and so on, because many variables have a spread near 1.
-        spread = max((each.sd for each in first if 0 < each.sd < math.inf), default=2.0)
-        decimals = 0 if spread >= 100 else max(numbers.decimals_for(spread / 2), 1)
-        yield ["Mean (SD)", *(_mean(each, decimals) for each in first)]
-        yield ["Median (Q1, Q3)", *(_median(each, decimals) for each in first)]
     if any(each.missing for each in first):
         yield ["Missing, n", *(Count(each.missing) for each in first)]
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import textwrap
 from typing import TYPE_CHECKING
 
-from riskfactors.document.characters import visible
+from riskfactors.document.characters import visible, width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,3 +44,26 @@ def as_typed(legend: Legend) -> None:
     """Show the user's words in a legend as text, never as mathematics."""
     for text in (*legend.get_texts(), legend.get_title()):
         text.set(text=visible(text.get_text()), parse_math=False)
+
+
+def text_width(text: str, bold: bool = False) -> float:
+    """In points. East Asian characters are square, and the font that will draw them may be the reader's."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=FONT, weight="bold" if bold else "normal")
+    rest = "".join(character for character in text if width(character) < 2)
+    measured = text_to_path.get_text_width_height_descent(rest, font, ismath=False)[0] if rest else 0.0
+    return measured + FONT * (len(text) - len(rest))
+
+
+def wrapped(text: str, room: float, bold: bool = False) -> list[str]:
+    """The text in lines no more than `room` points wide."""
+    text = visible(text)
+    letters = len(text)
+    while True:
+        lines = textwrap.wrap(text, max(letters, 1)) or [""]
+        widest = max(text_width(line, bold) for line in lines)
+        if widest <= room or letters <= 1:
+            return lines
+        letters = min(letters - 1, math.ceil(letters * room / widest))

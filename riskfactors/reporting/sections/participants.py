@@ -1,28 +1,51 @@
 """Who was studied."""
 
+from dataclasses import replace
 from math import prod
 
 from riskfactors.analysis.descriptive.description import description_of
+from riskfactors.analysis.descriptive.records import Request
+from riskfactors.analysis.descriptive.variables import columns_in, default_names
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.document.parts import Figure
 from riskfactors.document.table import Paragraph
 from riskfactors.present.layouts.description import description_table
+from riskfactors.present.layouts.flow import chart_of, undecided
 from riskfactors.present.layouts.rates import rates_table
 from riskfactors.present.layouts.standard import flow_table
+from riskfactors.present.plots.flow import Diagram
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
 
 
 def participants(context: Context) -> Parts:
-    outcome = context.fit.outcome
+    fit, outcome = context.fit, context.fit.outcome
     yield Paragraph(f"{'Case definition' if outcome.is_binary else 'Outcome'} in the data: {outcome.definition}.")
-    yield flow_table(context.fit, context.names)
+    chart, caption = chart_of(fit, context.names), "Flow of participants."
+    if len(fit.flow.excluded) > 1:
+        caption += " Each exclusion is counted under the first reason that applies."
+    further = []
+    if any(context.model_of(exposure).nobs < fit.nobs for exposure in context.exposures):
+        further = ["An exposure's own models also leave out those who lack it or one of their covariates."]
+    yield Figure(
+        " ".join([caption, *further]),
+        "Flow diagram of those in the data, excluded and analysed. The table that follows gives the same numbers.",
+        lambda canvas, narrow: Diagram.of(chart, narrow).fill(canvas),
+    )
+    table = flow_table(fit, context.names)
+    yield replace(table, footnotes=(*table.footnotes, *undecided(fit), *further))
 
 
 def characteristics(context: Context) -> Parts:
-    fit = context.fit
+    fit, paper = context.fit, context.paper
     if fit.scale.is_rate and fit.options.offset and fit.has_data and not context.p_values:
         yield rates_table(fit, context.names)
         # With no more rows than combinations of levels, the rows are a table's cells, and there is no one to describe.
-        if fit.outcome.kind == "count" and fit.nobs <= prod(len(each.levels) for each in fit.variables.values()):
+        cells = prod(len(each.levels) for each in fit.variables.values())
+        if fit.outcome.kind == "count" and fit.nobs <= cells and not paper.table1:
             return
-    if fit.variables:
-        yield description_table(description_of(fit, p_values=context.p_values), context.names)
+    require_fit(fit, "rf.describe")
+    models = [fit, *(model for model in map(context.model_of, context.exposures) if model is not fit)]
+    covariates = (column for each in paper.adjust.values() for column in columns_in(fit, each))
+    if variables := paper.table1 or default_names(models, covariates):
+        yield description_table(description_of(models, variables, Request(p_values=context.p_values)), context.names)

@@ -1,0 +1,94 @@
+"""What the flow diagram says: its boxes, before they have a size."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from riskfactors.document.numbers import count, counted
+from riskfactors.model.fit import Fit
+from riskfactors.present import wording
+from riskfactors.present.labels import Names
+from riskfactors.study.flow import Count, ReasonKind
+
+_MOST_MISSING = 12
+"""Past so many variables with missing values, the diagram counts them together. The table lists each."""
+
+
+class Box(NamedTuple):
+    title: str
+    lines: tuple[str, ...] = ()
+    items: tuple[tuple[str, str], ...] = ()
+    """Each reason for exclusion, and its count."""
+    digits: int = 0
+    """The length of the longest count in any arm, so that reasons wrap alike in each."""
+
+
+class Arm(NamedTuple):
+    """The cases, the controls, or everyone."""
+
+    read: Box
+    excluded: Box
+    analysed: Box
+
+
+class Chart(NamedTuple):
+    whole: Box | None
+    """All who were read, above the arms if there are two."""
+    arms: tuple[Arm, ...]
+    together: Box | None
+    notes: tuple[str, ...]
+
+
+def chart_of(fit: Fit, names: Names) -> Chart:
+    flow, notes = fit.flow, tuple(undecided(fit))
+    read, analysed = _details(flow.read, flow.sets_read), _details(flow.analysed, flow.sets_analysed)
+    unit = wording.unit(fit)
+    whole = Box(f"{counted(flow.read.people, *unit)} in the data", read)
+    together = Box(f"{counted(flow.analysed.people, *unit)} analysed", analysed)
+    if flow.read.cases is None or flow.read.controls is None:
+        return Chart(None, (Arm(whole, _excluded(fit, names, lambda size: size.people), together),), None, notes)
+    if unknown := flow.read.people - flow.read.cases - flow.read.controls:
+        whole = whole._replace(lines=(*read, f"{count(unknown)} excluded, as the outcome was not known"))
+
+    def arm(noun: str, among: Callable[[Count], int]) -> Arm:
+        first, last = (counted(among(size), noun) for size in (flow.read, flow.analysed))
+        return Arm(Box(first), _excluded(fit, names, among), Box(f"{last} analysed"))
+
+    nouns = wording.nouns(fit)
+    arms = arm(nouns.case, lambda size: size.cases or 0), arm(nouns.control, lambda size: size.controls or 0)
+    return Chart(whole, arms, together if analysed else None, notes)
+
+
+def _details(size: Count, sets: int | None) -> tuple[str, ...]:
+    words = []
+    if size.individuals is not None and size.individuals != size.people:
+        words.append(f"of {counted(size.individuals, 'person', 'people')}")
+    if sets is not None:
+        words.append(f"in {counted(sets, 'matched set')}")
+    return (", ".join(words),) if words else ()
+
+
+def _excluded(fit: Fit, names: Names, among: Callable[[Count], int]) -> Box:
+    """Each arm lists the same reasons, so that they can be read across."""
+    losses = [
+        (reason, size)
+        for reason, size in fit.flow.excluded
+        if reason.kind is ReasonKind.DECLARED or (size.people if size.cases is None else size.cases or size.controls)
+    ]
+    is_pooled = sum(reason.kind is ReasonKind.MISSING for reason, _ in losses) > _MOST_MISSING
+    counts: dict[str, int] = {}
+    for reason, size in losses:
+        label = names.reason(reason)
+        if reason.kind is ReasonKind.MISSING and is_pooled:
+            label = "Missing values"
+        elif reason.kind is not ReasonKind.DECLARED:
+            label = wording.capitalised(label)
+        counts[label] = counts.get(label, 0) + among(size)
+    digits = len(count(sum(size.people for _, size in losses)))
+    items = tuple((label, count(number)) for label, number in counts.items())
+    return Box(f"{count(sum(counts.values()))} excluded", items=items, digits=digits)
+
+
+def undecided(fit: Fit) -> Iterator[str]:
+    for label, rows in fit.flow.undecided:
+        if rows:
+            yield f"Not excluded as ‘{label}’, because a missing value left it undecided: {counted(rows, 'row')}."
