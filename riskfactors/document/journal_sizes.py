@@ -101,10 +101,10 @@ def _laid_out_for(canvas: Figure, width: float) -> Iterator[None]:
                 if canvas.bbox_inches.padded(0.01).count_contains(canvas.get_tightbbox().corners()) == 4:
                     break
             else:
-                canvas.set_size_inches(own, forward=False)
+                canvas.set_size_inches(own[0], own[1], forward=False)
         yield
     finally:
-        canvas.set_size_inches(own, forward=False)
+        canvas.set_size_inches(own[0], own[1], forward=False)
 
 
 def _pdf(canvas: Figure, scale: float, dpi: float) -> bytes:

@@ -39,8 +39,8 @@ def table(
     The other arguments are those of `rf.report`.
     """
     if isinstance(fit, Printable | pd.DataFrame) and not isinstance(fit, Fit):
-        options = {"kind": kind, "exposures": exposures, "per": per, "interval": interval, "p_values": p_values or None}
-        options["alpha"] = None if alpha == 0.05 else alpha
+        options: dict[str, object] = {"kind": kind, "exposures": exposures, "per": per, "interval": interval}
+        options |= {"p_values": p_values or None, "alpha": None if alpha == 0.05 else alpha}
         if unused := [Option(name) for name, given in options.items() if given is not None]:
             raise RiskFactorsError("A finished result takes no {}. Give that to the analysis.", listing(unused))
         return result_table(fit, labels)

@@ -180,9 +180,9 @@ class Reader:
             formula = replace(self.fit.design.formula, intercept=True).with_terms([(expression.code,)])
             design = build_design(formula, source, plan, is_refit=True)
         factor = design.encoding.factors[expression.code]
-        for found in find_identifiers(design, self.fit.options):
-            if found.is_shown and found.factor == factor.name:
-                raise _identifier_error(found.column)
+        for held in find_identifiers(design, self.fit.options):
+            if held.is_shown and held.factor == factor.name:
+                raise _identifier_error(held.column)
         if factor.width > 1:
             raise RiskFactorsError("{} has several columns. Describe its variable instead.", Name(factor.name))
         columns = {name: self.sample.take(source.column(name)) for name in expression.columns}

@@ -146,7 +146,7 @@ class Diagram:
 
         ax.set(xlim=(-_EDGE, self.width + _EDGE), ylim=(self.height + _EDGE, -_EDGE))
         ax.set_axis_off()
-        room = ax.bbox.size * 72 / ax.figure.dpi
+        room = [pixels * 72 / ax.figure.dpi for pixels in (ax.bbox.width, ax.bbox.height)]
         size = FONT * min(room[0] / (self.width + 2 * _EDGE), room[1] / (self.height + 2 * _EDGE), 1)
         for left, top, width, height, colour in self.frames:
             ax.add_patch(Rectangle((left, top), width, height, facecolor=colour, edgecolor=COLOUR, linewidth=0.8))
