@@ -204,18 +204,21 @@ def predict(arguments: Namespace) -> None:
 def _new_rows(arguments: Namespace, model: Fit) -> Any:
     """The columns that a model reads, without its own codes for missing or those of the command."""
     from riskfactors.data.missing_codes import by_column, codes_of
-    from riskfactors.data.names import by_matching_column
+    from riskfactors.data.names import by_matching_column, match_column
     from riskfactors.formula.check_boxes import stored_name
+    from riskfactors.model.plan_keys import uses
     from riskfactors.study.spelling import wanted_for
 
-    names, remembered = model.encoding.column_levels, by_column(model.options.missing)
+    derived, remembered = model.options.derive or {}, by_column(model.options.missing)
+    names = [name for name in model.encoding.column_levels if match_column(name, derived) is None]
+    inputs = [*derived, *(name for use in uses({"derive": derived}) for name in use.names)]
     stored = list(map(stored_name, names))
     codes = by_column(options.chosen(arguments, [MISSING]).get("missing"))
     remembered, codes = (by_matching_column(each, stored) for each in (remembered, codes))
     for name in stored:
         if own := codes_of(name, remembered, model.options.design_columns):
             codes[name] = [*own, *codes.get(name, ())]
-    source = _opened(arguments, wanted_for(names), codes)
+    source = _opened(arguments, wanted_for([*names, *inputs]), codes)
     blanked = [name for name in (*source.names, *names) if name in source.blanks or name not in stored]
     return source.frame.assign(**{name: source.series(name) for name in blanked})
 

@@ -8,10 +8,11 @@ from riskfactors.data.names import match_column
 from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.design.building import build_design, refuse_unused_options
 from riskfactors.formula import terms as formulas
-from riskfactors.formula.expressions import Scope, bind
+from riskfactors.formula.expressions import Scope, bind, mentioned
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError, naming, suggestion
 from riskfactors.messages.parts import Name, Option
+from riskfactors.model.declaring import with_exclusions
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.fitting import open_study
 from riskfactors.model.options import Options
@@ -70,6 +71,7 @@ class AnalysisPlan:
         source, options = self._open(parsed, lambda name: False, in_pieces=True)
         expressions = [bind(code, source.all_names, source.scope) for each in parsed.values() for code in each.factors]
         source = replace(source, complete_on=tuple(name for each in expressions for name in each.columns))
+        self._try_exclusions(source, options)
         fits = {}
         for name, formula in parsed.items():
             with naming(name), progress(f"fitting {name}".strip()):
@@ -114,6 +116,9 @@ class AnalysisPlan:
         ]
         is_used = any_spelling(name for use in used for name in use.names)
         is_named = any_spelling(name for use in entries for name in use.names)
+        for use in (use for use in used if use.form == "expression"):
+            with concerning(*use.key):
+                mentioned(use.text)  # a fault of syntax would else be met while choosing the columns to load
         with progress("reading the data"):
             source, options = open_study(
                 models.values(),
@@ -127,6 +132,8 @@ class AnalysisPlan:
             if self.file_text and use.text in BY_NAME and match_column(use.text, source.all_names) is None:
                 with concerning(*use.key):
                     raise astray(*use.key)
+            if use.key[0] == "labels" and use.text in (options.labels or ()):
+                use.check(source.all_names)
         self._refuse_keys_as_columns(models.values(), is_used)
         for name, formula in models.items():
             with concerning(*self._key_of(name, formula)), naming(name):
@@ -137,6 +144,13 @@ class AnalysisPlan:
                 use.check(source.all_names)
         source, options = as_written(models.values(), source, options)
         return _set_aside(models.values(), source, options, is_named if self.file_text else is_used)
+
+    def _try_exclusions(self, source: Source, options: Options) -> None:
+        """Refuse a sensitivity analysis's faulty condition now, while it can be put down to its key."""
+        for name, changes in self.report.get("sensitivity", {}).items():
+            if (exclude := changes.get("exclude")) and source.builder() is None:
+                with concerning("sensitivity", name, "exclude"):
+                    with_exclusions(source, options, replace(options, exclude=exclude), Scope())
 
     def _key_of(self, name: str, formula: formulas.Formula) -> tuple[str, ...]:
         if self.models.get(name, "").strip() == formula.text:

@@ -7,7 +7,7 @@ from typing import Any
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import excerpt
 from riskfactors.options import kinds
-from riskfactors.options.kinds import NUMBER, TEXT, VALUE, Kind, either, list_of, table_of
+from riskfactors.options.kinds import NUMBER, TEXT, Kind, either, list_of, table_of
 
 STEPS = ("sd", "iqr", "doubling")
 _LONGEST_TABLE = 10_000
@@ -60,7 +60,7 @@ def _or_table(kind: Kind) -> Kind:
 VARIABLES = replace(kinds.NAMES, from_text=_terms)
 STEP = Kind('a number, "sd", "iqr" or "doubling"', lambda value: NUMBER.is_written(value) or value in STEPS, _step)
 LABELS = _or_table(kinds.LABELS)
-DERIVATIONS = _or_table(table_of(either(TEXT, table_of(either(VALUE, list_of(VALUE))))))
+DERIVATIONS = _or_table(kinds.DERIVATIONS)
 CHANGES = _or_table(table_of(Kind('{ exclude = "...", formula = "..." }', lambda value: isinstance(value, dict))))
 _SPACING = either(list_of(NUMBER), table_of(NUMBER))
 SCORES = replace(either(TEXT, either(_SPACING, table_of(either(TEXT, _SPACING)))), from_text=_scores)

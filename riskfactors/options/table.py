@@ -107,9 +107,7 @@ DECLARED = (
         "NAME=EXPRESSION",
         "a new column, or a recoding: 'group={from=\"race\", White=[1], Other=[2,3]}'; repeatable",
     ),
-    Entry(
-        "exclude", kinds.table_of(kinds.TEXT), "REASON=CONDITION", "leave out these rows, and count them; repeatable"
-    ),
+    Entry("exclude", kinds.CONDITIONS, "REASON=CONDITION", "leave out these rows, and count them; repeatable"),
 )
 """Arguments of `rf.Study` alone, and fields of a Plan."""
 

@@ -83,6 +83,12 @@ def test_a_screen_and_a_table_keep_the_files_exclusions(run, births):
     assert f"{crude:.2f} (" in sheet and "Mantel-Haenszel" in sheet
 
 
+def test_a_saved_model_derives_its_columns_from_a_new_file(run, births):
+    flags = ["--derive", "stones=mother_weight / 14", "--save", "m.json"]
+    assert run("fit", "d.csv", "low ~ stones", *flags)[0] == 0
+    close(ratios(run("predict", "m.json", "d.csv")[1]).prediction, oracle("low ~ mother_weight", births).predict())
+
+
 def test_labels_move_no_estimate_in_a_file_of_the_first_keys(run):
     file = 'data = "d.csv"\nformula = "low ~ C(race)"\n'
     plain = run("fit", "s.toml", "--format", "csv", file=file)[1]
@@ -105,6 +111,9 @@ def test_labelled_codes_are_not_fitted_per_unit(run):
         ('title = """a\n[b]"""\nsubgroups = [\n"smok"]', r"line 5 \(subgroups\).*'smoke'"),
         ('[sensitivity.A]\nexclud = "age > 3"', r"line 4 .*'exclude'"),
         ("[levels]\nsmoke = [0, 7]", r"toml, line 4 \(\[levels\] smoke\):"),
+        ('[sensitivity]\nA = { exclude = "age" }', r"line 4 \(\[sensitivity\] A.exclude\)"),
+        ('[derive]\nx = "age +"', r"line 4 \(\[derive\] x\)"),
+        ('design = "cohort"\n[labels]\nagee = "Age"', r"line 5 \(\[labels\] agee\).*'age'"),
         ("case = 4", r"line 3 \(case\)"),
         ('design = "cohrt"', r"line 3 \(design\).*'cohort'"),
         ('[per]\nage = "decade"', r"line 4 \(\[per\] age\)"),
