@@ -15,6 +15,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.effects.comparisons import check_units
 from riskfactors.model.fit import Fit
+from riskfactors.model.refitting import refit
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts.effects import Effects, effects_of
 from riskfactors.reporting.paper import Paper, as_list, check_plan
@@ -28,7 +29,7 @@ _BUDGET = 2.5e8
 @dataclass(frozen=True)
 class Context:
     models: dict[str, Fit]
-    """The last is the main one."""
+    """The last is the main one. With `adjust` it has no terms, and stands for the people studied."""
     shares_rows: bool
     """Whether all the models are of the same people. Fits of different data or exclusions keep their own rows."""
     effects: Effects
@@ -169,8 +170,23 @@ def context_of(
         )
     check_plan(paper, fit)
     names = names_of(every, labels, dashes=True)
+    if table:
+        fit = _study_behind(table)
+        models = dict.fromkeys(models, fit)
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
     return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, table, labels)
+
+
+def _study_behind(table: ExposureTable) -> Fit:
+    """No terms, and the rows that have what every exposure's models need: those of the flow and of Table 1."""
+    first, *others = (
+        dict.fromkeys(column for model in each.models.values() for column in model.encoding.column_levels)
+        for each in table.exposures
+    )
+    shared = tuple(column for column in first if all(column in columns for columns in others))
+    design = table.fit.design
+    source = replace(design.source, complete_on=shared, eligible=design.subset)
+    return refit(table.fit, replace(design.formula, intercept=True).with_terms([]), source=source)
 
 
 def _last_models(table: ExposureTable | None) -> dict[str, Fit]:

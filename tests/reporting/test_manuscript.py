@@ -95,6 +95,12 @@ def test_with_adjust_the_summary_is_of_the_last_model(data, tmp_path):
     assert f"was {expected:.2f} (95% CI" in text and "from the model ‘Full’, adjusted for height and weight" in text
 
 
+def test_the_people_studied_are_those_of_the_models(data, tmp_path):
+    fit, adjust = rf.fit("case ~ 1", data, missing={"age": 99}), {"Model 1": "age", "Model 2": "height"}
+    text = written(fit, tmp_path, exposures=["smoker", "weight"], adjust=adjust, sections=["summary", "participants"])
+    assert "included 393 people" in text and "missing age" in text
+
+
 def test_what_was_not_planned_stays_out_of_the_manuscript(tmp_path):
     sections = ["confounding", "methods", "main table", "dose-response"]
     text = written(rf.fit("chd ~ behaviour + rcs(age, 3)", "wcgs"), tmp_path, exposures="behaviour", sections=sections)

@@ -33,7 +33,7 @@ def reproduction(context: Context, asked: Mapping[str, Any]) -> Parts:
     *_, main = studies.values()
     if context.shares_rows and all(each == main for each in studies.values()):
         formulas = {name: fit.formula for name, fit in fits.items()}
-        model: dict[str, Any] = {"models": formulas} if len(fits) > 1 else {"formula": context.fit.formula}
+        model: dict[str, Any] = {"models": formulas} if len(fits) > 1 else {"formula": _as_given(context).formula}
         yield Paragraph(
             f"Save this as study.toml, with the name of the data's file in place of {DATA}, and run: "
             "riskfactors report study.toml -o report.docx"
@@ -50,6 +50,11 @@ def reproduction(context: Context, asked: Mapping[str, Any]) -> Parts:
             yield Code("\n".join(_toml({"data": DATA, "formula": fit.formula} | keys)))
     if caveats := list(_caveats(context, list(studies.values()))):
         yield Paragraph(" ".join(caveats))
+
+
+def _as_given(context: Context) -> Fit:
+    """With `adjust`, the fit still says how a column enters."""
+    return context.exposure_table.fit if context.exposure_table else context.fit
 
 
 def _study_keys(fit: Fit) -> dict[str, Any]:
@@ -102,16 +107,17 @@ def _joined_keys(study: Mapping[str, Any], report: Mapping[str, Any]) -> dict[st
 
 def _caveats(context: Context, studies: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     """What a study file cannot say."""
-    fit = context.fit
+    fit = _as_given(context)
     if any(WITHHELD in study[option].values() for study in studies for option in ("derive", "exclude")):
         yield f"{WITHHELD} stands for a rule that could identify people."
     if not fit.has_data:
         return
     used = {name for each in context.models.values() for name in each.encoding.column_levels}
-    complete_on = fit.design.source.complete_on if context.shares_rows else ()
+    complete_on = fit.design.source.complete_on if context.shares_rows and not context.alone else ()
     if others := [name for name in complete_on if name not in used]:
         yield f"The data must hold only the rows that have {joined(others)}."
-    borrowed = (name for factor in fit.encoding.all_factors for name in factor.expression.borrowed)
+    factors = (factor for view in context.by_model for factor in view.fit.encoding.all_factors)
+    borrowed = (name for factor in factors for name in factor.expression.borrowed)
     if names := list(dict.fromkeys(name for name in borrowed if not name.startswith("np."))):
         yield f"The formula took {joined(names)} from a Python program, which a study file cannot. Write each out."
 
