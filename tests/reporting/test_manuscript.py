@@ -152,3 +152,17 @@ def test_a_mistaken_plan_is_refused(data, tmp_path, options, cause):
     with pytest.raises(rf.RiskFactorsError, match=cause):
         written(rf.fit("case ~ smoker", data), tmp_path, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_figures_are_also_written_singly(data, tmp_path):
+    written(rf.fit("case ~ smoker", data), tmp_path, sections="forest", figures="pdf")
+    assert (tmp_path / "r-separate" / "figure-1.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_trend_on_medians_agrees_with_statsmodels(data, tmp_path):
+    bands = pd.cut(data.weight, [0, 65, 70, 200], right=False)
+    scored = data.assign(score=data.weight.groupby(bands, observed=True).transform("median"))
+    expected = smf.logit("case ~ score", scored).fit(disp=0).pvalues["score"]
+    text = written(rf.fit("case ~ bands(weight, [65, 70])", data), tmp_path, sections="main table", scores="median")
+    heading = next(line for line in text.splitlines() if line.startswith("| **weight"))
+    assert float(heading.split("|")[-2]) == pytest.approx(expected, abs=0.005) and "by its median" in text

@@ -23,6 +23,7 @@ from riskfactors.reporting.sections import participants
 from riskfactors.reporting.single_tables import table
 
 ESOPH = "case ~ age + alcohol + tobacco"
+FOREST = "img[alt^=Forest]"
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def test_the_report_is_self_contained_and_agrees_with_r(fit, tmp_path):
     page = page_of(fit, tmp_path)
     assert "200 cases and 775 controls" in page.text
     assert "36.70 (17.26–78.06)" in [cell.text for cell in page.select("td")]  # R's glm and confint.default
-    assert "36.70 (17.26–78.06)" in figure_text(page.img) and page.img["alt"]
+    assert "36.70 (17.26–78.06)" in figure_text(page.select_one(FOREST)) and page.img["alt"]
     assert not page.select("script, link, [href]:not([href^='#'])") and str(tmp_path) not in str(page)
 
 
@@ -51,7 +52,7 @@ def test_labels_stay_text(fit, tmp_path):
     label = '<b>&amp; $x^$ {{7*7}} "喫煙"'
     page = page_of(fit, tmp_path, title=label, labels={"age": label, "tobacco": "a\x00b"})
     assert page.h1.text == page.title.text == label and not page.select("b")
-    assert label in [cell.text for cell in page.select("th")] and label in figure_text(page.img)
+    assert label in [cell.text for cell in page.select("th")] and label in figure_text(page.select_one(FOREST))
 
 
 def test_notes_follow_into_the_report(tmp_path):
@@ -80,7 +81,7 @@ def test_another_process_writes_the_same_bytes_without_pyplot(fit, tmp_path):
 def test_a_long_forest_plot_is_split_and_loses_nothing(tmp_path):
     names = [f"v{number}" for number in range(20)]
     data = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (500, 21)), columns=["case", *names])
-    images = page_of(rf.fit("case ~ " + " + ".join(names), data), tmp_path).select("img")
+    images = page_of(rf.fit("case ~ " + " + ".join(names), data), tmp_path).select(FOREST)
     assert len(images) == 2 and [text for image in images for text in figure_text(image) if text in names] == names
 
 
