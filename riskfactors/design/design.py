@@ -108,7 +108,7 @@ class Design:
         """The expressions that take their columns as numbers: terms, the offset and the outcome."""
         factors = filter(None, [*self.encoding.factors.values(), self.encoding.offset])
         found = [factor.expression for factor in factors if not (factor.levels and factor.expression.bare_column)]
-        found += self._derived_from()
+        found = [*self._derived_from(), *found]
         outcome = self.sample.outcome
         if outcome.grouped or (outcome.levels and outcome.name in self.source.frame.columns):
             return found
@@ -118,7 +118,7 @@ class Design:
         """What the model's columns were computed from. A code for missing there would pass into them unseen."""
         if not self.source.derivations:
             return []
-        steps = leading_to(self.source.derivations, self.encoding.column_levels)
+        steps = leading_to(self.source.derivations, [*self.encoding.column_levels, self.sample.outcome.name])
         computed = [step.factor.expression for step in steps if isinstance(step, Computed)]
         return [
             bind(each.code, self.source.all_names, Scope(each.borrowed, trusted=not each.listed)) for each in computed

@@ -76,6 +76,8 @@ def test_codes_are_blanked_before_deriving_and_undeclared_ones_are_caught(data):
     assert heavy.isna().equals(data.weight == 999)
     with pytest.raises(rf.RiskFactorsError, match="999"):
         rf.fit("ill ~ bmi", rf.Study(data, derive=DERIVE))
+    with pytest.raises(rf.RiskFactorsError, match="999"):
+        rf.fit("heavy ~ age", rf.Study(data, derive={"heavy": "weight > 80"}))
 
 
 def test_excluded_rows_reach_no_cut_point_level_or_check(data):
