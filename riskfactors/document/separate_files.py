@@ -5,22 +5,25 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from riskfactors.data.protection import Origin
 from riskfactors.document import journal_sizes
 from riskfactors.document.blocks import Grid
 from riskfactors.document.formats import suffix_of
 from riskfactors.document.parts import Document, Figure
-from riskfactors.document.table import Table
 from riskfactors.document.workbooks import to_workbook
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.output import require_writable, write_whole
+from riskfactors.output import write_whole
 
 _NUMBERED = re.compile(r"(?:Table|Figure) ([A-Z]?\d+)\. ")
 
 
-def write_figures(document: Document, folder: str | os.PathLike[str], suffix: str) -> list[Path]:
+def write_figures(
+    document: Document, folder: str | os.PathLike[str], suffix: str, origin: Origin | None = None
+) -> list[Path]:
     """Write figure-1.pdf, table-1.xlsx, table-S1.xlsx and so on, numbered as in the document, and list them.
 
     `suffix` is the figures' format, with or without its dot. The folder is made if need be.
+    `origin` is the data, which no file may replace or join.
     """
     suffix = suffix_of(f"figure.{suffix.removeprefix('.')}", "figure", journal_sizes.KINDS)
     place = Path(os.path.expanduser(folder))
@@ -32,10 +35,8 @@ def write_figures(document: Document, folder: str | os.PathLike[str], suffix: st
         place.mkdir(exist_ok=True)
     except OSError as error:
         raise RiskFactorsError("Cannot make the folder '{}': {}. Give another name.", folder, error.strerror) from error
-    for path, block in blocks.items():
-        require_writable(path)
-        if isinstance(block, Table):
-            block.origin.protect_from(path)
+    for path in contents:
+        (origin or Origin()).protect_from(path)
     for path, content in contents.items():
         write_whole(path, content)
     return list(contents)

@@ -6,15 +6,17 @@ from typing import Any
 
 import pandas as pd
 
+from riskfactors.analysis.diagnostics.checks import Diagnostics
 from riskfactors.data.values.levels import format_value
 from riskfactors.document.printing import Printable, laid_out
-from riskfactors.document.table import Bullets, Table
+from riskfactors.document.table import Block, Bullets, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import result_of
 from riskfactors.model.origins import origin_of
-from riskfactors.present.labels import Names
+from riskfactors.present.labels import Names, names_of
+from riskfactors.present.layouts.diagnostics import diagnostics_table
 from riskfactors.present.layouts.frames import frame_table
 
 
@@ -24,7 +26,10 @@ def result_table(result: Printable | pd.DataFrame, labels: Mapping[str, Any] | N
     if record is None:
         assert isinstance(result, pd.DataFrame)
         return frame_table(result, _names_for(result, labels))
-    blocks = laid_out(record, labels)
+    if isinstance(record, Diagnostics):  # these print as a list
+        blocks: list[Block] = [diagnostics_table(record, names_of(record.fit, labels))]
+    else:
+        blocks = laid_out(record, labels)
     table = next((block for block in blocks if isinstance(block, Table)), None)
     if table is None:
         raise RiskFactorsError("This result has no table. Print it instead.")

@@ -109,7 +109,7 @@ def test_a_table_is_saved_alone(tmp_path, suffix):
 
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(RiskFactorsError, match=r"'\.md' or '\.csv'"):
-        table_of().save(tmp_path / "t.xlsx")
+        table_of().save(tmp_path / "t.pptx")
 
 
 def test_csv_holds_no_formula_and_no_date(tmp_path):

@@ -12,6 +12,7 @@ from riskfactors.document.cells import Cell, Count, EstimateCell
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference import estimates
 from riskfactors.inference.estimates import Estimate, Scale
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.present.labels import Names
 from riskfactors.present.wording import capitalised
 
@@ -29,6 +30,8 @@ def frame_table(frame: pd.DataFrame, names: Names) -> Table:
     if not pd.api.types.is_integer_dtype(frame.index) or any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     found = [(column, cells) for column, cells in _columns(frame, names) if any(cell != "" for cell in cells)]
+    if not found:
+        raise RiskFactorsError("The DataFrame is empty, so there is nothing to lay out. Check the filter that made it.")
     rows = tuple(map(Row, zip(*(cells for _, cells in found))))
     footnotes = tuple(map(names.reworded, frame.attrs.get("notes", ())))
     return Table("Results", tuple(column for column, _ in found), rows, footnotes)
