@@ -21,14 +21,12 @@ from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
-from riskfactors.options import kinds
 from riskfactors.options.table import DECLARED, DESIGN
 from riskfactors.study.derivation import Derivation, Derivations, leading_to
 from riskfactors.study.designs import DESIGNS, StudyDesign
 
 BY_VARIABLE = ("reference", "levels")
 """The options that say how a formula's variables are coded."""
-_KINDS = {"derive": kinds.DERIVATIONS, "exclude": kinds.CONDITIONS}
 
 
 @dataclass(frozen=True)
@@ -58,8 +56,7 @@ class Plan:
             self._set(entry.name, entry.checked(getattr(self, entry.name)))
         for entry in DECLARED:
             if (value := getattr(self, entry.name)) is not None and not isinstance(value, Derivations):
-                kind = _KINDS.get(entry.name)
-                self._set(entry.name, entry.checked(value) if kind is None else kind.checked(entry.name, value))
+                self._set(entry.name, entry.checked(value))
         self._set("levels", {name: [plain(level) for level in order] for name, order in self.levels.items()})
         self._set("reference", {name: plain(level) for name, level in self.reference.items()})
         self._set("case", None if self.case is None else plain(self.case))
