@@ -108,7 +108,7 @@ def test_a_table_is_saved_alone(tmp_path, suffix):
 
 
 def test_an_unknown_suffix_is_refused(tmp_path):
-    with pytest.raises(RiskFactorsError, match=r"'\.md' or '\.csv'"):
+    with pytest.raises(RiskFactorsError, match=r"'\.csv' or '\.xlsx'"):
         table_of().save(tmp_path / "t.pptx")
 
 
