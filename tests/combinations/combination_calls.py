@@ -21,6 +21,8 @@ class Design:
     terms: str = "d + a + u"
     is_partitioned: bool = False
     is_loaded: bool = False
+    declared: dict = field(default_factory=dict)
+    """Arguments of `rf.Study`."""
 
     @property
     def formula(self):
@@ -52,6 +54,8 @@ DESIGNS = {
     "negative_binomial": Design("k", {"family": "negative_binomial"}),
     "multinomial": Design("kind", {"family": "multinomial"}),
     "ordinal": Design("grade", {"family": "ordinal"}),
+    "cohort": Design("y", declared={"design": "cohort", "exclude": {"High v": "v > 9"}}),
+    "case_control": Design("y", terms="d + a + u + g", declared={"design": "case-control", "matched_on": "g"}),
     "partitioned": Design("y", is_partitioned=True),
     "partitioned_sets": Design("y", {"strata": "set"}, is_partitioned=True),
     "loaded": Design("y", is_loaded=True),
@@ -66,6 +70,8 @@ class Case:
     def __init__(self, design, frame, folder):
         self.design, self.frame, self.folder = design, frame, folder
         self.data = dd.from_pandas(frame, npartitions=2) if design.is_partitioned else frame
+        if design.declared:
+            self.data = rf.Study(self.data, **design.declared)
         self.fit = rf.fit(design.formula, self.data, **design.options)
         if design.is_loaded:
             self.fit = self.reloaded()
@@ -116,4 +122,9 @@ ANALYSES = {
     "select": lambda case: rf.select(case.fit, "lr", keep=["d", "a"]),
     "path": lambda case: case.from_formula(rf.penalty_path, folds=2, penalties=[0.05, 0.005]),
     "screen": lambda case: case.from_formula(rf.screen, exposures=["b", "v"]),
+    "exposures": lambda case: rf.table(rf.exposure_table(case.fit, ["b", "bands(v, 3)"], {"A": "1", "B": "u"})),
+    "subgroups": lambda case: rf.table(rf.subgroups(case.fit, "u", "b")),
+    "subtypes": lambda case: rf.table(rf.subtypes(case.fit, "u", "b")),
+    "sensitivity": lambda case: rf.table(rf.sensitivity(case.fit, "u", {"Low v": {"exclude": "v > 7"}})),
+    "risks": lambda case: rf.standardized_risks(case.fit, "d"),
 }

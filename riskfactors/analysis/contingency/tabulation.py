@@ -25,6 +25,7 @@ from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Scale, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Name, Option, People, listing
+from riskfactors.model.estimation.sampling import require_design_sets
 from riskfactors.model.fitting import prepare
 from riskfactors.model.frames import with_notes
 from riskfactors.model.models import scale_in
@@ -274,6 +275,7 @@ def tabulate(
     check_alpha(alpha)
     parsed, source, plan = prepare(formula, data, arguments, callers_scope())
     require_sets(plan)
+    require_design_sets(plan)
     if len(parsed.factors) != 1:
         raise RiskFactorsError(
             "A table takes one exposure, as in 'case ~ smoking', and '{}' has {}. "

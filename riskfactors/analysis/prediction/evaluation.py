@@ -184,7 +184,8 @@ def evaluate(
         notes.append(_APPARENT)
     elif threshold == "youden":
         notes.append(_OWN_THRESHOLD)
-    if prevalence is None and not fit.options.sampling_weights:
+    may_be_case_control = fit.options.design is None or fit.options.samples_on_outcome
+    if prevalence is None and may_be_case_control and not fit.options.sampling_weights:
         notes.append(_OWN_SHARE)
     if prevalence is not None and metrics.prevalence is None:
         notes.append(_population_note(metrics))

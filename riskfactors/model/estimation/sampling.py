@@ -23,7 +23,7 @@ _CONTROL_AND_CASE = (["control", "case"], ["controls", "cases"])
 
 def check_sampling(options: Options, outcome: Outcome) -> list[Note]:
     """Refuses an effect that the design cannot give, and states the assumption where no design is known."""
-    _require_sets(options)
+    require_design_sets(options)
     scale = model_for(options, outcome).scale
     if not outcome.is_binary or scale == ODDS_RATIO or options.sampling_weights:
         return []
@@ -44,7 +44,7 @@ def is_labelled_case_and_control(outcome: Outcome) -> bool:
     return not outcome.grouped and [words_of(str(level)) for level in outcome.levels] in _CONTROL_AND_CASE
 
 
-def _require_sets(options: Options) -> None:
+def require_design_sets(options: Options) -> None:
     design = options.study_design
     if design and design.needs_sets and not options.strata:
         raise RiskFactorsError(

@@ -18,6 +18,7 @@ from riskfactors.model.effects.comparisons import Comparison, Setting
 from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
 from riskfactors.model.fit import Fit
 from riskfactors.model.frequency_matching import is_matched_on
+from riskfactors.present.amounts import step_words
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.wording import capitalised, joined, nouns, penalty, plural, with_interval
 
@@ -197,13 +198,15 @@ class Effects:
         if self.adjusted_for:
             names = joined(list(map(self.names.prose, self.adjusted_for)))
             parts.append(f"{capitalised(plural(self.name))} are from one model with {names}.")
-        if any(row.comparison.kind == "contrast" for row in self.rows):
+        if any(row.comparison.kind == "contrast" and not row.comparison.step for row in self.rows):
             parts.append("Where a variable enters as a curve, the estimate compares the two values shown.")
         return " ".join([*parts, *self.held(self.rows)])
 
     def level(self, effect: Effect) -> str:
         """What an effect is for: a level, a step or a pair of values."""
         comparison = effect.comparison
+        if comparison.step:
+            return step_words(comparison, self.names)
         if comparison.kind == "slope":
             return self.names.step(comparison.variable, format_value(comparison.value))
         if comparison.kind == "contrast":
@@ -218,7 +221,8 @@ class Effects:
         """What one effect compares, for a row that stands alone: `Alcohol (g/day): 40–79 vs 0–39`."""
         names, comparison = self.names, effect.comparison
         name, level = comparison.variable, self.level(effect)
-        text = f"{names.without_unit(name)}, {level}" if comparison.kind == "slope" else f"{names[name]}: {level}"
+        is_step = comparison.kind == "slope" or comparison.step
+        text = f"{names.without_unit(name)}, {level}" if is_step else f"{names[name]}: {level}"
         if comparison.kind == "level":
             text += f" vs {names.level(name, comparison.baseline)}"
         setting = self.setting(effect)
@@ -246,7 +250,7 @@ class Effects:
                     yield Line(self.names.setting(setting), "heading", 1)
                 yield from (_line(self.level(row), 2 if setting else 1, row) for row in stratum)
         else:  # a slope or a contrast, which needs no row of its own
-            if rows[0].comparison.kind == "slope":
+            if rows[0].comparison.kind == "slope" or rows[0].comparison.step:
                 label = self.names.without_unit(name)
             yield Line(f"{label}, {self.level(rows[0])}", "heading", 0, strata[()][0] if () in strata else None, name)
             yield from (_line(self.names.setting(setting), 1, own[0]) for setting, own in crossed.items() if setting)

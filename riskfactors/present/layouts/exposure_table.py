@@ -11,7 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, RowKind, Tab
 from riskfactors.formula.bands import Bands
 from riskfactors.model.effects.records import Effect
 from riskfactors.model.frequency_matching import adjustment_notes
-from riskfactors.present.amounts import QUANTILES, quantile_names, step_words
+from riskfactors.present.amounts import QUANTILES, quantile_names
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.wording import capitalised, joined, nouns, plural, unit
@@ -43,7 +43,7 @@ def _rows(exposure: Exposure, style: Effects) -> Iterator[Row]:
     if not exposure.variable.levels:
         first = lines[0][0]
         label = names.without_unit(name) if first.comparison.kind == "slope" or first.comparison.step else names[name]
-        yield row(f"{label}, {_step(first, style)}", lines[0], "heading")
+        yield row(f"{label}, {style.level(first)}", lines[0], "heading")
         return
     yield Row((names[name], *no_counts, *[""] * len(by_model)), "heading")
     quantiles = quantile_names(exposure.bands) if exposure.bands else {}
@@ -55,11 +55,7 @@ def _rows(exposure: Exposure, style: Effects) -> Iterator[Row]:
     if exposure.trends:
         yield Row(("p for trend", *no_counts, *(numbers.p_value(x.p_value) for x in exposure.trends.values())), depth=1)
     if steps := list(exposure.continuous.values()):
-        yield row(capitalised(_step(steps[0], style)), steps)
-
-
-def _step(effect: Effect, style: Effects) -> str:
-    return step_words(effect.comparison, style.names) or style.level(effect)
+        yield row(capitalised(style.level(steps[0])), steps)
 
 
 def _footnotes(result: ExposureTable, style: Effects) -> Iterator[str]:
