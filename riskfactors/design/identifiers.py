@@ -55,13 +55,13 @@ def _held_by(factor: Factor, design: Design) -> Iterator[Identifier]:
     expression = factor.expression
     if factor.levels and expression.bare_column:
         yield Identifier(expression.bare_column, factor.name, is_shown=True)
-    for column, is_spelt_out in _lookups(expression):
+    for column, is_spelt_out in lookups(expression):
         yield Identifier(column, factor.name, is_spelt_out)
     for column in filter(design.encoding.column_levels.get, expression.columns):
         yield Identifier(column, factor.name, is_shown=False)
 
 
-def _lookups(expression: Expression) -> Iterator[tuple[str, bool]]:
+def lookups(expression: Expression) -> Iterator[tuple[str, bool]]:
     """Each column that is tested for certain values, and whether those stand in the formula itself."""
     for node in ast.walk(expression.tree):
         match node:

@@ -145,10 +145,10 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     levels = {}
     for name, values in raw.items():
         codes = list(map(format_value, values))
-        if _are_answers(fits, name, codes):
+        if are_answers(fits, name, codes):
             levels[name] = {code: _ANSWERS[code] for code in codes}
         else:
-            levels[name] = _with_dashes(codes) if dashes else {code: code for code in codes}
+            levels[name] = with_dashes(codes) if dashes else {code: code for code in codes}
     levels |= {name: levels.get(name, {}) | each for name, each in given.levels.items()}
     composed: dict[str, str] = {}
     unitless = _unitless(fits, texts, levels)
@@ -181,7 +181,7 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     return names
 
 
-def _are_answers(fits: Sequence[Fit], name: str, levels: Sequence[str]) -> bool:
+def are_answers(fits: Sequence[Fit], name: str, levels: Sequence[str]) -> bool:
     """Whether two levels are known to be no and yes. A bare 0 and 1 may as well be two sexes, or two arms."""
     if set(levels) != {"0", "1"}:
         return set(levels) == {"False", "True"}
@@ -189,7 +189,7 @@ def _are_answers(fits: Sequence[Fit], name: str, levels: Sequence[str]) -> bool:
     return is_check_box or any(bundled_usage(name, fit.labels.get(name)).is_yes_or_no for fit in fits)
 
 
-def _with_dashes(levels: Sequence[str]) -> dict[str, str]:
+def with_dashes(levels: Sequence[str]) -> dict[str, str]:
     if all(map(_AMOUNT.fullmatch, levels)):
         # Codes such as 10-1 and 10-2 have hyphens too. Bands are told from them by rising without overlap.
         spans = sorted([float(number) for number in re.findall(_NUMBER, level)] for level in levels)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from riskfactors.design.identifiers import _lookups
+from riskfactors.design.identifiers import lookups
 from riskfactors.formula import limits
 from riskfactors.formula.expressions import Expression, Scope, bind, mentioned
 from riskfactors.messages.errors import RiskFactorsError
@@ -34,7 +34,7 @@ def names_people(fit: Fit, rule: Any) -> bool:
     if (expression := expression_of(fit, rule)) is None:
         return True
     constants = [node.value for node in ast.walk(expression.tree) if isinstance(node, ast.Constant)]
-    return any(is_spelt and _singles_out(fit, column, constants) for column, is_spelt in _lookups(expression))
+    return any(is_spelt and _singles_out(fit, column, constants) for column, is_spelt in lookups(expression))
 
 
 def _singles_out(fit: Fit, column: str, values: list[Any]) -> bool:

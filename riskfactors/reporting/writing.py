@@ -80,7 +80,8 @@ def report(
         task.label = "Report: drawing and writing"
         write_document(made, path)
         if figures is not None:
-            write_figures(made, Path(path).with_name(f"{Path(path).stem}-separate"), figures)
+            folder = Path(path).with_name(f"{Path(path).stem}-separate")
+            write_figures(made, folder, figures, origin_of(context.models.values()))
 
 
 def _refuse_identifiers(fits: Iterable[Fit]) -> None:

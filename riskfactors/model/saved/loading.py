@@ -21,7 +21,6 @@ from riskfactors.version import __version__
 
 _REMEDY = "Give a file written by fit.save() or riskfactors fit --save."
 _DAMAGE = (
-    msgspec.ValidationError,
     ArithmeticError,
     AttributeError,
     LookupError,

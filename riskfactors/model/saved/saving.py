@@ -25,7 +25,7 @@ from riskfactors.model.effects.records import effects_of, table_comparisons
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted, Summaries
 from riskfactors.model.origins import origin_of
-from riskfactors.model.prediction import case_odds, caveat, intercept_shift
+from riskfactors.model.prediction import case_odds, intercept_shift, is_unmatched_logistic
 from riskfactors.model.saved import derived, records
 from riskfactors.output import write_whole
 from riskfactors.study.derivation import Computed, Derivation
@@ -108,7 +108,7 @@ def _work_out_tables(fit: Fitted) -> None:
     if inference.default_interval == "profile":
         inference.estimates(coefficients)
     intercept_shift(fit)
-    if caveat(fit):
+    if is_unmatched_logistic(fit):
         case_odds(fit)
     for name in fit.variables:
         with contextlib.suppress(RiskFactorsError):  # a table that cannot be made now is refused after loading too

@@ -10,7 +10,7 @@ from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent
 from riskfactors.document.table import Block, Column, Row, Table
 from riskfactors.present.formula_words import in_words
-from riskfactors.present.labels import Labels, Names, _are_answers, _with_dashes, names_of
+from riskfactors.present.labels import Labels, Names, are_answers, names_of, with_dashes
 from riskfactors.present.layouts.effects import MOST_LEVELS
 from riskfactors.present.wording import capitalised, nouns
 
@@ -60,8 +60,8 @@ def _extended(names: Names, description: Description) -> Names:
     if description.request.by:
         found.setdefault(description.request.by, [group for group in description.groups if group != OVERALL])
     for name, codes in found.items():
-        texts = _with_dashes(codes)
-        if _are_answers([description.fit], name, codes):
+        texts = with_dashes(codes)
+        if are_answers([description.fit], name, codes):
             texts = {code: "Yes" if code in ("1", "True") else "No" for code in codes}
         levels[name] = texts | dict(levels.get(name, {}))
     for term in description.terms:

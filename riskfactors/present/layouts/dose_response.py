@@ -7,7 +7,7 @@ from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
-from riskfactors.present.labels import Names, names_of
+from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.wording import capitalised, effect_header
 
 
@@ -42,8 +42,8 @@ def dose_response_table(results: Sequence[DoseResponse], names: Names, held: Col
 
 
 @printing.blocks.register
-def _blocks(result: DoseResponse) -> list[Block]:
+def _blocks(result: DoseResponse, labels: Labels = None) -> list[Block]:
     return [
-        dose_response_table([result], names_of(result.fit)),
+        dose_response_table([result], names_of(result.fit, labels)),
         *([Bullets(result.notes, "Notes")] if result.notes else []),
     ]

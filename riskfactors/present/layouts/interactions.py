@@ -9,7 +9,7 @@ from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
-from riskfactors.present.labels import Names, names_of
+from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import time_name
 from riskfactors.present.wording import capitalised, nouns, plural, unit
 
@@ -43,9 +43,9 @@ def interaction_table(result: Interaction, names: Names) -> Table:
 
 
 @printing.blocks.register
-def _blocks(result: Interaction) -> list[Block]:
+def _blocks(result: Interaction, labels: Labels = None) -> list[Block]:
     return [
-        interaction_table(result, names_of(result.fit)),
+        interaction_table(result, names_of(result.fit, labels)),
         *([Bullets(result.notes, "Notes")] if result.notes else []),
     ]
 

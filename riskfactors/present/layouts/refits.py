@@ -212,7 +212,7 @@ def refit_lines(refits: Refits, labels: Labels = None) -> RefitLines:
 
 
 @printing.blocks.register
-def _blocks(refits: Refits) -> list[Block]:
+def _blocks(refits: Refits, labels: Labels = None) -> list[Block]:
     notes = (*refits.notes, *refits.fit.notes)
-    table = refit_lines(refits).table()
+    table = refit_lines(refits, labels).table()
     return [table, Bullets(notes, "Notes")] if notes else [table]

@@ -126,7 +126,8 @@ def _findings(whole: Context, context: Context) -> Iterator[str]:
         among = f" ({among})"
     for name, strata in effects.by_variable():
         label = names.without_unit(name) + among
-        is_curve = all(row.comparison.kind == "contrast" for rows in strata.values() for row in rows)
+        shown = [row.comparison for rows in strata.values() for row in rows]
+        is_curve = all(each.kind == "contrast" and not each.step for each in shown)
         if is_curve and (curves := _curves(context, name)):
             for result in curves:
                 where = f", {names.where(result.at.items())}" if result.at else ""
@@ -196,7 +197,7 @@ def _finding(effects: Effects, name: str, rows: list[Effect]) -> str:
 
     comparison = first.comparison
     opening = f"the {effects.name} was {stated(first, f'{numbers.confidence(effects.alpha)} CI ')}"
-    if comparison.kind == "slope":
+    if comparison.kind == "slope" or comparison.step:
         return f"{opening} {effects.level(first)}"
     if names.is_yes_or_no(name) and names.level(name, comparison.baseline).lower() == "no":
         return opening
