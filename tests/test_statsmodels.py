@@ -19,6 +19,8 @@ STUDIES = {
     "endometrial": "case ~ estrogen * gallbladder + obesity + duration",
     "esoph": "case ~ age + tobacco",
     "esoph_grouped": "cases + controls ~ age + tobacco",
+    "flchain": "died ~ kappa + age + sex + creatinine",
+    "flchain_nested": "case ~ kappa + creatinine",
     "gastric": "case ~ age + sex + h_pylori",
     "infert": "case ~ spontaneous + C(induced) + age + parity",
     "medpar": "died ~ hmo + age_80_plus * admission + np.log(days)",

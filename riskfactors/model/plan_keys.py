@@ -1,5 +1,6 @@
 """Which key of a plan holds each expression, and which key a mistake is in."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ _CHANGES = ["formula", *(entry.name for entry in FIT), "exclude"]
 _COLUMN_KEYS = [
     name for name, entry in BY_NAME.items() if entry.kind in (kinds.COLUMN, kinds.COLUMNS, kinds.COLUMN_OR_FALSE)
 ]
+_QUOTED_OR_MINUS = re.compile(r"""(`[^`]*`|'[^']*'|"[^"]*")|-""")
 _STAND_IN = "_outcome_"
 _TERM_KEYS = ("outcome", "exposures", "table1", "subgroups")
 
@@ -87,7 +89,9 @@ class Use(NamedTuple):
 
 def _codes_of_change(text: str) -> tuple[str, ...]:
     """Those of a formula in which a dot may stand for a side of another."""
-    formula = updated(formulas.parse(f"{_STAND_IN} ~ 1"), text)
+    # The other formula is not at hand, so a term that is taken out of it is checked as if it were added.
+    added = _QUOTED_OR_MINUS.sub(lambda found: found[1] or "+", text)
+    formula = updated(formulas.parse(f"{_STAND_IN} ~ 1"), added)
     return tuple(code for code in (*formula.outcome, *formula.factors) if code != _STAND_IN)
 
 

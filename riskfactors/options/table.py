@@ -197,7 +197,7 @@ PAPER = (
         "sensitivity",
         plan_kinds.CHANGES,
         "NAME={KEY=VALUE}",
-        "a sensitivity analysis: 'Long lag={exclude=\"lag < 2\"}'; repeatable",
+        "a sensitivity analysis: 'Long lag={exclude = \"lag < 2\"}'; repeatable",
     ),
     Entry("figures", kinds.TEXT, "pdf|svg|tiff", "also write each figure as a file of its own, beside the report"),
 )

@@ -12,6 +12,7 @@ from riskfactors.arrays import Floats, Mask
 from riskfactors.data.names import match_column, no_such_column
 from riskfactors.data.values.coded import Coded
 from riskfactors.data.values.columns import Column, as_levels, missing_in
+from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, plain, positions
 from riskfactors.formula import syntax
 from riskfactors.formula.check_boxes import stored_name
@@ -61,15 +62,26 @@ class Computed:
     def columns(self) -> tuple[str, ...]:
         return self.factor.expression.columns
 
+    def _informative(self, columns: Mapping[str, Column]) -> Mapping[str, Column]:
+        """A level that says "unknown" is missing, or `smoking != "never"` would expose it; unless the code names it."""
+        expression = self.factor.expression
+        if expression.bare_column:
+            return columns
+        constants = [node.value for node in ast.walk(expression.tree) if isinstance(node, ast.Constant)]
+        for borrowed in expression.borrowed.values():
+            constants += borrowed if isinstance(borrowed, list | tuple) else [borrowed]
+        named = [each for each in constants if isinstance(each, Label)]
+        return {name: _without_unknown(columns[name], named) for name in self.columns}
+
     def learnt(self, columns: Mapping[str, Column], weights: Weights) -> Self:
-        known, complete = _complete(columns, self.columns)
+        known, complete = _complete(self._informative(columns), self.columns)
         if not known.any():
             return self
         counts, sampling = (None if each is None else each[known] for each in weights)
         return replace(self, factor=evaluate_factor(Factor(self.factor.expression), complete, counts, sampling)[0])
 
     def values(self, columns: Mapping[str, Column]) -> Values:
-        known, complete = _complete(columns, self.columns)
+        known, complete = _complete(self._informative(columns), self.columns)
         if not known.any():
             return np.full(len(known), np.nan)
         asked, found = self.factor.evaluated(complete)
@@ -189,6 +201,14 @@ def as_stored(values: Values) -> Any:
     if not isinstance(values, Levels):
         return values
     return pd.Categorical.from_codes(values.codes, pd.Index(values.labels), ordered=values.ordered)
+
+
+def _without_unknown(column: Column, named: Sequence[Label]) -> Column:
+    if not isinstance(column, Levels):
+        return column
+    kept = positions([column.label(each) if isinstance(column, Coded) else each for each in named], column.labels)
+    unknown = [at for at, label in enumerate(column.labels) if says_unknown(label) and at not in kept]
+    return replace(column, codes=np.where(np.isin(column.codes, unknown), -1, column.codes)) if unknown else column
 
 
 def _complete(columns: Mapping[str, Column], names: Sequence[str]) -> tuple[Mask, dict[str, Column]]:

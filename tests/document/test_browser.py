@@ -78,9 +78,8 @@ def test_the_page_fits_and_asks_for_nothing(browser, report, layout):
         assert [url for url in asked if not url.startswith("data:")] == [report.as_uri()] and complaints == []
         assert page.evaluate(OVERFLOW) == 0
         assert page.evaluate(BROKEN_INTERVALS) == []
-        assert page.evaluate("[...document.links].map(a => document.querySelector(a.hash + ' h2').textContent)") == (
-            page.locator("h2").all_text_contents()
-        )
+        linked = "[...document.links].map(a => document.querySelector(`${a.hash} h2, h1${a.hash}`).textContent)"
+        assert page.evaluate(linked) == page.locator("main h1, h2").all_text_contents()
         figures = page.evaluate("[...document.images].map(image => image.naturalWidth && image.currentSrc)")
         assert figures and all(figures)
         for source in figures:

@@ -110,5 +110,5 @@ def test_a_table_or_a_path_in_place_of_the_fit():
     fit = rf.fit("case ~ alcohol", "esoph")
     with pytest.raises(rf.RiskFactorsError, match="fit comes first"):
         rf.report("report.docx", fit)
-    with pytest.raises(rf.RiskFactorsError, match="not a DataFrame"):
+    with pytest.raises(rf.RiskFactorsError, match="not this DataFrame"):
         rf.plot.forest(fit.odds_ratios())

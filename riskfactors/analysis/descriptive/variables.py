@@ -17,12 +17,14 @@ from riskfactors.design.identifiers import find_identifiers
 from riskfactors.formula import limits, terms
 from riskfactors.formula.expressions import Expression, bind
 from riskfactors.formula.factors import Values
+from riskfactors.formula.syntax import quote
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
 from riskfactors.model.effects.comparisons import listed_levels
 from riskfactors.model.fit import Fit
+from riskfactors.study.measurements import check_codes
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import Sample, draw_sample
 
@@ -138,6 +140,10 @@ class Reader:
             self.notes.append(Note("description", "{} is a date, described in calendar years.", Name(name)))
             return 1970 + (column - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.2425
         order = order or list(options.levels.get(name, ()))
+        is_coded = order or name in options.reference or (expression and expression.bare_column and expression.function)
+        if not variable and not is_coded and name not in (*model.encoding.column_levels, *options.design_columns):
+            source = self.fit.design.source
+            self.notes.extend(check_codes(expression or bind(quote(name), (name,), source.scope), source, self.sample))
         if isinstance(column, np.ndarray):
             is_set = name in options.set_columns and len(np.unique(column)) <= _FEW_STRATA
             missing = np.isnan(column)

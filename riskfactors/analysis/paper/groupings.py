@@ -17,6 +17,7 @@ from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Level, Message, Name, Option
 from riskfactors.model.fit import Fit
+from riskfactors.study.measurements import check_codes
 from riskfactors.study.spelling import as_written
 
 MOST_NUMBERS = 12
@@ -45,6 +46,8 @@ def grouping_of(fit: Fit, by: str, among: Mask | None = None) -> Grouping:
         raise RiskFactorsError("Groups are compared on rows in one place. Call .compute() on the data, and fit again.")
     expression = _expression(fit, by)
     name = expression.bare_column or expression.name
+    if name not in fit.variables and not (expression.bare_column and expression.function):  # C(x) is all codes
+        check_codes(expression, fit.design.source, fit.design.sample)
     if expression.bare_column and not expression.function:
         values: Values = fit.design.column(name)
     elif among is not None:

@@ -1,15 +1,18 @@
 """An exposure's effect under other exclusions, terms or methods, beside the main analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.effects.submodels import exposure_of
+from riskfactors.analysis.paper.group_models import is_constant
 from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message, Option
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message, Name, Option, listing
 from riskfactors.model.effects.records import table_comparisons
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import callers_scope, refit_as_asked
@@ -67,13 +70,39 @@ def sensitivity_of(question: Question, analyses: Analyses, scope: Scope) -> Refi
     return question.result(Kind.SENSITIVITY, [Panel("", tuple(parts))])
 
 
+def _without(fit: Fit, codes: Collection[str]) -> str:
+    gone = (":".join(term.factors) for term in fit.encoding.terms if not set(term.factors).isdisjoint(codes))
+    return " - ".join([". ~ .", *gone])
+
+
+def _constant_covariates(question: Question, changes: Mapping[str, Any], scope: Scope) -> list[str]:
+    """Those that an exclusion leaves with one value, as "never smokers only" does smoking. None is in a product."""
+    fit = question.fit
+    in_products = {code for term in fit.encoding.terms if len(term.factors) > 1 for code in term.factors}
+    covariates = [code for code in fit.encoding.factors if code not in {*question.exposure.factors, *in_products}]
+    if not covariates or "exclude" not in changes:
+        return []
+    design = refit_as_asked(fit, _without(fit, covariates), changes, scope).design
+    factors, rows = fit.encoding.factors, np.arange(len(design.sample))
+    columns = {name: design.column(name) for code in covariates for name in factors[code].expression.columns}
+    return [code for code in covariates if is_constant(factors[code].values(columns), rows)]
+
+
 def _analysis(question: Question, name: str, changes: dict[str, Any], scope: Scope) -> Tagged:
     fit, subject = question.fit, Message("{}", name)
     if name == MAIN or not changes:
         raise RiskFactorsError("It must differ from the main analysis in its name and in some argument.")
     if isinstance(changes.get("exclude"), str):
         changes["exclude"] = {name: changes["exclude"]}
-    model = refit_as_asked(fit, changes.pop("formula", None), changes, scope)
+    formula = changes.pop("formula", None)
+    try:
+        model = refit_as_asked(fit, formula, changes, scope)
+    except RiskFactorsError:
+        if formula or not (constant := _constant_covariates(question, changes, scope)):
+            raise
+        model = refit_as_asked(fit, _without(fit, constant), changes, scope)
+        names = listing(Name(fit.encoding.factors[code].name) for code in constant)
+        question.notes.append(Note("constant", "{} is not adjusted for {}, which does not vary there.", name, names))
     model.inference.require_errors("The limits of rf.sensitivity")
     if model.scale != fit.scale or model.outcome.kind != fit.outcome.kind:
         raise RiskFactorsError(
