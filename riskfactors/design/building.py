@@ -23,6 +23,7 @@ from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
+from riskfactors.study.designs import StudyDesign
 from riskfactors.study.flow import ReasonKind
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import Sample, draw_sample
@@ -96,7 +97,7 @@ def build_design(
         basis=layout.changes[0],
         matrix=rows.matrix,
         offset=rows.offset,
-        notes=design_notes(source, sample, bound, encoding) + frozen.notes(encoding),
+        notes=design_notes(source, sample, bound, encoding, plan.study_design) + frozen.notes(encoding),
         derived=rows.derived,
         is_refit=is_refit,
         spreads=spreads,
@@ -118,7 +119,9 @@ def _learn_factor(
     if (earlier := frozen.factor(expression)) is None:
         factor, asked, values = evaluate_factor(Factor(expression), columns, sample.counts, sample.weights, controls)
     else:
-        factor = replace(earlier, state=covering(expression, earlier.state, distribution_at))
+        factor = earlier
+        if earlier.state:
+            factor = replace(earlier, state=covering(expression, earlier.state, distribution_at))
         asked, values = factor.evaluated(columns)
     return frozen.settle(factor, asked, values, plan, len(sample))
 
@@ -156,9 +159,11 @@ def checked_encoding(
     return encoding
 
 
-def design_notes(source: Source, sample: Sample, bound: Bound, encoding: Encoding) -> tuple[Note, ...]:
+def design_notes(
+    source: Source, sample: Sample, bound: Bound, encoding: Encoding, kind: StudyDesign | None
+) -> tuple[Note, ...]:
     notes = data_notes(source, sample, [*bound.outcome_columns, *bound.needed])
-    return notes + (_matching_notes(bound, encoding, sample) if sample.flow.sets_analysed else ())
+    return notes + (_matching_notes(bound, encoding, sample, kind) if sample.flow.sets_analysed else ())
 
 
 def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Plan) -> None:
@@ -183,7 +188,7 @@ def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Pl
         raise RiskFactorsError("{} is centred, so it needs the intercept. Leave out the 0 or -1.", Name(centred[0]))
 
 
-def _matching_notes(bound: Bound, encoding: Encoding, sample: Sample) -> tuple[Note, ...]:
+def _matching_notes(bound: Bound, encoding: Encoding, sample: Sample, kind: StudyDesign | None) -> tuple[Note, ...]:
     kept, notes = {term.factors for term in encoding.terms}, []
     absorbed = [term for term in bound.formula.terms if term not in kept]
     if gone := [Name(":".join(bound.factors[code].name for code in term)) for term in absorbed]:
@@ -193,7 +198,8 @@ def _matching_notes(bound: Bound, encoding: Encoding, sample: Sample) -> tuple[N
     flow = sample.flow
     assert flow.sets_read and flow.sets_analysed
     if lost := flow.sets_read - flow.sets_analysed:
-        text = "{} of {} matched sets had no case or no control to analyse, and {} left out."
+        case, control = (kind.case, kind.control) if kind else ("case", "control")
+        text = f"{{}} of {{}} matched sets had no {case} or no {control} to analyse, and {{}} left out."
         notes.append(Note("sets", text, People(lost), People(flow.sets_read), "was" if lost == 1 else "were"))
     return tuple(notes)
 

@@ -23,6 +23,7 @@ def eligible_rows(
         raise RiskFactorsError("The outcome {} is not binary, so there are no controls.", Name(sample.outcome.name))
     keep = sample.y == 0 if controls else slice(None)
     if not len(sample.y[keep]):
-        raise RiskFactorsError("No control has a value of {}. Check the data.", listing(map(Name, names)))
+        control = plan.study_design.control if plan.study_design else "control"
+        raise RiskFactorsError("No {} has a value of {}. Check the data.", control, listing(map(Name, names)))
     counts, weights = (None if each is None else each[keep] for each in (sample.counts, sample.weights))
     return Rows({name: sample.take(source.column(name))[keep] for name in names}, counts, weights)

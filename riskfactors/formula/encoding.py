@@ -214,9 +214,10 @@ def lay_out(formula: Formula, factors: Mapping[str, Factor], left_out: Collectio
     for term in formula.terms:
         families.setdefault(frozenset(numeric.intersection(term)), []).append(term)
     terms, stop = [], 0
-    # Beside an intercept, main effects leave nothing to choose: each factor loses its reference.
-    is_additive = formula.intercept and all(len(term) == 1 for term in formula.terms)
-    for family in families.values():
+    for shared, family in families.items():
+        # Beside the term with no categorical factor, a term with just one leaves no choice: it loses its reference.
+        extras = [len(term) - len(shared) for term in family]
+        is_additive = 0 in extras and max(extras) <= 1
         used: set[Any] = set()
         for term in sorted(family, key=len):
             if is_additive:

@@ -19,6 +19,8 @@ def keep_factor(
         assert not isinstance(numbers, Levels)
         return replace(earlier, binary=False) if earlier.binary and not is_binary(numbers) else earlier, numbers
     column, ordered = as_levels(values).used(), earlier.ordered
+    if column.labels == earlier.levels:
+        return earlier, replace(column, labels=earlier.levels, ordered=ordered)
     places = positions(column.labels, earlier.levels)
     levels = tuple(earlier.levels[at] for at in sorted(set(places) - {-1}))
     if -1 in places:

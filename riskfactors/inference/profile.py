@@ -39,6 +39,8 @@ class Profile(Inference):
     known_limits: dict[tuple[float, Signature], tuple[float, float]] = field(default_factory=dict)
     """By alpha and contrast. These and the statistics are saved, so that a loaded model can give its tables."""
     known_statistics: dict[Signature, float] = field(default_factory=dict)
+    sparse_among: Callable[[list[int]], Sequence[int]] | None = None
+    """Those of some coefficients that `find_sparse` would give, without a search of the other variables."""
 
     has_likelihood = True
 
@@ -107,9 +109,12 @@ class Profile(Inference):
         """Unasked, the contrasts of a Firth fit and of a sparse variable."""
         if interval is not None:
             return np.asarray(contrasts.any(axis=1) & (interval == "profile"))
-        if not self.is_firth and not self.sparse:
-            return np.zeros(len(contrasts), bool)
-        wanted = contrasts if self.is_firth else contrasts[:, self.sparse]
+        wanted = contrasts
+        if not self.is_firth:
+            involved = np.flatnonzero(contrasts.any(axis=0)).tolist()
+            if not (sparse := self.sparse_among(involved) if self.sparse_among else self.sparse):
+                return np.zeros(len(contrasts), bool)
+            wanted = contrasts[:, list(sparse)]
         return np.asarray(wanted.any(axis=1) & ~contrasts[:, list(self.nuisance)].any(axis=1))
 
     def _tested_by_ratio(self, contrasts: Floats, interval: str | None) -> Mask:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from riskfactors.arrays import Mask
+from riskfactors.arrays import Floats, Mask
 from riskfactors.data.missing_codes import by_column
 from riskfactors.data.request import Request
 from riskfactors.design.building import build_design
@@ -17,6 +17,7 @@ from riskfactors.design.freezing import freeze
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope
 from riskfactors.inference.robust import Robust
+from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
@@ -158,7 +159,8 @@ def _estimate(fit: Fitted, design: Design, options: Options, keep: Keep) -> Fitt
     asked = replace(options, method="firth") if stays_firth else options
     if Keep.VARIANCE in keep and _keeps_variance(fit, asked):
         asked = replace(asked, robust=fit.sandwich is not None)
-    new = estimate_model(design, asked)
+    is_alike = Keep.ENCODING in keep and options is fit.options
+    new = estimate_model(design, asked, _predictor_on(fit, design) if is_alike else None)
     if asked is options:
         return new
     inference, notes = new.inference, new.fitting_notes
@@ -169,6 +171,19 @@ def _estimate(fit: Fitted, design: Design, options: Options, keep: Keep) -> Fitt
         own = [note for note in fit.fitting_notes if note.topic == "separation" and is_same]
         notes = (*notes, *(own or [_STILL_FIRTH]))
     return replace(new, options=options, inference=inference, fitting_notes=notes)
+
+
+def _predictor_on(fit: Fitted, design: Design) -> Floats | None:
+    """The fit's linear predictor on a refit's rows, if they are among its own and have the same outcome."""
+    own, likelihood = fit.design, fit.workings.likelihood
+    if fit.method != "ml" or not isinstance(likelihood, GLM) or not len(design.matrix.dense):
+        return None
+    if not design.source.frame.index.equals(own.source.frame.index) or design.sample.outcome != own.sample.outcome:
+        return None
+    predictor = np.full(own.source.size, np.nan)
+    predictor[own.sample.rows] = likelihood.predictor(fit.theta)
+    predictor = predictor[design.sample.rows]
+    return None if np.isnan(predictor).any() else predictor
 
 
 def _stays_firth(fit: Fitted, design: Design, options: Options) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats
 from riskfactors.likelihood.base import Evaluation, Likelihood, Objective
+from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.penalties import Ridge
 from riskfactors.messages.errors import RiskFactorsError
 
@@ -62,6 +63,12 @@ _PILOT_DECREMENT_A_PARAMETER = 8.0
 """A tenth's own sampling error is a decrement of about the number of parameters, so more care is wasted."""
 _PILOT_DECREMENT_AT_MOST = 200
 _PILOT_SHARE = 10
+
+# The step from a like model.
+_ROWS_A_PARAMETER = 20
+"""With fewer, the two models' estimates may be far apart by chance alone."""
+_TRUSTED_MOVE = 4.0
+"""If a row's linear predictor moves further, its weight was far from the right one, and the step may overshoot."""
 
 
 class ConvergenceError(RiskFactorsError):
@@ -224,11 +231,38 @@ def _propose(rule: NewtonStep, theta: Floats, score: Floats, curvature: Floats) 
     raise ConvergenceError(theta)
 
 
-def warm_start(likelihood: Likelihood) -> tuple[Floats, Floats | None]:
-    """A start and the curvature there, from the fit to a tenth of a large study.
+def _step_from(likelihood: Likelihood, predictor: Floats) -> tuple[Floats, Floats] | None:
+    """One step of reweighted least squares from a linear predictor (R's `etastart`), and the information used.
+
+    None where the predictor proves to be a poor guide, or the likelihood is not a concave one of a predictor a row.
+    """
+    if not isinstance(likelihood, GLM) or not likelihood.exact or np.isinf(likelihood.reach):
+        return None
+    if likelihood.rows != len(predictor) or likelihood.rows < _ROWS_A_PARAMETER * likelihood.size:
+        return None
+    own = predictor if likelihood.offset is None else predictor - likelihood.offset
+
+    def working(rows: slice, _: None) -> tuple[Floats, Floats]:
+        slope, weight = likelihood.family.rows(likelihood.y[rows], predictor[rows], None)[1:]
+        response = weight * own[rows] + slope
+        mass = None if likelihood.weights is None else likelihood.weights[rows]
+        return (response, weight) if mass is None else (response * mass, weight * mass)
+
+    target, information = likelihood.matrix.sweep(None, working)
+    try:
+        theta = Symmetric(information).solve(target)
+    except np.linalg.LinAlgError:
+        return None
+    return (theta, information) if np.abs(likelihood.matrix.times(theta) - own).max() < _TRUSTED_MOVE else None
+
+
+def warm_start(likelihood: Likelihood, near: Floats | None = None) -> tuple[Floats, Floats | None]:
+    """A start and the curvature there, from a like model's linear predictor or the fit to a tenth of a large study.
 
     A slight ridge keeps that fit finite where the tenth alone is separated.
     """
+    if near is not None and (stepped := _step_from(likelihood, near)):
+        return stepped
     pilot, start = likelihood.pilot(), likelihood.start()
     if pilot is None:
         return start, None

@@ -48,7 +48,7 @@ class Levels:
         seen = np.zeros(len(self.labels) + 1, dtype=bool)  # the last place is for missing
         for codes in (self.codes[: 64 * len(self.labels)], self.codes):
             seen[codes] = True
-            if seen[:-1].all():
+            if np.count_nonzero(seen[:-1]) == len(self.labels):
                 break
         return seen[:-1]
 
@@ -67,7 +67,7 @@ class Levels:
 
     def used(self) -> "Levels":
         present = self.present()
-        return self if present.all() else self.keep(np.flatnonzero(present))
+        return self if np.count_nonzero(present) == len(present) else self.keep(np.flatnonzero(present))
 
 
 def plain(value: Any) -> Label:

@@ -156,7 +156,7 @@ def build_design(
         sample=sample,
         encoding=encoding,
         basis=reduce(np.matmul, layout.changes),
-        notes=building.design_notes(told, sample, bound, encoding) + frozen.notes(encoding),
+        notes=building.design_notes(told, sample, bound, encoding, plan.study_design) + frozen.notes(encoding),
         parts=parts.held() if len(sample) * (len(typed) + encoding.width) <= HELD_VALUES else parts,
         is_refit=is_refit,
         spreads=spreads,

@@ -33,7 +33,9 @@ class Estimation:
     notes: list[Note] = field(default_factory=list)
 
 
-def estimate(design: Design, options: Options, model: Model, likelihood: Likelihood) -> Estimation:
+def estimate(
+    design: Design, options: Options, model: Model, likelihood: Likelihood, near: Floats | None = None
+) -> Estimation:
     if options.method == "firth" and not model.has_firth:
         raise RiskFactorsError(
             "Firth's method is not available for {}. Leave out {}.", model.title.lower(), Option("method")
@@ -41,7 +43,9 @@ def estimate(design: Design, options: Options, model: Model, likelihood: Likelih
     if options.method == "firth":
         return _firth(design, options, likelihood, [])
     try:
-        return (_penalised if options.is_penalised else _maximum_likelihood)(design, options, likelihood)
+        if options.is_penalised:
+            return _penalised(design, options, likelihood)
+        return _maximum_likelihood(design, options, likelihood, near)
     except Separated as cause:
         found = Message("The data are separated: {}. A maximum-likelihood estimate would be infinite", cause.message)
     if options.is_penalised:
@@ -67,11 +71,12 @@ def _solve(
     objective: Objective,
     rule: NewtonStep | None = None,
     check: Callable[[], None] | None = None,
+    near: Floats | None = None,
 ) -> Optimum:
     """`check` raises if there is no maximum."""
     try:
         if options.solver == "newton":
-            start, curvature = warm_start(likelihood) if rule is None else (likelihood.start(), None)
+            start, curvature = warm_start(likelihood, near) if rule is None else (likelihood.start(), None)
             curvature = curvature if objective is likelihood else None
             optimum = maximise(objective, start, rule or NewtonStep(), curvature=curvature, on_drift=check)
         else:
@@ -96,11 +101,11 @@ def _wide_terms(design: Design) -> list[str]:
     return [term.name for term in nuisance_terms(design.encoding)]
 
 
-def _maximum_likelihood(design: Design, options: Options, likelihood: Likelihood) -> Estimation:
+def _maximum_likelihood(design: Design, options: Options, likelihood: Likelihood, near: Floats | None) -> Estimation:
     if _wide_terms(design):
         check_levels(design, options, likelihood)  # far cheaper than the wide iterations that would lead to it
     optimum = _solve(
-        design, options, likelihood, likelihood, check=lambda: check_existence(design, options, likelihood)
+        design, options, likelihood, likelihood, check=lambda: check_existence(design, options, likelihood), near=near
     )
     covariance = Symmetric(optimum.information).inverse()
     if np.isfinite(likelihood.reach):

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
 from riskfactors.inference.base import Inference, Parameters
 from riskfactors.inference.least_squares import LeastSquares
@@ -15,19 +16,20 @@ from riskfactors.model.estimation.estimators import Estimation, estimate
 from riskfactors.model.estimation.guards import check_design
 from riskfactors.model.estimation.sandwich import sandwich_covariance
 from riskfactors.model.estimation.sparse_risks import unseen_meat
-from riskfactors.model.estimation.sparseness import nuisance_columns, sparse_columns
+from riskfactors.model.estimation.sparseness import SparseColumns, nuisance_columns
 from riskfactors.model.estimation.variance import Variance, choose_variance
 from riskfactors.model.fitted import Fitted, Workings
 from riskfactors.model.models import Model, likelihood_of, model_for
 from riskfactors.model.options import Options
 
 
-def estimate_model(design: Design, options: Options) -> Fitted:
+def estimate_model(design: Design, options: Options, near: Floats | None = None) -> Fitted:
+    """`near` is a like model's linear predictor on the same rows, from which the solver may start."""
     sample, model = design.sample, model_for(options, design.sample.outcome)
     doubts = check_design(design, options)
     by_row = likelihood_of(design, model)
     likelihood = by_row if options.solver == "sgd" else by_row.compact()
-    found = estimate(design, options, model, likelihood)
+    found = estimate(design, options, model, likelihood, near)
     theta = found.optimum.theta
     llf = found.optimum.loglik if found.method == "ml" and not model.is_linear else likelihood.evaluate(theta, False)[0]
     variance = choose_variance(design, options, model, likelihood, found)
@@ -69,12 +71,14 @@ def _inference(
         assert dispersion is not None
         residual_df = design.sample.flow.analysed.people - len(theta)
         return LeastSquares(with_covariance(bread * (dispersion / outcome.variance)), model.scale, residual_df)
+    sparse = SparseColumns(design)
     return Profile(
         with_covariance(bread * variance.inflation if variance.inflation else bread),
         model.scale,
         Surface(found.objective, found.optimum),
         is_firth=found.method == "firth",
-        find_sparse=partial(sparse_columns, design),
+        find_sparse=sparse.all,
+        sparse_among=sparse.among,
         nuisance=nuisance_columns(design.encoding, outcome.equations),
         inflation=variance.inflation or 1.0,
     )

@@ -1,6 +1,8 @@
 """Cells with so few cases, controls or events that a Wald interval cannot be trusted."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -53,20 +55,27 @@ def _counts(design: Design, group: list[Variable]) -> Floats:
     return counts
 
 
-def find_sparse(design: Design, variables: dict[str, Variable]) -> list[Cell]:
-    """The levels, and combinations of levels in products, that have too few. The sparsest come first."""
+def _crossed(design: Design, variables: dict[str, Variable]) -> dict[tuple[str, ...], list[Variable]]:
+    """The variables whose levels make the cells of each term, by their names."""
     if design.sample.outcome.kind == "continuous":
-        return []
+        return {}
     crossed: dict[str, list[Variable]] = {term.name: [] for term in design.encoding.terms}
     for variable in variables.values():
         for term in variable.terms if variable.levels else ():
             crossed[term.name].append(variable)
-    cells = []
-    for group in {tuple(each.name for each in group): group for group in crossed.values()}.values():
-        if not all(variable.matching for variable in group):
-            counts = _counts(design, group)
-            places = map(tuple, np.argwhere(counts.min(axis=-1) < FEW).tolist())
-            cells += [Cell(tuple(group), at, counts[at].round().astype(int)) for at in places]
+    groups = (group for group in crossed.values() if not all(variable.matching for variable in group))
+    return {tuple(each.name for each in group): group for group in groups}
+
+
+def _cells_with_few(design: Design, group: list[Variable]) -> list[Cell]:
+    counts = _counts(design, group)
+    places = map(tuple, np.argwhere(counts.min(axis=-1) < FEW).tolist())
+    return [Cell(tuple(group), at, counts[at].round().astype(int)) for at in places]
+
+
+def find_sparse(design: Design, variables: dict[str, Variable]) -> list[Cell]:
+    """The levels, and combinations of levels in products, that have too few. The sparsest come first."""
+    cells = [cell for group in _crossed(design, variables).values() for cell in _cells_with_few(design, group)]
     return sorted(cells, key=lambda cell: cell.counts.min())
 
 
@@ -77,13 +86,37 @@ def sparse_cells(design: Design, variables: dict[str, Variable]) -> pd.DataFrame
     return table[["cell", "cases", "controls"]] if design.sample.outcome.is_binary else table
 
 
-def sparse_columns(design: Design) -> list[int]:
+@dataclass(eq=False)
+class SparseColumns:
     """The coefficients whose effects get profile limits unasked: those of sparse variables, and of what they modify."""
-    variables = design.variables
-    names = {each.name for cell in find_sparse(design, variables) for each in cell.variables}
-    names |= {other for name in names for other in variables[name].modifiers}
-    terms = {term for name in names for term in variables[name].terms}
-    return sorted(design.encoding.columns_of(terms, design.sample.outcome.equations))
+
+    design: Design
+    _is_sparse: dict[tuple[str, ...], bool] = field(default_factory=dict)
+
+    def all(self) -> list[int]:
+        return self.among(range(self.design.encoding.width * self.design.sample.outcome.equations))
+
+    def among(self, asked: Collection[int]) -> list[int]:
+        """Only the tables that bear on these coefficients are counted, and each of them once."""
+        found: set[int] = set()
+        for names, columns in self._bearing.items():
+            if not columns.isdisjoint(asked):
+                if names not in self._is_sparse:
+                    group = [self.design.variables[name] for name in names]
+                    self._is_sparse[names] = bool(_cells_with_few(self.design, group))
+                if self._is_sparse[names]:
+                    found |= columns
+        return sorted(found.intersection(asked))
+
+    @cached_property
+    def _bearing(self) -> dict[tuple[str, ...], set[int]]:
+        """The coefficients on which each table bears."""
+        design, variables, bearing = self.design, self.design.variables, {}
+        for names in _crossed(design, variables):
+            affected = {other for name in names for other in (name, *variables[name].modifiers)}
+            terms = (term for name in affected for term in variables[name].terms)
+            bearing[names] = set(design.encoding.columns_of(terms, design.sample.outcome.equations))
+        return bearing
 
 
 def nuisance_terms(encoding: Encoding) -> list[Term]:
