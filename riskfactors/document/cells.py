@@ -17,6 +17,17 @@ class Count:
 
 
 @dataclass(frozen=True)
+class CountPair:
+    """Two counts in one column, such as cases and controls: `251/776`."""
+
+    first: float
+    second: float
+
+    def __str__(self) -> str:
+        return f"{numbers.count(self.first)}/{numbers.count(self.second)}"
+
+
+@dataclass(frozen=True)
 class CountAndPercent:
     value: float
     percent: float
@@ -58,4 +69,4 @@ class SignedCell(EstimateCell):
         return numbers.signed_estimate(value, low, high, decimals) + self.mark
 
 
-Cell = str | Count | CountAndPercent | EstimateCell
+Cell = str | Count | CountPair | CountAndPercent | EstimateCell

@@ -8,7 +8,7 @@ import re
 import pandas as pd
 
 from riskfactors.document.blocks import Grid
-from riskfactors.document.cells import Cell
+from riskfactors.document.cells import Cell, CountPair
 from riskfactors.document.characters import visible
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
@@ -32,8 +32,9 @@ def to_spreadsheet(table: Grid) -> bytes:
     """
 
     def shown(cell: Cell, depth: int = 0) -> str:
-        if not isinstance(cell, str):
+        if not isinstance(cell, str | CountPair):
             return str(cell)
+        cell = str(cell)
         indent = _HARD_SPACE * 2 * depth
         if not indent and _LIKE_A_DATE.fullmatch(cell.strip()):
             indent = _HARD_SPACE

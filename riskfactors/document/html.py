@@ -18,6 +18,7 @@ STYLE = """\
 .riskfactors thead { border-bottom: 1px solid; }
 .riskfactors table thead th { vertical-align: bottom; font-weight: 600; }
 .riskfactors table th.span { text-align: center; border-bottom: 1px solid; }
+.riskfactors table th.span[colspan="1"] { text-align: right; }
 .riskfactors table .left { text-align: left; }
 .riskfactors table .right { text-align: right; }
 .riskfactors table tbody, .riskfactors .whole { white-space: nowrap; }

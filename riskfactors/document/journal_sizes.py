@@ -51,7 +51,7 @@ def fitting_width(canvas: Figure) -> float:
     own = canvas.get_figwidth() * _INCH
     if own * _USUAL_TYPE / _smallest_type(canvas) <= WIDTHS["single"]:
         return WIDTHS["single"]
-    return max(min(own, WIDTHS["double"]), _least_width(canvas))
+    return max(min(own, WIDTHS["double"]), least_width(canvas))
 
 
 def at_width(canvas: Figure, kind: str, width: float, dpi: object = USUAL_DPI) -> bytes:
@@ -61,7 +61,7 @@ def at_width(canvas: Figure, kind: str, width: float, dpi: object = USUAL_DPI) -
     if not (isinstance(dpi, Real) and _DPI_RANGE[0] <= float(dpi) <= _DPI_RANGE[1]):
         raise RiskFactorsError("{} must be from {} to {}, not {!r}.", Option("dpi"), *_DPI_RANGE, dpi)
     with matplotlib.rc_context(_SETTINGS), _laid_out_for(canvas, width):
-        if width < (least := _least_width(canvas)):
+        if width < (least := least_width(canvas)):
             raise RiskFactorsError(
                 "At {:g} mm this figure's text would be under {} points, which is too small to print. Give {} or more.",
                 width,
@@ -81,7 +81,7 @@ def _smallest_type(canvas: Figure) -> float:
     return min((float(text.get_fontsize()) for text in shown), default=10.0)
 
 
-def _least_width(canvas: Figure) -> float:
+def least_width(canvas: Figure) -> float:
     return round(canvas.get_figwidth() * _INCH * _SMALLEST_TYPE / _smallest_type(canvas), 6)
 
 

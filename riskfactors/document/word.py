@@ -107,13 +107,19 @@ def _add_table(file: Any, table: Grid, width: float) -> None:
     notes[0]._element.addprevious(parse_xml(table_xml(table, width)))
     for note in notes[:-1]:
         note.paragraph_format.keep_with_next = True
-    notes[-1].paragraph_format.space_after = Pt(10 if table.footnotes else 0)
+    last = notes[-1].paragraph_format
+    if table.footnotes:
+        last.space_after = Pt(10)
+    else:  # with next to no height, so that it does not spill on to the next page
+        last.space_before, last.line_spacing, last.space_after = Pt(0), Pt(1), Pt(10)
 
 
 def _add_figure(file: Any, figure: Figure, width: float, height: float) -> None:
     picture = file.add_paragraph(style="Figure").add_run().add_picture(io.BytesIO(figure.image("png")))
     scale = min(1, width / picture.width.pt, height / picture.height.pt)
     picture.width, picture.height = int(picture.width * scale), int(picture.height * scale)
+    for side in ("distL", "distR"):
+        picture._inline.set(side, "0")  # or LibreOffice pushes a full-width picture into the margin
     picture._inline.docPr.set("descr", visible(figure.alt))
     caption = file.add_paragraph(style="Caption")
     caption.add_run(visible(figure.caption)).bold = False

@@ -56,7 +56,8 @@ def _head(table: Grid, widths: list[int], size: int) -> Iterator[str]:
     spans, start = [], 0
     for text, covered in table.spans:
         settings = f'<w:gridSpan w:val="{covered}"/>{ruled if text else ""}{low}'
-        spans.append(_cell(sum(widths[start : start + covered]), settings, _text([text], size, "center", strong=True)))
+        align = "center" if covered > 1 else table.columns[start].align
+        spans.append(_cell(sum(widths[start : start + covered]), settings, _text([text], size, align, strong=True)))
         start += covered
     headers = []
     for column, width in zip(table.columns, widths):

@@ -1,10 +1,14 @@
 """Steps and bands in a paper's words: `per SD (1.2 mg/dl)`, `Q1 (<2.3)`."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from riskfactors.data.values.levels import format_value
-from riskfactors.formula.bands import Bands
+from riskfactors.formula.bands import Bands, bands_of
 from riskfactors.formula.transforms import band_labels
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.steps import rounded
+from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names
 
 QUANTILES = {2: "median", 3: "tertiles", 4: "quartiles", 5: "quintiles", 10: "deciles"}
@@ -22,6 +26,17 @@ def step_words(comparison: Comparison, names: Names) -> str:
         return "per doubling"
     amount = f"{format_value(rounded(step.size))} {names.unit(comparison.variable)}".strip()
     return f"per {step.name} ({amount})"
+
+
+def with_quantile_names(names: Names, fits: Iterable[Fit]) -> Names:
+    """The names for a table or figure, in which quantiles that the user has not labelled are numbered."""
+    levels = dict(names.levels)
+    for fit in fits:
+        for name, variable in fit.variables.items():
+            if variable.levels and (bands := bands_of(fit.encoding, variable)):
+                numbered = {x: text for x, text in quantile_names(bands).items() if names.level(name, x) == x}
+                levels[name] = {**levels.get(name, {}), **numbered}
+    return replace(names, levels=levels)
 
 
 def quantile_names(bands: Bands) -> dict[str, str]:

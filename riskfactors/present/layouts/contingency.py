@@ -12,6 +12,7 @@ from riskfactors.inference.estimates import IntervalKind, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.present.labels import Names
+from riskfactors.present.outcome_words import definition_of
 from riskfactors.present.wording import capitalised, joined, plural
 
 _REFERENCE = "1.00 (reference)"
@@ -66,7 +67,7 @@ def _counts(result: Contingency) -> Table:
         f"{_groups(result)[0]} and {plural(result.scale.control)} by {names.prose(result.name)}",
         (Column(names[result.name], "left"), *(Column(f"{group}, n (%)") for group in _groups(result))),
         tuple(rows),
-        (f"Case definition: {result.outcome.definition}.",),
+        (f"Case definition: {definition_of(result.outcome)}.",),
     )
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
-from riskfactors.document.cells import Cell, Count, EstimateCell
+from riskfactors.document.cells import Cell, Count, CountPair, EstimateCell
 from riskfactors.document.table import Column, Row, RowKind, Table
 from riskfactors.formula.expressions import Expression
 from riskfactors.inference.estimates import IntervalKind, TestKind
@@ -118,6 +118,25 @@ class Effects:
             else:
                 cells.append(numbers.count(value) if field == "time" else Count(value))
         return cells
+
+    @property
+    def paired_headers(self) -> list[str]:
+        """The headers of a paper's table, in which cases and controls share a column."""
+        if self._has_pairs:
+            return [f"{capitalised(nouns(self.fit).cases)}/{nouns(self.fit).controls}"]
+        return list(self.count_columns.values())
+
+    def paired_counts(self, effect: Effect | None) -> list[Cell]:
+        """A cell for each of `paired_headers`."""
+        if not self._has_pairs:
+            return self.counts(effect)
+        if effect is None or effect.tally.cases is None or effect.tally.controls is None:
+            return [""]
+        return [CountPair(effect.tally.cases, effect.tally.controls)]
+
+    @property
+    def _has_pairs(self) -> bool:
+        return self.fit.outcome.is_binary and not self.fit.scale.is_rate
 
     @cached_property
     def _references(self) -> dict[Comparison, Tally]:

@@ -11,7 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, RowKind, Tab
 from riskfactors.formula.bands import Bands
 from riskfactors.model.effects.records import Effect
 from riskfactors.model.frequency_matching import adjustment_notes
-from riskfactors.present.amounts import QUANTILES, quantile_names
+from riskfactors.present.amounts import QUANTILES, with_quantile_names
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.wording import capitalised, joined, nouns, plural, unit
@@ -21,23 +21,24 @@ def exposures_table(result: ExposureTable, names: Names) -> Table:
     models = [model for each in result.exposures for model in each.models.values()]
     fit = next((model for model in models if model.method != "firth"), models[0])  # the others' limits are marked
     style = Effects(fit, (), names, result.alpha, result.interval or fit.inference.default_interval, ())
-    columns = [Column("Exposure", "left"), *map(Column, style.count_columns.values())]
+    columns = [Column("Exposure", "left"), *map(Column, style.paired_headers)]
     columns += [Column(style.header, span=name) for name in result.exposures[0].models]
     rows = tuple(row for each in result.exposures for row in _rows(each, style))
     outcome = f" for {names.prose(fit.outcome.name)}" if fit.outcome.name in names.labels else ""
-    caption = f"{capitalised(plural(fit.scale.name))}{outcome}, by exposure and model"
+    across = "exposure and model" if len(result.exposures[0].models) > 1 else "exposure"
+    caption = f"{capitalised(plural(fit.scale.name))}{outcome}, by {across}"
     return Table(caption, tuple(columns), rows, tuple(_footnotes(result, style)))
 
 
 def _rows(exposure: Exposure, style: Effects) -> Iterator[Row]:
     names, name = style.names, exposure.variable.name
     by_model = [replace(style, rows=tuple(effects)) for effects in exposure.effects.values()]
-    no_counts = style.counts(None)
+    no_counts = style.paired_counts(None)
 
     def row(label: str, effects: Iterable[Effect], kind: RowKind = "level") -> Row:
         across = list(effects)
         estimates = (model.marked(effect) for model, effect in zip(by_model, across))
-        return Row((label, *style.counts(across[-1]), *estimates), kind, 0 if kind == "heading" else 1)
+        return Row((label, *style.paired_counts(across[-1]), *estimates), kind, 0 if kind == "heading" else 1)
 
     lines = list(zip(*exposure.effects.values()))
     if not exposure.variable.levels:
@@ -46,12 +47,9 @@ def _rows(exposure: Exposure, style: Effects) -> Iterator[Row]:
         yield row(f"{label}, {style.level(first)}", lines[0], "heading")
         return
     yield Row((names[name], *no_counts, *[""] * len(by_model)), "heading")
-    quantiles = quantile_names(exposure.bands) if exposure.bands else {}
+    numbered = replace(style, names=with_quantile_names(names, [exposure.main]))
     for line in lines:
-        comparison, label = line[0].comparison, style.level(line[0])
-        if label == comparison.value:  # the user has not labelled it
-            label = quantiles.get(label, label)
-        yield row(label, line, "reference" if comparison.kind == "reference" else "level")
+        yield row(numbered.level(line[0]), line, "reference" if line[0].comparison.kind == "reference" else "level")
     if exposure.trends:
         yield Row(("p for trend", *no_counts, *(numbers.p_value(x.p_value) for x in exposure.trends.values())), depth=1)
     if steps := list(exposure.continuous.values()):
@@ -112,9 +110,11 @@ def adjustments(result: ExposureTable, names: Names) -> Iterator[str]:
 
 
 def _covariates(exposure: Exposure, model: str, names: Names) -> list[str]:
-    """What the matching absorbed is not among them."""
+    """In the order in which they were written. What the matching absorbed is not among them."""
     own, encoding = set(exposure.variable.factors), exposure.models[model].encoding
-    return [names.prose(term.name) for term in encoding.terms if own.isdisjoint(term.factors)]
+    written = list(encoding.factors)
+    terms = sorted(encoding.terms, key=lambda term: (len(term.factors), [written.index(x) for x in term.factors]))
+    return [names.prose(term.name) for term in terms if own.isdisjoint(term.factors)]
 
 
 def cut_points(result: ExposureTable, names: Names) -> Iterator[str]:

@@ -10,6 +10,7 @@ from riskfactors.document.cells import Cell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.formula.expressions import bind
 from riskfactors.model.effects.records import Effect, Tally, estimated
+from riskfactors.present.amounts import with_quantile_names
 from riskfactors.present.formula_words import in_words
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import Effects, Line
@@ -40,7 +41,7 @@ class RefitLines:
         refits = self.refits
         rows = tuple(effect for panel in refits.panels for part in panel.parts for effect in part.effects)
         interval = refits.interval or refits.fit.inference.default_interval
-        return Effects(refits.fit, rows, self.names, refits.alpha, interval, ())
+        return Effects(refits.fit, rows, with_quantile_names(self.names, [refits.fit]), refits.alpha, interval, ())
 
     @cached_property
     def _only_comparison(self) -> Effect | None:
@@ -83,9 +84,13 @@ class RefitLines:
         return [entry.line for entry in self._entries]
 
     @property
+    def first_header(self) -> str:
+        return _FIRST_HEADERS[self.refits.kind]
+
+    @property
     def counts(self) -> list[tuple[Cell, ...]]:
         effects = self.effects
-        return list(zip(effects.count_columns.values(), *(effects.counts(line.effect) for line in self.lines)))
+        return list(zip(effects.paired_headers, *(effects.paired_counts(line.effect) for line in self.lines)))
 
     @property
     def results(self) -> list[tuple[Cell, ...]]:
@@ -98,6 +103,8 @@ class RefitLines:
     @property
     def caption(self) -> str:
         refits, exposure = self.refits, self.names.prose(self.refits.exposure.name)
+        if refits.exposure.levels and (unit := self.names.unit(refits.exposure.name)):
+            exposure += f" ({unit})"
         subject = f"{capitalised(plural(refits.fit.scale.name))} for {exposure}"
         if refits.kind is Kind.SUBTYPES:
             return f"{subject}, by subtype of case"
@@ -150,7 +157,7 @@ class RefitLines:
 
     def table(self) -> Table:
         columns = [*self.counts, *self.results]
-        headers = (Column(_FIRST_HEADERS[self.refits.kind], "left"), *(Column(str(each[0])) for each in columns))
+        headers = (Column(self.first_header, "left"), *(Column(str(each[0])) for each in columns))
         rows = tuple(
             Row((line.label, *(each[at] for each in columns)), line.kind, line.depth)
             for at, line in enumerate(self.lines, 1)

@@ -9,6 +9,7 @@ from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.parts import Message, Name
+from riskfactors.present.outcome_words import definition_of
 from riskfactors.present.wording import capitalised, plural
 
 _METHODS = {"ml": "Maximum likelihood", "firth": "Firth's method"}
@@ -29,7 +30,7 @@ def screen_blocks(screen: Screen) -> list[Block]:
     tests = sum(not math.isnan(row.tested.estimate.p_value) for row in screen.rows)
     facts = (
         *([f"Adjustment model: {screen.formula}"] if screen.is_adjusted else []),
-        f"Outcome: {screen.outcome.definition}",
+        f"Outcome: {definition_of(screen.outcome)}",
         f"Screened: {numbers.counted(len(screen.findings), 'exposure')}, in {numbers.counted(tests, 'test')}",
     )
     blocks: list[Block] = [Bullets(facts, screen.model.title)]

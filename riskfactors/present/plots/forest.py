@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -24,7 +24,8 @@ from riskfactors.present.labels import Labels
 from riskfactors.present.layouts.effects import Effects, Line, effects_of
 from riskfactors.present.layouts.refits import RefitLines, refit_lines
 from riskfactors.present.plots import effect_axis
-from riskfactors.present.plots.canvas import COLOUR, FONT, width_in_points
+from riskfactors.present.plots.canvas import COLOUR, FONT, text_width, width_in_points
+from riskfactors.present.plots.saving import offer_narrow
 from riskfactors.present.wording import capitalised, with_interval
 
 if TYPE_CHECKING:
@@ -33,10 +34,12 @@ if TYPE_CHECKING:
 
 # In points.
 _LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 11, 4, 9, 12, 4, 22, 38
-_KEY_WIDTH = 64
+_KEY_WIDTH, _NARROW_KEY_WIDTH = 64, 44
 """In characters: a little wider than the axis."""
 _AXIS_BESIDE_TESTS = 150
 """In points: shorter than a fit's, so that a column of p-values still fits across a page."""
+_NARROW_AXIS, _NARROW_AXIS_BESIDE_TESTS = 120, 90
+"""In points: short enough for one column of a journal."""
 _Columns = Sequence[Sequence[Cell]]
 
 
@@ -66,17 +69,46 @@ def forest(
             raise RiskFactorsError("The analysis has settled {}. Leave it out of the plot.", Option(settled[0]))
         shown = refit_lines(refits, labels)
         key = [shown.comparison, *shown.effects.key(shown.effects.rows)]
-        return replace(Forest.of_refits(shown), key=_wrapped(key)).show(ax)
+        return _show(lambda narrow: Forest.of_refits(shown, narrow), key, ax)
     require_fit(fit, "rf.plot.forest", rows=False)
     effects = effects_of(fit, alpha, interval, per, labels, variables)
     if not effects.rows:
         reason = joined(effects.left_out) or "The model has no variable."
         raise RiskFactorsError("There is no effect to plot. {} Name what to show with {}.", reason, Option("variables"))
-    return replace(Forest.of(effects), key=[*effects.key(effects.rows), *_wrapped(effects.held(effects.rows))]).show(ax)
+    key = [*effects.key(effects.rows), *effects.held(effects.rows)]
+    return _show(lambda narrow: Forest.of(effects, narrow), key, ax)
 
 
-def _wrapped(texts: Sequence[str]) -> list[str]:
-    return [part for text in texts for part in textwrap.wrap(characters.visible(text), _KEY_WIDTH)]
+def _show(measure: Callable[[bool], Forest], key: Sequence[str], ax: Axes | None) -> Axes:
+    """Draw in the caller's Axes, or in a new pyplot figure."""
+
+    def keyed(narrow: bool) -> Forest:
+        letters = _NARROW_KEY_WIDTH if narrow else _KEY_WIDTH
+        parts = [part for text in key for part in textwrap.wrap(characters.visible(text), letters)]
+        return replace(measure(narrow), key=parts)
+
+    plot = keyed(False)
+    if ax is not None:
+        plot.make_room(ax)
+        plot.draw(ax)
+        return ax
+    import matplotlib.pyplot as plt
+
+    figure = plt.figure()
+    offer_narrow(figure, lambda canvas, narrow: keyed(narrow).fill(canvas))
+    return plot.fill(figure)
+
+
+def runs_off_axis(effects: Effects) -> bool:
+    """Whether the plot of these effects has an arrow."""
+    low, high = _axis_limits(effects)
+    return any(x < low or x > high for row in effects.rows for x in row.estimate[:3])
+
+
+def _axis_limits(effects: Effects) -> tuple[float, float]:
+    """The range comes from all the effects, so that the parts of a long plot share it."""
+    ends = [end for row in effects.rows for end in (row.estimate.ci_low, row.estimate.ci_high)]
+    return effect_axis.limits([row.estimate.value for row in effects.rows], ends, effects.fit.scale.is_ratio)
 
 
 @dataclass(frozen=True)
@@ -92,10 +124,11 @@ class Forest:
     axis_width: float
     key: Sequence[str] = ()
     """What the marks on estimates mean, if no caption says."""
+    first_header: str = ""
 
     @classmethod
     def of(cls, effects: Effects, narrow: bool = False) -> Forest:
-        """Measure the lines. A narrow plot, for a phone, leaves out the counts."""
+        """Measure the lines. A narrow plot, for a phone or one column, leaves out the counts."""
         lines = effects.lines()
         counts = zip(effects.count_columns.values(), *(effects.counts(line.effect) for line in lines))
         estimates = [effects.header, *(effects.marked(line.effect) for line in lines)]
@@ -107,7 +140,9 @@ class Forest:
         measured = cls._measured(shown.effects, shown.lines, shown.counts, shown.results, narrow)
         if narrow and len(shown.results) > 1:
             measured.estimates[1] = _column(["p", *shown.results[1][1:]])
-        return measured if narrow else replace(measured, axis_width=_AXIS_BESIDE_TESTS)
+        axis_width = _NARROW_AXIS_BESIDE_TESTS if narrow else _AXIS_BESIDE_TESTS
+        name_width = max(measured.name_width, text_width(shown.first_header, bold=True))
+        return replace(measured, axis_width=axis_width, name_width=name_width, first_header=shown.first_header)
 
     @classmethod
     def _measured(
@@ -115,20 +150,12 @@ class Forest:
     ) -> Forest:
         names = [textwrap.wrap(characters.visible(line.label), 16 if narrow else 34) or [""] for line in lines]
         name_width = max(
-            _width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name
+            text_width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name
         )
         counts = [] if narrow else list(map(_column, left))
-        return cls(effects, lines, names, name_width, counts, list(map(_column, right)), 120 if narrow else 220)
-
-    def show(self, ax: Axes | None) -> Axes:
-        """Draw in the caller's Axes, or in a new pyplot figure."""
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            return self.fill(plt.figure())
-        self.make_room(ax)
-        self.draw(ax)
-        return ax
+        return cls(
+            effects, lines, names, name_width, counts, list(map(_column, right)), _NARROW_AXIS if narrow else 220
+        )
 
     def part(self, places: Sequence[int]) -> Forest:
         """Some of the lines, in columns as wide as the whole's, so that the parts of a long plot line up."""
@@ -178,6 +205,7 @@ class Forest:
         heights = [top + (_LEADING + _ROW_GAP) / 2 for top in edges[:-1]]
         self._draw_axis(ax)
         ax.set_ylim(edges[-1], 0)
+        _write(ax, self.first_header, 0, -self._left, -_LEADING, "left", bold=True)
         for line, name, y in zip(self.lines, self.names, heights):
             for number, part in enumerate(name):
                 _write(ax, part, 0, _INDENT * line.depth - self._left, y + number * _LEADING, "left", _is_bold(line))
@@ -194,10 +222,7 @@ class Forest:
                 _write(ax, cell, side, x, y, "right")
 
     def _draw_axis(self, ax: Axes) -> None:
-        rows, is_ratio = self.effects.rows, self.effects.fit.scale.is_ratio
-        # The range comes from all the effects, so that the parts of a long plot share it.
-        ends = [end for row in rows for end in (row.estimate.ci_low, row.estimate.ci_high)]
-        low, high = effect_axis.limits([row.estimate.value for row in rows], ends, is_ratio)
+        (low, high), is_ratio = _axis_limits(self.effects), self.effects.fit.scale.is_ratio
         ax.set_xscale("log" if is_ratio else "linear")
         ax.set_xlim(low, high)
         effect_axis.plain_ticks(ax.xaxis, low, high, is_ratio, width_in_points(ax))
@@ -247,15 +272,4 @@ def _is_bold(line: Line) -> bool:
 
 def _column(cells: Sequence[Cell]) -> tuple[list[str], float]:
     texts = list(map(str, cells))
-    return texts, max(_width(texts[0], bold=True), *map(_width, set(texts[1:])))
-
-
-def _width(text: str, bold: bool = False) -> float:
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.textpath import text_to_path
-
-    font = FontProperties(size=FONT, weight="bold" if bold else "normal")
-    # East Asian characters are square, and the font that will draw them may be the reader's.
-    rest = "".join(character for character in text if characters.width(character) < 2)
-    measured = text_to_path.get_text_width_height_descent(rest, font, ismath=False)[0] if rest else 0.0
-    return measured + FONT * (len(text) - len(rest))
+    return texts, max(text_width(texts[0], bold=True), *map(text_width, set(texts[1:])))
