@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 import riskfactors as rf
-from riskfactors.document import printing
 from riskfactors.document.cells import CountPair
 from riskfactors.document.csv_files import to_spreadsheet
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.model.frames import result_of
+from riskfactors.present.layouts.contingency import contingency_blocks
 from riskfactors.present.layouts.effects import effects_of
 from riskfactors.present.layouts.refits import refit_lines
 from riskfactors.present.plots.forest import runs_off_axis
@@ -29,7 +29,7 @@ def test_a_spreadsheet_cannot_take_a_pair_for_a_date():
 
 
 def test_subgroups_pair_their_counts_and_number_their_quantiles():
-    data = rf.datasets.load("gastric")
+    data = rf.dataset("gastric")
     fit = rf.fit(f"case ~ {AGE}", data)
     table = refit_lines(result_of(rf.subgroups(fit, AGE, ["sex"]))).table()
     cut = data.age.quantile(0.25)
@@ -39,9 +39,9 @@ def test_subgroups_pair_their_counts_and_number_their_quantiles():
 
 
 def test_a_column_of_cases_and_controls_is_defined_in_words():
-    data = rf.datasets.load("gastric")
+    data = rf.dataset("gastric")
     data["case"] = data.case.map({0: "Control", 1: "Case"})
-    counts = printing.blocks(rf.tabulate(data, "case", "sex"))[0]
+    counts = contingency_blocks(rf.tabulate("case ~ sex", data))[0]
     assert counts.footnotes == ("Case definition: ‘Case’ in the column ‘case’.",)
 
 

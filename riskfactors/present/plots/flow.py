@@ -11,6 +11,7 @@ from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Labels, names_of
 from riskfactors.present.layouts.flow import Box, Chart, chart_of
 from riskfactors.present.plots.canvas import COLOUR, FONT, text_width, wrapped
+from riskfactors.present.plots.saving import offer_narrow
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,11 +30,14 @@ def flow(fit: Fit, *, ax: Axes | None = None, labels: Labels = None) -> Axes:
     Without `ax`, a pyplot figure of the right size is made.
     """
     require_fit(fit, "rf.plot.flow", rows=False)
-    diagram = Diagram.of(chart_of(fit, names_of(fit, labels)))
+    chart = chart_of(fit, names_of(fit, labels))
+    diagram = Diagram.of(chart)
     if ax is None:
         import matplotlib.pyplot as plt
 
-        return diagram.fill(plt.figure())
+        figure = plt.figure()
+        offer_narrow(figure, lambda canvas, narrow: Diagram.of(chart, narrow).fill(canvas))
+        return diagram.fill(figure)
     diagram.draw(ax)
     return ax
 
@@ -68,7 +72,7 @@ class Diagram:
     def of(cls, chart: Chart, narrow: bool = False) -> Diagram:
         arms = len(chart.arms)
         longest = max((text_width(label) for arm in chart.arms for label, _ in arm.excluded.items), default=0)
-        wanted = arms * (longest / 2 + _INDENT + 6 * FONT)  # so that the longest reason takes about two lines
+        wanted = arms * (longest + _INDENT + 6 * FONT)  # so that the longest reason fits on a line
         diagram = cls(_NARROWEST if narrow else min(max(wanted, _NARROWEST), _WIDEST), 0, [], [], [])
         diagram._place(chart)
         return diagram

@@ -29,7 +29,8 @@ def save(
     """Save the figure that holds `ax` as .pdf, .svg, .tiff or .png, with its fonts embedded.
 
     width: "single" (85 mm), "double" (180 mm), or millimetres. One at which the text would be under 6 points is
-        refused, with the least width that will do. A forest plot that you have not altered first drops its counts.
+        refused, with the least width that will do. A forest plot or flow diagram that you have not altered is
+        first drawn narrower, the forest plot without its counts.
     dpi: the dots an inch of a TIFF or PNG, and of any image inside a PDF.
     """
     from matplotlib.figure import Figure
@@ -46,7 +47,7 @@ def save(
 
 
 def offer_narrow(canvas: Figure, draw: Callable[[Figure, bool], object]) -> None:
-    """Record that `draw(empty, narrow)` makes this figure, and a narrower one of the same estimates."""
+    """Record that `draw(empty, narrow)` makes this figure, and a narrower layout of it."""
     _DRAWINGS[canvas] = draw
 
 
