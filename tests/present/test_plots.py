@@ -33,7 +33,7 @@ def test_estimates_are_drawn_on_a_log_axis_with_an_arrow(fit):
     assert marks(ax, "s") == pytest.approx([1, 2, 500])
     assert marks(ax, ">") == [ax.get_xlim()[1]] and not marks(ax, "<")
     assert {"1", "10", "100"} <= {label.get_text() for label in ax.get_xticklabels()}
-    assert {"b $x^$", "40", "1.00 (reference)"} <= {text.get_text() for text in ax.texts}
+    assert {"b $x^$", "40/100", "1.00 (reference)"} <= {text.get_text() for text in ax.texts}
 
 
 @pytest.mark.parametrize("narrow", [False, True])

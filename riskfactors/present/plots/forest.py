@@ -130,7 +130,7 @@ class Forest:
     def of(cls, effects: Effects, narrow: bool = False) -> Forest:
         """Measure the lines. A narrow plot, for a phone or one column, leaves out the counts."""
         lines = effects.lines()
-        counts = zip(effects.count_columns.values(), *(effects.counts(line.effect) for line in lines))
+        counts = zip(effects.paired_headers, *(effects.paired_counts(line.effect) for line in lines))
         estimates = [effects.header, *(effects.marked(line.effect) for line in lines)]
         return cls._measured(effects, lines, list(counts), [estimates], narrow)
 
