@@ -22,6 +22,8 @@ from riskfactors.data.values.levels import Label, Levels, positions
 from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.parts import Name
 
+_REMEMBERED_COLUMNS = 64
+"""Each refit asks again about the same few columns' labels."""
 _IDENTIFIERS = 50_000
 """Text with more values than this will be refused as a factor, so its order is not worth reading it for."""
 _MOST_GRADES = 30
@@ -111,7 +113,7 @@ def in_own_order(column: Levels, alphabetical: bool) -> Levels:
     if len(column.labels) > _IDENTIFIERS:
         return column
     column = unknown_last(column)
-    if not _may_have_an_order(column):
+    if not _may_have_an_order(column.labels):
         return column
     natural = in_natural_order(replace(column, codes=np.empty(0, np.intp)))
     known = _known_text(natural)
@@ -121,8 +123,10 @@ def in_own_order(column: Levels, alphabetical: bool) -> Levels:
     return replace(column, ordered=natural.ordered and known == _known_text(column))
 
 
-def _may_have_an_order(column: Levels) -> bool:
+@lru_cache(_REMEMBERED_COLUMNS)
+def _may_have_an_order(labels: tuple[Label, ...]) -> bool:
     """Most labels are mere names, such as those of centres, and are spared the sorting."""
+    column = Levels(np.empty(0, np.intp), labels)
     known, by_meaning = _known_text(column), in_order_of_meaning(column, False)
     if by_meaning.ordered or by_meaning.labels != column.labels:
         return True
@@ -188,7 +192,8 @@ def _are_names(labels: Sequence[str]) -> bool:
     return len({tuple(word[:3] for word in _FILLER.sub("", name).split()) for name in names} - {()}) > 1
 
 
-def rise_by_number(labels: Sequence[Label]) -> bool:
+@lru_cache(_REMEMBERED_COLUMNS)
+def rise_by_number(labels: tuple[Label, ...]) -> bool:
     """Whether the known levels are codes or numbered names in rising order, which a user may say is one of size."""
     known: list[Any] = known_levels(labels)
     if not any(isinstance(label, str) for label in known):
