@@ -19,6 +19,7 @@ from riskfactors.present.wording import joined
 
 Setting = Iterable[tuple[str, Any]]
 _ANSWERS = {"0": "No", "1": "Yes", "False": "No", "True": "Yes"}
+_INITIALS = {"n": "No", "y": "Yes"}
 _NUMBER = r"\d+(?:\.\d+)?"
 _AMOUNT = re.compile(rf"[<>≤≥-]?=? ?{_NUMBER}(\+|( to <?|[-–]){_NUMBER})?")
 _USAGE = Message(
@@ -78,6 +79,10 @@ class Names:
 
     def is_yes_or_no(self, name: str) -> bool:
         return sorted(text.lower() for text in self.levels.get(name, {}).values()) == ["no", "yes"]
+
+    def is_absent(self, name: str, value: Any) -> bool:
+        """Whether a value is the no of a yes-or-no variable, which goes without saying as a reference."""
+        return self.is_yes_or_no(name) and self.level(name, value).lower() == "no"
 
     def setting(self, setting: Setting) -> str:
         """`Sex: female; Age (years): 50`."""
@@ -147,6 +152,8 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
         codes = list(map(format_value, values))
         if are_answers(fits, name, codes):
             levels[name] = {code: _ANSWERS[code] for code in codes}
+        elif sorted(map(str.lower, codes)) == sorted(_INITIALS):
+            levels[name] = {code: _INITIALS[code.lower()] for code in codes}
         else:
             levels[name] = with_dashes(codes) if dashes else {code: code for code in codes}
     levels |= {name: levels.get(name, {}) | each for name, each in given.levels.items()}

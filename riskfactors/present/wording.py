@@ -7,6 +7,7 @@ from riskfactors.document.numbers import confidence, count, counted, significant
 from riskfactors.document.table import Block, Bullets
 from riskfactors.model.estimation.sampling import is_labelled_case_and_control
 from riskfactors.model.fit import Fit
+from riskfactors.study.designs import DESIGNS
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
 
@@ -14,6 +15,11 @@ _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood",
 def joined(parts: Sequence[str]) -> str:
     """`a, b and c`."""
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def each_of(parts: Sequence[str]) -> str:
+    """`a`, or `each of a and b`."""
+    return f"each of {joined(parts)}" if len(parts) > 1 else joined(parts)
 
 
 def capitalised(text: str) -> str:
@@ -70,7 +76,7 @@ def design_name(fit: Fit) -> str:
     options, design = fit.options, fit.options.study_design
     if design is None:
         return ""
-    if design.needs_sets or not (options.strata or options.matched_on):
+    if design.needs_sets or design == DESIGNS["nested case-control"] or not (options.strata or options.matched_on):
         return f"{design.name} study"
     return f"{'matched' if options.strata else 'frequency-matched'} {design.name} study"
 
@@ -92,12 +98,21 @@ def unit(fit: Fit) -> tuple[str, str]:
         return "observation", "observations"
     if design and design.unit:
         return design.unit
+    if is_sampled_again(fit):
+        return "case or control", "cases and controls"
     return ("observation", "observations") if has_repeats(fit) else ("person", "people")
 
 
 def has_repeats(fit: Fit) -> bool:
     """Whether the study's `id` shows that someone has several rows."""
     return any(each.individuals not in (None, each.people) for each in (fit.flow.read, fit.flow.analysed))
+
+
+def is_sampled_again(fit: Fit) -> bool:
+    """Whether someone is in several matched sets, as when a control later becomes a case."""
+    design = fit.options.study_design
+    is_sampled = design is not None and design.samples_on_outcome and not design.unit
+    return is_sampled and bool(fit.options.strata) and fit.outcome.is_binary and has_repeats(fit)
 
 
 def with_interval(text: str, fit: Fit, alpha: float) -> str:
@@ -119,7 +134,10 @@ def people_analysed(fit: Fit) -> str:
     if analysed.cases is None or analysed.controls is None:
         return people
     sets = f" in {counted(fit.flow.sets_analysed, 'matched set')}" if fit.flow.sets_analysed else ""
-    return f"{people} ({cases_and_controls(fit, analysed.cases, analysed.controls)}){sets}"
+    both = cases_and_controls(fit, analysed.cases, analysed.controls)
+    if analysed.individuals is not None and is_sampled_again(fit):
+        return f"{both}{sets} ({counted(analysed.individuals, 'person', 'different people')})"
+    return f"{people} ({both}){sets}"
 
 
 def cases_and_controls(fit: Fit, cases: int, controls: int) -> str:

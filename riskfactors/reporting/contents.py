@@ -64,7 +64,8 @@ def document(context: Context, title: str | None, wanted: Sequence[Entry] | None
         parts[APPENDIX] = list(appendix(context, covering, asked))
     if SUMMARY not in order:
         manuscript.append(_NOTES)
-        parts[_NOTES] = list(summary.notes(context))
+    notes = summary.notes(context, has_methods=METHODS in order)
+    parts.setdefault(SUMMARY if SUMMARY in order else _NOTES, []).extend(notes)
     sections = (
         section
         for entries in (manuscript, supplement)
@@ -83,7 +84,8 @@ def _analyses(context: Context, order: Sequence[Entry], wanted: Sequence[Entry],
     for entry in SECTIONS.values():
         if entry in order and entry.section:
             task.label = f"Report: {entry.name.lower()}"
-            parts[entry] = list(attempt(context, "This section", entry.section(context)))
+            made = entry.section(context)
+            parts[entry] = list(made if entry.is_planned(context) else attempt(context, "This section", made))
             if entry in wanted and not parts[entry]:
                 parts[entry] = [Paragraph(f"This section does not apply: it needs {entry.needs}.")]
     return parts

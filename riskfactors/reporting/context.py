@@ -73,6 +73,23 @@ class Context:
         return tuple(views) or (self,)
 
     @property
+    def are_mutually_adjusted(self) -> bool:
+        """With `adjust`, whether the last model holds all of several exposures."""
+        exposures = {name for view in self.by_model for name in view.exposures}
+        return len(self.alone) > 1 and all(exposures <= set(fit.variables) for fit in self.alone.values())
+
+    @property
+    def under_each_model(self) -> list[tuple[str, "Context"]]:
+        """With `adjust`, the name of each of an exposure's models, and a context that serves to describe its terms."""
+        if not self.exposure_table:
+            return [("", self)]
+        return [
+            (name, replace(view, models={name: fit}, effects=replace(view.effects, fit=fit, rows=())))
+            for view, exposure in zip(self.by_model, self.exposure_table.exposures)
+            for name, fit in exposure.models.items()
+        ]
+
+    @property
     def fit(self) -> Fit:
         return self.effects.fit
 
@@ -126,7 +143,7 @@ class Context:
 
     def further_notes(self, notes: Sequence[str]) -> tuple[str, ...]:
         """An analysis's notes, less those that the fit has already given."""
-        given = set(map(str, self.fit.notes))
+        given = {str(note) for fit in (self.fit, *self.alone.values()) for note in fit.notes}
         return tuple(dict.fromkeys(self.names.reworded(note) for note in notes if note not in given))
 
 

@@ -29,7 +29,7 @@ class Paper:
     @property
     def last_model(self) -> str:
         """As it stands in a sentence."""
-        return model_phrase(list(self.adjust)[-1])
+        return model_phrase(list(self.adjust)[-1]) if len(self.adjust) > 1 else "the model"
 
 
 def model_phrase(name: str) -> str:

@@ -24,6 +24,7 @@ from riskfactors.reporting.sections import (
     sensitivity,
     summary,
 )
+from riskfactors.reporting.sections.across_models import together
 from riskfactors.reporting.sections.appendix import Strobe
 from riskfactors.reporting.sections.parts import Build, Parts, in_each_model
 
@@ -53,6 +54,9 @@ class Entry:
     is_routine: bool = False
     """It is worked out whether or not the authors planned it, so it belongs to the supplement."""
 
+    is_planned: Callable[[Context], bool] = lambda context: False
+    """The authors specified it, so a report that cannot have it fails."""
+
     def in_supplement(self, context: Context) -> bool:
         """What a report has only on request was planned."""
         return self.is_routine and self.is_usual(context)
@@ -66,14 +70,11 @@ def _both(name: str, build: Build, **details: Any) -> Entry:
     return Entry(name, build, build, **details)
 
 
-def _routine(name: str, build: Build, **details: Any) -> Entry:
-    """The same, for a section of the supplement."""
-    return Entry(name, in_each_model(build), build, is_routine=True, **details)
-
-
 def _planned(name: str, build: Build, option: str) -> Entry:
     """A section that an argument of `rf.report` asks for."""
-    return Entry(name, build, needs=Message("{}", Option(option)), strobe=Strobe.OTHER_ANALYSES)
+    return Entry(
+        name, build, needs=Message("{}", Option(option)), strobe=Strobe.OTHER_ANALYSES, is_planned=lambda context: True
+    )
 
 
 def _one_interaction(context: Context) -> Parts:
@@ -105,7 +106,7 @@ SUMMARY = Entry("Summary", summary.summary)
 PLANNED_SENSITIVITY = _planned("Sensitivity analyses", planned.sensitivity, "sensitivity")
 SENSITIVITY = Entry(
     "Sensitivity",
-    in_each_model(sensitivity.sensitivity),
+    together(sensitivity.sensitivity),
     needs=_AN_EFFECT,
     heading=lambda context: "Further sensitivity analyses" if context.paper.sensitivity else "Sensitivity",
     strobe=Strobe.OTHER_ANALYSES,
@@ -134,6 +135,7 @@ ENTRIES = (
         aliases=("Crude and adjusted", "Main"),
         heading=lambda context: capitalised(plural(context.fit.scale.name)),
         strobe=Strobe.RESULTS,
+        is_planned=lambda context: bool(context.paper.adjust),
     ),
     Entry("Adjusted", table=estimates.adjusted, needs=_AN_EFFECT, options=("per",)),
     _both("Models", estimates.models, needs=_MODELS, options=("per",), strobe=Strobe.RESULTS),
@@ -168,9 +170,11 @@ ENTRIES = (
         aliases=("Standardized risks", "Risks"),
         is_routine=True,
     ),
-    _routine(
+    Entry(
         "Confounding",
+        together(exposures.confounding),
         exposures.confounding,
+        is_routine=True,
         needs=Message("{}, and a covariate beside them", Option("exposures")),
         options=("exposures", "per"),
         strobe=Strobe.OTHER_ANALYSES,
@@ -192,11 +196,17 @@ ENTRIES = (
     Entry(
         "Prediction",
         in_each_model(prediction.prediction),
-        needs="an unmatched study of cases and controls",
+        needs="an unmatched study with a binary outcome",
         is_usual=lambda context: prediction.is_usual(context.fit),
         is_routine=True,
     ),
-    _routine("Diagnostics", checks.diagnostics, needs="a variable"),
+    Entry(
+        "Diagnostics",
+        together(checks.diagnostics, headed=True),
+        checks.diagnostics,
+        needs="a variable",
+        is_routine=True,
+    ),
     Entry("Tests", table=_term_tests),
     Entry("Coefficients", table=appendix.coefficients, needs="a coefficient"),
     Entry("Comparison", table=appendix.comparison, needs=_MODELS),

@@ -166,3 +166,39 @@ def test_a_trend_on_medians_agrees_with_statsmodels(data, tmp_path):
     text = written(rf.fit("case ~ bands(weight, [65, 70])", data), tmp_path, sections="main table", scores="median")
     heading = next(line for line in text.splitlines() if line.startswith("| **weight"))
     assert float(heading.split("|")[-2]) == pytest.approx(expected, abs=0.005) and "by its median" in text
+
+
+def test_an_outbreak_gets_its_table_and_nothing_once_for_each_food(tmp_path):
+    supper = rf.dataset("oswego")
+    foods = ["spinach", "jello", "rolls", "coffee", "water", "cakes", "vanilla.ice.cream"]
+    text = written(rf.fit("ill ~ 1", supper, link="log"), tmp_path, exposures=foods, adjust={"Crude": "1"})
+    ill = (supper.ill == "Y").groupby(supper["vanilla.ice.cream"] == "Y")
+    cases, total, rate = ill.sum(), ill.size(), ill.mean()
+    line = next(line for line in text.splitlines() if line.startswith("| Vanilla ice cream"))
+    cells = [cell.strip() for cell in line.split("|")[2:7]]
+    for side, shown in ((True, cells[:2]), (False, cells[2:4])):
+        assert shown == [f"{cases[side]} ({100 * rate[side]:.1f})", str(total[side])]
+    assert cells[4].startswith(f"{rate[True] / rate[False]:.2f}")
+    assert text.index("- Vanilla ice cream") < text.index("the other 6 exposures")
+    assert text.count("E-values for unmeasured confounding") == 1 and "‘Crude’" not in text
+
+
+def test_a_covariate_is_described_as_it_is_in_each_model(data, tmp_path):
+    adjust = {"Model 1": "weight + height", "Model 2": "bands(weight, [70]) + height"}
+    text = written(rf.fit("case ~ 1", data), tmp_path, exposures="smoker", adjust=adjust, sections="methods")
+    assert "weight as a linear term in Model 1, and as groups cut at 70 in Model 2." in text
+    assert "height as a linear term." in text
+
+
+def test_a_planned_analysis_that_is_refused_fails_the_report(data, tmp_path):
+    with pytest.raises(rf.RiskFactorsError, match="heigt"):
+        plan = {"Taller": {"formula": ". ~ . + heigt"}}
+        written(rf.fit("case ~ smoker", data), tmp_path, exposures="smoker", sensitivity=plan, sections="sensitivity")
+    assert not list(tmp_path.iterdir())
+
+
+def test_those_left_out_are_counted_once(data, tmp_path):
+    fit = rf.fit("case ~ smoker + age", data, missing={"age": 99})
+    assert "7 of 400 rows" in written(fit, tmp_path, sections="summary")
+    text = written(fit, tmp_path, sections=["summary", "methods"])
+    assert "7 of 400 rows" not in text and "7 with a missing value (age)" in text

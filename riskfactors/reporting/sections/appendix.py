@@ -15,7 +15,8 @@ from riskfactors.present.layouts.standard import coefficients_table
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.fingerprint import fingerprint
-from riskfactors.reporting.sections.parts import Parts, attempt, in_each_model
+from riskfactors.reporting.sections.across_models import together
+from riskfactors.reporting.sections.parts import Parts, attempt
 from riskfactors.reporting.sections.reproduction import reproduction
 from riskfactors.version import __version__
 
@@ -52,7 +53,7 @@ _CHECKLIST = [
 
 def appendix(context: Context, covering: Sequence[tuple[Strobe, str]], asked: Mapping[str, Any]) -> Parts:
     """`covering` has the headings of the report's sections, each after the item that it helps with."""
-    yield from attempt(context, "The coefficients", in_each_model(coefficients)(context))
+    yield from attempt(context, "The coefficients", together(coefficients, headed=True)(context))
     if context.shares_rows:
         yield from attempt(context, "The comparison of models", comparison(context))
     yield from reproduction(context, asked)

@@ -1,6 +1,7 @@
 """Table 2 of a paper that plans its models: each exposure alone under each of them."""
 
 from riskfactors.present.layouts import exposure_table as layout
+from riskfactors.present.layouts.outbreak import is_outbreak_table, outbreak_table
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Method, Parts
 
@@ -11,4 +12,4 @@ def exposure_table(context: Context) -> Parts:
         return
     yield from map(Method, [*layout.cut_points(result, names), *layout.spreads(result)])
     yield from map(Method, layout.trend_tests(result, names))
-    yield layout.exposures_table(result, names)
+    yield outbreak_table(result, names) if is_outbreak_table(result) else layout.exposures_table(result, names)

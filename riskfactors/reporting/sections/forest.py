@@ -27,8 +27,10 @@ def forest(context: Context) -> Parts:
         key += " An arrow marks an interval that runs off the axis."
     else:
         subject = f"shrunken {wording.plural(effects.name)}"
-    if context.alone:
-        key += f" Each exposure is from its own fit of {context.paper.last_model}."
+    if len(context.paper.adjust) > 1:
+        key += f" Estimates are from {context.paper.last_model}."
+    elif len(context.alone) > 1 and not context.are_mutually_adjusted:
+        key += " Each exposure has a model of its own."
     if any(row.comparison.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
     key = " ".join([key, *effects.key(effects.rows), *effects.held(effects.rows)])

@@ -1,7 +1,7 @@
 """The methods, as a paper would state them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from riskfactors.inference.robust import Sandwich
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present.formula_words import SPLINES, in_words
 from riskfactors.present.layouts.exposure_table import QUANTILES
-from riskfactors.present.wording import capitalised, joined, nouns, penalty, plural, unit
+from riskfactors.present.wording import capitalised, each_of, joined, nouns, penalty, plural, unit
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.paper import model_phrase
 from riskfactors.reporting.privacy import expression_of
@@ -28,27 +28,40 @@ from riskfactors.reporting.sections.summary import outcome_phrase
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4
+_MOST_EXPOSURES = 8
+_LINEAR = "a linear term"
 
 
 def methods(context: Context, further: Sequence[str]) -> Parts:
     """`further` holds the sentences of the manuscript's other sections."""
     study = [*study_methods.design(context), *study_methods.eligibility(context), *study_methods.derivations(context)]
-    forms = dict.fromkeys(sentence for view in context.by_model for sentence in _forms(view))
-    model = [*_across(context, _model), *_terms(context), *forms, *_references(context), *_selection(context)]
+    model = [
+        *_across(context, _model),
+        *_terms(context),
+        *_amounts(context),
+        *_references(context),
+        *_selection(context),
+    ]
     model += [
         *_across(context, _design),
-        *_across(context, study_methods.left_out),
+        *study_methods.left_out(context),
+        *study_methods.left_out_of_some(context),
         study_methods.missing_data(context),
     ]
-    tests = [*_across(context, _inference), *further, f"Analyses used riskfactors {__version__} for Python."]
+    tests = [
+        *_across(context, _inference),
+        *_other_intervals(context),
+        *further,
+        f"Analyses used riskfactors {__version__} for Python.",
+    ]
     yield from (Paragraph(" ".join(sentences)) for sentences in (study, model, tests) if sentences)
 
 
 def supplementary_methods(context: Context, further: Sequence[str]) -> Parts:
     """`further` holds the sentences of the supplement's sections."""
     opening = ["This supplement holds checks and further analyses that the software makes as a matter of routine."]
-    if context.alone:
-        opening.append(f"Each takes one exposure at a time, under {context.paper.last_model}.")
+    if len(context.paper.adjust) > 1:
+        opening.append(f"They are based on {context.paper.last_model}.")
     yield Paragraph(" ".join([*opening, *further]))
 
 
@@ -169,17 +182,21 @@ def _adjustment(context: Context) -> Iterator[str]:
     """The models of `adjust`."""
     names = context.names
     exposures = list(dict.fromkeys(names.prose(view.exposures[0]) for view in context.by_model))
-    if len(context.alone) > 1:
-        yield f"Each exposure ({joined(exposures)}) was modelled separately."
-    else:
+    adjust = context.paper.adjust
+    if len(context.alone) == 1:
         yield f"The exposure was {exposures[0]}."
-    for model, terms in context.paper.adjust.items():
+    else:
+        listed = f"({joined(exposures)})" if len(exposures) <= _MOST_EXPOSURES else f"({len(context.alone)} in all)"
+        yield f"Each exposure {listed} was entered in turn into {'each' if len(adjust) > 1 else 'the'} model."
+    every = set()
+    for model, terms in adjust.items():
         columns = (name for code in parse(f"y ~ {terms}").factors for name in _columns_in(context, code))
-        covariates = joined(list(map(names.prose, dict.fromkeys(columns))))
-        subject = capitalised(model_phrase(model))
-        yield f"{subject} was adjusted for {covariates}." if covariates else f"{subject} had no covariates."
-    if len(context.paper.adjust) > 1:
-        yield f"An exposure's models were fitted to the same {unit(context.fit)[1]}."
+        covariates = list(map(names.prose, dict.fromkeys(columns)))
+        every.update(covariates)
+        subject = capitalised(model_phrase(model)) if len(adjust) > 1 else "The model"
+        yield f"{subject} was adjusted for {joined(covariates)}." if covariates else f"{subject} had no covariates."
+    if every.intersection(exposures):
+        yield "No exposure was adjusted for itself."
 
 
 def _columns_in(context: Context, code: str) -> Sequence[str]:
@@ -187,20 +204,48 @@ def _columns_in(context: Context, code: str) -> Sequence[str]:
     return expression.columns if expression else [code]
 
 
-def _forms(context: Context) -> Iterator[str]:
-    """How each amount entered the model."""
+def _amounts(context: Context) -> Iterator[str]:
+    """How each amount entered the models. One that took several forms has each with the models that it is true of."""
+    names, found = context.names, dict[str, dict[str, list[tuple[str, str]]]]()
+    for model, view in context.under_each_model:
+        exposure = names.prose(view.exposures[0]) if context.alone else ""
+        for subject, form in _forms(view):
+            found.setdefault(subject, {}).setdefault(form, []).append((model, exposure))
+    lines = [subject for subject, forms in found.items() if list(forms) == [_LINEAR]]
+    for subject, forms in found.items():
+        if subject not in lines:
+            parts = [form + _where(form, forms) for form in forms]
+            yield f"We modelled {subject} as {', and as '.join(parts)}."
+    if lines:
+        yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else _LINEAR}."
+    if offset := context.by_model[0].fit.encoding.offset:
+        yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
+
+
+def _where(form: str, forms: Mapping[str, list[tuple[str, str]]]) -> str:
+    """The models and the exposures that a form is true of, as far as they tell it from the amount's other forms."""
+    models, exposures = (list(dict.fromkeys(each)) for each in zip(*forms[form]))
+    every = [place for places in forms.values() for place in places]
+    where = ""
+    if any(model not in models for model, _ in every):
+        where = f" in {joined(list(map(model_phrase, models)))}"
+    if any(model in models and exposure not in exposures for model, exposure in every):
+        where += f" for {joined(exposures)}"
+    return where
+
+
+def _forms(context: Context) -> Iterator[tuple[str, str]]:
+    """Each amount in one model, and how it entered."""
     fit, names, factors = context.fit, context.names, context.fit.encoding.factors
-    variables = [each for each in fit.variables.values() if not each.matching]
-    for each in variables:
-        if each.kind == "curved":
-            forms = [_form(context, factors[code]) for code in each.factors]
-            yield f"We modelled {names.prose(each.name)} as {joined(forms)}."
+    for each in (each for each in fit.variables.values() if not each.matching):
+        if each.kind == "linear":
+            yield names.prose(each.name), _LINEAR
+        elif each.kind == "curved":
+            yield names.prose(each.name), joined([_form(context, factors[code]) for code in each.factors])
         elif each.derived and factors[each.factors[0]].expression.function == "bands":
             if context.paper.adjust and each.name in context.exposures:
                 continue  # Table 2 tells of its own cut points
-            yield f"We grouped {names.prose(each.name)} at {_cuts(context, each)}."
-    if offset := fit.encoding.offset:
-        yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
+            yield names.prose(each.name), f"groups cut at {_cuts(context, each)}"
 
 
 def _cuts(context: Context, variable: Variable) -> str:
@@ -217,23 +262,17 @@ def _cuts(context: Context, variable: Variable) -> str:
 
 
 def _references(context: Context) -> Iterator[str]:
-    """The linear terms and the reference levels, over all the main models."""
+    """The reference levels, over all the main models."""
     names = context.names
     every = {name: each for view in context.by_model for name, each in view.fit.variables.items() if not each.matching}
-    if lines := list(dict.fromkeys(names.prose(name) for name, each in every.items() if each.kind == "linear")):
-        yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else 'a linear term'}."
     shown = {view.exposures[0] for view in context.by_model} if context.alone else every
     coded = [each for name, each in every.items() if each.levels and name in shown]
-    absent = [
-        each
-        for each in coded
-        if names.is_yes_or_no(each.name) and names.level(each.name, each.levels[each.reference]).lower() == "no"
-    ]
-    references = [
-        f"{names.value(each.name, each.levels[each.reference])} for {names.prose(each.name)}"
-        for each in coded
-        if each not in absent
-    ]
+    absent = [each for each in coded if names.is_absent(each.name, each.levels[each.reference])]
+    by_level: dict[str, list[str]] = {}
+    for each in coded:
+        if each not in absent:
+            by_level.setdefault(names.value(each.name, each.levels[each.reference]), []).append(names.prose(each.name))
+    references = [f"{level} for {each_of(own)}" for level, own in by_level.items()]
     if absent:
         references.append(f"‘no’ for {names.prose(absent[0].name) if len(absent) == 1 else 'each yes-or-no variable'}")
     if references:
@@ -261,7 +300,7 @@ def _points(context: Context, factor: Factor, kind: str) -> str:
 def _form(context: Context, factor: Factor) -> str:
     expression, function = factor.expression, factor.expression.function
     if expression.bare_column:
-        return "a linear term"
+        return _LINEAR
     if function in SPLINES and factor.state and (arguments := getattr(expression.tree, "args", None)):
         scale = "" if expression.column_at(arguments[0]) else ", on the scale of its transform"
         knots = _points(context, factor, "knots")
@@ -314,8 +353,15 @@ def _inference(context: Context) -> Iterator[str]:
     else:
         kind = f"by the {IntervalKind.WALD if usual is IntervalKind.ROBUST else usual} method"
     yield f"Confidence intervals were {kind}, and p-values were two-sided."
+
+
+def _other_intervals(context: Context) -> Iterator[str]:
     unusual: dict[tuple[IntervalKind, TestKind | None], dict[str, None]] = {}
-    for effect in (context.featured if context.paper.adjust else context.effects).rows:
+    shown = (
+        (view, row) for view in context.by_model for row in (view.featured if context.alone else view.effects).rows
+    )
+    for view, effect in shown:
+        usual = view.fit.inference.usual_interval(context.interval)
         estimate = effect.estimate
         if estimate.method not in (usual, None) and not np.isnan(estimate.p_value):
             unusual.setdefault((estimate.method, estimate.test), {})[effect.comparison.variable] = None

@@ -1,5 +1,6 @@
 """Who was studied."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 
@@ -7,6 +8,7 @@ from riskfactors.analysis.descriptive.description import description_of
 from riskfactors.analysis.descriptive.records import Request
 from riskfactors.analysis.descriptive.variables import columns_in, default_names
 from riskfactors.analysis.refitting import require_fit
+from riskfactors.data.values.levels import format_value
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Paragraph
 from riskfactors.present.layouts.description import description_table
@@ -14,26 +16,49 @@ from riskfactors.present.layouts.flow import chart_of, undecided
 from riskfactors.present.layouts.rates import rates_table
 from riskfactors.present.layouts.standard import flow_table
 from riskfactors.present.plots.flow import Diagram
+from riskfactors.present.wording import capitalised, joined, nouns
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
+from riskfactors.reporting.sections.summary import outcome_phrase
 
 
 def participants(context: Context) -> Parts:
-    fit, outcome = context.fit, context.fit.outcome
-    yield Paragraph(f"{'Case definition' if outcome.is_binary else 'Outcome'} in the data: {outcome.definition}.")
+    fit = context.fit
+    yield Paragraph(" ".join(_outcome(context)))
     chart, caption = chart_of(fit, context.names), "Flow of participants."
     if len(fit.flow.excluded) > 1:
         caption += " Each exclusion is counted under the first reason that applies."
     further = []
     if any(context.model_of(exposure).nobs < fit.nobs for exposure in context.exposures):
-        further = ["An exposure's own models also leave out those who lack it or one of their covariates."]
+        further = ["Those with a missing value that only some exposures need are left out of those analyses alone."]
     yield Figure(
         " ".join([caption, *further]),
         "Flow diagram of those in the data, excluded and analysed. The table that follows gives the same numbers.",
         lambda canvas, narrow: Diagram.of(chart, narrow).fill(canvas),
     )
     table = flow_table(fit, context.names)
-    yield replace(table, footnotes=(*table.footnotes, *undecided(fit), *further))
+    yield replace(
+        table,
+        caption="Numbers in the data, excluded and analysed",
+        footnotes=(*table.footnotes, *undecided(fit), *further),
+    )
+
+
+def _outcome(context: Context) -> Iterator[str]:
+    """Says which way round the outcome was taken, so that the authors can check it."""
+    outcome, names, words = context.fit.outcome, context.names, nouns(context.fit)
+    phrase, cases = outcome_phrase(context), capitalised(words.cases)
+    if outcome.kind == "ordinal":
+        levels = joined([names.value(outcome.name, level) for level in outcome.levels])
+        yield f"The outcome was {phrase}, whose levels from lowest to highest were {levels}."
+    elif phrase and (outcome.name in names.labels or not outcome.is_binary):
+        yield f"The outcome was {phrase}."
+    if outcome.grouped:
+        without, having = outcome.levels
+        yield f"{cases} were counted in the column ‘{having}’, and {words.controls} in ‘{without}’."
+    elif outcome.is_binary:
+        without, having = map(format_value, outcome.levels)
+        yield f"{cases} were coded ‘{having}’ and {words.controls} ‘{without}’ in the variable ‘{outcome.name}’."
 
 
 def characteristics(context: Context) -> Parts:

@@ -9,6 +9,9 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.present.wording import capitalised
 from riskfactors.reporting.context import Context
 
+OF_THE_FLOW = ("missing", "sets")
+"""The topics of the notes that count who was left out."""
+
 
 @dataclass(frozen=True)
 class Method:

@@ -9,16 +9,18 @@ from riskfactors.analysis.paper.refits import Question, Refits, question_of
 from riskfactors.analysis.paper.sensitivity import sensitivity_of
 from riskfactors.analysis.paper.subgroups import subgroups_of, uses_exposure
 from riskfactors.analysis.paper.subtypes import subtypes_of
+from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Bullets
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
+from riskfactors.model.fit import Fit
 from riskfactors.present.layouts.refits import RefitLines, refit_lines, tests_of
 from riskfactors.present.plots.forest import Forest
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.forest import pages
-from riskfactors.reporting.sections.parts import Method, Parts
+from riskfactors.reporting.sections.parts import OF_THE_FLOW, Method, Parts
 
 
 def subgroups(context: Context) -> Parts:
@@ -97,8 +99,16 @@ def _shown(context: Context, refits: Refits) -> RefitLines:
 
 def _table(shown: RefitLines) -> Parts:
     yield shown.table()
-    if notes := tuple(map(shown.names.reworded, shown.refits.notes)):
-        yield Bullets(notes, "Notes")
+    refits = shown.refits
+    models = [part.model for panel in refits.panels for part in panel.parts if part.model]
+    is_in_the_flow = all(_incomplete(model) <= _incomplete(refits.fit) for model in models)
+    if notes := [note for note in refits.notes if not (is_in_the_flow and note.topic in OF_THE_FLOW)]:
+        yield Bullets(tuple(map(shown.names.reworded, notes)), "Notes")
+
+
+def _incomplete(fit: Fit) -> set[str]:
+    """The columns whose missing values cost a model some rows."""
+    return {reason.column for reason, _ in fit.flow.excluded if reason.column}
 
 
 def _figures(shown: RefitLines) -> Parts:
@@ -107,8 +117,12 @@ def _figures(shown: RefitLines) -> Parts:
     def drawing(places: list[int]) -> Callable[..., object]:
         return lambda canvas, narrow: measured(narrow).part(places).fill(canvas)
 
-    parts = pages(shown.lines)
+    parts, effects = pages(shown.lines), shown.effects
+    key = [f"Lines are {numbers.confidence(effects.alpha)} confidence intervals."]
+    if shown.comparison != shown.names[shown.refits.exposure.name]:
+        key.append(f"Each estimate is for {shown.comparison}.")
+    key += ["The models and tests are those of the preceding table.", *effects.key(effects.rows)]
     for number, places in enumerate(parts, 1):
         part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
-        caption = " ".join([f"{shown.caption}{part}.", *shown.footnotes])
+        caption = " ".join([f"{shown.caption}{part}.", *key])
         yield Figure(caption, f"Forest plot. {shown.caption}. The table gives the same numbers.", drawing(places))

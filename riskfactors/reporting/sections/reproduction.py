@@ -27,13 +27,13 @@ _REPORT_DEFAULTS = {"alpha": 0.05, "p_values": False}
 def reproduction(context: Context, asked: Mapping[str, Any]) -> Parts:
     """`asked` holds the report's title and sections, if it was given any."""
     yield Paragraph("To reproduce this report", strong=True)
-    fits = context.models
+    fits = dict.fromkeys(context.models, _as_given(context)) if context.alone else context.models
     report = _report_keys(context) | dict(asked)
     studies = {name: _study_keys(fit) for name, fit in fits.items()}
     *_, main = studies.values()
     if context.shares_rows and all(each == main for each in studies.values()):
         formulas = {name: fit.formula for name, fit in fits.items()}
-        model: dict[str, Any] = {"models": formulas} if len(fits) > 1 else {"formula": _as_given(context).formula}
+        model: dict[str, Any] = {"models": formulas} if len(fits) > 1 else _model_key(context)
         yield Paragraph(
             f"Save this as study.toml, with the name of the data's file in place of {DATA}, and run: "
             "riskfactors report study.toml -o report.docx"
@@ -55,6 +55,13 @@ def reproduction(context: Context, asked: Mapping[str, Any]) -> Parts:
 def _as_given(context: Context) -> Fit:
     """With `adjust`, the fit still says how a column enters."""
     return context.exposure_table.fit if context.exposure_table else context.fit
+
+
+def _model_key(context: Context) -> dict[str, str]:
+    fit = _as_given(context)
+    if context.alone and fit.formula == f"{fit.outcome.name} ~ 1" and fit.outcome.name.isidentifier():
+        return {"outcome": fit.outcome.name}
+    return {"formula": fit.formula}
 
 
 def _study_keys(fit: Fit) -> dict[str, Any]:

@@ -68,11 +68,13 @@ def other_methods(context: Context) -> Parts:
         rows = tuple(Row((effects.in_full(each[0]), *map(effects.unmarked, each))) for each in differing)
         columns = (Column("Comparison", "left"), *(Column(capitalised(name), span=effects.header) for name in found))
         footnote = f"For {len(rows):,} of {numbers.counted(len(own), 'estimate')}, the methods differ {rule}."
+        if context.paper.adjust:  # the table is joined to those of the other exposures
+            footnote = f"The methods differ {rule}."
         footnote += " Where they do, Wald's limits are the least reliable."
         held = effects.held(each[0] for each in differing)
         yield Table(f"{compared}, where they differ", columns, rows, (footnote, *held))
     else:
-        agree = "agree for the exposures" if context.exposures else "agree"
+        agree = "agree for the exposures" if context.exposures and not context.paper.adjust else "agree"
         yield Paragraph(f"{compared} {agree}: they nowhere differ {rule}.")
     yield Method(f"As a sensitivity analysis, we compared {methods}.")
 

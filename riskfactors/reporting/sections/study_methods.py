@@ -98,8 +98,28 @@ def left_out(context: Context) -> Iterator[str]:
         yield f"Of {eligible} {wording.unit(fit)[1]}, we excluded {joined(parts)}."
 
 
+def left_out_of_some(context: Context) -> Iterator[str]:
+    """With `adjust`, those whom only some exposures' models could not use."""
+    fit, exposures = context.fit, dict[int, list[str]]()
+    for view in context.by_model:
+        if (lost := fit.flow.analysed.people - view.fit.flow.analysed.people) > 0:
+            exposures.setdefault(lost, []).append(context.names.prose(view.exposures[0]))
+    parts = [
+        f"{numbers.counted(lost, *wording.unit(fit))} from the analysis of {wording.each_of(own)}"
+        for lost, own in exposures.items()
+    ]
+    if parts:
+        also = " also" if fit.flow.analysed.people < fit.flow.read.people else ""
+        yield f"Missing values{also} removed {'; '.join(parts)}."
+
+
 def missing_data(context: Context) -> str:
     flows = [view.fit.flow for view in context.by_model]
     if any(reason.kind in _MISSING and count.people for flow in flows for reason, count in flow.excluded):
+        if len(context.paper.adjust) > 1:
+            return (
+                "No value was imputed: so that its estimates can be compared, each exposure was analysed in those "
+                "with complete data for every model (complete-case analysis)."
+            )
         return "No value was imputed (complete-case analysis)."
     return f"No variable in the {'models' if context.alone else 'model'} had a missing value."

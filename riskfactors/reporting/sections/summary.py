@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from riskfactors.analysis.effects.attributable import effectiveness
 from riskfactors.analysis.effects.dose_response import DoseResponse
+from riskfactors.analysis.effects.shared_rows import notes_of
 from riskfactors.document import numbers
 from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.messages.errors import RiskFactorsError
@@ -12,13 +13,16 @@ from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present import wording
 from riskfactors.present.layouts.effects import Effects
+from riskfactors.present.layouts.outbreak import is_outbreak_table, rate_name, sides
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.curve_shapes import curve_in_words
 from riskfactors.reporting.sections.dose_response import results_of
-from riskfactors.reporting.sections.parts import Parts
+from riskfactors.reporting.sections.parts import OF_THE_FLOW, Parts
 
 _MOST_IN_A_SENTENCE = 8
 _MOST_IN_A_TITLE = 3
+_MOST_FINDINGS = 6
+"""Past so many exposures, those whose interval holds no effect share a sentence."""
 
 
 def outcome_phrase(context: Context) -> str:
@@ -45,11 +49,33 @@ def title(context: Context) -> str:
 def summary(context: Context) -> Parts:
     views = context.by_model
     yield Paragraph(" ".join(_opening(context)))
-    if findings := tuple(each for view in views for each in (*_findings(context, view), *view.effects.left_out)):
-        yield Bullets(findings)
+    unclear = [view for view in views if _is_unclear(view)] if len(views) > _MOST_FINDINGS else []
+    unclear = unclear if len(unclear) > 1 else []
+    told = [view for view in views if not any(view is other for other in unclear)]
+    findings = [each for view in told for each in (*_findings(context, view), *view.effects.left_out)]
+    if unclear:
+        findings.append(_unclear(unclear, are_all=not told))
+    if findings:
+        yield Bullets(tuple(findings))
     if any(view.featured.rows for view in views):
         yield Paragraph("These estimates describe associations. They do not by themselves show cause.")
-    yield from notes(context)
+
+
+def _is_unclear(view: Context) -> bool:
+    """Whether an exposure has one estimate, of two levels or of a slope, and its interval holds no effect."""
+    rows, null = estimated(view.featured.rows), float(view.fit.scale.is_ratio)
+    if len(rows) != 1 or view.fit.variables[view.exposures[0]].kind == "curved":
+        return False
+    return rows[0].estimate.ci_low <= null <= rows[0].estimate.ci_high
+
+
+def _unclear(views: list[Context], are_all: bool) -> str:
+    first = views[0]
+    exposures = wording.joined([first.names.prose(view.exposures[0]) for view in views])
+    return (
+        f"For {'all' if are_all else 'the other'} {len(views)} exposures, the {numbers.confidence(first.alpha)} CI "
+        f"included {int(first.fit.scale.is_ratio)}: {exposures}."
+    )
 
 
 def _opening(context: Context) -> Iterator[str]:
@@ -77,13 +103,21 @@ def _opening(context: Context) -> Iterator[str]:
 
 
 def _last_model(context: Context) -> str:
-    views, model = context.by_model, context.paper.last_model
+    views = context.by_model
+    exposures = {name for view in views for name in view.exposures} if context.are_mutually_adjusted else set()
     covariates = dict.fromkeys(
-        name for view in views for name in view.effects.adjusted_for if name not in view.exposures
+        name for view in views for name in view.effects.adjusted_for if name not in {*view.exposures, *exposures}
     )
-    text = f"The results below are from {model}"
-    if covariates:
-        text += f", adjusted for {wording.some(list(map(context.names.prose, covariates)), 12)}"
+    listed = wording.some(list(map(context.names.prose, covariates)), 12)
+    has_several = len(context.paper.adjust) > 1
+    text = f"The results below are from {context.paper.last_model}" if has_several else "The results below are"
+    if exposures:
+        opening = f"{text}, in which the exposures were" if has_several else "The exposures were"
+        return f"{opening} adjusted for one another{f' and for {listed}' if listed else ''}."
+    if listed:
+        text += f"{',' if has_several else ''} adjusted for {listed}"
+    elif not has_several:
+        text += " without covariates" if context.fit.options.strata else " unadjusted"
     return f"{text}, with one exposure at a time." if len(views) > 1 else f"{text}."
 
 
@@ -99,12 +133,12 @@ def _adjustment(context: Context) -> Iterator[str]:
         yield f"Estimates were adjusted for {others}."
 
 
-def notes(context: Context) -> Parts:
+def notes(context: Context, has_methods: bool) -> Parts:
     """With `adjust`, a note that only some exposures' models have is given with their names."""
-    views = context.by_model
-    found = []
-    for note in dict.fromkeys(note for view in views for note in view.notes):
-        holders = [view for view in views if note in view.notes]
+    views, found = context.by_model, []
+    own = [_notes_of(view, has_methods) for view in views]
+    for note in dict.fromkeys(note for each in own for note in each):
+        holders = [view for view, each in zip(views, own) if note in each]
         if len(holders) < len(views):
             whose = wording.joined([context.names.prose(view.exposures[0]) for view in holders])
             found.append(f"For {whose}: {note}")
@@ -112,6 +146,29 @@ def notes(context: Context) -> Parts:
             found.append(note)
     if found:
         yield Bullets(tuple(found), "Notes")
+
+
+def _notes_of(context: Context, has_methods: bool) -> list[str]:
+    """The Methods already say who was left out, and which exposures were too sparse for the usual interval."""
+    told: list[str] = []
+    if has_methods and context.shares_rows:
+        told += OF_THE_FLOW
+        is_alone = bool(context.paper.adjust) and len(context.fit.variables) == 1
+        usual = context.fit.inference.usual_interval(context.interval)
+        if is_alone and any(row.estimate.method != usual for row in estimated(context.featured.rows)):
+            told.append("sparse")
+    every = notes_of(context.models, context.shares_rows)
+    return [context.names.reworded(note) for note in every if note.topic not in told]
+
+
+def _attack_rates(whole: Context, context: Context) -> str:
+    """Those of the outbreak table, if the report has one."""
+    table = whole.exposure_table
+    if table is None or not is_outbreak_table(table):
+        return ""
+    tallies = [side.tally for side in sides(next(each for each in table.exposures if each.main is context.fit))]
+    exposed, unexposed = (f"{numbers.fixed(100 * (each.cases or 0) / (each.people or 1), 1)}%" for each in tallies)
+    return f" The {rate_name(table)} was {exposed} in the exposed and {unexposed} in the unexposed."
 
 
 def _findings(whole: Context, context: Context) -> Iterator[str]:
@@ -142,7 +199,7 @@ def _findings(whole: Context, context: Context) -> Iterator[str]:
             finding = _finding(effects, name, rows) + (
                 _whole_curve(context, name) if is_curve else _trend(whole, context)
             )
-            yield f"{label}{where}: {finding}.{_effectiveness(context, rows)}"
+            yield f"{label}{where}: {finding}.{_effectiveness(context, rows)}{_attack_rates(whole, context)}"
 
 
 def _trend(whole: Context, context: Context) -> str:
@@ -199,7 +256,7 @@ def _finding(effects: Effects, name: str, rows: list[Effect]) -> str:
     opening = f"the {effects.name} was {stated(first, f'{numbers.confidence(effects.alpha)} CI ')}"
     if comparison.kind == "slope" or comparison.step:
         return f"{opening} {effects.level(first)}"
-    if names.is_yes_or_no(name) and names.level(name, comparison.baseline).lower() == "no":
+    if names.is_absent(name, comparison.baseline):
         return opening
     opening, baseline = f"{opening} for {names.value(name, comparison.value)}", names.value(name, comparison.baseline)
     if not others:
