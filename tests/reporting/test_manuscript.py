@@ -43,6 +43,7 @@ def test_the_appendix_gives_the_same_report_again(data, tmp_path):
         design="case-control",
         derive={"bmi": "weight / height**2", "schooling": {"from": "school", "None": [1], "Some": [2, 3]}},
         exclude={'Under "18"': "age < 18"},
+        levels={"schooling": ["Some", "None"]},
         labels={"smoker": {"label": "Smoker", 0: "No", 1: "Yes"}},
     )
     first = written(
@@ -143,6 +144,7 @@ def test_a_test_result_gets_no_roc_curve_unasked(data, tmp_path):
         ({"adjust": "height", "exposures": "smoker"}, "Model 1"),
         ({"adjust": {"Model 1": "heigt"}, "exposures": "smoker"}, "height"),
         ({"subgroups": "scool", "exposures": "smoker"}, "school"),
+        ({"subgroups": "smoker", "exposures": "smoker"}, "itself"),
         ({"table1": ["wieght"]}, "weight"),
         ({"scores": "mode"}, "median"),
         ({"figures": "bmp"}, "tiff"),

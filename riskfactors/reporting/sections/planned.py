@@ -34,8 +34,9 @@ def subgroups(context: Context) -> Parts:
             results.append(shown := _shown(context, subgroups_of(question, by)))
             yield from _table(shown)
             yield from _figures(shown)
-    if results:
-        yield Method(_subgroup_method(results))
+    if not results:
+        raise RiskFactorsError("{} divides the exposure by itself. Name another variable.", Option("subgroups"))
+    yield Method(_subgroup_method(results))
 
 
 def _subgroup_method(results: list[RefitLines]) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from riskfactors.data.missing_codes import ALL_COLUMNS, by_column
+from riskfactors.data.names import by_matching_column
 from riskfactors.document.table import Code, Paragraph
 from riskfactors.model.fit import Fit
 from riskfactors.model.options import Options
@@ -29,7 +30,7 @@ def reproduction(context: Context, asked: Mapping[str, Any]) -> Parts:
     yield Paragraph("To reproduce this report", strong=True)
     fits = dict.fromkeys(context.models, _as_given(context)) if context.alone else context.models
     report = _report_keys(context) | dict(asked)
-    studies = {name: _study_keys(fit) for name, fit in fits.items()}
+    studies = {name: _study_keys(fit, _columns_shown(context)) for name, fit in fits.items()}
     *_, main = studies.values()
     if context.shares_rows and all(each == main for each in studies.values()):
         formulas = {name: fit.formula for name, fit in fits.items()}
@@ -64,7 +65,14 @@ def _model_key(context: Context) -> dict[str, str]:
     return {"formula": fit.formula}
 
 
-def _study_keys(fit: Fit) -> dict[str, Any]:
+def _columns_shown(context: Context) -> set[str]:
+    """The columns that the paper uses beyond the fit's own."""
+    paper = context.paper
+    columns = {name for _, view in context.under_each_model for name in view.fit.encoding.column_levels}
+    return columns | {*paper.table1, *paper.subgroups, *filter(None, [paper.subtypes])}
+
+
+def _study_keys(fit: Fit, shown: Collection[str]) -> dict[str, Any]:
     defaults, keys = Options(), {}
     if fit.has_data:
         request = fit.study.held.request
@@ -75,6 +83,9 @@ def _study_keys(fit: Fit) -> dict[str, Any]:
     codes = by_column(fit.options.missing)
     if fit.has_data:
         codes = {**codes, **fit.design.source.declared_codes}  # with those that the file was read with
+        for table in ("reference", "levels"):  # a fit's options hold only those of its own variables
+            declared = by_matching_column(getattr(fit.study.plan, table), shown)
+            keys[table] = {name: each for name, each in declared.items() if name in shown} | dict(keys[table] or {})
     keys["missing"] = codes[ALL_COLUMNS] if list(codes) == [ALL_COLUMNS] else codes
     for table in ("derive", "exclude"):
         keys[table] = {
