@@ -136,10 +136,15 @@ def tabulate(arguments: Namespace) -> None:
     with _planned(arguments, takes_formula=True) as plan:
         _refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--output": arguments.output})
         form = _form(arguments.output, "table", {".csv": "table"})
-        plan.refuse_options((*UNTABULATED, "offset"), "A table")
+        plan.refuse_options((*UNTABULATED, "offset", "robust", "l1", "l2"), "A table")
+        plan.require_odds_ratios("A table")
         formula = arguments.formula or plan.crude
         study = plan.study(formula, lambda name: False)
-        found = rf.tabulate(formula, study, **plan.reported(["alpha"]) | options.chosen(arguments, TABULATION))
+        found = rf.tabulate(
+            formula,
+            study,
+            **plan.reported(["alpha"]) | {"scores": plan.scores_for(formula)} | options.chosen(arguments, TABULATION),
+        )
     if form == "text":
         _put_text(arguments, laid_out(found))
     else:

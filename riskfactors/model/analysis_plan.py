@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from riskfactors.data.names import match_column
+from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.design.building import build_design, refuse_unused_options
 from riskfactors.formula import terms as formulas
@@ -24,6 +24,7 @@ from riskfactors.study.spelling import as_written
 from riskfactors.study.study import Study, study_of
 
 _BY_COLUMN = ("reference", "levels", "labels", "per", "scores")
+_PLAIN_LOGISTIC = {"family": ["binomial"], "link": ["logit"], "method": ["auto", "ml"]}
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,29 @@ class AnalysisPlan:
     def refuse_options(self, names: Iterable[str], analysis: str) -> None:
         for name in filter(self.arguments.get, names):
             raise RiskFactorsError("{} cannot allow for {}. Fit a model, or leave it out.", analysis, Option(name))
+
+    def require_odds_ratios(self, analysis: str) -> None:
+        """Refuse any choice of model, for an analysis that gives plain odds ratios whatever is asked."""
+        for name, plain in _PLAIN_LOGISTIC.items():
+            if (value := self.arguments.get(name)) and value not in plain:
+                raise RiskFactorsError(
+                    "{} gives the classical odds ratios, and cannot follow {}. Fit a model, or leave it out.",
+                    analysis,
+                    Option(name, value),
+                )
+
+    def scores_for(self, formula: str) -> Any:
+        """Those for a table's one exposure. A paper's are given by exposure, and its "median" is for bands alone."""
+        scores, codes = self.report.get("scores"), formulas.parse(formula).factors
+        names = [code.strip("`") for code in codes]
+        if scores == "median":
+            derived = by_matching_column(self.arguments.get("derive") or {}, names)
+            made = [*codes, *(derived[name] for name in names if isinstance(derived.get(name), str))]
+            return scores if any("bands" in mentioned(code) for code in made) else None
+        if isinstance(scores, dict) and not any(isinstance(each, int | float) for each in scores.values()):
+            by_code = {"".join(key.split()): each for key, each in by_matching_column(scores, names).items()}
+            return by_code.get("".join("".join(names).split()))
+        return scores
 
     @property
     def adjustment(self) -> str:

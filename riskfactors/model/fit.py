@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -16,14 +16,16 @@ from riskfactors.document.printing import Printable
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Option
+from riskfactors.messages.parts import Name, Option
 from riskfactors.model import hypotheses, prediction
 from riskfactors.model.effects import records as effects
 from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.effects.contrasts import find_variable
 from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
+from riskfactors.model.frequency_matching import refuse_matched_on
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope, refit_as_asked
 
@@ -43,7 +45,23 @@ class Fit(Fitted, Printable):
     @property
     def notes(self) -> tuple[Note, ...]:
         """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
-        return all_notes(self)
+        notes = all_notes(self)
+        return notes + tuple(note for note in self._unclustered_notes if note not in notes)
+
+    @cached_property
+    def _unclustered_notes(self) -> tuple[Note, ...]:
+        options, analysed = self.options, self.flow.analysed
+        if options.id is None or options.strata or options.cluster:
+            return ()
+        if analysed.individuals is None:  # partitions were not regrouped to count them
+            repeats = self.has_data and self.design.source.repeats(options.id)
+        else:
+            repeats = analysed.individuals < analysed.rows
+        template = (
+            "Some people have several rows with the same {}, and this fit takes their rows as independent, which "
+            "usually overstates the evidence. Without a penalty or {}, rf.fit clusters on it."
+        )
+        return (Note("clustering", template, Name(options.id), Option("robust", False)),) if repeats else ()
 
     @property
     def _shown(self) -> slice:
@@ -133,6 +151,7 @@ class Fit(Fitted, Printable):
             raise RiskFactorsError(
                 "{} takes a dict of values of other variables, such as {}.", Option("at"), Option("at", {"age": 50})
             )
+        refuse_matched_on(find_variable(self, variable), self.encoding, self.options)
         comparison = Comparison(variable, "contrast", value, baseline, tuple((at or {}).items()), outcome=outcome)
         return effects.single_effect(self, comparison, alpha, interval)
 
@@ -231,4 +250,5 @@ def load(path: str | os.PathLike[str]) -> Fit:
     """Read a model written by `Fit.save`. It predicts and gives its tables; what needs the rows is refused."""
     from riskfactors.model.saved import loading
 
-    return Fit.of(loading.load(path))
+    fitted = loading.load(path)
+    return Fit.of(replace(fitted, flow=replace(fitted.flow, design=fitted.options.study_design)))

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Mapping
 from riskfactors.formula import syntax
 from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.variables import Variable
+from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Name, listing
+from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.model.options import Options
 
 
@@ -21,6 +22,17 @@ def is_matched_on(variable: Variable, encoding: Encoding, options: Options) -> b
         return False
     columns = encoding.factors[variable.factors[0]].expression.columns if variable.derived else [variable.name]
     return _origins(columns, options) <= _origins(options.matching_columns, options)
+
+
+def refuse_matched_on(variable: Variable, encoding: Encoding, options: Options) -> None:
+    if is_matched_on(variable, encoding, options):
+        raise RiskFactorsError(
+            "The study was frequency-matched on {}, which has distorted the association of {} with the outcome, so "
+            "it has no effect to give. Ask for another variable's, with {} if it differs by this one.",
+            listing(map(Name, options.matching_columns)),
+            Name(variable.name),
+            Option("at"),
+        )
 
 
 def adjustment_notes(encoding: Encoding, options: Options) -> list[Note]:

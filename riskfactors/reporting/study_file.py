@@ -9,15 +9,20 @@ from typing import Any
 from riskfactors.data import bundled
 from riskfactors.data.names import folded
 from riskfactors.data.readers.decoding import decode
+from riskfactors.data.values.columns import is_number
+from riskfactors.data.values.label_meanings import is_negation
+from riskfactors.formula.expressions import mentioned
+from riskfactors.formula.terms import Formula
 from riskfactors.formula.terms import parse as parse_formula
 from riskfactors.messages.errors import RiskFactorsError, naming, suggestion
 from riskfactors.messages.parts import excerpt
 from riskfactors.model.analysis_plan import AnalysisPlan
 from riskfactors.model.plan_keys import astray, concerning
 from riskfactors.options import kinds
-from riskfactors.options.table import DECLARED, FIT, LABELS, OUTCOME, PAPER, READING, REPORT
+from riskfactors.options.table import DECLARED, FIT, LABELS, OUTCOME, READING, REPORT
 from riskfactors.options.toml import as_toml
 from riskfactors.reporting.study_lines import locating, unreadable_key
+from riskfactors.study.value_labels import value_labels
 
 MOST_BYTES = 1_000_000
 MOST_MODELS = 20
@@ -35,7 +40,6 @@ KEYS = {
     **{entry.name: entry.kind for entry in (*READING, *FIT, *DECLARED, *REPORT, OUTCOME)},
 }
 _LISTS = ("exposures", "sections", "table1", "subgroups")
-_SINCE_0_1 = {entry.name for entry in (*DECLARED, *PAPER, OUTCOME)} - {"labels"}
 
 
 def read_study(path: str | os.PathLike[str]) -> AnalysisPlan:
@@ -150,25 +154,33 @@ def _refuse_absent(key: str, found: dict[str, Any]) -> None:
 
 
 def _split_labels(found: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The labels that are the Study's, and those that are only shown.
+    """The labels that are the Study's, and those that are only shown, because the values must stay as they are.
 
-    A Study makes labelled codes its levels, and may then take another reference. In a file that has only the keys of
-    0.1.0 no estimate may move, so the Study gets just those labels that had no meaning there: the ones for the values
-    of a column that would be fitted per unit.
+    Text needs no labels to be categorical, and a formula may work with the bare codes.
     """
     labels = found.get("labels", {})
-    if found.keys() & _SINCE_0_1:
-        return labels, {}
-    formulas = [*found.get("models", {}).values(), *filter(None, [found.get("formula")])]
+    texts = [*found.get("models", {}).values(), *filter(None, [found.get("formula")])]
     try:
-        bare = {folded(code.strip("`")) for text in formulas for code in parse_formula(text).factors}
+        formulas = list(map(parse_formula, texts))
+        as_codes = {folded(name) for each in formulas for name in _read_as_codes(each)}
     except RiskFactorsError:  # it is refused when it is fitted
         return {}, labels
-    bare -= {folded(name) for key in ("reference", "levels") for name in found.get(key, ())}
-    coded = {name: entry for name, entry in labels.items() if folded(name) in bare and _names_codes(entry)}
-    return coded, {name: entry for name, entry in labels.items() if name not in coded}
+    outcomes = {folded(code.strip("`")) for each in formulas for code in each.outcome}
+    if "case" not in found:
+        as_codes |= outcomes & {folded(name) for name, entry in labels.items() if _negates_zero(value_labels(entry))}
+    as_codes |= {folded(name) for name, entry in labels.items() if not all(map(is_number, value_labels(entry)))}
+    shown = {name: entry for name, entry in labels.items() if folded(name) in as_codes and value_labels(entry)}
+    return {name: entry for name, entry in labels.items() if name not in shown}, shown
 
 
-def _names_codes(label: str | dict[str, str]) -> bool:
-    values = set() if isinstance(label, str) else label.keys() - {"label", "phrase"}
-    return all(re.fullmatch(r"-?[\d.]+", value) for value in values) and not values <= {"0", "1"}
+def _negates_zero(texts: dict[str, str]) -> bool:
+    """With 0 for "Employed" and 1 for "Unemployed", the words cannot say who is a case, so the codes do."""
+    return texts.keys() == {"0", "1"} and is_negation(texts["0"], texts["1"])
+
+
+def _read_as_codes(formula: Formula) -> set[str]:
+    """The columns inside an expression, such as C(race), or in a product that lacks their partner's own term."""
+    terms = set(map(frozenset, formula.terms))
+    in_products = {code for term in terms for code in term if len(term) > 1 and term - {code} not in terms}
+    codes = (*formula.outcome, *formula.factors)
+    return {name for code in codes for name in mentioned(code) if code in in_products or name != code.strip("`")}

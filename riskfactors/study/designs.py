@@ -18,6 +18,9 @@ class StudyDesign:
     """The outcome is had at one time, rather than got over a period."""
 
 
+UNDECLARED = StudyDesign("", samples_on_outcome=False)
+"""For its nouns alone."""
+
 DESIGNS = {
     design.name: design
     for design in (

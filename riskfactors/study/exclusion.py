@@ -8,7 +8,7 @@ import copy
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from riskfactors.arrays import Floats
 from riskfactors.data.values.columns import Column, missing_in
 from riskfactors.data.values.levels import Levels
 from riskfactors.formula import syntax
-from riskfactors.formula.expressions import Scope
+from riskfactors.formula.expressions import Expression, Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
 from riskfactors.study.derivation import MISSING_TESTS, Computed, Weights, called
@@ -42,6 +42,14 @@ class Exclusion:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for clause in self.clauses.values() for name in clause.columns))
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [clause.factor.expression for clause in self.clauses.values()]
+
+    @property
+    def borrowed(self) -> dict[str, Any]:
+        return {name: value for each in self.expressions for name, value in each.borrowed.items()}
 
     def learnt(self, columns: Mapping[str, Column], weights: Weights) -> Self:
         return replace(self, clauses={code: each.learnt(columns, weights) for code, each in self.clauses.items()})

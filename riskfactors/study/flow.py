@@ -1,6 +1,6 @@
 """Which rows are analysed. Rows are dropped here and nowhere else, and each is counted under its first reason."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import lru_cache
 from typing import Self
@@ -10,6 +10,7 @@ import numpy as np
 from riskfactors.arrays import Floats, Mask
 from riskfactors.messages.console import allow_printing
 from riskfactors.messages.parts import Message, Name
+from riskfactors.study.designs import UNDECLARED, StudyDesign
 
 
 class ReasonKind(Enum):
@@ -81,7 +82,10 @@ class Count:
         )
 
     def __str__(self) -> str:
-        split = "" if self.cases is None else f" (cases {self.cases:,}, controls {self.controls:,})"
+        return self.worded(UNDECLARED)
+
+    def worded(self, design: StudyDesign) -> str:
+        split = "" if self.cases is None else f" ({design.case}s {self.cases:,}, {design.control}s {self.controls:,})"
         people = self.people if self.individuals is None else self.individuals
         return f"{self.rows:,} rows{'' if people == self.rows else f' for {people:,} people'}{split}"
 
@@ -97,13 +101,17 @@ class Flow:
     sets_analysed: int | None = None
     undecided: tuple[tuple[str, int], ...] = ()
     """Each declared exclusion's label, and the rows that it kept because a missing value left its condition open."""
+    design: StudyDesign | None = field(default=None, compare=False)
+    """It gives the nouns."""
 
     def plus(self, other: "Flow") -> "Flow":
         """The flow of two partitions, each of which lists every reason."""
         excluded = tuple((reason, a.plus(b)) for (reason, a), (_, b) in zip(self.excluded, other.excluded, strict=True))
         sets = _add(self.sets_read, other.sets_read), _add(self.sets_analysed, other.sets_analysed)
         undecided = tuple((label, a + b) for (label, a), (_, b) in zip(self.undecided, other.undecided, strict=True))
-        return Flow(self.read.plus(other.read), excluded, self.analysed.plus(other.analysed), *sets, undecided)
+        return Flow(
+            self.read.plus(other.read), excluded, self.analysed.plus(other.analysed), *sets, undecided, self.design
+        )
 
     def without_empty_reasons(self) -> "Flow":
         """A declared exclusion stays, as a paper reports it even if it met no one."""
@@ -111,10 +119,15 @@ class Flow:
         return replace(self, excluded=excluded)
 
     def __repr__(self) -> str:
-        lines = [f"Read: {self.read}", *(f"Excluded, {reason}: {count}" for reason, count in self.excluded)]
+        design = self.design or UNDECLARED
+        lacking = {ReasonKind.SET_WITHOUT_CASE: design.case, ReasonKind.SET_WITHOUT_CONTROL: design.control}
+        lines = [f"Read: {self.read.worded(design)}"]
+        for reason, count in self.excluded:
+            why = f"in a set with no {lacking[reason.kind]}" if reason.is_of_set else reason
+            lines.append(f"Excluded, {why}: {count.worded(design)}")
         lines += [f"Kept, as {label!r} could not be decided: {rows:,} rows" for label, rows in self.undecided if rows]
         sets = "" if self.sets_read is None else f" in {self.sets_analysed:,} of {self.sets_read:,} sets"
-        return allow_printing("\n".join([*lines, f"Analysed: {self.analysed}{sets}"]))
+        return allow_printing("\n".join([*lines, f"Analysed: {self.analysed.worded(design)}{sets}"]))
 
 
 class Selection:
@@ -145,6 +158,6 @@ class Selection:
         else:
             self.excluded.append((reason, self.nobody))
 
-    def flow(self) -> Flow:
+    def flow(self, design: StudyDesign | None = None) -> Flow:
         read = self.count(None)
-        return Flow(read, tuple(self.excluded), read if self.kept is None else self.count(self.kept))
+        return Flow(read, tuple(self.excluded), read if self.kept is None else self.count(self.kept), design=design)

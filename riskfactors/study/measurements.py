@@ -2,18 +2,30 @@
 
 import ast
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from riskfactors.formula.expressions import Expression
+from riskfactors.arrays import Floats
+from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.messages.notes import Note
+from riskfactors.study.derivation import Computed, Derivation, called, leading_to
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
 from riskfactors.study.suspect_codes import Suspicion, Tally, judge, may_hold_codes
 
-Rows = tuple[Source, Sample]
+
+@dataclass(frozen=True)
+class EveryRow:
+    """Stands for a Sample, before any model has chosen its rows."""
+
+    counts: Floats | None = None
+    rows = slice(None)
+
+
+Rows = tuple[Source, Sample | EveryRow]
 EachPart = Callable[[Callable[[Rows], Any]], list[Any]]
 """Applies a function to the analysed rows of each partition."""
 
@@ -27,9 +39,8 @@ def find_suspicions(expressions: Sequence[Expression], source: Source, each: Eac
     found = []
     for name, parts in zip(names, zip(*each(partial(_tallies, names)))):
         nodes = [node for one in expressions if name in one.columns for node in ast.walk(one.tree)]
-        expected = [
-            getattr(x, "value", None) for node in nodes if isinstance(node, ast.Compare) for x in ast.walk(node)
-        ]
+        tests = [node for node in nodes if isinstance(node, ast.Compare) or called(node) == "isin"]
+        expected = [x.value for node in tests for x in ast.walk(node) if isinstance(x, ast.Constant)]
         found.append(judge(name, Tally.joined(parts), expected))
     return list(filter(None, found))
 
@@ -40,11 +51,27 @@ def refuse_blatant(suspicions: Iterable[Suspicion], source: Source) -> None:
             raise each.refusal(source.declared_codes.get(each.column, ()))
 
 
-def check_codes(expression: Expression, source: Source, sample: Sample) -> list[Note]:
-    """For one exposure that is taken as a number: refuse a blatant code, and note a doubtful one."""
-    found = find_suspicions([expression], source, lambda function: [function((source, sample))])
+def check_parts(expressions: Sequence[Expression], source: Source, each: EachPart) -> list[Note]:
+    """Refuse a blatant code in the columns that some expressions take as numbers, and note a doubtful one."""
+    found = find_suspicions(expressions, source, each)
     refuse_blatant(found, source)
-    return [each.note() for each in found]
+    return [one.note() for one in found]
+
+
+def check_all_codes(expressions: Sequence[Expression], source: Source, sample: Sample | EveryRow) -> list[Note]:
+    """`check_parts`, for a table in memory."""
+    return check_parts(expressions, source, lambda function: [function((source, sample))])
+
+
+def check_codes(expression: Expression, source: Source, sample: Sample) -> list[Note]:
+    """For one exposure that is taken as a number."""
+    return check_all_codes([expression], source, sample)
+
+
+def computed_from(steps: Sequence[Derivation], names: Iterable[str], source: Source) -> list[Expression]:
+    """The expressions behind any derived columns among these, in the table's spelling."""
+    found = (step.factor.expression for step in leading_to(steps, names) if isinstance(step, Computed))
+    return [bind(each.code, source.all_names, Scope(each.borrowed, trusted=not each.listed)) for each in found]
 
 
 def _undeclared(names: Iterable[str], source: Source) -> list[str]:
@@ -63,4 +90,7 @@ def _flagged(names: Sequence[str], rows: Rows) -> list[str]:
 
 def _tallies(names: Sequence[str], rows: Rows) -> list[Tally]:
     source, sample = rows
-    return [Tally.of(np.asarray(sample.take(source.column(name))), sample.counts) for name in names]
+    columns = (source.column(name)[sample.rows] for name in names)
+    return [
+        Tally.of(each, sample.counts) if isinstance(each, np.ndarray) else Tally.of(np.empty(0)) for each in columns
+    ]

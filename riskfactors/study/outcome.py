@@ -53,7 +53,7 @@ class Outcome:
     def definition(self) -> str:
         """What is modelled, such as `ill = Y`."""
         if self.grouped:
-            return f"cases counted in '{self.levels[1]}', controls in '{self.levels[0]}'"
+            return f"cases counted in '{self.levels[1]}', the rest in '{self.levels[0]}'"
         if self.kind == "nominal":
             return f"{self.name}, each level against {self.levels[0]}"
         if self.kind == "ordinal":
@@ -208,7 +208,7 @@ def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> t
         )
     if len(labels) == 1:
         raise RiskFactorsError(
-            "The outcome {} is {} on every row. A study needs both cases and controls.",
+            "The outcome {} is {} on every row. A study needs people with the outcome and people without.",
             Name(name),
             level_listing(name, labels),
         )

@@ -20,7 +20,7 @@ from riskfactors.data.values.ordering import unknown_last
 from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Name, Option
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.options.table import DECLARED, DESIGN
 from riskfactors.study.derivation import Derivation, Derivations, leading_to
 from riskfactors.study.designs import DESIGNS, StudyDesign
@@ -147,6 +147,8 @@ class Excluded:
     rows: "Source"
     undecided: int
     """How many others stayed because its condition could not be decided."""
+    borrowed: Mapping[str, Any] = field(default_factory=dict)
+    """The constants and functions that its condition took from whoever wrote it."""
 
 
 @dataclass(frozen=True)
@@ -177,7 +179,7 @@ class Source:
     derivations: tuple[Derivation, ...] = field(default=(), kw_only=True)
     """How the study made some of `frame`'s columns."""
     orders: Mapping[str, tuple[Label, ...]] = field(default_factory=dict, kw_only=True)
-    """The levels of each recoded column, as they were written."""
+    """The levels of each recoded column as they were written, and of a labelled one that had an order already."""
     implied: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     """The design arguments that nobody gave, and that the data or another argument called for."""
 
@@ -228,6 +230,14 @@ class Source:
         typed = {name: (column[rows], merged) for name, (column, merged) in self.typed.items()}
         eligible = None if self.eligible is None else self.eligible[rows]
         return replace(self, frame=self.frame.iloc[np.flatnonzero(rows)], typed=typed, eligible=eligible)
+
+    def with_notes(self, notes: Sequence[Message]) -> Self:
+        """With more that every analysis must say of these data."""
+        if not notes:
+            return self
+        frame = self.frame.copy(deep=False)
+        frame.attrs["notes"] = list(dict.fromkeys([*frame.attrs.get("notes", ()), *notes]))
+        return replace(self, frame=frame)
 
     def repeats(self, name: str) -> bool:
         """Whether some identifier stands on more than one row."""
@@ -293,12 +303,13 @@ class Source:
         """A column with the order that its recoding gave it, or with the codes of its value labels."""
         if not isinstance(column, Levels):
             return column
+        coding = {plain(label): code for label, code in self.frame.attrs.get("codes", {}).get(name, {}).items()}
         if name in self.orders:
             order = [at for at in positions(self.orders[name], column.labels) if at >= 0]
             if len(order) == len(column.labels):
-                ordered = unknown_last(column.keep(order))
-                column = replace(ordered, ordered=column.ordered and ordered.labels == column.labels)
-        coding = {plain(label): code for label, code in self.frame.attrs.get("codes", {}).get(name, {}).items()}
+                ordered = column.keep(order) if coding else unknown_last(column.keep(order))
+                is_settled = bool(coding) and len(order) == 2  # so the labels' words choose no other reference
+                column = replace(ordered, ordered=is_settled or (column.ordered and ordered.labels == column.labels))
         # A column that was recoded after it was read no longer answers to the file's codes.
         if coding and coding.keys() >= set(column.labels):
             return Coded(column.codes, column.labels, column.ordered, coding)

@@ -3,7 +3,7 @@
 A column is derived as late as the exclusions allow, so that rows which have left reach no mean, cut point or check.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from riskfactors.data.missing_codes import Code, as_typed, by_column, without_co
 from riskfactors.data.names import by_matching_column
 from riskfactors.data.values.columns import Column
 from riskfactors.formula.check_boxes import stored_name
-from riskfactors.formula.expressions import Scope
+from riskfactors.formula.expressions import Expression, Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.study.derivation import (
     Computed,
@@ -27,8 +27,9 @@ from riskfactors.study.derivation import (
     leading_to,
 )
 from riskfactors.study.exclusion import UNDECIDED, Exclusion
+from riskfactors.study.measurements import EveryRow, check_all_codes, computed_from
 from riskfactors.study.plan import Excluded, Plan, Source
-from riskfactors.study.value_labels import column_label, labelled, value_labels
+from riskfactors.study.value_labels import column_label, kept_order, labelled, value_labels
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,11 @@ class Preparation:
         derived = {step.name for step in steps}
         return replace(self, derivations=tuple(steps)), [name for name in read if name not in derived]
 
-    def applied(self, source: Source, learning: Plan | None = None) -> tuple[Source, Self]:
-        """The study's table. Given a plan, the steps learn from these rows under its weights, and are returned so."""
+    def applied(self, source: Source, learning: Plan | None = None, is_whole: bool = True) -> tuple[Source, Self]:
+        """The study's table. Given a plan, the steps learn from these rows under its weights, and are returned so.
+
+        Codes for missing are then looked for too, unless the rows are not the whole of the data.
+        """
         source, done, exclusions = self._labelled(source, source.names), dict[str, Derivation](), []
 
         def derive(source: Source, steps: Iterable[Derivation]) -> Source:
@@ -88,7 +92,9 @@ class Preparation:
         weights = () if learning is None else learning.weight_columns
         for exclusion in self.exclusions:
             source = derive(source, leading_to(self.derivations, [*weights, *exclusion.columns]))
-            source, learnt, _ = excluded_from(source, exclusion, learning)
+            if learning is not None and is_whole:
+                source = _checked(source, exclusion, self.derivations, learning)
+            source, learnt, _ = _without(source, exclusion, learning)
             source = replace(source, typed={})  # a word that only excluded rows had no longer makes a column text
             exclusions.append(learnt)
         source = derive(source, self.derivations)
@@ -129,18 +135,36 @@ class Preparation:
     def _labelled(self, source: Source, names: Collection[str]) -> Source:
         for name in (name for name in self.labels if name in names):
             column = labelled(source.column(name), name, self.labels[name])
+            if order := kept_order(source.column(name), name, self.labels[name]):
+                source = replace(source, orders={**source.orders, name: order})
             source = _with_column(source, name, as_stored(column), codes=dict(column.coding))
         return source
 
 
-def excluded_from(source: Source, exclusion: Exclusion, learning: Plan | None) -> tuple[Source, Exclusion, Mask]:
+def measured_by(exclusion: Exclusion, steps: Sequence[Derivation], source: Source) -> list[Expression]:
+    """The expressions through which a code for missing could decide who is excluded."""
+    return [*computed_from(steps, exclusion.columns, source), *exclusion.expressions]
+
+
+def _checked(source: Source, exclusion: Exclusion, steps: Sequence[Derivation], plan: Plan) -> Source:
+    counts = _weights(source, plan)[0]
+    counted, counts = (source, None) if counts is None else (source.at(counts > 0), counts[counts > 0])
+    return source.with_notes(check_all_codes(measured_by(exclusion, steps, source), counted, EveryRow(counts)))
+
+
+def excluded_from(source: Source, exclusion: Exclusion, plan: Plan) -> tuple[Source, Exclusion, Mask]:
+    """One more exclusion from a study's table, once its columns have been searched for undeclared codes."""
+    return _without(_checked(source, exclusion, source.derivations, plan), exclusion, plan)
+
+
+def _without(source: Source, exclusion: Exclusion, learning: Plan | None) -> tuple[Source, Exclusion, Mask]:
     """The source without the rows that meet a condition, the exclusion as it was learnt, and which rows stay."""
     columns = _inputs(source, exclusion.columns)
     if learning is not None:
         exclusion = exclusion.learnt(columns, _weights(source, learning))
     truth = exclusion.truth(columns)
     left = replace(source.at(truth == 1), excluded=(), typed={}, scope=Scope())
-    record = Excluded(exclusion.label, left, int(np.count_nonzero(truth == UNDECIDED)))
+    record = Excluded(exclusion.label, left, int(np.count_nonzero(truth == UNDECIDED)), exclusion.borrowed)
     return replace(source.at(truth < 1), excluded=(*source.excluded, record)), exclusion, truth < 1
 
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import pandas as pd
@@ -10,10 +11,12 @@ import pandas as pd
 from riskfactors.data.readers.pieces import Pieces, require_dask
 from riskfactors.formula.transforms import TRANSFORMS
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name
 from riskfactors.study.derivation import Computed, called
+from riskfactors.study.measurements import EveryRow, Rows, check_parts
 from riskfactors.study.plan import Plan, Source
-from riskfactors.study.preparation import Preparation
+from riskfactors.study.preparation import Preparation, measured_by
 
 _SUMMARIES = ("max", "mean", "median", "min", "percentile", "quantile", "std")
 _FIRST_ROWS = 200
@@ -35,10 +38,23 @@ class PreparedPieces:
             return self.blank, self
         dask = require_dask()
         shown = pd.concat(dask.compute(*map(dask.delayed(_some_rows), pieces.load(names))), ignore_index=True)
-        source, steps = self.steps.applied(self._source(shown), Plan())
+        source, steps = self.steps.applied(self._source(shown), Plan(), is_whole=False)
         header = self.blank.frame.assign(**{step.name: source.frame[step.name].iloc[:0] for step in steps.derivations})
         header.attrs["codes"] = source.frame.attrs.get("codes", {})
-        return replace(source, frame=header, typed={}, excluded=()), replace(self, steps=steps)
+        source, prepared = replace(source, frame=header, typed={}, excluded=()), replace(self, steps=steps)
+        return source.with_notes(prepared._check_exclusions(pieces, source)), prepared
+
+    def _check_exclusions(self, pieces: Pieces, header: Source) -> list[Note]:
+        """Search each condition's columns for undeclared codes, among the rows that reach it."""
+        dask, notes = require_dask(), []
+
+        def each(step: int, function: Callable[[Rows], Any]) -> list[Any]:
+            task = dask.delayed(partial(_on_rows_reaching, step, function))
+            return [found for part in dask.compute(*map(task, self.sources(pieces, []))) for found in part]
+
+        for step, exclusion in enumerate(self.steps.exclusions):
+            notes += check_parts(measured_by(exclusion, self.steps.derivations, header), header, partial(each, step))
+        return notes
 
     def sources(self, pieces: Pieces, names: Sequence[str], regrouped: Callable[[Any], Any] = list) -> list[Any]:
         """A task for each partition's Source, with some columns. `regrouped` may first move rows between them."""
@@ -53,6 +69,12 @@ class PreparedPieces:
 
     def _prepared(self, frame: pd.DataFrame) -> Source:
         return self.steps.applied(self._source(frame))[0]
+
+
+def _on_rows_reaching(step: int, function: Callable[[Rows], Any], source: Source) -> list[Any]:
+    """Those that stayed, and those that this exclusion or a later one took."""
+    parts = [source, *(each.rows for each in source.excluded[step:])]
+    return [function((part, EveryRow())) for part in parts if part.size]
 
 
 def _some_rows(frame: pd.DataFrame) -> pd.DataFrame:

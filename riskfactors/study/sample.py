@@ -15,6 +15,7 @@ from riskfactors.formula.factors import Values, plain_values
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option, People, joined
 from riskfactors.study.declared_codes import refuse_blanked_design
+from riskfactors.study.designs import UNDECLARED
 from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
 from riskfactors.study.groups import Groups
 from riskfactors.study.left_out import count_individuals, left_out
@@ -126,7 +127,7 @@ def select_rows(
         for tally, kind in ((cases, ReasonKind.SET_WITHOUT_CASE), (controls, ReasonKind.SET_WITHOUT_CONTROL)):
             members = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept)
             selection.drop(None if members[1:].all() else members[sets + 1] == 0, reason_for(kind))
-    flow, kept = selection.flow(), selection.kept
+    flow, kept = selection.flow(plan.study_design), selection.kept
     rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
     flow = _with_individuals(flow, source, plan, rows)
     if outcome.grouped:
@@ -265,8 +266,9 @@ def _read_outcome(
 
 
 def refuse_empty(flow: Flow, outcome: Outcome) -> None:
-    left = flow.analysed
-    lacking = "rows" if not left.rows else "cases" if left.cases == 0 else "controls" if left.controls == 0 else None
+    left, design = flow.analysed, flow.design or UNDECLARED
+    nobody = f"{design.case}s" if left.cases == 0 else f"{design.control}s" if left.controls == 0 else None
+    lacking = nobody if left.rows else "rows"
     if lacking is None:
         return
     lost = joined([Message("{}: {}", reason, People(count.rows)) for reason, count in flow.excluded], "; ")

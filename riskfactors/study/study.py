@@ -264,7 +264,8 @@ def study_of(source: Source, plan: Plan) -> Study:
         return Study.of(HeldData(source.frame, Request()), replace(now, derive=None, exclude=None), Scope())
     if isinstance(study, Study) and study.plan.spelt_as(source.all_names) == now.spelt_as(source.all_names):
         return study
-    return Study.of(study.held, now, study.scope)
+    borrowed = {name: value for each in source.excluded for name, value in each.borrowed.items()}
+    return Study.of(study.held, now, replace(study.scope, names={**borrowed, **study.scope.names}))
 
 
 def new_rows_of(data: Any, plan: Plan) -> Any:

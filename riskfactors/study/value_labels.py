@@ -7,7 +7,8 @@ import numpy as np
 
 from riskfactors.data.values.coded import Coded
 from riskfactors.data.values.columns import Column, as_levels
-from riskfactors.data.values.levels import format_value, plain, positions
+from riskfactors.data.values.levels import Label, Levels, format_value, plain, positions
+from riskfactors.data.values.ordering import in_order_of_meaning
 from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.parts import Name, Option
 
@@ -21,6 +22,19 @@ def column_label(entry: Any) -> str | None:
 def value_labels(entry: Any) -> dict[Any, str]:
     given = entry.items() if isinstance(entry, Mapping) else ()
     return {value: text for value, text in given if value not in _OF_THE_COLUMN}
+
+
+def kept_order(column: Column, name: str, texts: Mapping[Any, str]) -> tuple[Label, ...]:
+    """The labels in the order of a column that was categorical or 0/1 already, so that its reference stays."""
+    if not isinstance(column, Levels):
+        if column.dtype.kind != "f" or not np.isin(column[~np.isnan(column)], (0, 1)).all():
+            return ()
+        if -1 in positions(list(texts), (0, 1)):  # it has other codes, which these rows happen to lack
+            return ()
+        column = Levels(np.empty(0, np.intp), (0, 1))
+    elif isinstance(column, Coded) and not column.ordered:
+        column = in_order_of_meaning(column, numbered=True)
+    return labelled(column, name, texts).labels
 
 
 def labelled(column: Column, name: str, texts: Mapping[Any, str]) -> Coded:

@@ -32,7 +32,7 @@ from riskfactors.model.models import scale_in
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.study.flow import Flow
-from riskfactors.study.measurements import check_codes
+from riskfactors.study.measurements import check_all_codes, computed_from
 from riskfactors.study.outcome import Outcome
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
@@ -201,10 +201,10 @@ class Contingency(Printable):
         notes = list(self.data_notes)
         if empty := [self._level(each.level) for each in self.level_counts if not (each.cases and each.controls)]:
             template = (
-                "{} has no cases or no controls at {}. Nothing is added to a zero cell: "
+                "{} has no {}s or no {}s at {}. Nothing is added to a zero cell: "
                 "an odds ratio that rests on one is 0 or infinite, and has exact limits."
             )
-            notes.append(Note("zero", template, Name(self.name), listing(empty)))
+            notes.append(Note("zero", template, Name(self.name), self.scale.case, self.scale.control, listing(empty)))
         concerned: dict[Note, list[Level]] = {}
         for i, strata in zip(self.compared, self._informative if self.within else ()):
             for caution in _cautions(strata):
@@ -273,6 +273,12 @@ def tabulate(
     """
     arguments = {name: value for name, value in locals().items() if name not in ("formula", "data", "scores", "alpha")}
     check_alpha(alpha)
+    if isinstance(scores, str):
+        raise RiskFactorsError(
+            "A table has only the levels, so it cannot follow {}. Give each one's score, as in {}, or use rf.trend.",
+            Option("scores", scores),
+            Option("scores", [0, 1, 3]),
+        )
     parsed, source, plan = prepare(formula, data, arguments, callers_scope())
     require_sets(plan)
     require_design_sets(plan)
@@ -297,7 +303,8 @@ def tabulate(
     notes, within, own = list(data_notes(source, sample, read)), None, None
     # A column that stands alone has each of its values as a level.
     computed = [each for each in (*outcomes, expression) if not each.bare_column]
-    notes += [note for each in computed for note in check_codes(each, source, sample)]
+    notes += check_all_codes([*computed_from(source.derivations, read, source), *computed], source, sample)
+    scale = scale_in(plan.study_design, ODDS_RATIO)
     if plan.strata:
         matched = draw_sample(source, plan, outcomes, expression.columns)
         codes = np.zeros(len(source.frame), np.intp)
@@ -305,11 +312,10 @@ def tabulate(
         within = Cells.of(matched, codes[matched.rows])
         own = StratumTables.of(source, sample, plan.set_columns, values.codes)
         if lost := sample.flow.analysed.people - matched.flow.analysed.people:
-            template = "Strata with no case or no control hold {} of the people, who count only as crude."
-            notes.append(Note("strata", template, People(lost)))
+            template = "Strata with no {} or no {} hold {} of the people, who count only as crude."
+            notes.append(Note("strata", template, scale.case, scale.control, People(lost)))
     spacing = None if scores is None else level_scores(expression.name, factor, scores)
     overall, names = Cells.of(sample, values.codes), tuple(plan.set_columns)
-    scale = scale_in(plan.study_design, ODDS_RATIO)
     labels = source.frame.attrs.get("labels", {})
     return Contingency(
         sample.outcome, scale, factor, names, sample.flow, alpha, spacing, overall, within, own, tuple(notes), labels

@@ -23,7 +23,7 @@ from riskfactors.model.frames import with_notes
 from riskfactors.study.flow import Count
 
 _NO_SLOPE = Note(
-    "calibration", "There is no calibration slope: the risks are all equal, or part cases from controls exactly."
+    "calibration", "There is no calibration slope: the risks are all equal, or part the cases from the rest exactly."
 )
 _APPARENT = Note(
     "optimism",
@@ -244,7 +244,7 @@ def require_risks(fit: Any) -> None:
         )
     if not fit.outcome.is_binary:
         raise RiskFactorsError(
-            "Risks are evaluated against cases and controls, and this model of {} is not binomial. "
+            "Risks are evaluated against who is a case, and this model of {} is not binomial. "
             "Fit a two-valued outcome with {}.",
             Name(fit.outcome.name),
             Option("family", "binomial"),

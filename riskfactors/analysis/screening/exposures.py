@@ -69,6 +69,7 @@ class Reader:
         attrs, frame = source.frame.attrs, source.frame.copy(deep=False)
         self.plain_text, self.codes = set(attrs.get("plain_text", ())), attrs.get("codes", {})
         frame.attrs = {}
+        self.whole = source
         self.source = replace(source, frame=frame, typed=dict(source.typed))
 
     @contextmanager
@@ -80,7 +81,7 @@ class Reader:
         if name in self.plain_text or name in self.codes:
             alone = source.series(name).to_frame()
             alone.attrs = {"plain_text": {name} & self.plain_text, "codes": {name: self.codes.get(name, {})}}
-            Source(alone, source.scope, typed=source.typed).column(name)
+            Source(alone, source.scope, typed=source.typed, orders=source.orders).column(name)
         try:
             yield source
         finally:

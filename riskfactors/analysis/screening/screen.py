@@ -29,7 +29,7 @@ from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
-from riskfactors.study.measurements import check_codes
+from riskfactors.study.measurements import check_all_codes, check_codes, computed_from
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
 
@@ -153,6 +153,9 @@ class _Screening:
     def _take(self, name: str, batches: Batches | None) -> dict[str, Finding]:
         """The findings that are complete once this exposure has been read."""
         try:
+            if inputs := computed_from(self.reader.whole.derivations, [name], self.reader.whole):
+                found = check_all_codes(inputs, self.reader.whole, self.sample)
+                self.remarks += [note for note in found if note not in self.remarks]
             with self.reader.holding(name) as source:
                 self.remarks += _check_values(name, source, self.sample, self.options)
                 return self._settled(batches.add(name, source) if batches else {name: None})
