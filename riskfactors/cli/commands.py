@@ -91,7 +91,8 @@ def report(arguments: Namespace) -> None:
         rf.report(fits if len(fits) > 1 else model, arguments.output, **plan.report)
     if arguments.save is not None:
         model.save(arguments.save)
-    _tell_notes(arguments, model.notes)
+    if "adjust" not in plan.report:  # then the paper's models are others, and it gives their notes
+        _tell_notes(arguments, model.notes)
     tell(f"Wrote {arguments.output}")
 
 

@@ -12,27 +12,36 @@ from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Name, Option, listing
+from riskfactors.messages.parts import Name, listing
 from riskfactors.model.options import Options
 
 
 def is_matched_on(variable: Variable, encoding: Encoding, options: Options) -> bool:
     """Whether a variable is made of frequency-matched columns alone, and so has no effect of its own to show."""
-    if not options.is_frequency_matched:
-        return False
-    columns = encoding.factors[variable.factors[0]].expression.columns if variable.derived else [variable.name]
-    return _origins(columns, options) <= _origins(options.matching_columns, options)
+    return _are_matched_on(_columns_of(variable, encoding), options)
 
 
 def refuse_matched_on(variable: Variable, encoding: Encoding, options: Options) -> None:
-    if is_matched_on(variable, encoding, options):
+    refuse_matched_columns(variable.name, _columns_of(variable, encoding), options)
+
+
+def refuse_matched_columns(name: str, columns: Iterable[str], options: Options) -> None:
+    """For an exposure that is in no model yet, from the columns that it reads."""
+    if _are_matched_on(columns, options):
         raise RiskFactorsError(
             "The study was frequency-matched on {}, which has distorted the association of {} with the outcome, so "
-            "it has no effect to give. Ask for another variable's, with {} if it differs by this one.",
+            "it has no effect to give. Ask for another variable's.",
             listing(map(Name, options.matching_columns)),
-            Name(variable.name),
-            Option("at"),
+            Name(name),
         )
+
+
+def _columns_of(variable: Variable, encoding: Encoding) -> Iterable[str]:
+    return encoding.factors[variable.factors[0]].expression.columns if variable.derived else [variable.name]
+
+
+def _are_matched_on(columns: Iterable[str], options: Options) -> bool:
+    return options.is_frequency_matched and _origins(columns, options) <= _origins(options.matching_columns, options)
 
 
 def adjustment_notes(encoding: Encoding, options: Options) -> list[Note]:

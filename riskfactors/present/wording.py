@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from riskfactors.document.numbers import confidence, count, counted, significant
 from riskfactors.document.table import Block, Bullets
-from riskfactors.model.estimation.sampling import is_labelled_case_and_control
 from riskfactors.model.fit import Fit
+from riskfactors.present.outcome_words import definition_of
 from riskfactors.study.designs import DESIGNS
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
@@ -86,9 +86,7 @@ def outcome_definition(fit: Fit) -> str:
     outcome, words = fit.outcome, nouns(fit)
     if outcome.grouped:
         return f"{words.cases} counted in '{outcome.levels[1]}', {words.controls} in '{outcome.levels[0]}'"
-    if is_labelled_case_and_control(outcome) and outcome.is_binary:
-        return f"‘{outcome.levels[1]}’ in the column ‘{outcome.name}’"
-    return outcome.definition
+    return definition_of(outcome)
 
 
 def unit(fit: Fit) -> tuple[str, str]:

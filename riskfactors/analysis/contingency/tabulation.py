@@ -28,6 +28,7 @@ from riskfactors.messages.parts import Level, Name, Option, People, listing
 from riskfactors.model.estimation.sampling import require_design_sets
 from riskfactors.model.fitting import prepare
 from riskfactors.model.frames import with_notes
+from riskfactors.model.frequency_matching import refuse_matched_columns
 from riskfactors.model.models import scale_in
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
@@ -293,6 +294,7 @@ def tabulate(
     *outcomes, expression = (bind(code, source.names, source.scope) for code in (*parsed.outcome, *parsed.factors))
     refuse_outcome_as_predictor(outcomes, [expression])
     refuse_unused_options(plan, [expression])
+    refuse_matched_columns(expression.name, expression.columns, plan)
     # A stratum with no case or no control stays in the crude table; a person with no stratum does not.
     gaps = [name for name in plan.set_columns if (source.groups(name) < 0).any()]
     sample = draw_sample(source, replace(plan, strata=None), outcomes, [*gaps, *expression.columns])

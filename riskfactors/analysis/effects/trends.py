@@ -24,6 +24,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Level, Message, Name, Option, listing
 from riskfactors.model.effects.steps import study_rows
 from riskfactors.model.fit import Fit
+from riskfactors.model.frequency_matching import refuse_matched_on
 
 Scores = Sequence[float | None] | Mapping[Any, float | None] | str
 MEDIAN = "median"
@@ -43,6 +44,7 @@ def trend(
     require_fit(fit, "rf.trend")
     fit.inference.require_errors("Tests of trend")
     found = exposure_of(fit, variable)
+    refuse_matched_on(found, fit.encoding, fit.options)
     if found.modifiers:
         raise RiskFactorsError(
             "The effect of {} depends on {}, so it has no single trend. "

@@ -25,6 +25,7 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, listing
 from riskfactors.model.fit import fit_design
 from riskfactors.model.fitting import prepare
+from riskfactors.model.frequency_matching import refuse_matched_columns
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
@@ -157,6 +158,7 @@ class _Screening:
                 found = check_all_codes(inputs, self.reader.whole, self.sample)
                 self.remarks += [note for note in found if note not in self.remarks]
             with self.reader.holding(name) as source:
+                refuse_matched_columns(name, [name], self.options)
                 self.remarks += _check_values(name, source, self.sample, self.options)
                 return self._settled(batches.add(name, source) if batches else {name: None})
         except RiskFactorsError as error:

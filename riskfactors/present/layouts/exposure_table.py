@@ -84,7 +84,7 @@ def _effects(result: ExposureTable) -> list[Effect]:
 def separate_models(result: ExposureTable) -> str:
     """Says that exposures stand alone, and on which rows."""
     first = result.exposures[0]
-    subject = "Each exposure was modelled separately, in" if len(result.exposures) > 1 else "The models were fitted to"
+    subject = "Each exposure was entered in turn, in" if len(result.exposures) > 1 else "The models were fitted to"
     if len(first.models) == 1:
         subject = subject.replace("models were", "model was")
     models = "every model" if len(first.models) > 1 else "the model"

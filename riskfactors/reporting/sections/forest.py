@@ -7,8 +7,9 @@ from functools import cache
 from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.present import wording
+from riskfactors.present.amounts import with_quantile_names
 from riskfactors.present.layouts.effects import Effects, Line
-from riskfactors.present.plots.forest import Forest
+from riskfactors.present.plots.forest import Forest, runs_off_axis
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
 
@@ -23,9 +24,9 @@ def forest(context: Context) -> Parts:
     scale, parts = effects.fit.scale, pages(lines)
     subject = f"{wording.plural(effects.name)} with {numbers.confidence(effects.alpha)} confidence intervals"
     key = ", on a logarithmic axis." if scale.is_ratio else "."
-    if effects.interval_kind:
+    if runs_off_axis(effects):
         key += " An arrow marks an interval that runs off the axis."
-    else:
+    if not effects.interval_kind:
         subject = f"shrunken {wording.plural(effects.name)}"
     if len(context.paper.adjust) > 1:
         key += f" Estimates are from {context.paper.last_model}."
@@ -54,7 +55,8 @@ def _drawn(context: Context) -> Effects:
     if not context.alone:
         return context.effects
     views = context.by_model
-    return replace(views[0].effects, rows=tuple(row for view in views for row in view.featured.rows))
+    names = with_quantile_names(views[0].effects.names, [view.effects.fit for view in views])
+    return replace(views[0].effects, names=names, rows=tuple(row for view in views for row in view.featured.rows))
 
 
 def pages(lines: Sequence[Line]) -> list[list[int]]:

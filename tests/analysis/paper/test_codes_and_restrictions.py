@@ -39,6 +39,14 @@ def test_a_matching_variable_is_no_exposure():
     fit = rf.fit("y ~ d + a", rf.Study(DATA, design="case-control", matched_on="a"))
     with pytest.raises(rf.RiskFactorsError, match="matched on 'a'"):
         rf.subgroups(fit, "a", "b")
+    with pytest.raises(rf.RiskFactorsError, match="matched on 'a'"):
+        rf.trend(fit, "a")
+    with pytest.raises(rf.RiskFactorsError, match="matched on 'a'"):
+        rf.tabulate("y ~ a", fit.study)
+    assert rf.screen("y ~ 1", fit.study, ["a", "d"]).set_index("exposure").odds_ratio.isna().to_dict() == {
+        "a": True,
+        "d": False,
+    }
 
 
 @pytest.mark.parametrize(("condition", "rest"), [("a != 'p'", "d"), ("d == 1", "a")])
