@@ -55,6 +55,8 @@ def progress(label: str, total: int | None = None) -> Iterator[Task]:
 
 def counted(label: str, items: Collection[T]) -> Iterator[T]:
     """Each item in turn, showing how many are done."""
+    if not len(items):
+        return
     with progress(label, len(items)) as task:
         for item in items:
             yield item

@@ -85,8 +85,8 @@ def build_design(
     for each in bound.inputs:
         declared = plan if each.code in bound.factors else Plan()  # an offset has no levels
         factors[each.code], values[each.code] = _learn_factor(each, columns, sample, declared, frozen, controls)
-    candidates = [*columns.items(), *((each.name, values[code]) for code, each in bound.factors.items())]
-    matching = [name for name, each in candidates if sample.sets and sample.sets.is_constant(each)]
+    candidates = columns | {each.name: values[code] for code, each in bound.factors.items() if each.name not in columns}
+    matching = [name for name, each in candidates.items() if sample.sets and sample.sets.is_constant(each)]
     encoding = checked_encoding(bound, plan, sample, columns, factors, matching)
     rows, layout, spreads = _conditioned(encoding, values, sample, plan, frozen.layout_for(encoding))
     return Design(

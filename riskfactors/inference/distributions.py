@@ -12,6 +12,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 
 _LEAST_ALPHA = 1e-12
+_erfc = np.frompyfunc(math.erfc, 1, 1)
 
 
 def check_alpha(alpha: float) -> None:
@@ -34,7 +35,7 @@ def critical_value(alpha: float, df: Any = math.inf) -> Any:
 def two_sided(statistic: Any, df: Any = math.inf) -> Any:
     """The p-value of z, or of t."""
     if np.isinf(df).all():
-        return np.vectorize(math.erfc, otypes=[float])(np.abs(statistic) / math.sqrt(2))[()]
+        return np.asarray(_erfc(np.abs(statistic) / math.sqrt(2)), dtype=float)[()]
     from scipy.special import stdtr
 
     return 2 * stdtr(df, -np.abs(statistic))

@@ -41,4 +41,4 @@ class Groups:
     def is_constant(self, values: Any) -> bool:
         """Whether a column never varies within a group. The first rows usually show that it does."""
         values = values.codes if isinstance(values, Levels) else values
-        return all((values[rows] == values[self.leaders[rows]]).all() for rows in (slice(256), slice(None)))
+        return bool((values[:256] == values[self.leaders[:256]]).all() and (values == values[self.leaders]).all())
