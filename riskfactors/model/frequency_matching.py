@@ -14,6 +14,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, listing
 from riskfactors.model.options import Options
+from riskfactors.options.kinds import RECODED_FROM
 
 
 def is_matched_on(variable: Variable, encoding: Encoding, options: Options) -> bool:
@@ -67,7 +68,7 @@ def _origins(columns: Iterable[str], options: Options) -> set[str]:
     found = {name.casefold() for name in columns}
     for name, rule in reversed(list((options.derive or {}).items())):
         if name.casefold() in found:
-            inputs = [rule["from"]] if isinstance(rule, Mapping) else _inputs(rule)
+            inputs = [rule[RECODED_FROM]] if isinstance(rule, Mapping) else _inputs(rule)
             found = found - {name.casefold()} | {each.casefold() for each in inputs}
     return found
 

@@ -12,6 +12,7 @@ from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.parts import Name
 from riskfactors.model.refitting import updated
 from riskfactors.options import kinds
+from riskfactors.options.kinds import RECODED_FROM
 from riskfactors.options.table import BY_NAME, FIT
 
 Key = tuple[str, ...]
@@ -112,8 +113,8 @@ def uses(keys: Mapping[str, Any], within: Key = ()) -> Iterator[Use]:
             for entry, text in value.items():
                 if isinstance(text, str):
                     yield Use((*key, entry), text, form)
-                elif isinstance(text.get("from"), str):
-                    yield Use((*key, entry), text["from"], "column")
+                elif isinstance(text.get(RECODED_FROM), str):
+                    yield Use((*key, entry), text[RECODED_FROM], "column")
         elif name == "sensitivity":
             for entry, changes in value.items():
                 _check_changes((*key, entry), changes)

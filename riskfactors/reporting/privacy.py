@@ -11,6 +11,7 @@ from riskfactors.formula import limits
 from riskfactors.formula.expressions import Expression, Scope, bind, mentioned
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
+from riskfactors.options.kinds import RECODED_FROM
 
 _MOST_CODES = 120
 """A column of codes, or of ages, has no more values than this, and none that is larger."""
@@ -28,9 +29,11 @@ def names_people(fit: Fit, rule: Any) -> bool:
     """As `id == 1043` does, and a recoding of identifiers. A rule that cannot be read is taken to."""
     if isinstance(rule, Mapping):
         listed = [
-            values if isinstance(values, list | tuple) else [values] for key, values in rule.items() if key != "from"
+            values if isinstance(values, list | tuple) else [values]
+            for key, values in rule.items()
+            if key != RECODED_FROM
         ]
-        return _singles_out(fit, rule["from"], [value for values in listed for value in values])
+        return _singles_out(fit, rule[RECODED_FROM], [value for values in listed for value in values])
     if (expression := expression_of(fit, rule)) is None:
         return True
     constants = [node.value for node in ast.walk(expression.tree) if isinstance(node, ast.Constant)]

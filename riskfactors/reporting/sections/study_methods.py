@@ -7,6 +7,7 @@ from typing import Any
 from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
 from riskfactors.model.fit import Fit
+from riskfactors.options.kinds import RECODED_FROM
 from riskfactors.present import wording
 from riskfactors.present.formula_words import in_words
 from riskfactors.present.labels import Names
@@ -52,12 +53,12 @@ def derivations(context: Context) -> Iterator[str]:
 def _derivation(fit: Fit, names: Names, name: str, rule: Any) -> str:
     subject, is_private = names.prose(name), names_people(fit, rule)
     if isinstance(rule, Mapping):
-        source = rule["from"]
+        source = rule[RECODED_FROM]
         opening = f"We regrouped {names.prose(source)}" + ("" if source == name else f" to give {subject}")
         groups = [
             f"‘{level}’ ({', '.join(names.level(source, each) for each in _listed(values))})"
             for level, values in rule.items()
-            if level != "from"
+            if level != RECODED_FROM
         ]
         return f"{opening}." if is_private else f"{opening}, with the categories {joined(groups)}."
     if (expression := expression_of(fit, rule)) is None:
