@@ -1,20 +1,26 @@
-"""Terms that hold people's identifiers: as a factor's levels, or as values looked up, as in `I(nhs.isin([...]))`."""
+"""Which columns identify people, and the terms that hold their values: as levels, or as in `I(nhs.isin([...]))`.
+
+A term that holds identifiers is refused, which takes good evidence. A rule that may hold them is only left out of a
+report, so suspicion is enough.
+"""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from riskfactors.data.values.levels import Levels
 from riskfactors.design.design import Design
 from riskfactors.formula import limits
+from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.expressions import Expression, source_key
 from riskfactors.formula.factors import Factor
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
-from riskfactors.study.plan import Plan
+from riskfactors.study.plan import Plan, Source
 
 _PEOPLE_A_GROUP = 10
 """Sets and clusters under this size may be households, or one person's visits."""
@@ -97,6 +103,26 @@ def _identifies(column: str, design: Design, plan: Plan) -> bool:
     if is_measurement:
         return values > limits.NEARLY_ALL * people
     return people <= (limits.CROWD if values > limits.MANY_LEVELS else _ROWS_A_PERSON) * values
+
+
+def may_identify(column: str, source: Source, plan: Plan) -> bool:
+    """For a rule that spells out a column's values. It is judged on every row read, as the rule may exclude some."""
+    if column == plan.id:
+        return True
+    known = source.series(column).dropna()
+    if pd.api.types.is_float_dtype(known) and (known % 1).any():
+        return False
+    distinct = known.nunique()
+    most = limits.MANY_VALUES if column in plan.set_columns else min(_MOST_AGES, limits.NEARLY_ALL * len(known))
+    return distinct >= limits.MANY_VALUES and distinct > most
+
+
+def may_be_identifiers(column: str, values: Iterable[object], encoding: Encoding, plan: Plan) -> bool:
+    """The same without the rows, from the values that the rule spells out."""
+    if column in (plan.id, *plan.set_columns):
+        return True
+    are_codes = all(isinstance(value, int | float) and abs(value) <= _MOST_AGES for value in values)
+    return not (are_codes or encoding.column_levels.get(column))
 
 
 def _whole_numbers(column: str, part: Design) -> np.ndarray:

@@ -4,17 +4,15 @@ Controls drawn to mirror the cases' ages have lost the association between age a
 model, its own coefficient means nothing, and no one prevalence can restore the risks (Breslow and Day 1980, ch. 6).
 """
 
-import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from riskfactors.formula import syntax
+from riskfactors.formula.check_boxes import stored_name
 from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, listing
 from riskfactors.model.options import Options
-from riskfactors.options.kinds import RECODED_FROM
 
 
 def is_matched_on(variable: Variable, encoding: Encoding, options: Options) -> bool:
@@ -66,17 +64,7 @@ def adjustment_notes(encoding: Encoding, options: Options) -> list[Note]:
 def _origins(columns: Iterable[str], options: Options) -> set[str]:
     """The data's own columns behind some that may be derived: age, for a column of age groups."""
     found = {name.casefold() for name in columns}
-    for name, rule in reversed(list((options.derive or {}).items())):
-        if name.casefold() in found:
-            inputs = [rule[RECODED_FROM]] if isinstance(rule, Mapping) else _inputs(rule)
-            found = found - {name.casefold()} | {each.casefold() for each in inputs}
+    for step in reversed(options.derivations):
+        if step.name.casefold() in found:
+            found = found - {step.name.casefold()} | {stored_name(each).casefold() for each in step.columns}
     return found
-
-
-def _inputs(code: str) -> set[str]:
-    """The columns in an expression: `age` in `bands(age, [60])`, `np.log(age)` and `age.between(40, 60)` alike."""
-    nodes = list(ast.walk(syntax.parse(code)))
-    called = {node.func for node in nodes if isinstance(node, ast.Call)}
-    names = (node for node in nodes if isinstance(node, ast.Name))
-    found = {node.id.rpartition(".")[0] if node in called else node.id.removeprefix("`") for node in names}
-    return found - {"", "np", "pd"}

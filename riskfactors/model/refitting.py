@@ -105,6 +105,7 @@ def refit(
     source, options = as_written([formula], source or fit.design.source, options or fit.options)
     if options is not fit.options:
         require_same_columns(fit.options, options, source, with_codes(Request(), options, [formula]))
+        options = replace(options, derive=fit.options.derive)  # the same rules, with the steps that were learnt
     source, options = _with_missing_codes(fit, formula, source, options)
     vetted = source.vetted.union(*(each.columns for each in fit.design.measured))
     same_scale = (options.family, options.link_name) == (fit.options.family, fit.options.link_name)

@@ -8,6 +8,7 @@ from typing import Any
 
 from riskfactors.messages.errors import require_choice
 from riskfactors.options import kinds, plan_kinds
+from riskfactors.options.designs import DESIGNS
 from riskfactors.options.kinds import Kind
 
 # Each family's kind of outcome, and its links with the default first.
@@ -92,12 +93,11 @@ DESIGN = (
 )
 """What is true of the data, whatever the model: arguments of `rf.Study` and `rf.fit`, and fields of a Plan."""
 
-DESIGN_NAMES = ("case-control", "nested case-control", "case-crossover", "test-negative", "cohort", "cross-sectional")
 LABELS = Entry(
     "labels", plan_kinds.LABELS, "COLUMN=TEXT", "the text to show for a variable; repeatable", other_flag="--label"
 )
 DECLARED = (
-    Entry("design", kinds.TEXT, "NAME", ", ".join(DESIGN_NAMES), choices=DESIGN_NAMES),
+    Entry("design", kinds.TEXT, "NAME", ", ".join(DESIGNS), choices=tuple(DESIGNS)),
     Entry("matched_on", kinds.COLUMNS, "A,B", "the matching variables; without strata, this is frequency matching"),
     Entry("id", kinds.COLUMN, "COLUMN", "the person, where one has several rows"),
     LABELS,

@@ -6,6 +6,7 @@ from itertools import count
 
 from riskfactors.document.parts import Document, Figure, Section
 from riskfactors.document.table import Block, Paragraph, Table
+from riskfactors.messages.parts import Message
 from riskfactors.present import wording
 from riskfactors.progress import Task
 from riskfactors.reporting.context import Context
@@ -73,7 +74,7 @@ def document(context: Context, title: str | None, wanted: Sequence[Entry] | None
     )
     return Document(
         summary.title(context) if title is None else title,
-        f"{context.fit.title} of {wording.people_analysed(context.fit)}",
+        Message("{} of {}", context.fit.title, wording.people_analysed(context.fit)),
         tuple(sections),
         f"Made with riskfactors {__version__}.",
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from riskfactors.analysis.effects.crude import CrudeEffects, crude_effects
 from riskfactors.analysis.effects.shared_rows import CannotShareRows, notes_of, on_shared_rows
@@ -147,20 +147,26 @@ class Context:
         return tuple(dict.fromkeys(self.names.reworded(note) for note in notes if note not in given))
 
 
+class Estimation(NamedTuple):
+    """The arguments of `Fit.effects` that a report's estimates follow."""
+
+    per: Mapping[str, float] | None = None
+    alpha: float = 0.05
+    interval: str | None = None
+
+
 def context_of(
     fits: Fits,
     exposures: str | Sequence[str] | None,
     labels: Mapping[str, Any] | None,
-    per: Mapping[str, float] | None,
-    alpha: float,
-    interval: str | None,
+    estimation: Estimation,
     p_values: bool,
     paper: Paper | None = None,
 ) -> Context:
     """Refuse a mistaken option now, so that no section takes it for something that it cannot compute."""
     if not isinstance(p_values, bool):
         raise RiskFactorsError("{} must be True or False, not {!r}.", Option("p_values"), p_values)
-    paper = paper or Paper()
+    paper, (per, alpha, interval) = paper or Paper(), estimation
     models, shares_rows = _evened_out(_models(fits))
     *_, fit = models.values()
     if paper.adjust and len(models) > 1:

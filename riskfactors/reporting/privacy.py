@@ -4,17 +4,11 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
-from riskfactors.design.identifiers import lookups
-from riskfactors.formula import limits
+from riskfactors.design.identifiers import lookups, may_be_identifiers, may_identify
 from riskfactors.formula.expressions import Expression, Scope, bind, mentioned
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
 from riskfactors.options.kinds import RECODED_FROM
-
-_MOST_CODES = 120
-"""A column of codes, or of ages, has no more values than this, and none that is larger."""
 
 
 def expression_of(fit: Fit, code: str) -> Expression | None:
@@ -41,14 +35,6 @@ def names_people(fit: Fit, rule: Any) -> bool:
 
 
 def _singles_out(fit: Fit, column: str, values: list[Any]) -> bool:
-    if column == fit.options.id:
-        return True
-    if not fit.has_data or fit.design.is_partitioned:
-        are_codes = all(isinstance(value, int | float) and abs(value) <= _MOST_CODES for value in values)
-        return column in fit.options.set_columns or not (are_codes or fit.encoding.column_levels.get(column))
-    known = fit.design.source.series(column).dropna()
-    if pd.api.types.is_float_dtype(known) and (known % 1).any():
-        return False
-    distinct = known.nunique()
-    most = limits.MANY_VALUES if column in fit.options.set_columns else min(_MOST_CODES, limits.NEARLY_ALL * len(known))
-    return distinct >= limits.MANY_VALUES and distinct > most
+    if fit.has_data and not fit.design.is_partitioned:
+        return may_identify(column, fit.design.source, fit.options)
+    return may_be_identifiers(column, values, fit.encoding, fit.options)

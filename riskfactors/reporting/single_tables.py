@@ -14,7 +14,7 @@ from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
 from riskfactors.present.result_tables import result_table
 from riskfactors.progress import progress
-from riskfactors.reporting.context import Fits, context_of
+from riskfactors.reporting.context import Estimation, Fits, context_of
 from riskfactors.reporting.registry import TABLES, chosen
 
 
@@ -45,7 +45,7 @@ def table(
             raise RiskFactorsError("A finished result takes no {}. Give that to the analysis.", listing(unused))
         return result_table(fit, labels)
     with progress("Table"):
-        context = context_of(fit, exposures, labels, per, alpha, interval, p_values)
+        context = context_of(fit, exposures, labels, Estimation(per, alpha, interval), p_values)
         default = "Models" if len(context.models) > 1 else "Main table"
         entry = chosen("kind", default if kind is None else kind, TABLES, context)
         for option, given in (("exposures", context.exposures), ("per", per), ("p_values", p_values)):

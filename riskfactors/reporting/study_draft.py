@@ -22,7 +22,8 @@ from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Option
 from riskfactors.model.plan_keys import uses
-from riskfactors.options.table import DESIGN_NAMES, FAMILIES, READING
+from riskfactors.options.designs import DESIGNS
+from riskfactors.options.table import FAMILIES, READING
 from riskfactors.options.toml import as_key, as_toml, printable
 from riskfactors.output import require_writable, write_whole
 from riskfactors.reporting.study_file import read_study
@@ -128,7 +129,7 @@ class _Draft:
         yield "# The design. If the study was matched or sampled, the estimates are right only once that is said."
         design = self.source.frame.attrs.get("design", "case-control")
         for key, example, remark in (
-            ("design", design, f"one of {', '.join(DESIGN_NAMES)}"),
+            ("design", design, f"one of {', '.join(DESIGNS)}"),
             ("strata", "COLUMN", "the matched sets"),
             ("matched_on", ["COLUMN"], "the matching variables"),
             ("id", "COLUMN", "the person, where one has several rows"),

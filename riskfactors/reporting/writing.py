@@ -14,7 +14,7 @@ from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
 from riskfactors.reporting.contents import document, wanted_sections
-from riskfactors.reporting.context import Fits, context_of
+from riskfactors.reporting.context import Estimation, Fits, context_of
 from riskfactors.reporting.paper import as_list, paper_of
 
 FIGURE_FORMATS = ("pdf", "svg", "tiff")
@@ -70,7 +70,7 @@ def report(
     if title is not None and not isinstance(title, str):
         raise RiskFactorsError("{} is not text. Put it in quotes.", Option("title", title))
     with progress("Report") as task:
-        context = context_of(fit, exposures, labels, per, alpha, interval, p_values, paper)
+        context = context_of(fit, exposures, labels, Estimation(per, alpha, interval), p_values, paper)
         origin_of(context.models.values()).protect_from(path)
         _refuse_identifiers([*context.models.values(), *context.alone.values()])
         wanted = None if sections is None else wanted_sections(context, as_list("sections", sections))

@@ -16,7 +16,7 @@ from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, plain, positions
 from riskfactors.formula import syntax
 from riskfactors.formula.check_boxes import stored_name
-from riskfactors.formula.expressions import Scope, bind
+from riskfactors.formula.expressions import Scope, bind, function_called
 from riskfactors.formula.factors import Factor, Values, evaluate_factor
 from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.parts import Name, Option
@@ -191,9 +191,12 @@ def leading_to(steps: Sequence[Derivation], names: Iterable[str]) -> list[Deriva
 
 def called(node: ast.AST) -> str:
     """The function or method that a node calls, without what it belongs to."""
-    function = getattr(node, "func", None)
-    name = getattr(function, "id", None) or getattr(function, "attr", "")
-    return name if name in MISSING_TESTS else name.rpartition(".")[2]
+    match node:
+        case ast.Call(ast.Attribute(_, method)):
+            return method.rpartition(".")[2]
+        case ast.Call(ast.Name(name)) if name in MISSING_TESTS:  # the dot of is.na is part of its name
+            return name
+    return function_called(node)
 
 
 def as_stored(values: Values) -> Any:

@@ -111,7 +111,12 @@ def test_a_mistake_leaves_the_old_file(fit, tmp_path, name, options, cause):
 
 def said(fit, exposures=None, labels=None, per=None, interval=None):
     """Each section's text, without drawing its figures."""
-    made = document(context.context_of(fit, exposures, labels, per, 0.05, interval, False), None, None, Task("", None))
+    made = document(
+        context.context_of(fit, exposures, labels, context.Estimation(per, 0.05, interval), False),
+        None,
+        None,
+        Task("", None),
+    )
     blocks = {each.title: [block for block in each.blocks if not isinstance(block, Figure)] for each in made.sections}
     return {title: " ".join(to_text(own).split()) for title, own in blocks.items()}
 

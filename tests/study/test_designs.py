@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 import riskfactors as rf
 from riskfactors.data import bundled
-from riskfactors.options.table import DESIGN_NAMES
+from riskfactors.options.designs import DESIGNS
 from riskfactors.present.labels import names_of
-from riskfactors.study.designs import DESIGNS
 
 RISK_MODELS = [{"link": "log"}, {"link": "identity"}, {"family": "poisson"}, {"family": "gaussian"}]
 
@@ -24,8 +23,7 @@ def topics(result):
     return [note.topic for note in result]
 
 
-def test_every_design_is_known_by_one_name():
-    assert tuple(DESIGNS) == DESIGN_NAMES
+def test_every_bundled_design_is_known():
     assert {rf.dataset(name).attrs.get("design") for name in bundled.names()} <= {None, *DESIGNS}
 
 

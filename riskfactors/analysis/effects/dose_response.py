@@ -15,18 +15,18 @@ import pandas as pd
 
 from riskfactors.analysis.derived_levels import settings_named, stated_settings, variable_named
 from riskfactors.analysis.effects.dose_range import Bin, curve_ends, histogram, one_in_each_level, tabulated_doses
+from riskfactors.analysis.effects.linearity import NO_TEST, span, straightness
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import format_value
 from riskfactors.design.matrix import codes_of
 from riskfactors.document.printing import Printable
-from riskfactors.formula.syntax import quote
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, Option
+from riskfactors.messages.parts import Name, Option
 from riskfactors.model.effects.contrasts import contrast_rows, find_variable, matching_error
 from riskfactors.model.effects.summaries import landmarks
 from riskfactors.model.fit import Fit
@@ -37,11 +37,6 @@ _PROFILED_A_SIDE = 7
 """Limits are profiled at so many doses on each side of the baseline, besides the tabulated ones."""
 _PROBES = 250
 """The tests see the curve at so many doses by rank, and as many evenly spaced."""
-_NO_SIZE = 1e-8
-"""A curve this much smaller than the largest is rounding error."""
-_OFF_THE_LINE = 1e-6
-"""If the model's nearest curve misses a straight line by more than this share of it, the model cannot draw one."""
-_NO_TEST = Test(np.nan, 0, np.nan)
 
 
 @dataclass(frozen=True)
@@ -270,36 +265,14 @@ def _tests(curve: _Curve) -> tuple[Test, Test, list[Note]]:
     """That the curve is flat, and that it is straight, with the reason if there is no second test."""
     fit, probes = curve.fit, np.unique(curve.exposed.values)
     if not fit.inference.has_errors:
-        return _NO_TEST, _NO_TEST, []
+        return NO_TEST, NO_TEST, []
     if len(probes) > 2 * _PROBES:
         by_rank = probes[np.linspace(0, len(probes) - 1, _PROBES).astype(int)]
         probes = np.union1d(by_rank, np.linspace(probes[0], probes[-1], _PROBES))
     shapes = curve.contrasts(np.array([*curve.zero, *probes]), probes[0])
-    _, flat = _span(fit, shapes)
-    overall = fit.inference.test(flat) if len(flat) else _NO_TEST
-    return overall, *_straightness(fit, curve.dose, shapes[len(curve.zero) :], probes - probes[0])
-
-
-def _span(fit: Fit, shapes: Floats) -> tuple[Floats, Floats]:
-    """Orthonormal curves that the model can draw, in columns, and the contrast that gives each one's size, in rows."""
-    curves, sizes, _ = np.linalg.svd(shapes @ fit.basis, full_matrices=False)
-    kept = curves[:, sizes > _NO_SIZE * sizes[0]]
-    return kept, kept.T @ shapes
-
-
-def _straightness(fit: Fit, variable: Variable, shapes: Floats, line: Floats) -> tuple[Test, list[Note]]:
-    """The test that every curve but the straight line has size zero, or the reason why there is none."""
-    curves, contrasts = _span(fit, shapes)
-    along = curves.T @ line
-    if not len(along) or np.linalg.norm(line - curves @ along) > _OFF_THE_LINE * np.linalg.norm(line):
-        cause = Message("a straight line is not among the curves that the model allows {}", Name(variable.name))
-    elif len(along) == 1:
-        cause = Message("the model holds {} straight", Name(variable.name))
-    else:
-        bends = np.linalg.qr(along[:, None], mode="complete")[0][:, 1:]
-        return fit.inference.test(bends.T @ contrasts), []
-    template = "Non-linearity was not tested, because {}. To test it, fit rcs({}, 4)."
-    return _NO_TEST, [Note("linearity", template, cause, quote(variable.name))]
+    _, flat = span(fit, shapes)
+    overall = fit.inference.test(flat) if len(flat) else NO_TEST
+    return overall, *straightness(fit, curve.dose, shapes[len(curve.zero) :], probes - probes[0])
 
 
 def _notes(curve: _Curve, points: Sequence[Point]) -> Iterator[Note]:

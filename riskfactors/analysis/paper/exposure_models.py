@@ -14,7 +14,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.model.effects.contrasts import matching_error
 from riskfactors.model.fit import Fit
-from riskfactors.model.frequency_matching import is_matched_on
+from riskfactors.model.frequency_matching import refuse_matched_on
 from riskfactors.model.refitting import Keep, refit
 
 Adjust = Mapping[str, str]
@@ -80,12 +80,7 @@ def exposure_in(model: Fit, exposure: str) -> Variable:
         raise matching_error(exposure)
     if len(found) > 1 or found[0].modifiers:
         raise _not_one_variable(exposure)
-    if is_matched_on(found[0], model.encoding, model.options):
-        raise RiskFactorsError(
-            "The study was matched on {}, so it cannot estimate its effect. Leave it out of {}.",
-            Name(exposure),
-            Option("exposures"),
-        )
+    refuse_matched_on(found[0], model.encoding, model.options)
     return found[0]
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import qr
 
+from riskfactors.analysis.paper.constant_factors import drop_constant
 from riskfactors.analysis.paper.groupings import Grouping
 from riskfactors.analysis.recoding import spare_name
 from riskfactors.analysis.refitting import variant
-from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.arrays import Floats, Mask
 from riskfactors.data.values.levels import Levels
 from riskfactors.formula.factors import Values
 from riskfactors.formula.syntax import quote
@@ -20,8 +21,6 @@ from riskfactors.messages.parts import Name
 from riskfactors.model.fit import Fit
 from riskfactors.study.groups import Groups
 
-_FIRST_ROWS = 32
-"""So many rows nearly always show that a factor varies."""
 _REDUNDANT = 1e-6
 """The share of a column's length below which what the other columns leave of it is rounding."""
 
@@ -39,28 +38,11 @@ def factor_values(fit: Fit) -> dict[str, Values]:
     return found
 
 
-def _array(values: Values) -> Floats | Integers:
-    return values.codes if isinstance(values, Levels) else values
-
-
-def is_constant(values: Values, rows: Integers) -> bool:
-    array = _array(values)
-    return all((array[some] == array[rows[0]]).all() for some in (rows[:_FIRST_ROWS], rows))
-
-
 def within(fit: Fit, exposure: Variable, values: Mapping[str, Values], rows: Mask) -> Fit:
     """The model on some of its rows, less the factors that are constant there."""
-    places = np.flatnonzero(rows)
-    constant = {code for code, each in values.items() if is_constant(each, places)}
-    if constant.issuperset(exposure.factors):
+    terms, constant = drop_constant(fit, values, np.flatnonzero(rows))
+    if set(constant).issuperset(exposure.factors):
         raise RiskFactorsError("{} does not vary there.", Name(exposure.name))
-    zero = {code for code in constant if not fit.encoding.factors[code].levels and not values[code][places[:1]].any()}  # type: ignore[union-attr]
-    reduced = (
-        tuple(code for code in term.factors if code not in constant)
-        for term in fit.encoding.terms
-        if zero.isdisjoint(term.factors)
-    )
-    terms = [term for term in reduced if term]
     try:
         return variant(fit, terms, within=rows)
     except RiskFactorsError:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskfactors.analysis.paper.group_models import factor_values, is_constant, own_factor, with_product, within
+from riskfactors.analysis.paper.constant_factors import is_constant
+from riskfactors.analysis.paper.group_models import factor_values, own_factor, with_product, within
 from riskfactors.analysis.paper.groupings import Grouping, grouping_of
 from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of, refuse_modifiers
 from riskfactors.arrays import Mask

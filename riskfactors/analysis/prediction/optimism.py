@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from riskfactors.analysis.prediction.folds import held_out, require_units
 from riskfactors.analysis.prediction.metrics import Measures, PredictionMetrics
-from riskfactors.analysis.prediction.penalty_path import path_design, penalise_again
+from riskfactors.analysis.prediction.path_search import path_design, penalise_again
 from riskfactors.analysis.prediction.selection import select_again
 from riskfactors.analysis.recoding import spare_name, subset, with_columns, with_outcome
 from riskfactors.arrays import Floats, Integers

@@ -1,35 +1,26 @@
 """The methods, as a paper would state them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from riskfactors.data.values.levels import format_value
 from riskfactors.design.design import Design
 from riskfactors.document import numbers
 from riskfactors.document.table import Paragraph
-from riskfactors.formula.bands import bands_of
-from riskfactors.formula.factors import Factor
-from riskfactors.formula.terms import parse
-from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import RISK_RATIO, IntervalKind, TestKind
 from riskfactors.inference.robust import Sandwich
+from riskfactors.messages.parts import Message, People
 from riskfactors.model.titles import title_in_a_sentence
-from riskfactors.present.formula_words import SPLINES, in_words
-from riskfactors.present.layouts.exposure_table import QUANTILES
-from riskfactors.present.wording import capitalised, each_of, joined, nouns, penalty, plural, unit
+from riskfactors.present.wording import joined, nouns, penalty, plural
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.paper import model_phrase
-from riskfactors.reporting.privacy import expression_of
-from riskfactors.reporting.sections import study_methods
+from riskfactors.reporting.sections import study_methods, term_methods
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
+from riskfactors.reporting.sentences import all_of, continued, counted, running_text
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4
-_MOST_EXPOSURES = 8
-_LINEAR = "a linear term"
 
 
 def methods(context: Context, further: Sequence[str]) -> Parts:
@@ -37,9 +28,9 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
     study = [*study_methods.design(context), *study_methods.eligibility(context), *study_methods.derivations(context)]
     model = [
         *_across(context, _model),
-        *_terms(context),
-        *_amounts(context),
-        *_references(context),
+        *term_methods.terms(context),
+        *term_methods.amounts(context),
+        *term_methods.references(context),
         *_selection(context),
     ]
     model += [
@@ -54,7 +45,7 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
         *further,
         f"Analyses used riskfactors {__version__} for Python.",
     ]
-    yield from (Paragraph(" ".join(sentences)) for sentences in (study, model, tests) if sentences)
+    yield from (Paragraph(running_text(sentences)) for sentences in (study, model, tests) if sentences)
 
 
 def supplementary_methods(context: Context, further: Sequence[str]) -> Parts:
@@ -62,7 +53,7 @@ def supplementary_methods(context: Context, further: Sequence[str]) -> Parts:
     opening = ["This supplement holds checks and further analyses that the software makes as a matter of routine."]
     if len(context.paper.adjust) > 1:
         opening.append(f"They are based on {context.paper.last_model}.")
-    yield Paragraph(" ".join([*opening, *further]))
+    yield Paragraph(running_text([*opening, *further]))
 
 
 def _across(context: Context, sentences_of: Callable[[Context], Iterable[str]]) -> Iterator[str]:
@@ -75,7 +66,7 @@ def _across(context: Context, sentences_of: Callable[[Context], Iterable[str]]) 
             yield sentence
         else:
             whose = joined(list(dict.fromkeys(context.names.prose(view.exposures[0]) for view in holders)))
-            yield f"In the models of {whose}, {sentence[0].lower()}{sentence[1:]}"
+            yield Message("In the models of {}, {}", whose, continued(sentence))
 
 
 def _model(context: Context) -> Iterator[str]:
@@ -90,8 +81,8 @@ def _model(context: Context) -> Iterator[str]:
     )
     yield from _family(context)
     if fit.flow.sets_analysed:
-        sets = numbers.counted(fit.flow.sets_analysed, "matched set")
-        yield f"The exact likelihood was conditioned on {sets}{_ratios(context)}."
+        sets = counted(fit.flow.sets_analysed, "matched set")
+        yield Message("The exact likelihood was conditioned on {}{}.", sets, _ratios(context))
     if fit.method == "firth":
         separated = any(note.topic == "separation" for note in fit.notes)
         cause = (
@@ -145,138 +136,18 @@ def _ratios(context: Context) -> str:
     cases, controls = np.array([shape for shape, _ in ratios]).T
     if len(ratios) == 1:
         (ill, well), _ = ratios[0]
-        return f", each of {numbers.counted(ill, noun.case)} and {numbers.counted(well, noun.control)}"
+        return Message(", each of {} and {}", counted(ill, noun.case), counted(well, noun.control))
     if len(ratios) <= _MOST_RATIOS:
-        parts = [f"{ill:,}:{well:,} in {numbers.counted(count, 'set')}" for (ill, well), count in ratios]
-        return f" (the ratio of {noun.cases} to {noun.controls} was {joined(parts)})"
+        parts = [
+            Message("{}:{} in {}", People(ill), People(well), counted(count, "set")) for (ill, well), count in ratios
+        ]
+        return Message(" (the ratio of {} to {} was {})", noun.cases, noun.controls, all_of(parts))
 
     def span(counts: np.ndarray, noun: str) -> str:
-        most = numbers.counted(counts.max(), noun)
-        return f"{counts.min():,} to {most}" if counts.min() < counts.max() else most
+        most = counted(int(counts.max()), noun)
+        return Message("{} to {}", People(int(counts.min())), most) if counts.min() < counts.max() else most
 
-    return f", each of {span(cases, noun.case)} and {span(controls, noun.control)}"
-
-
-def _terms(context: Context) -> Iterator[str]:
-    fit, names = context.fit, context.names
-    if context.alone:
-        yield from _adjustment(context)
-        return
-    variables = [each for each in fit.variables.values() if not each.matching]
-    subject = "The model"
-    if len(context.models) > 1:
-        whom = f" to the same {unit(fit)[1]}" if context.shares_rows else f", each to its own {unit(fit)[1]}"
-        subject = f"We fitted {len(context.models)} models{whom}. The main model ({list(context.models)[-1]})"
-    products = {
-        joined([names.prose(each.name) for each in fit.variables.values() if term in each.terms]): None
-        for term in fit.encoding.terms
-        if len(term.factors) > 1
-    }
-    terms = joined([names.prose(each.name) for each in variables]) or "no variable"
-    if products:
-        terms += f", with the {'interactions' if len(products) > 1 else 'interaction'} of {'; of '.join(products)}"
-    yield f"{subject} included {terms}."
-
-
-def _adjustment(context: Context) -> Iterator[str]:
-    """The models of `adjust`."""
-    names = context.names
-    exposures = list(dict.fromkeys(names.prose(view.exposures[0]) for view in context.by_model))
-    adjust = context.paper.adjust
-    if len(context.alone) == 1:
-        yield f"The exposure was {exposures[0]}."
-    else:
-        listed = f"({joined(exposures)})" if len(exposures) <= _MOST_EXPOSURES else f"({len(context.alone)} in all)"
-        yield f"Each exposure {listed} was entered in turn into {'each' if len(adjust) > 1 else 'the'} model."
-    every = set()
-    for model, terms in adjust.items():
-        columns = (name for code in parse(f"y ~ {terms}").factors for name in _columns_in(context, code))
-        covariates = list(map(names.prose, dict.fromkeys(columns)))
-        every.update(covariates)
-        subject = capitalised(model_phrase(model)) if len(adjust) > 1 else "The model"
-        yield f"{subject} was adjusted for {joined(covariates)}." if covariates else f"{subject} had no covariates."
-    if every.intersection(exposures):
-        yield "No exposure was adjusted for itself."
-
-
-def _columns_in(context: Context, code: str) -> Sequence[str]:
-    expression = expression_of(context.fit, code)
-    return expression.columns if expression else [code]
-
-
-def _amounts(context: Context) -> Iterator[str]:
-    """How each amount entered the models. One that took several forms has each with the models that it is true of."""
-    names, found = context.names, dict[str, dict[str, list[tuple[str, str]]]]()
-    for model, view in context.under_each_model:
-        exposure = names.prose(view.exposures[0]) if context.alone else ""
-        for subject, form in _forms(view):
-            found.setdefault(subject, {}).setdefault(form, []).append((model, exposure))
-    lines = [subject for subject, forms in found.items() if list(forms) == [_LINEAR]]
-    for subject, forms in found.items():
-        if subject not in lines:
-            parts = [form + _where(form, forms) for form in forms]
-            yield f"We modelled {subject} as {', and as '.join(parts)}."
-    if lines:
-        yield f"We modelled {joined(lines)} as {'linear terms' if len(lines) > 1 else _LINEAR}."
-    if offset := context.by_model[0].fit.encoding.offset:
-        yield f"The offset was {in_words(offset.expression, names.prose) or offset.name}."
-
-
-def _where(form: str, forms: Mapping[str, list[tuple[str, str]]]) -> str:
-    """The models and the exposures that a form is true of, as far as they tell it from the amount's other forms."""
-    models, exposures = (list(dict.fromkeys(each)) for each in zip(*forms[form]))
-    every = [place for places in forms.values() for place in places]
-    where = ""
-    if any(model not in models for model, _ in every):
-        where = f" in {joined(list(map(model_phrase, models)))}"
-    if any(model in models and exposure not in exposures for model, exposure in every):
-        where += f" for {joined(exposures)}"
-    return where
-
-
-def _forms(context: Context) -> Iterator[tuple[str, str]]:
-    """Each amount in one model, and how it entered."""
-    fit, names, factors = context.fit, context.names, context.fit.encoding.factors
-    for each in (each for each in fit.variables.values() if not each.matching):
-        if each.kind == "linear":
-            yield names.prose(each.name), _LINEAR
-        elif each.kind == "curved":
-            yield names.prose(each.name), joined([_form(context, factors[code]) for code in each.factors])
-        elif each.derived and factors[each.factors[0]].expression.function == "bands":
-            if context.paper.adjust and each.name in context.exposures:
-                continue  # Table 2 tells of its own cut points
-            yield names.prose(each.name), f"groups cut at {_cuts(context, each)}"
-
-
-def _cuts(context: Context, variable: Variable) -> str:
-    """The cut points of bands, and among whom they were found."""
-    factor = context.fit.encoding.factors[variable.factors[0]]
-    points = _points(context, factor, "cuts")
-    bands = bands_of(context.fit.encoding, variable)
-    if bands is None or not bands.are_quantiles:
-        return points
-    fit, count = context.fit, len(bands.cuts) + 1
-    whom = f"eligible {nouns(fit).controls}" if bands.among_controls else f"{unit(fit)[1]} analysed"
-    weighted = "weighted " if fit.options.sampling_weights else ""
-    return f"the {weighted}{QUANTILES.get(count, f'{count}-quantiles')} among the {whom} ({points})"
-
-
-def _references(context: Context) -> Iterator[str]:
-    """The reference levels, over all the main models."""
-    names = context.names
-    every = {name: each for view in context.by_model for name, each in view.fit.variables.items() if not each.matching}
-    shown = {view.exposures[0] for view in context.by_model} if context.alone else every
-    coded = [each for name, each in every.items() if each.levels and name in shown]
-    absent = [each for each in coded if names.is_absent(each.name, each.levels[each.reference])]
-    by_level: dict[str, list[str]] = {}
-    for each in coded:
-        if each not in absent:
-            by_level.setdefault(names.value(each.name, each.levels[each.reference]), []).append(names.prose(each.name))
-    references = [f"{level} for {each_of(own)}" for level, own in by_level.items()]
-    if absent:
-        references.append(f"‘no’ for {names.prose(absent[0].name) if len(absent) == 1 else 'each yes-or-no variable'}")
-    if references:
-        yield f"The reference {'categories were' if len(references) > 1 else 'category was'} {joined(references)}."
+    return Message(", each of {} and {}", span(cases, noun.case), span(controls, noun.control))
 
 
 def _selection(context: Context) -> Iterator[str]:
@@ -284,33 +155,6 @@ def _selection(context: Context) -> Iterator[str]:
     for note in context.fit.fitting_notes:
         if note.topic in ("selection", "tuning"):
             yield context.names.reworded(note)
-
-
-def _points(context: Context, factor: Factor, kind: str) -> str:
-    """A transform's knots or cut points, with their unit if they are on the column's own scale."""
-    learnt = next(state for state in factor.state.values() if isinstance(state, dict) and kind in state)
-    points = list(map(float, learnt[kind]))
-    rounded = next(r for n in (4, 8, 17) if len(set(r := [float(f"{x:.{n}g}") for x in points])) == len(set(points)))
-    column = factor.expression.column_at(factor.expression.tree.args[0])  # type: ignore[attr-defined]
-    return (
-        f"{joined(list(map(format_value, rounded)))} {context.names.unit(column) if column and points else ''}".strip()
-    )
-
-
-def _form(context: Context, factor: Factor) -> str:
-    expression, function = factor.expression, factor.expression.function
-    if expression.bare_column:
-        return _LINEAR
-    if function in SPLINES and factor.state and (arguments := getattr(expression.tree, "args", None)):
-        scale = "" if expression.column_at(arguments[0]) else ", on the scale of its transform"
-        knots = _points(context, factor, "knots")
-        noun = "knots" if function == "rcs" else "interior knots" if " and " in knots else "an interior knot"
-        where = f"{noun} at {knots}" if knots else "no interior knots"
-        return f"a {SPLINES[function]} with {where}{scale}"
-    if function == "bands" and getattr(expression.tree, "args", None):
-        return f"groups cut at {_points(context, factor, 'cuts')}"
-    words = in_words(expression, context.names.prose) or factor.name
-    return f"an indicator of {words}" if factor.binary or len(factor.levels) == 2 else words
 
 
 def _design(context: Context) -> Iterator[str]:
@@ -329,15 +173,15 @@ def _sandwich(context: Context, sandwich: Sandwich) -> str:
         "binary outcome": "Because the outcome was binary, standard errors",
         "overdispersion": "Because the counts were overdispersed, standard errors",
     }.get(sandwich.cause, "Standard errors")
-    text = f"{opening} were robust (sandwich) estimates"
+    clusters = correction = ""
     if fit.options.cluster:
-        clusters = f"{context.names.prose(fit.options.cluster)} ({numbers.counted(sandwich.units, 'cluster')})"
-        text += f" that allowed for clustering by {clusters}"
+        column = context.names.prose(fit.options.cluster)
+        clusters = Message(" that allowed for clustering by {} ({})", column, counted(sandwich.units, "cluster"))
     elif sandwich.unit == "row":
-        text += f" that took each of the {sandwich.units:,} rows of counts as a cluster"
+        clusters = Message(" that took each of the {} rows of counts as a cluster", People(sandwich.units))
     if sandwich.reference == "satterthwaite":
-        text += ", with the small-sample correction of Bell and McCaffrey (2002)"
-    return f"{text}."
+        correction = ", with the small-sample correction of Bell and McCaffrey (2002)"
+    return Message("{} were robust (sandwich) estimates{}{}.", opening, clusters, correction)
 
 
 def _inference(context: Context) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Block, Paragraph, Table
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message
 from riskfactors.present.wording import capitalised
 from riskfactors.reporting.context import Context
 
@@ -30,7 +31,7 @@ def attempt(context: Context, subject: str, parts: Iterable[Part]) -> Parts:
     try:
         yield from parts
     except RiskFactorsError as error:
-        yield Paragraph(f"{subject} could not be computed. {context.names.reworded(error)}")
+        yield Paragraph(Message("{} could not be computed. {}", subject, context.names.reworded(error)))
 
 
 def in_each_model(build: Build) -> Build:
@@ -46,7 +47,7 @@ def in_each_model(build: Build) -> Build:
                 if isinstance(part, Table):
                     yield replace(part, caption=f"{part.caption} ({model})")
                 elif isinstance(part, Paragraph) and len(context.alone) > 1 and model not in part.text:
-                    yield replace(part, text=f"{capitalised(model)}: {part.text}")
+                    yield replace(part, text=Message("{}: {}", capitalised(model), part.text))
                 else:
                     yield part
 

@@ -1,7 +1,6 @@
 """The study file that gives a report again. It names no file, and no person."""
 
 import json
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 from numbers import Integral, Real
@@ -15,6 +14,7 @@ from riskfactors.document.table import Code, Paragraph
 from riskfactors.model.fit import Fit
 from riskfactors.model.options import Options
 from riskfactors.options.table import READING
+from riskfactors.options.toml import as_key, printable
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.privacy import names_people
@@ -150,7 +150,7 @@ def _toml(keys: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _line(key: object, value: Any) -> str:
-    return f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', str(key)) else _written(str(key))} = {_written(value)}"
+    return f"{as_key(key)} = {_written(value)}"
 
 
 def _written(value: Any) -> str:
@@ -163,5 +163,4 @@ def _written(value: Any) -> str:
     if isinstance(value, list | tuple | range):
         return f"[{', '.join(map(_written, value))}]"
     # TOML's basic strings take JSON's escapes.
-    text = json.dumps(str(value), ensure_ascii=False)
-    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in text)
+    return printable(json.dumps(str(value), ensure_ascii=False))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from riskfactors.data.values.levels import format_value
-from riskfactors.document import numbers
+from riskfactors.messages.parts import Message, People
+from riskfactors.messages.parts import joined as separated
 from riskfactors.model.fit import Fit
 from riskfactors.options.kinds import RECODED_FROM
 from riskfactors.present import wording
@@ -14,6 +15,7 @@ from riskfactors.present.labels import Names
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.privacy import expression_of, names_people
+from riskfactors.reporting.sentences import all_of, counted
 from riskfactors.study.flow import Reason, ReasonKind
 
 _MISSING = (ReasonKind.MISSING, ReasonKind.NOT_IN_EVERY_MODEL)
@@ -34,15 +36,17 @@ def eligibility(context: Context) -> Iterator[str]:
     if not fit.options.exclude:
         return
     counts = {reason.label: count.people for reason, count in fit.flow.excluded if reason.kind is ReasonKind.DECLARED}
-    parts = [f"‘{label}’ (n = {counts.get(label, 0):,})" for label in fit.options.exclude]
-    read = numbers.counted(fit.flow.read.people, *wording.unit(fit))
+    parts = [Message("‘{}’ (n = {})", label, People(counts.get(label, 0))) for label in fit.options.exclude]
+    read = counted(fit.flow.read.people, *wording.unit(fit))
     criteria = "these exclusions, in order" if len(parts) > 1 else "one exclusion"
-    yield f"To the {read} in the data we applied {criteria}: {joined(parts)}."
+    yield Message("To the {} in the data we applied {}: {}.", read, criteria, all_of(parts))
     unit = wording.unit(fit) if fit.flow.read.rows == fit.flow.read.people else ("row of counts", "rows of counts")
     for label, rows in fit.flow.undecided:
         if rows:
-            kept = numbers.counted(rows, *unit)
-            yield f"‘{label}’ could not be decided for {kept} with a missing value, and did not exclude them."
+            kept = counted(rows, *unit)
+            yield Message(
+                "‘{}’ could not be decided for {} with a missing value, and did not exclude them.", label, kept
+            )
 
 
 def derivations(context: Context) -> Iterator[str]:
@@ -94,9 +98,11 @@ def left_out(context: Context) -> Iterator[str]:
         elif cause := _cause(fit, reason):
             lost[cause] += people
     if lost:
-        eligible = f"{fit.flow.analysed.people + lost.total():,}{' eligible' if fit.options.exclude else ''}"
-        parts = [f"{number:,} {cause}" for cause, number in lost.items()]
-        yield f"Of {eligible} {wording.unit(fit)[1]}, we excluded {joined(parts)}."
+        total, whom = People(fit.flow.analysed.people + lost.total()), wording.unit(fit)[1]
+        parts = [Message("{} {}", People(number), cause) for cause, number in lost.items()]
+        yield Message(
+            "Of {} {}, we excluded {}.", total, f"eligible {whom}" if fit.options.exclude else whom, all_of(parts)
+        )
 
 
 def left_out_of_some(context: Context) -> Iterator[str]:
@@ -106,12 +112,12 @@ def left_out_of_some(context: Context) -> Iterator[str]:
         if (lost := fit.flow.analysed.people - view.fit.flow.analysed.people) > 0:
             exposures.setdefault(lost, []).append(context.names.prose(view.exposures[0]))
     parts = [
-        f"{numbers.counted(lost, *wording.unit(fit))} from the analysis of {wording.each_of(own)}"
+        Message("{} from the analysis of {}", counted(lost, *wording.unit(fit)), wording.each_of(own))
         for lost, own in exposures.items()
     ]
     if parts:
         also = " also" if fit.flow.analysed.people < fit.flow.read.people else ""
-        yield f"Missing values{also} removed {'; '.join(parts)}."
+        yield Message("Missing values{} removed {}.", also, separated(parts, "; "))
 
 
 def missing_data(context: Context) -> str:
