@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import Name, listing
+from riskfactors.messages.parts import Message, Name, listing
 
 T = TypeVar("T")
 
@@ -56,17 +56,19 @@ def by_matching_column(given: Mapping[str, T], columns: Collection[str]) -> dict
     return entries
 
 
-def which_column(name: str, columns: Collection[str]) -> str:
+def which_column(name: str, columns: Collection[str]) -> Message:
     """A sentence that helps with a name that matches no one column."""
     if len(candidates := _candidates(name, columns)) > 1:
-        return f"More than one column is called {name!r}. Name the one you mean: {listing(candidates, last='or')}."
+        choices = listing(map(Name, candidates), last="or")
+        return Message("More than one column is called {}. Name the one you mean: {}.", Name(name), choices)
     if name[:2] in ("i.", "c.") and match_column(name[2:], columns):
-        return f"Stata's i.{name[2:]} is written C({name[2:]}), and c.{name[2:]} is plain {name[2:]}."
-    return suggestion(name, columns)
+        code = name[2:]  # to be typed, so never shown as its label
+        return Message("Stata's i.{} is written C({}), and c.{} is plain {}.", code, code, code, code)
+    return Message(suggestion(name, columns))
 
 
 def no_such_column(name: str, columns: Collection[str]) -> RiskFactorsError:
     if len(_candidates(name, columns)) > 1:
-        return RiskFactorsError(f"{which_column(name, columns)} In a formula, put it in `backticks`.")
+        return RiskFactorsError("{} In a formula, put it in `backticks`.", which_column(name, columns))
     shown = name if len(name) <= _SHOWN_LETTERS else f"{name[:_SHOWN_LETTERS]}..."
     return RiskFactorsError("The data have no column {}. {}", Name(shown), which_column(shown, columns))

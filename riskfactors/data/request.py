@@ -60,7 +60,7 @@ def require_distinct(names: Iterable[str], source: str) -> None:
     """Refuse a repeated column name, since a formula could mean either column."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise RiskFactorsError(
-            f"More than one column of {source} is called {listing(repeated)}. Give each its own name."
+            "More than one column of {} is called {}. Give each its own name.", source, listing(map(Name, repeated))
         )
 
 
@@ -82,5 +82,10 @@ def distinct_names(names: Sequence[str]) -> tuple[list[str], list[Note]]:
         return distinct, []
     example = next(new for old, new in zip(names, distinct) if new != old)
     return distinct, [
-        Note("file", "More than one column is called {}. They were numbered: {!r}.", listing(seen), example)
+        Note(
+            "file",
+            "More than one column is called {}. They were numbered: {}.",
+            listing(map(Name, seen)),
+            Name(example),
+        )
     ]

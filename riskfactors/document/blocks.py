@@ -6,6 +6,7 @@ from typing import Literal
 
 from riskfactors.document.cells import Cell
 from riskfactors.document.characters import visible
+from riskfactors.messages.parts import joined
 
 RowKind = Literal["heading", "level", "reference"]
 _LONGEST_FIGURES = 40
@@ -23,7 +24,7 @@ class Column:
     @property
     def full_header(self) -> str:
         """The span and the header together, for a format with one header row."""
-        return ": ".join(filter(None, (self.span, self.header)))
+        return joined([self.span, self.header], ": ")
 
     def holds_whole(self, cell: Cell) -> bool:
         """Whether the cell is a number or an estimate, which must stay on one line."""

@@ -3,9 +3,11 @@
 import math
 
 from riskfactors.inference.estimates import Test
+from riskfactors.messages.parts import Message, People, is_whole_count
 
 MISSING = "–"
 _SMALLEST_RATIO, _LARGEST_RATIO = 1e-4, 1e6
+_SMALLEST_P, _LARGEST_P = 0.001, 0.99
 _MOST_DECIMALS, _MOST_EXTRA_DECIMALS = 12, 2
 
 
@@ -34,12 +36,21 @@ def decimals_for(size: float) -> int:
 
 def count(value: float) -> str:
     """A number of people, which weights can make fractional."""
-    return fixed(value, 0 if not math.isfinite(value) or abs(value - round(value)) < 1e-6 else 1)
+    return fixed(value, 0 if not math.isfinite(value) or is_whole_count(value) else 1)
 
 
 def counted(value: float, one: str, many: str = "") -> str:
-    """A count with its noun: `1 case`, `200 cases`."""
-    return f"{count(value)} {one if value == 1 else many or one + 's'}"
+    """A count of things with its noun: `1 test`, `20 columns`."""
+    return f"{count(value)} {_noun(value, one, many)}"
+
+
+def counted_people(value: float, one: str, many: str = "") -> Message:
+    """A count of people, cases, rows or sets with its noun: `1 case`, `200 cases`. The count stays a part."""
+    return Message("{} {}", People(value), _noun(value, one, many))
+
+
+def _noun(value: float, one: str, many: str) -> str:
+    return one if value == 1 else many or f"{one}s"
 
 
 def ratio(value: float, decimals: int = 2) -> str:
@@ -64,10 +75,10 @@ def p_value(value: float) -> str:
     """Three decimals below 0.1 and two above; blank where there is no test."""
     if math.isnan(value):
         return ""
-    if value < 0.001:
-        return "<0.001"
-    if value > 0.99:
-        return ">0.99"
+    if value < _SMALLEST_P:
+        return f"<{_SMALLEST_P}"
+    if value > _LARGEST_P:
+        return f">{_LARGEST_P}"
     return fixed(value, 3 if round(value, 3) < 0.1 else 2)
 
 
@@ -122,8 +133,11 @@ def signed_estimate(value: float, low: float, high: float, decimals: int) -> str
 
 def stated_p(p: float) -> str:
     """`p = 0.03`, or `p < 0.001`."""
-    text = p_value(p)
-    return f"p {text[0]} {text[1:]}" if text.startswith(("<", ">")) else f"p = {text or MISSING}"
+    if p < _SMALLEST_P:
+        return f"p < {_SMALLEST_P}"
+    if p > _LARGEST_P:
+        return f"p > {_LARGEST_P}"
+    return f"p = {p_value(p) or MISSING}"
 
 
 def stated_test(test: Test) -> str:

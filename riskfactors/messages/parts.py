@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from string import Formatter
 from typing import Any, Self
 
+_ROUNDING_ERROR = 1e-6
+"""How far a sum of weights may lie from the whole number that it stands for."""
+
 
 @dataclass(frozen=True)
 class Name:
@@ -34,7 +37,8 @@ class Level:
 class People:
     """A count of people, cases, rows, sets or events, which a disclosure rule may have to hide."""
 
-    count: int
+    count: int | float
+    """Whole, unless weights have made it fractional."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Wording:
         return str(part.value) if part.bare else quoted(part.value)
 
     def people(self, part: People) -> str:
-        return f"{part.count:,}"
+        return f"{round(part.count):,}" if is_whole_count(part.count) else f"{part.count:,.1f}"
 
     def option(self, part: Option) -> str:
         return f"{part.name}={'' if part.value is None else as_python(part.value)}"
@@ -76,6 +80,15 @@ class Wording:
             case Option():
                 return self.option(piece)
         return piece
+
+    def keeping_counts(self, text: str) -> "Message":
+        """The text in this wording, with its counts of people still parts."""
+        pieces = text.pieces if isinstance(text, Message) else [text]
+        return Message.of_pieces(piece if isinstance(piece, People) else self(piece) for piece in pieces)
+
+
+def is_whole_count(count: float) -> bool:
+    return abs(count - round(count, 0)) < _ROUNDING_ERROR
 
 
 PYTHON = Wording()

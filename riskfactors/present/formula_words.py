@@ -1,9 +1,10 @@
 """An expression of the formula, in the words of its columns' labels."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from riskfactors.formula.expressions import Expression
+from riskfactors.messages.parts import PYTHON, Message, Name, Part
 
 SPLINES = {
     "rcs": "restricted cubic spline",
@@ -21,13 +22,31 @@ _POWERS = {2: "²", 3: "³"}
 
 def in_words(expression: Expression, label: Callable[[str], str]) -> str | None:
     """`weight / height²` for `I(weight / height ** 2)`, or None if the code says it better."""
+    phrase = phrase_of(expression)
+    return None if phrase is None else with_labels(phrase.pieces, label)
 
-    def words(node: ast.expr) -> str | None:
+
+def with_labels(pieces: Iterable[str | Part], label: Callable[[str], str]) -> str:
+    return "".join(label(piece.name) if isinstance(piece, Name) else PYTHON(piece) for piece in pieces)
+
+
+def sole_column(phrase: Message) -> str | None:
+    """The column, if the phrase says no more than its name."""
+    match phrase.pieces:
+        case [Name(column)]:
+            return column
+    return None
+
+
+def phrase_of(expression: Expression) -> Message | None:
+    """The words, with each column still a part."""
+
+    def words(node: ast.expr) -> Message | None:
         if column := expression.column_at(node):
-            return label(column)
+            return Message("{}", Name(column, bare=True))
         match node:
             case ast.Constant(value):
-                return str(value)
+                return Message(str(value))
             case ast.BinOp(left, ast.Pow(), ast.Constant(int(power))) if power in _POWERS:
                 return fill("{}" + _POWERS[power], [left], (ast.BinOp, ast.Compare))
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _SIGNS:
@@ -36,7 +55,7 @@ def in_words(expression: Expression, label: Callable[[str], str]) -> str | None:
                 if isinstance(sign, ast.Mult | ast.Div) and isinstance(getattr(left, "op", None), ast.Mult):
                     start = words(left)
                     end = fill(f"{_SIGNS[type(sign)]} {{}}", [right], (ast.BinOp, ast.Compare))
-                    return start and end and f"{start} {end}"
+                    return start and end and Message("{} {}", start, end)
                 logical = isinstance(sign, ast.BitAnd | ast.BitOr)
                 return fill(
                     f"{{}} {_SIGNS[type(sign)]} {{}}",
@@ -57,11 +76,11 @@ def in_words(expression: Expression, label: Callable[[str], str]) -> str | None:
                     return fill(f"{name}({{}})", [first])
         return None
 
-    def fill(template: str, nodes: list[ast.expr], bracketed: tuple[type, ...] = ()) -> str | None:
+    def fill(template: str, nodes: list[ast.expr], bracketed: tuple[type, ...] = ()) -> Message | None:
         parts = list(map(words, nodes))
         if None in parts:
             return None
         tight = [isinstance(getattr(node, "op", None), ast.Pow) or not isinstance(node, bracketed) for node in nodes]
-        return template.format(*(part if bare else f"({part})" for part, bare in zip(parts, tight)))
+        return Message(template, *(part if bare else Message("({})", part) for part, bare in zip(parts, tight)))
 
     return words(expression.tree)

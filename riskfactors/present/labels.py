@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from riskfactors.data.names import by_matching_column
 from riskfactors.data.values.levels import format_value
 from riskfactors.formula.check_boxes import stored_name
+from riskfactors.messages import parts
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.parts import Level, Message, Name, Option, Wording
 from riskfactors.model.fit import Fit
-from riskfactors.present.formula_words import in_words
+from riskfactors.present.formula_words import phrase_of, sole_column, with_labels
 from riskfactors.present.prose import bundled_usage, one_of, split_unit
 from riskfactors.present.wording import joined
 
@@ -61,6 +62,13 @@ class Names:
         label = self.without_unit(name)
         return f"‘{label}’" if name in self.labels and ("?" in label or ", " in label) else label
 
+    def heading(self, phrase: Message) -> str:
+        """A phrase of variables at the head of a row: one that opens it is shown as its label."""
+        first, *rest = phrase.pieces
+        if isinstance(first, Name):
+            return self.without_unit(first.name) + with_labels(rest, self.prose)
+        return with_labels(phrase.pieces, self.prose)
+
     def _noun(self, name: str) -> str:
         return self.phrases.get(name) or bundled_usage(name, self.labels.get(name)).phrase
 
@@ -74,8 +82,8 @@ class Names:
 
     def step(self, name: str, size: str) -> str:
         """`per year`, `per 10 mm Hg`, `per unit`."""
-        unit = self.unit(name) or "units"
-        return f"per {one_of(unit)}" if size == "1" else f"per {size} {unit}"
+        unit = self.unit(name)
+        return f"per {one_of(unit) or 'unit'}" if size == "1" else f"per {size} {unit or 'units'}"
 
     def is_yes_or_no(self, name: str) -> bool:
         return sorted(text.lower() for text in self.levels.get(name, {}).values()) == ["no", "yes"]
@@ -104,13 +112,13 @@ class Names:
                 people = "in people "
         return joined(parts)
 
-    def reason(self, reason: Message) -> str:
+    def reason(self, reason: Message) -> Message:
         """Why rows were excluded."""
-        return _Labelled(self)(reason)
+        return self.reworded(reason)
 
-    def reworded(self, note: str | RiskFactorsError) -> str:
+    def reworded(self, note: str | RiskFactorsError) -> Message:
         """A note or an error, with labels for the variables and levels among its parts."""
-        return _Labelled(self)(note.message if isinstance(note, RiskFactorsError) else note)
+        return _Labelled(self).keeping_counts(note.message if isinstance(note, RiskFactorsError) else note)
 
 
 @dataclass(frozen=True)
@@ -162,29 +170,26 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     against = {each.outcome.name: each.outcome.levels[0] for each in fits if each.outcome.kind == "nominal"}
     names = Names(texts, levels, given.phrases, composed, unitless, against)
 
-    def compose(name: str, phrase: str, columns: Sequence[str]) -> None:
+    def compose(name: str, phrase: Message) -> None:
         if name not in texts:
-            composed[name] = phrase
+            composed[name], texts[name] = with_labels(phrase.pieces, names.prose), names.heading(phrase)
             unitless.add(name)
-            first = next((each for each in columns if phrase.startswith(names.prose(each))), None)
-            texts[name] = phrase if first is None else names.without_unit(first) + phrase[len(names.prose(first)) :]
 
     for each in fits:
         for factor in each.encoding.factors.values():
             expression = factor.expression
-            if factor.name in expression.columns or factor.name in texts:
+            if factor.name in expression.columns or factor.name in texts or not (phrase := phrase_of(expression)):
                 continue
-            phrase = in_words(expression, names.prose)
-            if phrase == names.prose(column := expression.columns[0]) and expression.function != "center":
-                texts[factor.name], composed[factor.name] = names[column], phrase
+            if (column := sole_column(phrase)) and expression.function != "center":
+                texts[factor.name], composed[factor.name] = names[column], names.prose(column)
                 if not names.unit(column):
                     unitless.add(factor.name)
-            elif phrase:
-                compose(factor.name, phrase, expression.columns)
+            else:
+                compose(factor.name, phrase)
         for term in each.encoding.terms:
-            parts = [each.encoding.factors[code].name for code in term.factors]
-            if len(parts) > 1:
-                compose(term.name, " × ".join(map(names.prose, parts)), parts)
+            factors = [Name(each.encoding.factors[code].name, bare=True) for code in term.factors]
+            if len(factors) > 1:
+                compose(term.name, parts.joined(factors, " × "))
     return names
 
 

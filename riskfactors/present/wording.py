@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from riskfactors.document.numbers import confidence, count, counted, significant
+from riskfactors.document.numbers import confidence, counted_people, significant
 from riskfactors.document.table import Block, Bullets
+from riskfactors.messages.parts import Message, People
 from riskfactors.model.fit import Fit
 from riskfactors.present.outcome_words import definition_of
 from riskfactors.study.designs import DESIGNS
@@ -123,30 +124,30 @@ def formula(fit: Fit) -> str:
     return f"{fit.formula}, with offset {fit.options.offset}" if fit.options.offset else fit.formula
 
 
-def people_analysed(fit: Fit) -> str:
+def people_analysed(fit: Fit) -> Message:
     """`975 people (200 cases and 775 controls)`, or `537 people, with 2,148 observations (...)`."""
     analysed = fit.flow.analysed
-    people = counted(analysed.people, *unit(fit))
+    people = counted_people(analysed.people, *unit(fit))
     if analysed.individuals is not None and has_repeats(fit):
-        people = f"{counted(analysed.individuals, 'person', 'people')}, with {people}"
+        people = Message("{}, with {}", counted_people(analysed.individuals, "person", "people"), people)
     if analysed.cases is None or analysed.controls is None:
         return people
-    sets = f" in {counted(fit.flow.sets_analysed, 'matched set')}" if fit.flow.sets_analysed else ""
+    sets = Message(" in {}", counted_people(fit.flow.sets_analysed, "matched set")) if fit.flow.sets_analysed else ""
     both = cases_and_controls(fit, analysed.cases, analysed.controls)
     if analysed.individuals is not None and is_sampled_again(fit):
-        return f"{both}{sets} ({counted(analysed.individuals, 'person', 'different people')})"
-    return f"{people} ({both}){sets}"
+        return Message("{}{} ({})", both, sets, counted_people(analysed.individuals, "person", "different people"))
+    return Message("{} ({}){}", people, both, sets)
 
 
-def cases_and_controls(fit: Fit, cases: int, controls: int) -> str:
+def cases_and_controls(fit: Fit, cases: int, controls: int) -> Message:
     """`200 cases and 775 controls`."""
-    return f"{counted(cases, fit.scale.case)} and {counted(controls, fit.scale.control)}"
+    return Message("{} and {}", counted_people(cases, fit.scale.case), counted_people(controls, fit.scale.control))
 
 
 def rows_excluded(fit: Fit) -> str:
     """`12 of the 987 rows read`, or nothing if every row was analysed."""
     read, analysed = fit.flow.read.rows, fit.flow.analysed.rows
-    return f"{count(read - analysed)} of the {count(read)} rows read" if read != analysed else ""
+    return Message("{} of the {} rows read", People(read - analysed), People(read)) if read != analysed else ""
 
 
 def notes(fit: Fit) -> list[Block]:

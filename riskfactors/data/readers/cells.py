@@ -12,7 +12,7 @@ import pandas as pd
 from riskfactors.data.readers.date_bands import restored_bands
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Name, listing
+from riskfactors.messages.parts import Message, Name, listing
 
 # What R, pandas, SAS, Stata, SPSS, Excel and databases write for a missing value.
 MISSING = frozenset(
@@ -139,7 +139,7 @@ class Typist:
         """The column in its own type. Text stays Categorical, trimmed but otherwise as it was spelt."""
         distinct = [cell.strip() for cell in cells.categories.tolist()]
         if bands := restored_bands({cell for cell in distinct if not is_missing(cell)}):
-            examples = listing([f"{date} as {band}" for date, band in sorted(bands.items())], most=3).replace("'", "")
+            examples = listing([Message("{} as {}", date, band) for date, band in sorted(bands.items())], most=3)
             self.assume("In {}, bands that a spreadsheet had turned into dates were read back: {}.", name, examples)
             distinct = [bands.get(cell, cell) for cell in distinct]
         present = [not is_missing(cell) and cell not in codes for cell in distinct]

@@ -96,7 +96,9 @@ def read_folder(name: str, request: Request) -> pd.DataFrame:
         raise RiskFactorsError(f"The files of '{name}' have no rows. Save them again with their data.")
     names = list(dict.fromkeys(column for part in parts for column in part.attrs["columns"]))
     if absent := [column for column in names if any(column not in part.attrs["columns"] for part in parts)]:
-        raise RiskFactorsError(f"Some files of '{name}' have no column {listing(absent)}. All must have the same.")
+        raise RiskFactorsError(
+            "Some files of '{}' have no column {}. All must have the same.", name, listing(map(Name, absent))
+        )
     missing = request.missing_codes(names)
     columns = {column: _joined([part[column] for part in parts], column) for column in parts[0].columns}
     columns |= {key: without_codes(columns[key], missing[key]) for key in columns if missing[key]}
@@ -192,6 +194,6 @@ def _read_piece(file: DataFile, request: Request, columns: tuple[str, ...]) -> p
     frame = file.read(replace(request, wanted=columns.__contains__))
     if absent := [name for name in columns if name not in frame]:
         raise RiskFactorsError(
-            f"'{Path(file.path).name}' has no column {listing(absent)}. Every file must have the same."
+            "'{}' has no column {}. Every file must have the same.", Path(file.path).name, listing(map(Name, absent))
         )
     return frame

@@ -10,7 +10,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.messages.errors import RiskFactorsError, level_suggestion
-from riskfactors.messages.parts import Name, listing
+from riskfactors.messages.parts import Level, Name
 
 Label = str | int | float | bool
 
@@ -116,7 +116,10 @@ def position(value: Any, labels: Sequence[Label], name: str) -> int:
     (found,) = positions([value], labels)
     if found < 0:
         raise RiskFactorsError(
-            "{} has no level {} in these rows. {}", Name(name), listing([value]), level_suggestion(name, value, labels)
+            "{} has no level {} in these rows. {}",
+            Name(name),
+            Level(name, value),
+            level_suggestion(name, value, labels),
         )
     return found
 

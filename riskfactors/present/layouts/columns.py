@@ -11,6 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.formula.factors import refuse_unclear_text
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message
 from riskfactors.study.plan import Source
 from riskfactors.study.suspect_codes import code_note
 
@@ -26,7 +27,7 @@ def columns_blocks(source: Source) -> list[Block]:
     if labels:
         columns.append(Column("Label", "left"))
         rows = [(*cells, labels.get(name, "")) for name, cells in zip(source.names, rows)]
-    caption = f"{numbers.counted(len(source.frame), 'row')}, {numbers.counted(len(rows), 'column')}"
+    caption = Message("{}, {}", numbers.counted_people(len(source.frame), "row"), numbers.counted(len(rows), "column"))
     table = Table(caption, tuple(columns), tuple(map(Row, rows)))
     return [table, Bullets(tuple(notes), "Notes")] if notes else [table]
 

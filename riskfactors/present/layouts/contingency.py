@@ -11,6 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import IntervalKind, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Message
 from riskfactors.present.labels import Names
 from riskfactors.present.outcome_words import definition_of
 from riskfactors.present.wording import capitalised, joined, plural
@@ -84,7 +85,7 @@ def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
         try:
             methods["Within strata, exact"] = result.exact_common_estimates
         except RiskFactorsError as error:
-            footnote += f" {error}"
+            footnote = Message("{} {}", footnote, error.message)
     rows, base = [], result.level_counts[result.exposure.reference]
     for at, i in enumerate(result.compared):
         rows.append(Row((f"{levels[i]} vs {levels[result.exposure.reference]}", "", ""), "heading"))

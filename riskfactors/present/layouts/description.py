@@ -9,6 +9,7 @@ from riskfactors.analysis.descriptive.records import Characteristic, Description
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent
 from riskfactors.document.table import Block, Column, Row, Table
+from riskfactors.messages.parts import Message, People
 from riskfactors.present.formula_words import in_words
 from riskfactors.present.labels import Labels, Names, are_answers, names_of, with_dashes
 from riskfactors.present.layouts.effects import MOST_LEVELS
@@ -74,7 +75,7 @@ def _group_columns(description: Description, names: Names) -> Iterator[Column]:
     for group, size in description.groups.items():
         is_level = group != OVERALL and (by or not outcome.is_binary)
         text = names.level(by or outcome.name, group) if is_level else capitalised(group)
-        yield Column(f"{text} (n = {numbers.count(size)})", span=names[by] if by and is_level else "")
+        yield Column(Message("{} (n = {})", text, People(size)), span=names[by] if by and is_level else "")
 
 
 def _caption(description: Description, names: Names) -> str:

@@ -9,7 +9,7 @@ from riskfactors.analysis.diagnostics.goodness_of_fit import Criterion
 from riskfactors.document import numbers, printing
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message, People
+from riskfactors.messages.parts import Message, joined
 from riskfactors.model.estimation.sparseness import FEW, find_sparse
 from riskfactors.present import wording
 from riskfactors.present.labels import Names, names_of
@@ -40,10 +40,11 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     where = " in discordant sets" if checks.fit.options.strata else ""
     if not cells:
         return "None", f"No level has fewer than {FEW} {who}{where}."
-    names = "; ".join(labels.reworded(cell.place) for cell in cells[:_MOST_NAMED])
+    places: list[str] = [labels.reworded(cell.place) for cell in cells[:_MOST_NAMED]]
     if len(cells) > _MOST_NAMED:
-        names += f"; and {len(cells) - _MOST_NAMED:,} more"
-    return numbers.counted(len(cells), "cell"), f"Fewer than {FEW} {who}{where}: {names}. Estimates there are unstable."
+        places.append(f"and {len(cells) - _MOST_NAMED:,} more")
+    meaning = Message("Fewer than {} {}{}: {}. Estimates there are unstable.", FEW, who, where, joined(places, "; "))
+    return numbers.counted(len(cells), "cell"), meaning
 
 
 def _events(checks: Diagnostics, labels: Names) -> Finding:
@@ -78,14 +79,14 @@ def _influence(checks: Diagnostics, labels: Names) -> Finding:
     unit, units = ("matched set", "matched sets") if checks.fit.options.strata else wording.unit(checks.fit)
     result = f"Largest {numbers.significant(np.fmax.reduce(distances), 2)}"
     if strong := int((~(moves <= 1)).sum()):
-        many = Message("{} {}", People(strong), unit if strong == 1 else units)
+        many = numbers.counted_people(strong, unit, units)
         return result, Message("{} could move an estimate by more than its standard error. Check those records.", many)
     if checks.fit.options.cluster:
         return result, f"No single {unit} moves any estimate by as much as one standard error."
     # No combination of estimates moves by more standard errors than this, and some combination moves by as many.
     joint_moves = np.sqrt(distances * len(checks.fit.theta))
     if strong := int((~(joint_moves <= 1)).sum()):
-        many = Message("{} {}", People(strong), unit if strong == 1 else units)
+        many = numbers.counted_people(strong, unit, units)
         return result, Message(
             "{} could move some combination of the estimates by more than its standard error, "
             "though each estimate alone moves less. Check those records.",
@@ -96,15 +97,15 @@ def _influence(checks: Diagnostics, labels: Names) -> Finding:
 
 def _linearity(checks: Diagnostics, labels: Names) -> Finding | None:
     tests = checks.linearity_tests.tests
-    untested = " ".join(map(labels.reworded, checks.linearity_tests.notes))
+    untested = joined(map(labels.reworded, checks.linearity_tests.notes))
     if not tests:
         return ("Not tested", untested) if untested else None
     result = numbers.stated_p(np.fmin.reduce([test.p_value for test in tests.values()]))
     if len(tests) > 1:
         result += f" (least of {len(tests)})"
     if curved := [labels.prose(name) for name, test in tests.items() if test.p_value < _SIGNIFICANT]:
-        return result, f"A spline fits {some(curved)} better than a straight line. {untested}".strip()
-    return result, f"There is no sign of a curve in {some(list(map(labels.prose, tests)))}. {untested}".strip()
+        return result, joined([f"A spline fits {some(curved)} better than a straight line.", untested])
+    return result, joined([f"There is no sign of a curve in {some(list(map(labels.prose, tests)))}.", untested])
 
 
 def _goodness(checks: Diagnostics, labels: Names) -> Finding:
@@ -162,4 +163,4 @@ def diagnostics_table(checks: Diagnostics, labels: Names, skipped: Mapping[str, 
 @printing.blocks.register
 def _blocks(checks: Diagnostics) -> list[Block]:
     table = diagnostics_table(checks, names_of(checks.fit))
-    return [Bullets(tuple("{}: {}. {}".format(*row.cells) for row in table.rows), table.caption)]
+    return [Bullets(tuple(Message("{}: {}. {}", *row.cells) for row in table.rows), table.caption)]

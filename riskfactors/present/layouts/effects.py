@@ -36,6 +36,19 @@ _CAUSES = {
     IntervalKind.PROFILE: ", because the data are sparse",
     IntervalKind.PENALISED_PROFILE: ", by Firth's method",
 }
+_P_VALUES = {
+    TestKind.WALD: "Wald",
+    TestKind.WALD_F: "Wald F",
+    TestKind.T: "t",
+    TestKind.F: "F",
+    TestKind.LIKELIHOOD_RATIO: "likelihood-ratio",
+    TestKind.PENALISED_RATIO: "penalised likelihood-ratio",
+    TestKind.SCALED_RATIO: "scaled likelihood-ratio",
+    TestKind.MID_P: "mid-p",
+    TestKind.CHI_SQUARE: "chi-square",
+    TestKind.FISHER: "Fisher's exact",
+}
+"""What each test's p-value is called."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +181,7 @@ class Effects:
         for kind, mark in _MARKS.items():
             if kind in tests:
                 test = tests[kind]
-                p_value = f" and {test.removesuffix(' test')} p-value" if with_p and test else ""
+                p_value = f" and {_P_VALUES[test]} p-value" if with_p and test else ""
                 key.append(f"{mark} {capitalised(kind)} limits{p_value}{_CAUSES.get(kind, '')}.")
         return key
 

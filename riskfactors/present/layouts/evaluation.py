@@ -9,6 +9,7 @@ from riskfactors.document.cells import Count, EstimateCell
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import Estimate
+from riskfactors.messages.parts import Message
 from riskfactors.present.wording import capitalised, cases_and_controls, unit
 
 _MEASURES = {
@@ -73,7 +74,7 @@ def measures_table(result: Evaluation) -> Table:
             "People are weighted to that prevalence, so these data cannot test it and give no calibration intercept."
         )
     cases, controls = result.people.cases or 0, result.people.controls or 0
-    caption = f"Prediction in {cases_and_controls(result.fit, cases, controls)}"
+    caption = Message("Prediction in {}", cases_and_controls(result.fit, cases, controls))
     return Table(caption, (Column("Measure", "left"), *map(Column, headers)), tuple(rows), tuple(footnotes))
 
 

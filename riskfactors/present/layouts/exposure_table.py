@@ -84,9 +84,10 @@ def _effects(result: ExposureTable) -> list[Effect]:
 def separate_models(result: ExposureTable) -> str:
     """Says that exposures stand alone, and on which rows."""
     first = result.exposures[0]
-    subject = "Each exposure was entered in turn, in" if len(result.exposures) > 1 else "The models were fitted to"
-    if len(first.models) == 1:
-        subject = subject.replace("models were", "model was")
+    if len(result.exposures) > 1:
+        subject = "Each exposure was entered in turn, in"
+    else:
+        subject = "The model was fitted to" if len(first.models) == 1 else "The models were fitted to"
     models = "every model" if len(first.models) > 1 else "the model"
     sets = ", within matched sets" if first.main.options.strata else ""
     return f"{subject} the {unit(first.main)[1]} with complete data for {models}{sets}."

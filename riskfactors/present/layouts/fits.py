@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from riskfactors.document import numbers
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Paragraph
+from riskfactors.messages.parts import Message, People, joined
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present import wording
 from riskfactors.present.labels import Labels
@@ -34,7 +35,7 @@ def _summary_blocks(summary: Summary) -> list[Block]:
     return [
         *_opening(fit),
         coefficients_table(summary),
-        Paragraph("; ".join([*line, f"N {numbers.count(fit.nobs)}"])),
+        Paragraph(joined([*line, Message("N {}", People(fit.nobs))], "; ")),
         *wording.notes(fit),
     ]
 
@@ -43,7 +44,7 @@ def _opening(fit: Fit) -> list[Block]:
     facts = [
         f"Model: {wording.formula(fit)}",
         f"{'Case definition' if fit.outcome.is_binary else 'Outcome'}: {wording.outcome_definition(fit)}",
-        f"Analysed: {wording.people_analysed(fit)}",
+        Message("Analysed: {}", wording.people_analysed(fit)),
     ]
     if design := wording.design_name(fit):
         facts.insert(1, f"Design: {design}")
@@ -52,5 +53,5 @@ def _opening(fit: Fit) -> list[Block]:
     if dispersion := wording.dispersion(fit):
         facts.append(dispersion)
     if excluded := wording.rows_excluded(fit):
-        facts.append(f"Excluded: {excluded}")
+        facts.append(Message("Excluded: {}", excluded))
     return [Bullets(tuple(facts), wording.model_name(fit))]

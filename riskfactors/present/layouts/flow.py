@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from riskfactors.document.numbers import count, counted
+from riskfactors.document.numbers import count, counted_people
+from riskfactors.messages.parts import Message, People, joined
 from riskfactors.model.fit import Fit
 from riskfactors.present import wording
 from riskfactors.present.labels import Names
@@ -42,16 +43,16 @@ def chart_of(fit: Fit, names: Names) -> Chart:
     flow, notes = fit.flow, tuple(undecided(fit))
     read, analysed = _details(flow.read, flow.sets_read), _details(flow.analysed, flow.sets_analysed)
     unit = wording.unit(fit)
-    whole = Box(f"{counted(flow.read.people, *unit)} in the data", read)
-    together = Box(f"{counted(flow.analysed.people, *unit)} analysed", analysed)
+    whole = Box(Message("{} in the data", counted_people(flow.read.people, *unit)), read)
+    together = Box(Message("{} analysed", counted_people(flow.analysed.people, *unit)), analysed)
     if flow.read.cases is None or flow.read.controls is None:
         return Chart(None, (Arm(whole, _excluded(fit, names, lambda size: size.people), together),), None, notes)
     if unknown := flow.read.people - flow.read.cases - flow.read.controls:
-        whole = whole._replace(lines=(*read, f"{count(unknown)} excluded, as the outcome was not known"))
+        whole = whole._replace(lines=(*read, Message("{} excluded, as the outcome was not known", People(unknown))))
 
     def arm(noun: str, among: Callable[[Count], int]) -> Arm:
-        first, last = (counted(among(size), noun) for size in (flow.read, flow.analysed))
-        return Arm(Box(first), _excluded(fit, names, among), Box(f"{last} analysed"))
+        first, last = (counted_people(among(size), noun) for size in (flow.read, flow.analysed))
+        return Arm(Box(first), _excluded(fit, names, among), Box(Message("{} analysed", last)))
 
     nouns = wording.nouns(fit)
     arms = arm(nouns.case, lambda size: size.cases or 0), arm(nouns.control, lambda size: size.controls or 0)
@@ -61,10 +62,10 @@ def chart_of(fit: Fit, names: Names) -> Chart:
 def _details(size: Count, sets: int | None) -> tuple[str, ...]:
     words = []
     if size.individuals is not None and size.individuals != size.people:
-        words.append(f"of {counted(size.individuals, 'person', 'people')}")
+        words.append(Message("of {}", counted_people(size.individuals, "person", "people")))
     if sets is not None:
-        words.append(f"in {counted(sets, 'matched set')}")
-    return (", ".join(words),) if words else ()
+        words.append(Message("in {}", counted_people(sets, "matched set")))
+    return (joined(words, ", "),) if words else ()
 
 
 def _excluded(fit: Fit, names: Names, among: Callable[[Count], int]) -> Box:
@@ -77,18 +78,22 @@ def _excluded(fit: Fit, names: Names, among: Callable[[Count], int]) -> Box:
     is_pooled = sum(reason.kind is ReasonKind.MISSING for reason, _ in losses) > _MOST_MISSING
     counts: dict[str, int] = {}
     for reason, size in losses:
-        label = names.reason(reason)
+        label: str = names.reason(reason)
         if reason.kind is ReasonKind.MISSING and is_pooled:
             label = "Missing values"
         elif reason.kind is not ReasonKind.DECLARED:
             label = wording.capitalised(label)
         counts[label] = counts.get(label, 0) + among(size)
     digits = len(count(sum(size.people for _, size in losses)))
-    items = tuple((label, count(number)) for label, number in counts.items())
-    return Box(f"{count(sum(counts.values()))} excluded", items=items, digits=digits)
+    items = tuple((label, Message("{}", People(number))) for label, number in counts.items())
+    return Box(Message("{} excluded", People(sum(counts.values()))), items=items, digits=digits)
 
 
 def undecided(fit: Fit) -> Iterator[str]:
     for label, rows in fit.flow.undecided:
         if rows:
-            yield f"Not excluded as ‘{label}’, because a missing value left it undecided: {counted(rows, 'row')}."
+            yield Message(
+                "Not excluded as ‘{}’, because a missing value left it undecided: {}.",
+                label,
+                counted_people(rows, "row"),
+            )

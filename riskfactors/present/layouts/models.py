@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message
 from riskfactors.model.effects.records import Effect
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.wording import capitalised, joined, outcome_definition, penalty, people_analysed, plural
@@ -51,7 +52,7 @@ def _footnotes(models: Mapping[str, Effects], shares_rows: bool) -> Iterator[str
     if kinds:
         key += f"; CI, {kinds[0]} confidence interval" if len(kinds) == 1 else "; CI, confidence interval"
     if shares_rows:
-        yield f"{key}. Every model was fitted to the same {people_analysed(main.fit)}."
+        yield Message("{}. Every model was fitted to the same {}.", key, people_analysed(main.fit))
     else:
         yield f"{key}. Each model keeps its own rows and counts, so none is tested against another."
     has_one_outcome = len({each.fit.outcome.definition for each in models.values()}) == 1
@@ -63,7 +64,8 @@ def _footnotes(models: Mapping[str, Effects], shares_rows: bool) -> Iterator[str
         elif len(kinds) > 1:
             text += f" ({effects.interval_kind} intervals)"
         if not shares_rows:
-            text += f", in {people_analysed(fit)}"
-        yield f"{name}: {text}." if has_one_outcome else f"{name}: {text}. Outcome: {outcome_definition(fit)}."
+            text = Message("{}, in {}", text, people_analysed(fit))
+        outcome = "" if has_one_outcome else f" Outcome: {outcome_definition(fit)}."
+        yield Message("{}: {}.{}", name, text, outcome)
     each_models = ([*each.held(each.rows), *each.key(each.rows), *each.left_out] for each in models.values())
     yield from dict.fromkeys(text for texts in each_models for text in texts)

@@ -4,6 +4,7 @@ from riskfactors.analysis.prediction.penalty_path import PenaltyPath
 from riskfactors.document import numbers
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.messages.parts import Message
 from riskfactors.model.fit import Fit
 from riskfactors.present import wording
 
@@ -50,6 +51,6 @@ def coefficients_table(result: PenaltyPath) -> Table:
 def _blocks(result: PenaltyPath) -> list[Block]:
     fit = result.best
     kind = {0.0: "ridge", 1.0: "lasso"}.get(result.l1_ratio, "elastic net")
-    facts = (f"Model: {wording.formula(fit)}", f"Analysed: {wording.people_analysed(fit)}")
+    facts = (f"Model: {wording.formula(fit)}", Message("Analysed: {}", wording.people_analysed(fit)))
     opening = Bullets(facts, f"{fit.title}: {kind} path")
     return [opening, choices_table(result), coefficients_table(result), Bullets(result.notes, "Notes")]

@@ -11,7 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.formula.expressions import bind
 from riskfactors.model.effects.records import Effect, Tally, estimated
 from riskfactors.present.amounts import with_quantile_names
-from riskfactors.present.formula_words import in_words
+from riskfactors.present.formula_words import phrase_of, sole_column, with_labels
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import Effects, Line
 from riskfactors.present.prose import bundled_usage
@@ -211,10 +211,10 @@ def refit_lines(refits: Refits, labels: Labels = None) -> RefitLines:
         if is_yes_or_no or tags == {"False", "True"}:
             levels[panel.by] = {"0": "No", "1": "Yes", "False": "No", "True": "Yes", **levels.get(panel.by, {})}
         expression = bind(panel.code, source.all_names, source.scope)
-        if panel.by not in texts and not expression.bare_column and (phrase := in_words(expression, names.prose)):
-            column = expression.columns[0]
-            heading = phrase.replace(names.prose(column), names.without_unit(column), 1)
-            texts[panel.by], composed[panel.by] = names[column] if phrase == names.prose(column) else heading, phrase
+        if panel.by not in texts and not expression.bare_column and (phrase := phrase_of(expression)):
+            column = sole_column(phrase)
+            texts[panel.by] = names[column] if column else names.heading(phrase)
+            composed[panel.by] = with_labels(phrase.pieces, names.prose)
     return RefitLines(refits, replace(names, labels=texts, composed=composed, levels=levels))
 
 

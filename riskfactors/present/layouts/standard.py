@@ -9,6 +9,7 @@ from riskfactors.document.cells import Count
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference.estimates import IntervalKind, TestKind
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Message, People
 from riskfactors.model import hypotheses
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present.labels import Labels, names_of
@@ -25,7 +26,9 @@ def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
     try:
         tests = hypotheses.term_tests(fit, inference.test)
     except RiskFactorsError as error:
-        footnotes.append(f"{capitalised(inference.usual_test)}s could not be computed. {names.reworded(error)}")
+        footnotes.append(
+            Message("{}s could not be computed. {}", capitalised(inference.usual_test), names.reworded(error))
+        )
         tests = hypotheses.term_tests(fit, inference.wald_test)
     rows = tuple(
         Row((names[term], numbers.statistic(statistic), numbers.count(df), numbers.p_value(p)))
@@ -46,7 +49,7 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
         fields += ["cases", "controls"]
     steps = [
         ("Read", flow.read, 0),
-        *((f"Excluded: {names.reason(reason)}", lost, 1) for reason, lost in flow.excluded),
+        *((Message("Excluded: {}", names.reason(reason)), lost, 1) for reason, lost in flow.excluded),
         ("Analysed", flow.analysed, 0),
     ]
     rows = tuple(
@@ -58,14 +61,21 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
     footnotes = ["A row is counted under the first reason that applies to it."] if len(flow.excluded) > 1 else []
     if flow.read.individuals and flow.analysed.individuals and has_repeats(fit):
         footnotes.append(
-            f"Someone may have several rows. Those read are of {flow.read.individuals:,} people, "
-            f"and those analysed of {flow.analysed.individuals:,}."
+            Message(
+                "Someone may have several rows. Those read are of {} people, and those analysed of {}.",
+                People(flow.read.individuals),
+                People(flow.analysed.individuals),
+            )
         )
     if flow.sets_read and flow.sets_analysed:
         lost = flow.sets_read - flow.sets_analysed
         footnotes.append(
-            f"Matched sets: {flow.sets_read:,} read, "
-            f"{numbers.count(lost) if lost else 'none'} lost and {flow.sets_analysed:,} analysed."
+            Message(
+                "Matched sets: {} read, {} lost and {} analysed.",
+                People(flow.sets_read),
+                People(lost) if lost else "none",
+                People(flow.sets_analysed),
+            )
         )
     return Table("Rows read, excluded and analysed", columns, rows, tuple(footnotes))
 

@@ -18,7 +18,7 @@ from riskfactors.data.request import Request
 from riskfactors.data.values.declared_text import as_declared_text, has_digits_as_text
 from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, Option, listing
+from riskfactors.messages.parts import Level, Message, Name, Option, listing
 
 __all__ = ["FORMATS", "read_labelled"]
 
@@ -126,7 +126,7 @@ def _labelled(
     values = [int(value) if isinstance(value, float) and value.is_integer() else value for value in distinct.tolist()]
     bare = [value for value in values if value not in labels]
     if column.dtype.kind in "if" and not _are_codes(values, bare):
-        if shown := [Message("{} ({!r})", value, labels[value]) for value in values if value in labels]:
+        if shown := [Message("{} ({!r})", Level(name, value), labels[value]) for value in values if value in labels]:
             notes.append(
                 Note(
                     "file",

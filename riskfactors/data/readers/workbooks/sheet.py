@@ -64,10 +64,11 @@ def find_table(sheet: Sheet, header: int | None, source: str) -> Table:
     )
 
 
-def never_calculated(where: str) -> str:
-    return (
-        f"The formulas in {where} were never calculated, so the file does not hold their values. Open it in a "
-        "spreadsheet, recalculate (Ctrl+Alt+F9 in Excel, Ctrl+Shift+F9 in LibreOffice) and save it."
+def never_calculated(where: str | Name) -> Message:
+    return Message(
+        "The formulas in {} were never calculated, so the file does not hold their values. Open it in a "
+        "spreadsheet, recalculate (Ctrl+Alt+F9 in Excel, Ctrl+Shift+F9 in LibreOffice) and save it.",
+        where,
     )
 
 

@@ -19,7 +19,7 @@ from riskfactors.data.readers.workbooks.sheet_loading import FEWER_CELLS, Sheet,
 from riskfactors.data.request import Request
 from riskfactors.data.values.declared_text import as_declared_text, is_declared_text
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Option, listing
+from riskfactors.messages.parts import Message, Name, Option, listing
 
 _SAMPLE_ROWS = 200
 _MOST_BANDS = 20
@@ -65,9 +65,9 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
 def _frame(sheet: Sheet, request: Request, source: str) -> pd.DataFrame:
     table = find_table(sheet, request.header, source)
     wanted = list(filter(request.wanted, table.columns))
-    unusable = {name: never_calculated(repr(name)) for name in table.uncalculated if name in wanted}
+    unusable = {name: never_calculated(Name(name)) for name in table.uncalculated if name in wanted}
     if unusable and request.wanted is not None:
-        raise RiskFactorsError(never_calculated(f"{listing(unusable)} of {source}"))
+        raise RiskFactorsError(never_calculated(Message("{} of {}", listing(map(Name, unusable)), source)))
     codes = request.missing_codes(table.columns)
     typist = Typist("\t", _shown_marks(table.columns.values()))
     columns = {name: _column(name, table.columns[name], codes[name], typist) for name in wanted}
