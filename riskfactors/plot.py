@@ -5,7 +5,7 @@ from riskfactors.present.plots.calibration import calibration
 from riskfactors.present.plots.convergence import convergence
 from riskfactors.present.plots.dose_response import dose_response
 from riskfactors.present.plots.flow import flow
-from riskfactors.present.plots.forest import forest
+from riskfactors.present.plots.forest_call import forest
 from riskfactors.present.plots.influence import influence
 from riskfactors.present.plots.penalty_path import path
 from riskfactors.present.plots.roc import roc

@@ -58,10 +58,10 @@ def _run(argv: Sequence[str] | None) -> int:
         arguments = build_parser().parse_args(attach_negatives(sys.argv[1:] if argv is None else argv))
     except SystemExit as leaving:  # --help and --version
         return int(leaving.code or 0)
-    from riskfactors.cli import commands
+    from riskfactors.cli import commands, plans
 
     try:
-        with commands.cluster(arguments):
+        with plans.cluster(arguments):
             getattr(commands, arguments.command)(arguments)
     except RiskFactorsError as error:
         streams.tell(f"riskfactors: error: {error.worded(spelling.wording_for(arguments))}")

@@ -15,7 +15,8 @@ from riskfactors.data.values.coded import Coded
 from riskfactors.data.values.columns import Column, as_levels, missing_in, read_column, refuse_stray_words
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, position, positions
-from riskfactors.data.values.ordering import default_reference, in_given_order, in_order_of_meaning
+from riskfactors.data.values.ordering import in_given_order, in_order_of_meaning
+from riskfactors.data.values.outlying_codes import default_reference
 from riskfactors.formula import limits
 from riskfactors.formula.check_boxes import check_box_remedy
 from riskfactors.formula.evaluation import Controls, evaluate

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from riskfactors.data.values.columns import as_levels
 from riskfactors.data.values.levels import Label, Levels, positions
-from riskfactors.data.values.ordering import default_reference
+from riskfactors.data.values.outlying_codes import default_reference
 from riskfactors.formula.factors import Factor, Values, conform, contrasts_for, is_binary, refuse_constant
 from riskfactors.formula.functions import Categorised
 

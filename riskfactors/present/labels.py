@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
-from riskfactors.data.names import by_matching_column
 from riskfactors.data.values.levels import format_value
 from riskfactors.formula.check_boxes import stored_name
 from riskfactors.messages import parts
-from riskfactors.messages.errors import RiskFactorsError, suggestion
-from riskfactors.messages.parts import Level, Message, Name, Option, Wording
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Level, Message, Name, Wording
 from riskfactors.model.fit import Fit
 from riskfactors.present.formula_words import phrase_of, sole_column, with_labels
+from riskfactors.present.given_labels import checked_labels, declared_labels
 from riskfactors.present.prose import bundled_usage, one_of, split_unit
 from riskfactors.present.wording import joined
 
@@ -23,11 +23,6 @@ _ANSWERS = {"0": "No", "1": "Yes", "False": "No", "True": "Yes"}
 _INITIALS = {"n": "No", "y": "Yes"}
 _NUMBER = r"\d+(?:\.\d+)?"
 _AMOUNT = re.compile(rf"[<>≤≥-]?=? ?{_NUMBER}(\+|( to <?|[-–]){_NUMBER})?")
-_USAGE = Message(
-    "{} gives the text to show, as in {}.",
-    Option("labels"),
-    {"age": "Age (years)", "sex": {"label": "Sex", "phrase": "sex", 1: "Male", 2: "Female"}},
-)
 
 
 @dataclass(frozen=True)
@@ -153,7 +148,7 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
     texts = {name: text for each in fits for name, text in each.labels.items() if text}
     raw = {name: levels for each in fits for name, levels in each.encoding.column_levels.items() if levels}
     raw |= {name: variable.levels for each in fits for name, variable in each.variables.items() if variable.levels}
-    given = _checked(fits, labels, raw, _declared(fits, raw))
+    given = checked_labels(fits, labels, raw, declared_labels(fits, raw))
     texts |= given.labels
     levels = {}
     for name, values in raw.items():
@@ -219,88 +214,3 @@ def _unitless(fits: Sequence[Fit], labels: Mapping[str, str], levels: Mapping[st
     used = {name: labels[name] for fit in fits for name in fit.encoding.column_levels if name in labels}
     stems = Counter(split_unit(label)[0] for label in set(used.values()))
     return found | {name for name, label in used.items() if stems[split_unit(label)[0]] > 1}
-
-
-class _Given(NamedTuple):
-    """The user's `labels`, by what each text is for."""
-
-    labels: dict[str, str]
-    phrases: dict[str, str]
-    levels: dict[str, dict[str, str]]
-
-
-def _declared(fits: Sequence[Fit], raw: Mapping[str, Sequence[Any]]) -> _Given:
-    """A Study's labels. They serve all its models, so some may be for terms and levels that these lack."""
-    given = _Given({}, {}, {})
-    for fit in fits:
-        if fit.options.labels:
-            for name, label in by_matching_column(fit.options.labels, _known_names(fits)).items():
-                _add(given, name, label, list(map(format_value, raw.get(name, ()))))
-    return given
-
-
-def _checked(
-    fits: Sequence[Fit], labels: Mapping[str, Any] | None, raw: Mapping[str, Sequence[Any]], declared: _Given
-) -> _Given:
-    """A call's labels, over the Study's. Each must be for something that the fits have."""
-    if not isinstance(labels, Mapping | None):
-        raise RiskFactorsError(_USAGE)
-    given = _Given(dict(declared.labels), dict(declared.phrases), {})
-    known = _known_names(fits) if labels else {}
-    for name, label in by_matching_column(labels or {}, known).items():
-        if name not in known:
-            raise RiskFactorsError(
-                "A label is given for {}, which is neither a column nor a term. {}",
-                Name(str(name)),
-                suggestion(name, known),
-            )
-        present = list(map(format_value, raw.get(name, ())))
-        _add(given, name, label, present)
-        for level in given.levels.get(name, ()):
-            if any(name in fit.variables for fit in fits) and level not in [*present, *declared.levels.get(name, ())]:
-                raise RiskFactorsError(
-                    "A label is given for {}, which is not a level of {} among the analysed rows. {}",
-                    Level(name, level),
-                    Name(name),
-                    suggestion(level, ["label", "phrase", *present]),
-                )
-    for name, texts in declared.levels.items():
-        given.levels[name] = _over(texts, given.levels.get(name, {}), set(map(format_value, raw.get(name, ()))))
-    for name in (*given.levels, *given.phrases):
-        given.labels.setdefault(name, fits[-1].labels.get(name, name))
-    return given
-
-
-def _over(declared: Mapping[str, str], called: Mapping[str, str], present: set[str]) -> dict[str, str]:
-    """The text of each level. A Study's labels of codes have become the levels, which a call may name either way."""
-    if present and present <= set(declared.values()):
-        return {level if level in present else declared.get(level, level): text for level, text in called.items()}
-    return {level: text for level, text in declared.items() if not present or level in present} | dict(called)
-
-
-def _add(given: _Given, name: str, label: Any, levels: Collection[str]) -> None:
-    entries = (
-        {format_value(key): text for key, text in label.items()} if isinstance(label, Mapping) else {"label": label}
-    )
-    if not all(isinstance(text, str) for text in entries.values()):
-        raise RiskFactorsError("The label of {} is not text. {}", Name(name), _USAGE)
-    if "label" in entries:
-        label = entries.pop("label")
-        if label != given.labels.get(name, label):
-            given.phrases.pop(name, None)  # it was the phrase of another label
-        given.labels[name] = label
-    if "phrase" in entries and "phrase" not in levels:
-        given.phrases[name] = entries.pop("phrase")
-    if entries:
-        given.levels[name] = entries
-
-
-def _known_names(fits: Sequence[Fit]) -> dict[str, None]:
-    """All that a label may be for, in order."""
-    known: dict[str, None] = {}
-    for fit in fits:
-        columns = [*fit.design.source.names, *fit.design.source.frame.attrs.get("columns", ())] if fit.has_data else []
-        factors = [factor.name for factor in fit.encoding.factors.values()]
-        known |= dict.fromkeys([*fit.variables, *fit.terms, *factors, fit.outcome.name, *fit.labels, *columns])
-        known |= dict.fromkeys([*fit.encoding.column_levels, *fit.options.design_columns])
-    return known

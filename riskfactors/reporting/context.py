@@ -17,7 +17,8 @@ from riskfactors.model.effects.comparisons import check_units
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import refit
 from riskfactors.present.labels import Names, names_of
-from riskfactors.present.layouts.effects import Effects, effects_of
+from riskfactors.present.layouts.effects import Effects
+from riskfactors.present.layouts.listed_effects import effects_of
 from riskfactors.reporting.paper import Paper, as_list, check_plan
 
 Fits = Fit | Sequence[Fit] | Mapping[str, Fit]

@@ -10,7 +10,8 @@ from riskfactors.data.values.coded import Coded
 from riskfactors.data.values.columns import as_amounts, as_levels, refuse_stray_words
 from riskfactors.data.values.label_meanings import is_negation, is_yes_and_no, numbered_name, says_unknown, words_of
 from riskfactors.data.values.levels import Label, Levels, plain, position, positions
-from riskfactors.data.values.ordering import codes_apart, default_reference, in_given_order, rise_by_number
+from riskfactors.data.values.ordering import in_given_order, rise_by_number
+from riskfactors.data.values.outlying_codes import codes_apart, default_reference
 from riskfactors.formula.factors import Values, is_binary
 from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.parts import Level, Message, Name, Option, People, joined

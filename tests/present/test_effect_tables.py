@@ -11,7 +11,8 @@ import riskfactors as rf
 from riskfactors.analysis.effects.nested_models import compare_models
 from riskfactors.document.cells import EstimateCell
 from riskfactors.present.layouts.comparison import comparison_table
-from riskfactors.present.layouts.effects import effects_of, effects_table
+from riskfactors.present.layouts.effects_table import effects_table
+from riskfactors.present.layouts.listed_effects import effects_of
 
 UTI = "case ~ condom + diaphragm + oral_contraceptive"
 

@@ -10,7 +10,7 @@ from riskfactors.document.csv_files import to_spreadsheet
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.model.frames import result_of
 from riskfactors.present.layouts.contingency import contingency_blocks
-from riskfactors.present.layouts.effects import effects_of
+from riskfactors.present.layouts.listed_effects import effects_of
 from riskfactors.present.layouts.refits import refit_lines
 from riskfactors.present.plots.forest import runs_off_axis
 

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import riskfactors as rf
-from riskfactors.present.layouts.effects import effects_of
+from riskfactors.present.layouts.listed_effects import effects_of
 from riskfactors.present.plots import effect_axis
 from riskfactors.present.plots.forest import Forest
 

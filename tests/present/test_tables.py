@@ -18,7 +18,8 @@ from riskfactors.document.characters import visible, width
 from riskfactors.document.csv_files import to_csv, to_records
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.present.labels import names_of
-from riskfactors.present.layouts.effects import effects_of, effects_table
+from riskfactors.present.layouts.effects_table import effects_table
+from riskfactors.present.layouts.listed_effects import effects_of
 from riskfactors.present.layouts.standard import flow_table, term_tests_table
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)

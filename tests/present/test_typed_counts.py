@@ -39,7 +39,7 @@ def test_the_flow_table_and_diagram(fit):
 
 
 def test_the_headers_of_a_description(fit):
-    assert {59, 118} <= set(counts(*(column.header for column in rf.table(rf.describe(fit)).columns)))
+    assert counts(*(column.header for column in rf.table(rf.describe(fit)).columns)) == [60, 120]
 
 
 def test_labels_leave_a_notes_counts_typed():

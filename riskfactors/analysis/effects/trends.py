@@ -13,7 +13,8 @@ from riskfactors.analysis.refitting import require_fit, terms_without, variant
 from riskfactors.arrays import Floats, Mask
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, positions
-from riskfactors.data.values.ordering import codes_apart, known_levels, rise_by_number
+from riskfactors.data.values.ordering import known_levels, rise_by_number
+from riskfactors.data.values.outlying_codes import codes_apart
 from riskfactors.formula.bands import bands_of
 from riskfactors.formula.evaluation import Rows
 from riskfactors.formula.factors import Factor

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,13 +29,12 @@ _MOST_GRADES = 30
 """More levels than this are neither a scale nor the answers to a question of yes or no."""
 _REMEMBERED = 4096
 """Labels whose number is kept, since sorting and each check read it again."""
-_MOST_CODES = 9
-"""A survey's codes for no answer run from -1 to -9 at most."""
 _QUANTITY = re.compile(
     r"(?P<before>\D*?)(?P<number>(?:(?<![^\s(\[<>=≤≥])[-−])?(?:\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+(?:[.,]\d+)?|\.\d+))"
     r"(?P<after>.*)",
     re.DOTALL,
 )
+WHOLE_NUMBER = re.compile(r"-?\d{1,18}")
 _UNIT = re.compile(r"(?<![a-z])(?:(min|h|d|w|mo|y)(?:ute|our|r|ay|eek|k|nth|ear)?s?|([mk]?g|[mcd]?l|[mck]?m))\b")
 _THOUSANDS = re.compile(r"\d ?k\b")
 _BELOW = re.compile(r"<|≤|\b(under|below|less|fewer|younger|up to)\b|-inf")
@@ -45,8 +43,6 @@ _COMPARISON = re.compile(rf"{_BELOW.pattern}|{_ABOVE.pattern}|than|[=(\[,\s]")
 _FILLER = re.compile(rf"{_BELOW.pattern}|{_ABOVE.pattern}|\b(than|to|or|and|plus)\b")
 _RANGE = re.compile(r"\d+ \w{1,3} <?\d")
 _STEP = re.compile(r"(stage|grade|tertile|quartile|quintile|decile) ?(\d+|i{1,3}|iv)")
-_WHOLE = re.compile(r"-?\d{1,18}")
-_MISSING_CODE = re.compile(r"[7-9]|9+\d|([5-8])\1+")
 
 
 def in_given_order(column: Levels, order: Sequence[Any], name: str) -> Levels:
@@ -183,10 +179,10 @@ def _are_numbered(labels: Sequence[str]) -> bool:
 
 def _is_banded(labels: Sequence[str]) -> bool:
     """Whether text levels are amounts (`<25`, `25-34`, `35+`), and not codes (`01`, `02`) or numbered names."""
-    return _are_numbered(labels) and not all(map(_WHOLE.fullmatch, labels)) and not _are_names(labels)
+    return _are_numbered(labels) and not all(map(WHOLE_NUMBER.fullmatch, labels)) and not are_names(labels)
 
 
-def _are_names(labels: Sequence[str]) -> bool:
+def are_names(labels: Sequence[str]) -> bool:
     """Whether different words follow the numbers, as in `1 White`, `2 Black` but not in `1 drink`, `2 drinks`."""
     names = (words_of(label) for label in labels if numbered_name(label) and not _RANGE.match(label))
     return len({tuple(word[:3] for word in _FILLER.sub("", name).split()) for name in names} - {()}) > 1
@@ -200,62 +196,3 @@ def rise_by_number(labels: tuple[Label, ...]) -> bool:
         return known == sorted(known)
     numbered = [label for label in known if not _is_baseline(label)]
     return _are_numbered(known) and known[len(known) - len(numbered) :] == sorted(numbered, key=_natural_key)
-
-
-def codes_apart(labels: Sequence[Label]) -> list[Label]:
-    """The levels whose code stands apart as a code for no answer does: 9 among 1, 2 and 3, or -9, or 8 and 9."""
-    known = known_levels(labels)
-    if len(known) < 3:
-        return []
-    texts = [label for label in known if isinstance(label, str)]
-    named = _are_names(texts)
-    codes: dict[float, Label] = {}
-    for label in known:
-        if not isinstance(label, str) or _WHOLE.fullmatch(label):
-            codes[float(label)] = label
-        elif named and (found := numbered_name(label)):
-            codes[found[0]] = label
-    values = sorted(codes)
-    if sum(not re.search(r"\d", text) for text in texts) > 1:  # the codes that a file left without a label
-        return [codes[value] for value in values if value < 0 or _looks_missing(value)]
-    high = _high_codes([value for value in values if value >= 0])
-    return [codes[value] for value in (*_negative_codes(values[: len(values) - len(high)]), *high)]
-
-
-def _looks_missing(code: float) -> bool:
-    return bool(_MISSING_CODE.fullmatch(f"{code:.12g}"))
-
-
-def _widest_step(values: Sequence[float]) -> float:
-    return max((high - low for low, high in pairwise(values)), default=1)
-
-
-def _high_codes(values: list[float]) -> list[float]:
-    start = len(values)
-    while start > 1 and _looks_missing(values[start - 1]):
-        start -= 1
-    for at in range(start, len(values)):
-        if values[at] - values[at - 1] > _widest_step(values[:at]):
-            return values[at:]
-    return []
-
-
-def _negative_codes(values: list[float]) -> list[float]:
-    """Negative codes, but not the lower part of a scale such as -2 to 2."""
-    negative = [value for value in values if value < 0]
-    if not negative or -values[0] == values[-1] or not all(float(value).is_integer() for value in negative):
-        return []
-    if negative == [-1] or (len(negative) == 1 and _looks_missing(-negative[0])):
-        return negative
-    for at in range(min(len(negative), len(values) - 2, _MOST_CODES), 0, -1):
-        if values[at] - values[at - 1] > _widest_step(values[at:]):
-            return values[:at]
-    return []
-
-
-def default_reference(labels: Sequence[Label]) -> int:
-    """The first level, unless it is a negative code that stands apart."""
-    if not str(labels[0]).startswith("-"):
-        return 0
-    apart = codes_apart(labels)
-    return next((at for at, label in enumerate(labels) if label not in apart and not says_unknown(label)), 0)

@@ -12,7 +12,7 @@ from riskfactors.document.table import Block, Column, Row, Table
 from riskfactors.messages.parts import Message, People
 from riskfactors.present.formula_words import in_words
 from riskfactors.present.labels import Labels, Names, are_answers, names_of, with_dashes
-from riskfactors.present.layouts.effects import MOST_LEVELS
+from riskfactors.present.layouts.listed_effects import MOST_LEVELS
 from riskfactors.present.wording import capitalised, nouns
 
 _FEWEST_FOR_MEAN = 3

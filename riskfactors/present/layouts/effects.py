@@ -1,8 +1,7 @@
 """A fit's effects laid out by variable. The table, the forest plot and the summary all read this one layout."""
 
-import ast
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -10,19 +9,16 @@ from itertools import groupby
 from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
 from riskfactors.document.cells import Cell, Count, CountPair, EstimateCell
-from riskfactors.document.table import Column, Row, RowKind, Table
-from riskfactors.formula.expressions import Expression
+from riskfactors.document.table import RowKind
 from riskfactors.inference.estimates import IntervalKind, TestKind
-from riskfactors.model.effects import records
 from riskfactors.model.effects.comparisons import Comparison, Setting
 from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
 from riskfactors.model.fit import Fit
-from riskfactors.model.frequency_matching import is_matched_on
 from riskfactors.present.amounts import step_words
-from riskfactors.present.labels import Labels, Names, names_of
+from riskfactors.present.labels import Names
+from riskfactors.present.layouts.time_at_risk import time_name
 from riskfactors.present.wording import capitalised, joined, nouns, penalty, plural, with_interval
 
-MOST_LEVELS = 50
 _MARKS = {
     IntervalKind.PROFILE: "†",
     IntervalKind.WALD: "‡",
@@ -313,75 +309,3 @@ class Effects:
 
 def _line(label: str, depth: int, effect: Effect) -> Line:
     return Line(label, "reference" if effect.comparison.kind == "reference" else "level", depth, effect)
-
-
-def time_column(fit: Fit) -> str | None:
-    """The column whose logarithm the offset is."""
-    match fit.encoding.offset and fit.encoding.offset.expression:
-        case Expression(tree=ast.Call(args=[argument])) as offset if offset.function == "log":
-            return offset.column_at(argument)
-    return None
-
-
-def time_name(fit: Fit, names: Names) -> str:
-    """What exp(offset) is called."""
-    column = time_column(fit)
-    return names[column] if column else "exp(offset)"
-
-
-def effects_of(
-    fit: Fit,
-    alpha: float = 0.05,
-    interval: str | None = None,
-    per: Mapping[str, float] | None = None,
-    labels: Labels = None,
-    variables: Sequence[str] | None = None,
-) -> Effects:
-    """The effects of the named variables, or else of all that are short enough to list."""
-    names = names_of(fit, labels)
-    left_out = _too_long(fit, names) if variables is None else {}
-    left_out |= _matched_on(fit, names, variables)
-    if left_out:
-        variables = [name for name in (fit.variables if variables is None else variables) if name not in left_out]
-    rows = tuple(records.effects_of(fit, records.table_comparisons(fit, per, variables), alpha, interval))
-    return Effects(
-        fit, rows, names, alpha, interval or fit.inference.default_interval, tuple(dict.fromkeys(left_out.values()))
-    )
-
-
-def effects_table(effects: Effects) -> Table:
-    """Each variable's levels with their counts, estimates, intervals and p-values."""
-    headers, rows = [*effects.count_columns.values(), effects.header], []
-    if is_tested := effects.fit.inference.has_errors:
-        headers.append("p")
-    for line in effects.lines():
-        cells = [line.label, *effects.counts(line.effect), effects.marked(line.effect)]
-        if is_tested:
-            cells.append(numbers.p_value(line.effect.estimate.p_value) if line.effect else "")
-        rows.append(Row(tuple(cells), line.kind, line.depth))
-    columns = (Column("Variable", "left"), *map(Column, headers))
-    footnotes = (effects.footnote, *effects.test_footnotes, *effects.key(effects.rows, with_p=True), *effects.left_out)
-    return Table(capitalised(plural(effects.name)), columns, tuple(rows), footnotes)
-
-
-def _matched_on(fit: Fit, names: Names, among: Sequence[str] | None) -> dict[str, str]:
-    """The frequency-matched variables, each with the one sentence that stands in for them all."""
-    matched = [name for name, each in fit.variables.items() if is_matched_on(each, fit.encoding, fit.options)]
-    matched = [name for name in matched if among is None or name in among]
-    sentence = (
-        f"No {fit.scale.name} is shown for {joined(list(map(names.prose, matched)))}, "
-        "on which the study was frequency-matched."
-    )
-    return dict.fromkeys(matched, sentence)
-
-
-def _too_long(fit: Fit, names: Names) -> dict[str, str]:
-    """The variables that would fill pages, each with the sentence that stands in for it."""
-    sizes = {name: len(variable.levels or ()) for name, variable in fit.variables.items()}
-    reasons = {}
-    for name, variable in fit.variables.items():
-        long = [other for other in (name, *variable.modifiers) if sizes.get(other, 0) > MOST_LEVELS]
-        if long:
-            source = "it has" if long[0] == name else f"its effect varies with {names.prose(long[0])}, which has"
-            reasons[name] = f"{names[name]} is in the model but not listed: {source} {sizes[long[0]]:,} levels."
-    return reasons

@@ -9,7 +9,8 @@ from riskfactors.messages.parts import Message, People, joined
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present import wording
 from riskfactors.present.labels import Labels
-from riskfactors.present.layouts.effects import effects_of, effects_table
+from riskfactors.present.layouts.effects_table import effects_table
+from riskfactors.present.layouts.listed_effects import effects_of
 from riskfactors.present.layouts.standard import coefficients_table
 
 

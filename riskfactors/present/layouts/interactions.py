@@ -10,7 +10,7 @@ from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
 from riskfactors.present.labels import Labels, Names, names_of
-from riskfactors.present.layouts.effects import time_name
+from riskfactors.present.layouts.time_at_risk import time_name
 from riskfactors.present.wording import capitalised, nouns, plural, unit
 
 _MEASURES = {

@@ -9,7 +9,8 @@ from riskfactors.document.table import Column, Row, Table
 from riskfactors.model.effects.summaries import level_rates
 from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names
-from riskfactors.present.layouts.effects import MOST_LEVELS, time_column, time_name
+from riskfactors.present.layouts.listed_effects import MOST_LEVELS
+from riskfactors.present.layouts.time_at_risk import time_column, time_name
 
 
 def rates_table(fit: Fit, names: Names) -> Table:

@@ -10,7 +10,7 @@ from typing import Any
 from riskfactors.analysis.effects.nested_models import compare_models
 from riskfactors.document.table import Code, Column, Paragraph, Row, Table
 from riskfactors.present.layouts.comparison import comparison_table
-from riskfactors.present.layouts.effects import MOST_LEVELS
+from riskfactors.present.layouts.listed_effects import MOST_LEVELS
 from riskfactors.present.layouts.standard import coefficients_table
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context

@@ -11,7 +11,7 @@ from support import close, oracle, simulated
 
 import riskfactors as rf
 from riskfactors.data.values.label_meanings import says_unknown
-from riskfactors.data.values.ordering import codes_apart
+from riskfactors.data.values.outlying_codes import codes_apart
 from riskfactors.formula.transforms import TRANSFORMS, Distribution
 
 DATA = simulated(3)

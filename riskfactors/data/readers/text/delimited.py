@@ -27,7 +27,7 @@ from riskfactors.data.readers.text.layout import Layout, find_layout, records
 from riskfactors.data.request import Request, distinct_names
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Name, Option
+from riskfactors.messages.parts import Level, Name, Option
 
 _SAMPLE_CELLS = 20_000
 _BLOCK = 1 << 18
@@ -92,12 +92,12 @@ def _refuse_merging_letters(name: str, cells: pd.Categorical, source: str) -> No
         mostly_accents = not cell.isascii() and len(cell) >= 2 * sum(map(str.isascii, cell))
         if mostly_accents and (other := spellings.setdefault(cell.casefold(), cell)) != cell:
             raise RiskFactorsError(
-                "Read as Western text, {} in {} holds {!r} and {!r}, which would be one level. Give the file's {}, "
+                "Read as Western text, {} in {} holds {} and {}, which would be one level. Give the file's {}, "
                 "such as 'cp932', 'gbk', 'cp1251' or 'cp1252'.",
                 Name(name),
                 source,
-                other,
-                cell,
+                Level(name, other),
+                Level(name, cell),
                 Option("encoding"),
             )
 

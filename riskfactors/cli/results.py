@@ -1,0 +1,100 @@
+"""Where a command's result goes, and in what form."""
+
+from __future__ import annotations
+
+import json
+import os
+from argparse import Namespace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import riskfactors as rf
+from riskfactors.cli.spelling import wording_for
+from riskfactors.cli.streams import show, tell
+from riskfactors.messages.parts import listing
+from riskfactors.output import write_whole
+
+if TYPE_CHECKING:
+    from riskfactors.document.blocks import Block
+    from riskfactors.model.fit import Fit
+
+
+def form_of(output: str | None, subject: str, others: Mapping[str, str]) -> str:
+    """What an output's suffix asks for."""
+    forms = dict.fromkeys([".docx", ".html", ".md", ".xlsx"], "table") | dict(others) | {".txt": "text"}
+    suffix = os.path.splitext(output or "")[1].lower() or ".txt"
+    if suffix not in forms:
+        raise rf.RiskFactorsError(f"A {subject} is not written as {suffix}. Name a {listing(forms, last='or')} file.")
+    return forms[suffix]
+
+
+def put_text(arguments: Namespace, blocks: list[Block]) -> None:
+    from riskfactors.document.text import to_console, to_text
+
+    as_text = to_console if arguments.output is None else to_text
+    put(arguments.output, as_text(worded(arguments, blocks)) + "\n", for_programs=False)
+
+
+def tidy_text(table: Any, form: str) -> str:
+    from riskfactors.document.csv_files import to_csv, to_records
+
+    if form == "csv":
+        return to_csv(table)
+    return json.dumps(table.attrs | {"effects": to_records(table)}, indent=2) + "\n"
+
+
+def put(output: str | None, result: str, for_programs: bool) -> None:
+    if output is None:
+        show(result, for_programs)
+    else:
+        write_whole(output, result.encode())
+
+
+def fit_as_json(model: Fit, shown: dict[str, Any]) -> str:
+    from riskfactors.document.csv_files import to_records
+    from riskfactors.model.fit_notes import profiled_variables
+
+    result = {
+        "formula": model.formula,
+        "outcome": model.outcome.definition,
+        "method": model.method,
+        "nobs": int(model.nobs) if model.nobs % 1 == 0 else float(model.nobs),
+        "interval": shown.get("interval", model.inference.default_interval),
+        "profiled_as_sparse": [] if "interval" in shown else profiled_variables(model),
+        "alpha": shown.get("alpha", 0.05),
+        "effects": to_records(model.effects(**shown)),
+        "notes": [str(note) for note in model.notes],
+    }
+    return json.dumps(result, indent=2, allow_nan=False) + "\n"
+
+
+def tell_notes(arguments: Namespace, notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(f"Note: {wording_for(arguments)(note)}")
+
+
+def worded(arguments: Namespace, blocks: Iterable[Block]) -> list[Block]:
+    """Blocks whose notes spell options as the command does."""
+    from riskfactors.document.blocks import Bullets
+
+    wording = wording_for(arguments)
+    return [
+        replace(block, items=tuple(map(wording, block.items))) if isinstance(block, Bullets) else block
+        for block in blocks
+    ]
+
+
+def refuse_overwriting(data: str, inputs: dict[str, str], outputs: dict[str, str | None]) -> None:
+    """Before any work, refuse an output that would change the data, another input or another output."""
+    from riskfactors.data.protection import Origin, same_file
+
+    taken = {role: path for role, path in inputs.items() if os.path.isfile(os.path.expanduser(path))}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        Origin.named(data).protect_from(path)
+        for role, other in taken.items():
+            if same_file(path, other):
+                raise rf.RiskFactorsError(f"{option} '{path}' would overwrite {role}. Give another file's name.")
+        taken[f"the file of {option}"] = path

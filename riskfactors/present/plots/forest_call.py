@@ -1,0 +1,85 @@
+"""`rf.plot.forest`: from a result to a forest plot, in the caller's Axes or a new figure."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from riskfactors.analysis.paper.refits import Refits
+from riskfactors.analysis.refitting import require_fit
+from riskfactors.document import characters
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option, joined
+from riskfactors.model.fit import Fit
+from riskfactors.model.frames import result_of
+from riskfactors.present.labels import Labels
+from riskfactors.present.layouts.listed_effects import effects_of
+from riskfactors.present.layouts.refits import refit_lines
+from riskfactors.present.plots.forest import Forest
+from riskfactors.present.plots.saving import offer_narrow
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_KEY_WIDTH, _NARROW_KEY_WIDTH = 64, 44
+"""In characters: a little wider than the axis."""
+
+
+def forest(
+    fit: Fit | pd.DataFrame,
+    *,
+    ax: Axes | None = None,
+    variables: Sequence[str] | None = None,
+    labels: Labels = None,
+    per: Mapping[str, float] | None = None,
+    alpha: float = 0.05,
+    interval: str | None = None,
+) -> Axes:
+    """Draw each effect with its interval, its counts and its estimate.
+
+    `fit` may also be the result of `rf.subgroups`, `rf.subtypes` or `rf.sensitivity`, which is drawn with its tests.
+    An arrow marks an interval that runs off the axis. Without `ax`, a pyplot figure of the right size is made.
+    """
+    if isinstance(fit, pd.DataFrame):
+        if not isinstance(refits := result_of(fit), Refits):
+            raise RiskFactorsError(
+                "rf.plot.forest takes the result of rf.fit, or that of rf.subgroups, rf.subtypes or rf.sensitivity "
+                "as it was returned, not this DataFrame."
+            )
+        given = {"variables": variables, "per": per, "interval": interval, "alpha": None if alpha == 0.05 else alpha}
+        if settled := [name for name, value in given.items() if value is not None]:
+            raise RiskFactorsError("The analysis has settled {}. Leave it out of the plot.", Option(settled[0]))
+        shown = refit_lines(refits, labels)
+        key = [shown.comparison, *shown.effects.key(shown.effects.rows)]
+        return _show(lambda narrow: Forest.of_refits(shown, narrow), key, ax)
+    require_fit(fit, "rf.plot.forest", rows=False)
+    effects = effects_of(fit, alpha, interval, per, labels, variables)
+    if not effects.rows:
+        reason = joined(effects.left_out) or "The model has no variable."
+        raise RiskFactorsError("There is no effect to plot. {} Name what to show with {}.", reason, Option("variables"))
+    key = [*effects.key(effects.rows), *effects.held(effects.rows)]
+    return _show(lambda narrow: Forest.of(effects, narrow), key, ax)
+
+
+def _show(measure: Callable[[bool], Forest], key: Sequence[str], ax: Axes | None) -> Axes:
+    """Draw in the caller's Axes, or in a new pyplot figure."""
+
+    def keyed(narrow: bool) -> Forest:
+        letters = _NARROW_KEY_WIDTH if narrow else _KEY_WIDTH
+        parts = [part for text in key for part in textwrap.wrap(characters.visible(text), letters)]
+        return replace(measure(narrow), key=parts)
+
+    plot = keyed(False)
+    if ax is not None:
+        plot.make_room(ax)
+        plot.draw(ax)
+        return ax
+    import matplotlib.pyplot as plt
+
+    figure = plt.figure()
+    offer_narrow(figure, lambda canvas, narrow: keyed(narrow).fill(canvas))
+    return plot.fill(figure)
