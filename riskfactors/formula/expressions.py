@@ -9,7 +9,7 @@ import builtins
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class Expression:
     def tree(self) -> ast.expr:
         return syntax.parse(self.code)
 
-    @property
+    @cached_property
     def function(self) -> str:
         """The function that it calls last, without its library."""
         return function_called(self.tree)
@@ -69,7 +69,7 @@ class Expression:
 
     def is_same(self, other: "Expression") -> bool:
         try:
-            return self == other
+            return self is other or self == other
         except ValueError:  # they borrow two different arrays
             return False
 
@@ -99,6 +99,8 @@ class Expression:
 
     def is_linear_in(self, column: str) -> bool:
         """Whether a step in the column changes the expression by the same amount wherever it starts."""
+        if self.code == column:
+            return True
 
         def degree(node: ast.expr) -> int:
             if self.column_at(node) == column:
@@ -153,11 +155,20 @@ def _ends(name: str) -> list[int]:
 
 def bind(code: str, columns: Collection[str], scope: Scope) -> Expression:
     """Names are taken as they are spelt if that works, so a caller's constant AGE may stand beside a column age."""
+    if code in columns and code.isidentifier() and (plain := _plain_column(code)):
+        return plain
     try:
         return _bind(_Binder(code, columns, scope, any_case=False))
     except RiskFactorsError:
         pass
     return _bind(_Binder(code, columns, scope, any_case=True))
+
+
+@lru_cache(maxsize=4096)
+def _plain_column(name: str) -> Expression | None:
+    """Most factors are a column's name, which means the same in every refit. None for a word such as True."""
+    is_name = isinstance(tree := syntax.parse(name), ast.Name) and tree.id == name
+    return Expression(name, {name: (name, ())}, {}, listed=True) if is_name else None
 
 
 def _bind(binder: "_Binder") -> Expression:
