@@ -21,6 +21,7 @@ from riskfactors.cli.results import (
 )
 from riskfactors.cli.spelling import Keys
 from riskfactors.cli.streams import show, tell
+from riskfactors.data.metadata import metadata
 from riskfactors.options.table import (
     DESIGN,
     DRAFT,
@@ -70,7 +71,7 @@ def _exposure_table(arguments: Namespace, plan: AnalysisPlan, model: Fit) -> str
     table = rf.exposure_table(model, **plan.reported(["exposures", "adjust", "per", "scores", "alpha", "interval"]))
     if arguments.format == "text":
         return to_console([rf.table(table)]) + "\n"
-    tell_notes(arguments, table.attrs.get("notes", ()))
+    tell_notes(arguments, metadata(table).get("notes", ()))
     return tidy_text(table, arguments.format)
 
 
@@ -167,7 +168,7 @@ def predict(arguments: Namespace) -> None:
     data = new_rows(arguments, model)
     result = to_csv(predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
     caveats = [said] if (said := caveat(model)) and "prevalence" not in chosen else []
-    tell_notes(arguments, [*data.attrs.get("notes", ()), *model.notes, *caveats])
+    tell_notes(arguments, [*metadata(data).get("notes", ()), *model.notes, *caveats])
     put(arguments.output, result, for_programs=True)
 
 

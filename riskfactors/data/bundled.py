@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from riskfactors.data.metadata import metadata
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 
 if TYPE_CHECKING:
@@ -62,9 +63,9 @@ def dataset(name: str) -> "pd.DataFrame":
 
     book = codebook(name)
     frame = pd.read_csv(_folder() / f"{name}.csv", keep_default_na=False, na_values=[""])
-    frame.attrs["labels"] = {column: about.label for column, about in book.columns.items()}
+    metadata(frame)["labels"] = {column: about.label for column, about in book.columns.items()}
     if design := codebooks()[name].get("study_design"):
-        frame.attrs["design"] = design
+        metadata(frame)["design"] = design
     return frame
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from riskfactors.data import bundled
 from riskfactors.data.conversion import from_arrow, from_mapping, from_polars
+from riskfactors.data.metadata import metadata
 from riskfactors.data.missing_codes import Missing, by_column
 from riskfactors.data.readers.pieces import is_many_files, read_folder
 from riskfactors.data.readers.reading import namesakes, read_file
@@ -78,7 +79,7 @@ def _copies_on_write() -> bool:
 
 def _listing_all(frame: pd.DataFrame, names: Iterable[str], wanted: Wanted | None) -> pd.DataFrame:
     if wanted is not None:
-        frame.attrs["columns"] = list(names)
+        metadata(frame)["columns"] = list(names)
     return frame
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskfactors.data import bundled
 from riskfactors.data.frames import as_frame
+from riskfactors.data.metadata import metadata
 from riskfactors.data.missing_codes import ALL_COLUMNS, by_column
 from riskfactors.data.protection import Origin
 from riskfactors.data.readers.pieces import Pieces, as_pieces, is_many_files, stamp_of
@@ -46,8 +47,8 @@ class HeldData:
         if path is None:
             return cls(pieces or frame, request)
         if patterns := Origin.named(data).patterns:
-            frame.attrs["patterns"] = patterns
-        return cls(pieces or frame, request, path, tuple((file, stamp_of(file)) for file in frame.attrs["files"]))
+            metadata(frame)["patterns"] = patterns
+        return cls(pieces or frame, request, path, tuple((file, stamp_of(file)) for file in metadata(frame)["files"]))
 
     @property
     def frame(self) -> pd.DataFrame:

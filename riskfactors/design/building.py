@@ -23,7 +23,7 @@ from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
-from riskfactors.study.designs import StudyDesign
+from riskfactors.options.designs import StudyDesign
 from riskfactors.study.flow import ReasonKind
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import Sample, draw_sample
@@ -247,7 +247,7 @@ def refuse_unused_options(
 
 
 def data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, ...]:
-    notes = [Note("file", "{}", text) for text in source.frame.attrs.get("notes", ())]
+    notes = [Note("file", "{}", text) for text in source.metadata.get("notes", ())]
     notes += [Note("spelling", "{}", text) for name in names for text in source.typed[name][1][:5]]
     lost = [(reason.column, count.rows) for reason, count in sample.flow.excluded if reason.kind is ReasonKind.MISSING]
     if lost:

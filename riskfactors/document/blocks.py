@@ -1,6 +1,6 @@
 """What every renderer translates: a table's grid of cells, and the prose that goes around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
@@ -57,6 +57,8 @@ class Grid:
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
     footnotes: tuple[str, ...] = ()
+    number: str = field(default="", kw_only=True)
+    """What a report's caption calls it, such as 2 or S1."""
 
     def __post_init__(self) -> None:
         if any(len(row.cells) != len(self.columns) for row in self.rows):

@@ -23,6 +23,8 @@ class Figure:
     caption: str
     alt: str
     draw: Callable[[matplotlib.figure.Figure, bool], object]
+    number: str = ""
+    """What a report's caption calls it, such as 2 or S1."""
 
     def image(self, kind: str, narrow: bool = False) -> bytes:
         """The same bytes whatever the user's matplotlib settings, which are left as they were."""

@@ -1,7 +1,6 @@
 """A document's figures and tables, each in a file of its own, as a journal asks for them."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from riskfactors.document.parts import Document, Figure
 from riskfactors.document.workbooks import to_workbook
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.output import write_whole
-
-_NUMBERED = re.compile(r"(?:Table|Figure) ([A-Z]?\d+)\. ")
 
 
 def write_figures(
@@ -47,9 +44,9 @@ def _named(document: Document) -> Iterator[tuple[str, Figure | Grid]]:
     unnumbered = 0
     for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, Figure | Grid):
-            kind, number = "figure" if isinstance(block, Figure) else "table", _NUMBERED.match(block.caption)
-            unnumbered += number is None
-            yield f"{kind}-{number[1]}" if number else f"unnumbered-{kind}-{unnumbered}", block
+            kind = "figure" if isinstance(block, Figure) else "table"
+            unnumbered += not block.number
+            yield f"{kind}-{block.number}" if block.number else f"unnumbered-{kind}-{unnumbered}", block
 
 
 def _content(block: Figure | Grid, kind: str) -> bytes:

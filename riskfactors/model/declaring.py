@@ -30,7 +30,7 @@ def columns_read(plan: Plan) -> set[str]:
 
 def declared(source: Source, options: Options, scope: Scope) -> tuple[Source, Options]:
     """The study's own table, from the one that was read. `scope` is that of whoever wrote its expressions."""
-    if options.design is None and (design := source.frame.attrs.get("design")):
+    if options.design is None and (design := source.metadata.get("design")):
         source, options = _implying(source, options, design=design)
     if options.derive or options.exclude or options.labels:
         source, steps = _prepared(source, Preparation.of(options, source.all_names, scope), options)

@@ -26,7 +26,7 @@ from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.negative_binomial import NegativeBinomial
 from riskfactors.likelihood.summed import Summed
 from riskfactors.model.options import Options
-from riskfactors.study.designs import StudyDesign
+from riskfactors.options.designs import StudyDesign
 from riskfactors.study.outcome import Outcome
 
 

@@ -94,7 +94,7 @@ def _known_names(fits: Sequence[Fit]) -> dict[str, None]:
     """All that a label may be for, in order."""
     known: dict[str, None] = {}
     for fit in fits:
-        columns = [*fit.design.source.names, *fit.design.source.frame.attrs.get("columns", ())] if fit.has_data else []
+        columns = [*fit.design.source.names, *fit.design.source.metadata.get("columns", ())] if fit.has_data else []
         factors = [factor.name for factor in fit.encoding.factors.values()]
         known |= dict.fromkeys([*fit.variables, *fit.terms, *factors, fit.outcome.name, *fit.labels, *columns])
         known |= dict.fromkeys([*fit.encoding.column_levels, *fit.options.design_columns])

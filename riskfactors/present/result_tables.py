@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from riskfactors.analysis.diagnostics.checks import Diagnostics
+from riskfactors.data.metadata import metadata
 from riskfactors.data.values.levels import format_value
 from riskfactors.document.printing import Printable, laid_out
 from riskfactors.document.table import Block, Bullets, Table
@@ -43,7 +44,7 @@ def _names_for(frame: pd.DataFrame, labels: Mapping[str, Any] | None) -> Names:
     """A frame has no fit against which to check its labels."""
     if not isinstance(labels, Mapping | None):
         raise RiskFactorsError("{} takes a dict, as in {}.", Option("labels"), Option("labels", {"age": "Age (years)"}))
-    texts, levels = dict(frame.attrs.get("labels", {})), {}
+    texts, levels = dict(metadata(frame).get("labels", {})), {}
     for name, label in (labels or {}).items():
         own = label if isinstance(label, Mapping) else {"label": label}
         levels[name] = {format_value(level): str(text) for level, text in own.items()}

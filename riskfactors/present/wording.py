@@ -7,8 +7,8 @@ from riskfactors.document.numbers import confidence, counted_people, significant
 from riskfactors.document.table import Block, Bullets
 from riskfactors.messages.parts import Message, People
 from riskfactors.model.fit import Fit
+from riskfactors.options.designs import DESIGNS
 from riskfactors.present.outcome_words import definition_of
-from riskfactors.study.designs import DESIGNS
 
 _METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
 

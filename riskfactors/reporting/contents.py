@@ -106,10 +106,12 @@ def _numbered(context: Context, parts: Mapping[Entry, Sequence[Part]]) -> Iterat
     def number(block: Block | Figure, entry: Entry) -> Block | Figure:
         prefix = "S" if entry.in_supplement(context) else ""
         if isinstance(block, Table) and entry.is_numbered:
-            return replace(block, caption=f"Table {prefix}{next(tables)}. {block.caption}")
-        if isinstance(block, Figure):
-            return replace(block, caption=f"Figure {prefix}{next(figures)}. {block.caption}")
-        return block
+            kind, place = "Table", f"{prefix}{next(tables)}"
+        elif isinstance(block, Figure):
+            kind, place = "Figure", f"{prefix}{next(figures)}"
+        else:
+            return block
+        return replace(block, number=place, caption=Message("{} {}. {}", kind, place, block.caption))
 
     for entry, own in parts.items():
         blocks = tuple(number(part, entry) for part in own if not isinstance(part, Method))

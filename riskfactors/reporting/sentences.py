@@ -2,12 +2,7 @@
 
 from collections.abc import Iterable
 
-from riskfactors.messages.parts import Message, People, joined, listing
-
-
-def counted(count: int, one: str, many: str = "") -> Message:
-    """People, rows, sets or clusters with their noun: `1 case`, `200 cases`."""
-    return Message("{} {}", People(count), one if count == 1 else many or f"{one}s")
+from riskfactors.messages.parts import Message, joined, listing
 
 
 def all_of(phrases: Iterable[str]) -> Message:

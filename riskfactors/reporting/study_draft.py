@@ -127,7 +127,7 @@ class _Draft:
         yield _line("exposures", self.exposures, "columns, or terms such as \"bands(x, 4, among='controls')\"")
         yield ""
         yield "# The design. If the study was matched or sampled, the estimates are right only once that is said."
-        design = self.source.frame.attrs.get("design", "case-control")
+        design = self.source.metadata.get("design", "case-control")
         for key, example, remark in (
             ("design", design, f"one of {', '.join(DESIGNS)}"),
             ("strata", "COLUMN", "the matched sets"),
@@ -193,7 +193,7 @@ class _Draft:
             if column.values and column.name != self.outcome and column.name not in given["levels"]:
                 yield _offer(column.name, column.values)
         yield from ("", '[labels]  # The text to show. For codes: sex = { label = "Sex", 1 = "Male", 2 = "Female" }')
-        labels = self.source.frame.attrs.get("labels", {})
+        labels = self.source.metadata.get("labels", {})
         yield from (_offer(column.name, labels.get(column.name) or column.name) for column in self.columns)
 
     def _codes(self, name: str, suspicion: Suspicion) -> Iterator[str]:

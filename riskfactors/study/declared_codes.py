@@ -39,10 +39,10 @@ def joined_codes(old: Plan, new: Plan) -> dict[str, list[Code]]:
 
 def refuse_blanked_design(source: Source, plan: Plan) -> None:
     """Refuse sets, clusters or weights that may have lost values to a code, before anyone said what they were."""
-    read_with = source.frame.attrs.get("missing", {})
+    read_with = source.metadata.get("missing", {})
     for name in filter(source.can_give, plan.design_columns if read_with else ()):
         series = source.series(name)
-        if name in read_with or name in source.frame.attrs.get("spared", ()) or series.dtype.kind != "f":
+        if name in read_with or name in source.metadata.get("spared", ()) or series.dtype.kind != "f":
             continue
         # A code far beyond the column's other values was no identifier or weight.
         numbers = pd.to_numeric(np.array(codes_of(name, read_with), dtype=object), errors="coerce")

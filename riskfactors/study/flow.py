@@ -10,7 +10,7 @@ import numpy as np
 from riskfactors.arrays import Floats, Mask
 from riskfactors.messages.console import allow_printing
 from riskfactors.messages.parts import Message, Name
-from riskfactors.study.designs import UNDECLARED, StudyDesign
+from riskfactors.options.designs import UNDECLARED, StudyDesign
 
 
 class ReasonKind(Enum):

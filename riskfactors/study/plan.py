@@ -10,6 +10,7 @@ import pandas as pd
 
 from riskfactors.arrays import Integers, Mask
 from riskfactors.data.held import HeldData
+from riskfactors.data.metadata import Metadata, metadata
 from riskfactors.data.missing_codes import ALL_COLUMNS, Code, Missing, by_column, without_codes
 from riskfactors.data.names import by_matching_column, match_column, no_such_column
 from riskfactors.data.request import Request
@@ -21,9 +22,9 @@ from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option
+from riskfactors.options.designs import DESIGNS, StudyDesign
 from riskfactors.options.table import DECLARED, DESIGN
 from riskfactors.study.derivation import Derivation, Derivations, leading_to
-from riskfactors.study.designs import DESIGNS, StudyDesign
 
 BY_VARIABLE = ("reference", "levels")
 """The options that say how a formula's variables are coded."""
@@ -190,7 +191,11 @@ class Source:
     @cached_property
     def all_names(self) -> Collection[str]:
         """With the columns of a file that were not loaded, so that a misspelling can be put right."""
-        return dict.fromkeys([*self.frame.attrs.get("columns", ()), *self.names])
+        return dict.fromkeys([*self.metadata.get("columns", ()), *self.names])
+
+    @property
+    def metadata(self) -> Metadata:
+        return metadata(self.frame)
 
     @property
     def size(self) -> int:
@@ -203,12 +208,12 @@ class Source:
 
     def with_missing(self, request: Request) -> Self:
         """The same table with a request's codes for missing. Columns are blanked as they are used."""
-        read_with, added = self.frame.attrs.get("missing", {}), by_column(request.missing)
+        read_with, added = self.metadata.get("missing", {}), by_column(request.missing)
         if not read_with and not added:
             return self
         declared = {**read_with, **by_matching_column(added, self.all_names)}
         blanks = {name: codes for name, codes in request.missing_codes(self.all_names).items() if codes}
-        for name, coding in self.frame.attrs.get("codes", {}).items():
+        for name, coding in self.metadata.get("codes", {}).items():
             if name in blanks:
                 blanks[name] |= {label for label, code in coding.items() if str(code) in blanks[name]}
         return replace(self, declared_codes=declared, blanks=blanks, typed={})
@@ -236,7 +241,7 @@ class Source:
         if not notes:
             return self
         frame = self.frame.copy(deep=False)
-        frame.attrs["notes"] = list(dict.fromkeys([*frame.attrs.get("notes", ()), *notes]))
+        metadata(frame)["notes"] = list(dict.fromkeys([*metadata(frame).get("notes", ()), *notes]))
         return replace(self, frame=frame)
 
     def repeats(self, name: str) -> bool:
@@ -251,7 +256,7 @@ class Source:
 
     def can_give(self, name: str) -> bool:
         found = match_column(stored_name(name), self.names)
-        return found is not None and found not in self.frame.attrs.get("unusable", ())
+        return found is not None and found not in self.metadata.get("unusable", ())
 
     def column_with_all_levels(self, name: str) -> Column:
         """With the levels that only excluded rows have, which an expression may still name."""
@@ -277,7 +282,7 @@ class Source:
         series = self._bare[found]
         if series.ndim > 1:
             raise RiskFactorsError("The data have more than one column called {}. Rename all but one.", Name(name))
-        if (cause := self.frame.attrs.get("unusable", {}).get(found)) and series.isna().all():
+        if (cause := self.metadata.get("unusable", {}).get(found)) and series.isna().all():
             raise RiskFactorsError(cause)
         return without_codes(series, self.blanks[found]) if found in self.blanks else series
 
@@ -295,7 +300,7 @@ class Source:
         if name not in self.typed:
             merged: list[str] = []
             series = self.series(name)
-            plain_text = series.name in self.frame.attrs.get("plain_text", ())
+            plain_text = series.name in self.metadata.get("plain_text", ())
             self.typed[name] = self.as_declared(str(series.name), read_column(series, name, plain_text, merged)), merged
         return self.typed[name][0]
 
@@ -303,7 +308,7 @@ class Source:
         """A column with the order that its recoding gave it, or with the codes of its value labels."""
         if not isinstance(column, Levels):
             return column
-        coding = {plain(label): code for label, code in self.frame.attrs.get("codes", {}).get(name, {}).items()}
+        coding = {plain(label): code for label, code in self.metadata.get("codes", {}).get(name, {}).items()}
         if name in self.orders:
             order = [at for at in positions(self.orders[name], column.labels) if at >= 0]
             if len(order) == len(column.labels):

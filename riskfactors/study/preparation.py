@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Mask
+from riskfactors.data.metadata import metadata
 from riskfactors.data.missing_codes import Code, as_typed, by_column, without_codes
 from riskfactors.data.names import by_matching_column
 from riskfactors.data.values.columns import Column
@@ -117,7 +118,7 @@ class Preparation:
             made = self.where_possible(source, step, strict=True)
             if step.name not in source.names:
                 source = made
-            elif step.name not in made.frame.attrs.get("unusable", ()):
+            elif step.name not in made.metadata.get("unusable", ()):
                 source = made if _agree(source.series(step.name), made.series(step.name)) else _disputed(source, step)
         return source
 
@@ -173,7 +174,7 @@ def with_column_labels(source: Source, plan: Plan) -> Source:
     if not (texts := {name: text for name, entry in entries if (text := column_label(entry))}):
         return source
     frame = source.frame.copy(deep=False)
-    frame.attrs["labels"] = {**frame.attrs.get("labels", {}), **texts}
+    metadata(frame)["labels"] = {**metadata(frame).get("labels", {}), **texts}
     return replace(source, frame=frame)
 
 
@@ -195,8 +196,8 @@ def _with_column(source: Source, name: str, values: Any, **said: Any) -> Source:
     frame = source.frame.copy(deep=False)
     frame[name] = values
     frame.attrs |= {key: {**frame.attrs.get(key, {}), name: entry} for key, entry in said.items()}
-    if name in frame.attrs.get("plain_text", ()):
-        frame.attrs["plain_text"] = [other for other in frame.attrs["plain_text"] if other != name]
+    if name in metadata(frame).get("plain_text", ()):
+        metadata(frame)["plain_text"] = [other for other in metadata(frame)["plain_text"] if other != name]
     return replace(source, frame=frame, typed={other: each for other, each in source.typed.items() if other != name})
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from riskfactors.data.metadata import metadata
 from riskfactors.data.readers.pieces import Pieces, require_dask
 from riskfactors.formula.transforms import TRANSFORMS
 from riskfactors.messages.errors import RiskFactorsError
@@ -40,7 +41,7 @@ class PreparedPieces:
         shown = pd.concat(dask.compute(*map(dask.delayed(_some_rows), pieces.load(names))), ignore_index=True)
         source, steps = self.steps.applied(self._source(shown), Plan(), is_whole=False)
         header = self.blank.frame.assign(**{step.name: source.frame[step.name].iloc[:0] for step in steps.derivations})
-        header.attrs["codes"] = source.frame.attrs.get("codes", {})
+        metadata(header)["codes"] = source.metadata.get("codes", {})
         source, prepared = replace(source, frame=header, typed={}, excluded=()), replace(self, steps=steps)
         return source.with_notes(prepared._check_exclusions(pieces, source)), prepared
 
@@ -64,7 +65,7 @@ class PreparedPieces:
 
     def _source(self, frame: pd.DataFrame) -> Source:
         frame = frame.rename(columns=str)
-        frame.attrs = {"codes": self.blank.frame.attrs.get("codes", {})} | frame.attrs
+        frame.attrs = {"codes": self.blank.metadata.get("codes", {})} | frame.attrs
         return replace(self.blank, frame=frame, typed={})
 
     def _prepared(self, frame: pd.DataFrame) -> Source:

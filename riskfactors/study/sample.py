@@ -14,8 +14,8 @@ from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Values, plain_values
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option, People, joined
+from riskfactors.options.designs import UNDECLARED
 from riskfactors.study.declared_codes import refuse_blanked_design
-from riskfactors.study.designs import UNDECLARED
 from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
 from riskfactors.study.groups import Groups
 from riskfactors.study.left_out import count_individuals, left_out

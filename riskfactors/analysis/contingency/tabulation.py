@@ -100,7 +100,7 @@ def tabulate(
             notes.append(Note("strata", template, scale.case, scale.control, People(lost)))
     spacing = None if scores is None else level_scores(expression.name, factor, scores)
     overall, names = Cells.of(sample, values.codes), tuple(plan.set_columns)
-    labels = source.frame.attrs.get("labels", {})
+    labels = source.metadata.get("labels", {})
     return Contingency(
         sample.outcome, scale, factor, names, sample.flow, alpha, spacing, overall, within, own, tuple(notes), labels
     )

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import pandas as pd
 
+from riskfactors.data.metadata import metadata
 from riskfactors.data.request import Request
 from riskfactors.messages.notes import Note
 
@@ -24,7 +25,7 @@ def assemble(
     if request.wanted is None:
         columns = {**columns, **{name: _as_text(columns[name]) for name in text}}
     frame = pd.DataFrame(columns, index=pd.RangeIndex(rows), copy=False)
-    frame.attrs["notes"] = notes
+    metadata(frame)["notes"] = notes
     if request.wanted is not None:
         frame.attrs.update(columns=list(names), plain_text=text)
     return frame

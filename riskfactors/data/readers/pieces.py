@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.data import bundled
+from riskfactors.data.metadata import metadata
 from riskfactors.data.missing_codes import by_column, without_codes
 from riskfactors.data.names import by_matching_column
 from riskfactors.data.readers.folders import data_files, folder_columns
@@ -52,12 +53,12 @@ class DataFile:
             frame = read_file(self.path, replace(request, for_new_rows=True))
         finally:
             self.require_unchanged()
-        names = frame.attrs.get("columns", frame.columns)
+        names = metadata(frame).get("columns", frame.columns)
         added = [name for name in self.from_folders if name not in names]
         for name in added:
             if request.wanted is None or request.wanted(name):
                 frame[name] = self.from_folders[name].iloc[np.zeros(len(frame), np.intp)].set_axis(frame.index)
-        frame.attrs["columns"] = [*names, *added]
+        metadata(frame)["columns"] = [*names, *added]
         return frame
 
     def require_unchanged(self) -> None:
@@ -94,8 +95,8 @@ def read_folder(name: str, request: Request) -> pd.DataFrame:
     parts = [file.read(replace(request, row_groups=run)) for file in files for run in _row_groups(file.path)]
     if not parts:
         raise RiskFactorsError(f"The files of '{name}' have no rows. Save them again with their data.")
-    names = list(dict.fromkeys(column for part in parts for column in part.attrs["columns"]))
-    if absent := [column for column in names if any(column not in part.attrs["columns"] for part in parts)]:
+    names = list(dict.fromkeys(column for part in parts for column in metadata(part)["columns"]))
+    if absent := [column for column in names if any(column not in metadata(part)["columns"] for part in parts)]:
         raise RiskFactorsError(
             "Some files of '{}' have no column {}. All must have the same.", name, listing(map(Name, absent))
         )
@@ -105,7 +106,7 @@ def read_folder(name: str, request: Request) -> pd.DataFrame:
     frame = pd.DataFrame(columns, index=pd.RangeIndex(sum(map(len, parts))))
     frame.attrs.update(notes=[], files=tuple(file.path for file in files))
     if request.wanted is not None:
-        frame.attrs["columns"] = names
+        metadata(frame)["columns"] = names
     if declared := by_column(request.missing):
         spared = by_matching_column(dict.fromkeys(request.spared), names)
         frame.attrs.update(missing=by_matching_column(declared, names), spared=sorted(spared))
@@ -139,8 +140,8 @@ def as_pieces(data: Any, request: Request | None = None) -> Pieces | None:
     files, request = _listed(name), request or Request()
     no_rows = () if _is_parquet(files[0].path) else None
     first = files[0].read(replace(request, wanted=lambda column: False, row_groups=no_rows))
-    header = pd.DataFrame(columns=first.attrs["columns"])
-    header.attrs = {"labels": first.attrs.get("labels", {}), "files": tuple(file.path for file in files)}
+    header = pd.DataFrame(columns=list(metadata(first)["columns"]))
+    header.attrs = {"labels": metadata(first).get("labels", {}), "files": tuple(file.path for file in files)}
     return Pieces(header, partial(_file_tasks, files, replace(request, wanted=None)))
 
 

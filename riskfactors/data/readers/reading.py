@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from riskfactors.data.metadata import metadata
 from riskfactors.data.missing_codes import by_column
 from riskfactors.data.names import by_matching_column
 from riskfactors.data.readers.packages.labelled import FORMATS, read_labelled
@@ -58,9 +59,9 @@ def read_file(name: str, request: Request) -> pd.DataFrame:
         raise RiskFactorsError(
             f"There is not enough memory to read '{name}'. Split it into a folder of files, or use a larger machine."
         ) from None
-    frame.attrs["files"] = (os.path.realpath(path),)
+    metadata(frame)["files"] = (os.path.realpath(path),)
     if declared := by_column(request.missing):
-        columns = dict.fromkeys(map(str, frame.attrs.get("columns", frame.columns)))
+        columns = dict.fromkeys(map(str, metadata(frame).get("columns", frame.columns)))
         spared = by_matching_column(dict.fromkeys(request.spared), columns)
         frame.attrs.update(missing=by_matching_column(declared, columns), spared=sorted(spared))
     return frame

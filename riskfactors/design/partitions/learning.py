@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
+from riskfactors.data.metadata import metadata
 from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.readers.pieces import Pieces
 from riskfactors.design import building, conditioning
@@ -144,7 +145,7 @@ def build_design(
     layout, spreads = _learn_layout(frames, recipe, len(sample))
     recipe = replace(recipe, layout=layout)
     parts = frames.then(recipe.design)
-    header.attrs["notes"] = file_notes
+    metadata(header)["notes"] = file_notes
     told = Source(
         header,
         kept.scope,

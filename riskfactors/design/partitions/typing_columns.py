@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.data.metadata import metadata
 from riskfactors.data.readers.pieces import Totals
 from riskfactors.data.values.columns import Column, is_number, read_column
 from riskfactors.data.values.declared_text import as_declared_text, is_declared_text
@@ -53,11 +54,11 @@ def _census(names: Sequence[str], even_numbers: bool, frame: pd.DataFrame) -> An
             continue
         codes, uniques = _factorise(series)
         _refuse_too_many(name, uniques)
-        own_order = isinstance(series.dtype, pd.CategoricalDtype) and name not in frame.attrs.get("plain_text", ())
+        own_order = isinstance(series.dtype, pd.CategoricalDtype) and name not in metadata(frame).get("plain_text", ())
         counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(uniques) + 1)[1:]
         seen = Counter({value: count for value, count in zip(uniques, counts.tolist()) if count})
         found[name] = seen, series.dtype if own_order else None
-    return (found, frame.attrs.get("notes", [])) if len(frame) else None
+    return (found, metadata(frame).get("notes", [])) if len(frame) else None
 
 
 def _refuse_too_many(name: str, values: Any) -> None:

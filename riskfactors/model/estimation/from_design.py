@@ -48,7 +48,7 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
         parameter_count=found.parameters,
         dispersion=dispersion,
         fitting_notes=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
-        labels={str(k): str(v) for k, v in design.source.frame.attrs.get("labels", {}).items()},
+        labels={str(k): str(v) for k, v in design.source.metadata.get("labels", {}).items()},
         in_memory=Workings(design, by_row, found.objective, found.optimum),
     )
 

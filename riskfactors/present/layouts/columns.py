@@ -21,7 +21,7 @@ _LINE = 60
 
 def columns_blocks(source: Source) -> list[Block]:
     """Each column's name as a formula must write it, its type, its levels or range, and its missing count."""
-    notes, labels = list(source.frame.attrs.get("notes", ())), source.frame.attrs.get("labels", {})
+    notes, labels = list(source.metadata.get("notes", ())), source.metadata.get("labels", {})
     columns = [Column("Column", "left"), Column("Type", "left"), Column("Levels or range", "left"), Column("Missing")]
     rows = [_cells(source, name, notes) for name in source.names]
     if labels:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from riskfactors.document.table import Paragraph, Row, Table
+from riskfactors.messages.parts import Message
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Build, Part, Parts, attempt
@@ -50,7 +51,7 @@ def _one_table(context: Context, tables: Sequence[tuple[str, Table]], headed: bo
     }
     footnotes = tuple(_said_of(names, len(tables), text) for text, names in holders.items())
     model = f" ({context.paper.last_model})" if len(context.paper.adjust) > 1 else ""
-    return replace(first, caption=first.caption + model, rows=tuple(rows), footnotes=footnotes)
+    return replace(first, caption=Message("{}{}", first.caption, model), rows=tuple(rows), footnotes=footnotes)
 
 
 def _headed_rows(tables: Sequence[tuple[str, Table]], is_all: bool) -> Iterator[Row]:

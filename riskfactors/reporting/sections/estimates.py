@@ -65,7 +65,7 @@ def _overall(context: Context, footnotes: list[str]) -> Found:
             found = {name: fit.inference.test(each) for name, each in contrasts.items()}
         except RiskFactorsError as error:
             kind = capitalised(fit.inference.usual_test)
-            footnotes.append(f"{kind}s could not be computed. {context.names.reworded(error)}")
+            footnotes.append(Message("{}s could not be computed. {}", kind, context.names.reworded(error)))
     if found is None:
         found = {name: fit.inference.wald_test(each) for name, each in contrasts.items()}
     kind = _named(test.method for test in found.values())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from riskfactors.analysis.effects.attributable import effectiveness
 from riskfactors.analysis.effects.dose_response import DoseResponse
 from riskfactors.document import numbers
+from riskfactors.document.numbers import counted_people
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message
 from riskfactors.model import hypotheses
@@ -15,7 +16,6 @@ from riskfactors.present.layouts.outbreak import is_outbreak_table, rate_name, s
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.curve_shapes import curve_in_words
 from riskfactors.reporting.sections.dose_response import results_of
-from riskfactors.reporting.sentences import counted
 
 _MOST_IN_A_SENTENCE = 8
 
@@ -36,7 +36,7 @@ def findings_of(whole: Context, context: Context) -> Iterator[str]:
     analysed = fit.flow.analysed
     among = ""
     if analysed.people != whole.fit.nobs:
-        among = counted(analysed.people, *wording.unit(fit))
+        among = counted_people(analysed.people, *wording.unit(fit))
         if analysed.cases is not None and analysed.controls is not None:
             among = wording.cases_and_controls(fit, analysed.cases, analysed.controls)
         among = Message(" ({})", among)

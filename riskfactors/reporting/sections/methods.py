@@ -7,6 +7,7 @@ import numpy as np
 
 from riskfactors.design.design import Design
 from riskfactors.document import numbers
+from riskfactors.document.numbers import counted_people
 from riskfactors.document.table import Paragraph
 from riskfactors.inference.estimates import RISK_RATIO, IntervalKind, TestKind
 from riskfactors.inference.robust import Sandwich
@@ -17,7 +18,7 @@ from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections import study_methods, term_methods
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
-from riskfactors.reporting.sentences import all_of, continued, counted, running_text
+from riskfactors.reporting.sentences import all_of, continued, running_text
 from riskfactors.version import __version__
 
 _MOST_RATIOS = 4
@@ -81,7 +82,7 @@ def _model(context: Context) -> Iterator[str]:
     )
     yield from _family(context)
     if fit.flow.sets_analysed:
-        sets = counted(fit.flow.sets_analysed, "matched set")
+        sets = counted_people(fit.flow.sets_analysed, "matched set")
         yield Message("The exact likelihood was conditioned on {}{}.", sets, _ratios(context))
     if fit.method == "firth":
         separated = any(note.topic == "separation" for note in fit.notes)
@@ -136,15 +137,16 @@ def _ratios(context: Context) -> str:
     cases, controls = np.array([shape for shape, _ in ratios]).T
     if len(ratios) == 1:
         (ill, well), _ = ratios[0]
-        return Message(", each of {} and {}", counted(ill, noun.case), counted(well, noun.control))
+        return Message(", each of {} and {}", counted_people(ill, noun.case), counted_people(well, noun.control))
     if len(ratios) <= _MOST_RATIOS:
         parts = [
-            Message("{}:{} in {}", People(ill), People(well), counted(count, "set")) for (ill, well), count in ratios
+            Message("{}:{} in {}", People(ill), People(well), counted_people(count, "set"))
+            for (ill, well), count in ratios
         ]
         return Message(" (the ratio of {} to {} was {})", noun.cases, noun.controls, all_of(parts))
 
     def span(counts: np.ndarray, noun: str) -> str:
-        most = counted(int(counts.max()), noun)
+        most = counted_people(int(counts.max()), noun)
         return Message("{} to {}", People(int(counts.min())), most) if counts.min() < counts.max() else most
 
     return Message(", each of {} and {}", span(cases, noun.case), span(controls, noun.control))
@@ -176,7 +178,7 @@ def _sandwich(context: Context, sandwich: Sandwich) -> str:
     clusters = correction = ""
     if fit.options.cluster:
         column = context.names.prose(fit.options.cluster)
-        clusters = Message(" that allowed for clustering by {} ({})", column, counted(sandwich.units, "cluster"))
+        clusters = Message(" that allowed for clustering by {} ({})", column, counted_people(sandwich.units, "cluster"))
     elif sandwich.unit == "row":
         clusters = Message(" that took each of the {} rows of counts as a cluster", People(sandwich.units))
     if sandwich.reference == "satterthwaite":

@@ -45,7 +45,7 @@ def in_each_model(build: Build) -> Build:
             model = f"{context.paper.last_model} for {context.names.prose(view.exposures[0])}"
             for part in attempt(view, f"This part of {model}", build(view)):
                 if isinstance(part, Table):
-                    yield replace(part, caption=f"{part.caption} ({model})")
+                    yield replace(part, caption=Message("{} ({})", part.caption, model))
                 elif isinstance(part, Paragraph) and len(context.alone) > 1 and model not in part.text:
                     yield replace(part, text=Message("{}: {}", capitalised(model), part.text))
                 else:

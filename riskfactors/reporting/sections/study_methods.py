@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from riskfactors.data.values.levels import format_value
+from riskfactors.document.numbers import counted_people
 from riskfactors.messages.parts import Message, People
 from riskfactors.messages.parts import joined as separated
 from riskfactors.model.fit import Fit
@@ -15,7 +16,7 @@ from riskfactors.present.labels import Names
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.privacy import expression_of, names_people
-from riskfactors.reporting.sentences import all_of, counted
+from riskfactors.reporting.sentences import all_of
 from riskfactors.study.flow import Reason, ReasonKind
 
 _MISSING = (ReasonKind.MISSING, ReasonKind.NOT_IN_EVERY_MODEL)
@@ -37,13 +38,13 @@ def eligibility(context: Context) -> Iterator[str]:
         return
     counts = {reason.label: count.people for reason, count in fit.flow.excluded if reason.kind is ReasonKind.DECLARED}
     parts = [Message("‘{}’ (n = {})", label, People(counts.get(label, 0))) for label in fit.options.exclude]
-    read = counted(fit.flow.read.people, *wording.unit(fit))
+    read = counted_people(fit.flow.read.people, *wording.unit(fit))
     criteria = "these exclusions, in order" if len(parts) > 1 else "one exclusion"
     yield Message("To the {} in the data we applied {}: {}.", read, criteria, all_of(parts))
     unit = wording.unit(fit) if fit.flow.read.rows == fit.flow.read.people else ("row of counts", "rows of counts")
     for label, rows in fit.flow.undecided:
         if rows:
-            kept = counted(rows, *unit)
+            kept = counted_people(rows, *unit)
             yield Message(
                 "‘{}’ could not be decided for {} with a missing value, and did not exclude them.", label, kept
             )
@@ -112,7 +113,7 @@ def left_out_of_some(context: Context) -> Iterator[str]:
         if (lost := fit.flow.analysed.people - view.fit.flow.analysed.people) > 0:
             exposures.setdefault(lost, []).append(context.names.prose(view.exposures[0]))
     parts = [
-        Message("{} from the analysis of {}", counted(lost, *wording.unit(fit)), wording.each_of(own))
+        Message("{} from the analysis of {}", counted_people(lost, *wording.unit(fit)), wording.each_of(own))
         for lost, own in exposures.items()
     ]
     if parts:

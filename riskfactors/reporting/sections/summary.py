@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from riskfactors.analysis.effects.shared_rows import notes_of
 from riskfactors.document import numbers
+from riskfactors.document.numbers import counted_people
 from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.messages.parts import Message
 from riskfactors.model.effects.records import estimated
@@ -12,7 +13,7 @@ from riskfactors.present import wording
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.findings import findings_of
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Parts
-from riskfactors.reporting.sentences import counted, running_text
+from riskfactors.reporting.sentences import running_text
 
 _MOST_IN_A_TITLE = 3
 _MOST_FINDINGS = 6
@@ -82,8 +83,8 @@ def _opening(context: Context) -> Iterator[str]:
     design, people = wording.design_name(fit), wording.people_analysed(fit)
     yield Message("{} included {}.", f"This {design}" if design else "The analysis", people)
     if left_out := fit.flow.read.people - fit.flow.analysed.people:
-        read = counted(fit.flow.read.people, *wording.unit(fit))
-        yield Message("Of the {} in the data, {} excluded.", read, counted(left_out, "was", "were"))
+        read = counted_people(fit.flow.read.people, *wording.unit(fit))
+        yield Message("Of the {} in the data, {} excluded.", read, counted_people(left_out, "was", "were"))
     outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
     yield f"{wording.capitalised(wording.plural(fit.scale.name))}{outcome} were estimated by {method}."
     if len(context.models) > 1:

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.data.metadata import metadata
 from riskfactors.data.readers.assembly import assemble
 from riskfactors.data.readers.cells import MISSING, SUMMARY, Typist, decimal_marks, is_missing, is_whole, ticked_codes
 from riskfactors.data.readers.decoding import decode
@@ -81,7 +82,7 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
     notes = assumed_encoding + layout.notes + repeats + typist.notes()
     frame = assemble(columns, len(parsed), listed, notes, request)
     if any(layout.labels):
-        frame.attrs["labels"] = {name: label for name, label in zip(names, layout.labels) if label}
+        metadata(frame)["labels"] = {name: label for name, label in zip(names, layout.labels) if label}
     return frame
 
 

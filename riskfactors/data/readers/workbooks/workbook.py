@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskfactors.data.metadata import metadata
 from riskfactors.data.readers.assembly import assemble
 from riskfactors.data.readers.cells import Typist, decimal_marks, is_missing, stored_numbers
 from riskfactors.data.readers.workbooks.archive import unpacked_size
@@ -81,9 +82,9 @@ def _frame(sheet: Sheet, request: Request, source: str) -> pd.DataFrame:
     declared = [name for name, column in columns.items() if is_declared_text(column.dtype)]
     frame = assemble(columns, table.rows, table.columns, notes, request, declared)
     if labels := {name: label for name, label in table.labels.items() if name in columns}:
-        frame.attrs["labels"] = labels
+        metadata(frame)["labels"] = labels
     if unusable:
-        frame.attrs["unusable"] = unusable
+        metadata(frame)["unusable"] = unusable
     return frame
 
 

@@ -1,0 +1,35 @@
+"""What is known of a table beyond its values. It travels in `attrs`, so that it outlives the user's pandas calls."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypedDict, cast
+
+import pandas as pd
+
+
+class Metadata(TypedDict, total=False):
+    notes: Sequence[str]
+    """What had to be inferred in reading it."""
+    labels: Mapping[str, str]
+    """Each column's title."""
+    codes: Mapping[str, Mapping[Any, Any]]
+    """For each column with value labels, the code of each label."""
+    design: str
+    """A bundled study's own."""
+    files: tuple[str, ...]
+    patterns: tuple[str, ...]
+    """These and `files` are what no output may replace or join."""
+    columns: Sequence[str]
+    """All that the data have, when only some were loaded."""
+    plain_text: Collection[str]
+    """The columns that are Categorical only for speed, in no order of their own."""
+    unusable: Mapping[str, str]
+    """Why a column could not be read. It is an error only to use it."""
+    missing: Mapping[str, list[Any]]
+    """The codes that were blanked in reading."""
+    spared: Collection[str]
+    """The columns that a code for all columns left alone."""
+
+
+def metadata(frame: pd.DataFrame) -> Metadata:
+    """A table's `attrs`, with their types. Writing to it writes to them."""
+    return cast(Metadata, frame.attrs)
