@@ -1,6 +1,7 @@
 """Workbooks, single figures, the supplement, and the digits of limits."""
 
 import re
+from dataclasses import replace
 
 import docx
 import openpyxl
@@ -56,8 +57,10 @@ def test_a_width_too_narrow_to_read_is_refused(tmp_path):
 
 
 def test_separate_files_bear_their_captions_numbers(tmp_path):
-    figure = Figure("Figure 3. A line", "", lambda canvas, narrow: canvas.add_subplot().plot([1, 2]))
-    write_figures(Document("", "", (Section("", (TABLE, figure)),), ""), tmp_path / "files", "svg")
+    figure = Figure("Figure 3. A line", "", lambda canvas, narrow: canvas.add_subplot().plot([1, 2]), "3")
+    write_figures(
+        Document("", "", (Section("", (replace(TABLE, number="S2"), figure)),), ""), tmp_path / "files", "svg"
+    )
     assert {file.name for file in (tmp_path / "files").iterdir()} == {"table-S2.xlsx", "figure-3.svg"}
 
 

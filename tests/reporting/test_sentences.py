@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 import riskfactors as rf
+from riskfactors.document.numbers import counted_people
 from riskfactors.messages.parts import Message, People
 from riskfactors.reporting.context import Estimation, context_of
 from riskfactors.reporting.sections.methods import methods
-from riskfactors.reporting.sentences import all_of, continued, counted
+from riskfactors.reporting.sentences import all_of, continued
 
 
 def test_phrases_keep_their_counts_and_any_braces():
-    phrase = continued(all_of(["The {rest}", counted(1, "case"), counted(1200, "person", "people")]))
+    phrase = continued(all_of(["The {rest}", counted_people(1, "case"), counted_people(1200, "person", "people")]))
     assert phrase == "the {rest}, 1 case and 1,200 people"
     assert [each for each in phrase.pieces if isinstance(each, People)] == [People(1), People(1200)]
 
