@@ -25,6 +25,13 @@ class Indicators:
     def __len__(self) -> int:
         return self.slots.shape[1]
 
+    def moved(self, places: Integers) -> "Indicators":
+        """With each column at a new place. Those of blocks that go, and the last place, hold the new width."""
+        width, starts = int(places[-1]), [int(places[start]) for start, _ in self.spans]
+        kept = sorted((i for i, start in enumerate(starts) if start < width), key=starts.__getitem__)
+        spans = tuple((starts[i], starts[i] + self.spans[i][1] - self.spans[i][0]) for i in kept)
+        return Indicators(width, places[self.slots[kept]], spans)
+
     def to_array(self, cells: Integers) -> Floats:
         out = np.zeros((len(cells), self.width + 1))
         out[np.arange(len(cells)), self.slots[:, cells]] = 1

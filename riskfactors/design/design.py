@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,8 @@ class Design:
     spreads: Floats | None = None
     """Each column's population standard deviation, in the data's units, if a penalty needs it."""
     typical_rows: int = 0
-    """The matrix is held as would suit so many rows. `basis` fits only a matrix that is held alike."""
+    """The matrix is held as would suit so many rows. `basis` fits only a matrix that is held alike. 0 if its
+    columns were taken from another design's."""
     subset: Mask | None = None
     """The rows of the source to which a refit was confined. Its own refits stay within them."""
 
@@ -72,6 +73,11 @@ class Design:
     def index(self) -> pd.Index:
         """The source's label for each analysed row."""
         return self.source.frame.index[self.sample.rows]
+
+    @cached_property
+    def nested(self) -> dict[Formula, Any]:
+        """Where the last smaller model's columns stand among these. Each subgroup asks for the same ones."""
+        return {}
 
     @cached_property
     def variables(self) -> dict[str, Variable]:

@@ -82,7 +82,8 @@ def freeze(design: Design, before: Plan, plan: Plan, source: Source) -> Frozen:
             redeclared.add(expression.code)
     # A penalty is put on each column as its own rows scale it.
     keeps_basis = bool(before.strata) == bool(plan.strata) and not before.is_penalised and not plan.is_penalised
-    if not keeps_basis or (encoding.intercept and np.abs(design.basis[0]).max() > _FARTHEST_CENTRE):
+    is_far = encoding.intercept and np.abs(design.basis[0]).max(initial=0) > _FARTHEST_CENTRE
+    if not keeps_basis or is_far or not design.typical_rows:
         return Frozen(factors, frozenset(redeclared))
     return Frozen(factors, frozenset(redeclared), encoding, Layout(design.typical_rows, (design.basis,)))
 

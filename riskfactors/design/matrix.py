@@ -4,7 +4,7 @@ Dummy columns are never built. Rows that agree on every categorical variable sha
 product is summed into its cell, and the few cells are then spread over the indicator columns.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,7 @@ class Matrix:
     dense: Floats
     """The columns that are stored, one in each row of this array."""
     dense_at: Integers
+    """Their places among all the columns, in rising order."""
     cells: Integers
     """Each row's cell. Empty if there are no indicator columns."""
     indicators: Indicators | None = None
@@ -45,6 +46,23 @@ class Matrix:
         dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, axis=1)
         cells = self.cells[rows] if self.indicators else self.cells
         return Matrix(self.width, dense, self.dense_at, cells, self.indicators)
+
+    def with_columns(self, columns: list[int]) -> "Matrix":
+        """Some whole blocks of columns, in the order given."""
+        places = np.full(self.width + 1, len(columns))
+        places[columns] = np.arange(len(columns))
+        moved = places[self.dense_at]
+        kept = np.argsort(moved)[: np.count_nonzero(moved < len(columns))]
+        dense = self.dense if kept.tolist() == list(range(len(self.dense))) else self.dense[kept]
+        indicators = self.indicators and self.indicators.moved(places)
+        return Matrix(len(columns), dense, moved[kept], self.cells, indicators)
+
+    def followed_by(self, columns: Sequence[Floats]) -> "Matrix":
+        """With more stored columns."""
+        width = self.width + len(columns)
+        indicators = self.indicators and self.indicators.moved(np.append(np.arange(self.width), width))
+        dense_at = np.append(self.dense_at, np.arange(self.width, width))
+        return Matrix(width, np.vstack([self.dense, *columns]), dense_at, self.cells, indicators)
 
     def to_array(self, rows: Integers | slice = slice(None)) -> Floats:
         part = self.take(rows)
@@ -82,8 +100,9 @@ class Matrix:
             v, w = respond(rows, times and times(rows))
             if v is not None:
                 dense_v += dense @ v
-            weighted = _add_gram(dense_w, dense, w, keep=bool(indicators)) if gram else ()
-            for total, column in zip(by_cell, (v, w, *weighted)) if indicators else ():
+            if gram:
+                _add_gram(dense_w, dense, w, cells, by_cell[2:] if indicators else None)
+            for total, column in zip(by_cell, (v, w)) if indicators else ():
                 if column is not None:
                     np.add.at(total, cells, column)
         dense_w = dense_w if gram else np.empty((0, 0))
@@ -145,20 +164,23 @@ class Matrix:
         return times
 
 
-def _add_gram(total: Floats, dense: Floats, w: Floats, keep: bool) -> Floats:
-    """Add D'WD to a total. With `keep`, return the weighted columns."""
+def _add_gram(total: Floats, dense: Floats, w: Floats, cells: Integers, by_cell: Floats | None) -> None:
+    """Add D'WD to a total, and each weighted column to its totals by cell, if there are cells."""
     if len(dense) <= _FEW_STORED and len(w) > 2_048:  # BLAS multiplies a long, thin matrix faster a column at a time
-        weighted = dense * w
-        for i, column in enumerate(weighted):
+        for i in range(len(dense)):
+            column = dense[i] * w
             total[i:, i] += dense[i:] @ column
             total[i, i:] = total[i:, i]
-    elif keep or dense.size <= _TINY or not w.min() >= 0:
+            if by_cell is not None:
+                np.add.at(by_cell[i], cells, column)
+    elif by_cell is not None or dense.size <= _TINY or not w.min() >= 0:
         weighted = dense * w
         total += weighted @ dense.T
+        for sums, column in zip(by_cell, weighted) if by_cell is not None else ():
+            np.add.at(sums, cells, column)
     else:
         weighted = dense * np.sqrt(w)
         total += weighted @ weighted.T  # NumPy sees the symmetry, and does half the work
-    return weighted
 
 
 def stored(columns: Floats) -> Matrix:

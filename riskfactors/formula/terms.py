@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from tokenize import TokenError
 
 from patsy import PatsyError
@@ -28,7 +28,7 @@ class Formula:
     terms: tuple[Product, ...]
     intercept: bool
 
-    @property
+    @cached_property
     def factors(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(code for term in self.terms for code in term))
 

@@ -6,7 +6,7 @@ A contrast is a row of weights on the coefficients, in the data's units. `interv
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -69,6 +69,10 @@ class Inference:
     def usual_interval(self, interval: str | None = None) -> IntervalKind | None:
         """The kind of limits that a table names. Each Estimate has its own, which may be another."""
         return IntervalKind.WALD
+
+    def without_rows(self) -> Self:
+        """The same estimates and Wald limits, holding on to no one's data."""
+        return self
 
     def values(self, contrasts: Floats) -> Floats:
         """On the scale of the coefficients."""

@@ -1,9 +1,9 @@
 """Inference from a true likelihood, with or without Firth's penalty: Wald's limits, or profiles where those mislead."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -64,6 +64,9 @@ class Profile(Inference):
         if (interval or self.default_interval) == "wald":
             return IntervalKind.WALD
         return IntervalKind.PENALISED_PROFILE if self.is_firth else IntervalKind.PROFILE
+
+    def without_rows(self) -> Self:
+        return replace(self, surface=None, find_sparse=list, sparse_among=None)
 
     def limits(self, contrasts: Floats, alpha: float = 0.05, interval: str | None = None) -> Floats:
         found = super().limits(contrasts, alpha, interval)

@@ -1,7 +1,8 @@
 """What a fitted model is made of. `Fit` adds the methods that users call, which are all functions of this."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from riskfactors.inference.base import Inference
 from riskfactors.inference.estimates import Scale
 from riskfactors.inference.robust import Robust, Sandwich
 from riskfactors.likelihood.base import Likelihood, Objective
+from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.model.choices import Choice
@@ -36,6 +38,15 @@ class Workings:
     optimum: Optimum
     choices: tuple[Choice, ...] = ()
     """The searches, in order, that chose the terms or the penalty on these rows."""
+
+    @cached_property
+    def predictor(self) -> Floats | None:
+        """The linear predictor at each row of the source, from which refits start. NaN on those not analysed."""
+        if not isinstance(self.likelihood, GLM):
+            return None
+        found = np.full(self.design.source.size, np.nan)
+        found[self.design.sample.rows] = self.likelihood.predictor(self.optimum.theta)
+        return found
 
 
 @dataclass(eq=False)
@@ -86,6 +97,10 @@ class Fitted:
                 "This needs the study's rows, which a saved model does not hold. Fit the model again."
             )
         return self.in_memory
+
+    def without_rows(self) -> Self:
+        """What the model is and what it found, for a result that would otherwise keep the rows of many refits."""
+        return replace(self, inference=self.inference.without_rows(), in_memory=None)
 
     @property
     def design(self) -> Design:

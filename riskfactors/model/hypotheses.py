@@ -1,7 +1,8 @@
 """Tests of terms, of linear constraints, and of one model within another."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -13,10 +14,13 @@ from riskfactors.arrays import Floats
 from riskfactors.formula.encoding import Term
 from riskfactors.inference.distributions import chi_square, f_test
 from riskfactors.inference.estimates import Test, TestKind
+from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import listing
 from riskfactors.model.fitted import Fitted
 from riskfactors.progress import counted
+from riskfactors.solvers.maxima import HEIGHT_TOLERANCE
+from riskfactors.solvers.newton import maximise
 
 
 def restriction(fit: Fitted, terms: Iterable[Term]) -> Floats:
@@ -41,6 +45,20 @@ def between(small: Fitted, large: Fitted) -> Test:
     if large.inference.usual_test is TestKind.F:
         return f_test(np.expm1(statistic / large.nobs) * large.inference.df, df, large.inference.df)
     return chi_square(statistic, df, TestKind.LIKELIHOOD_RATIO)
+
+
+def test_added_columns(fit: Fitted, columns: Sequence[Floats]) -> Test | None:
+    """The likelihood-ratio test of more columns, which must be of about unit size and leave a maximum to find.
+
+    Only the larger model's height is needed, so it is not made into a fit. None where it must be, for its usual test.
+    """
+    likelihood, is_ratio = fit.workings.likelihood, fit.inference.usual_test is TestKind.LIKELIHOOD_RATIO
+    if not is_ratio or fit.dispersion is not None or not isinstance(likelihood, GLM) or not likelihood.exact:
+        return None
+    larger = replace(likelihood, matrix=likelihood.matrix.followed_by(columns))
+    start = np.append(fit.theta, np.zeros(len(columns)))
+    top = maximise(larger, start, curvature=larger.evaluate(start).information, tolerance=HEIGHT_TOLERANCE)
+    return chi_square(max(2 * (top.loglik - fit.llf), 0), len(columns), TestKind.LIKELIHOOD_RATIO)
 
 
 def term_tests(fit: Fitted, test: Callable[[Floats], Test]) -> dict[str, Test]:

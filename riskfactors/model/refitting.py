@@ -14,10 +14,10 @@ from riskfactors.data.request import Request
 from riskfactors.design.building import build_design
 from riskfactors.design.design import Design
 from riskfactors.design.freezing import freeze
+from riskfactors.design.nesting import nested_design
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope
 from riskfactors.inference.robust import Robust
-from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
@@ -102,17 +102,40 @@ def refit(
     `subset` has a truth value for each row of the source, by position. A level that those rows lack is dropped.
     """
     formula = formula or fit.design.formula
-    source, options = as_written([formula], source or fit.design.source, options or fit.options)
+    design = None
+    if Keep.ENCODING in keep and options is None and (source is None or source is fit.design.source):
+        same, confined = _confined(fit, fit.design.source, fit.options, subset)
+        design = nested_design(fit.design, formula, same, fit.options)
+    if design is None:
+        design, options, confined = _built_anew(fit, formula, options or fit.options, source, subset, keep)
+    if confined is not None:
+        design = replace(design, subset=confined)
+    new = _with_selection(_estimate(fit, design, options or fit.options, keep), fit, keep)
+    return replace(fit, **{each.name: getattr(new, each.name) for each in fields(new) if each.name != "labels"})
+
+
+def _confined(fit: Fitted, source: Source, options: Options, subset: Mask | None) -> tuple[Source, Mask | None]:
+    """The source, with what the fit has vetted and only a subset eligible; and the rows that its own refits keep to."""
+    vetted = source.vetted.union(*(each.columns for each in fit.design.measured))
+    same_scale = (options.family, options.link_name) == (fit.options.family, fit.options.link_name)
+    eligible = source.eligible
+    if subset is not None:
+        if np.shape(subset) != (source.size,) or np.asarray(subset).dtype != bool:
+            raise RiskFactorsError("A subset must say True or False for each row of the data.")
+        eligible = _both(subset, eligible)
+    source = replace(source, vetted=vetted, vetted_offset=fit.options.offset if same_scale else None, eligible=eligible)
+    return source, None if eligible is None else _both(subset, fit.design.subset)
+
+
+def _built_anew(
+    fit: Fitted, formula: formulas.Formula, options: Options, source: Source | None, subset: Mask | None, keep: Keep
+) -> tuple[Design, Options, Mask | None]:
+    source, options = as_written([formula], source or fit.design.source, options)
     if options is not fit.options:
         require_same_columns(fit.options, options, source, with_codes(Request(), options, [formula]))
         options = replace(options, derive=fit.options.derive)  # the same rules, with the steps that were learnt
     source, options = _with_missing_codes(fit, formula, source, options)
-    vetted = source.vetted.union(*(each.columns for each in fit.design.measured))
-    same_scale = (options.family, options.link_name) == (fit.options.family, fit.options.link_name)
-    source = replace(source, vetted=vetted, vetted_offset=fit.options.offset if same_scale else None)
-    if subset is not None:
-        source = _within(source, subset)
-    confined = _both(subset, fit.design.subset) if subset is not None or source.eligible is not None else None
+    source, confined = _confined(fit, source, options, subset)
     if (options.exclude or None) != (fit.options.exclude or None):
         # A study that came from a file stays untrusted, whoever passes its sensitivity analyses on.
         is_trusted = source.scope.trusted and (source.study is None or source.study.scope.trusted)
@@ -120,11 +143,7 @@ def refit(
         source, options, stay = with_exclusions(source, fit.options, options, scope)
         confined = None if confined is None else confined[stay]
     frozen = freeze(fit.design, fit.options, options, source) if Keep.ENCODING in keep else None
-    design = build_design(formula, source, options, is_refit=True, frozen=frozen)
-    if confined is not None:
-        design = replace(design, subset=confined)
-    new = _with_selection(_estimate(fit, design, options, keep), fit, keep)
-    return replace(fit, **{each.name: getattr(new, each.name) for each in fields(new) if each.name != "labels"})
+    return build_design(formula, source, options, is_refit=True, frozen=frozen), options, confined
 
 
 def _with_missing_codes(
@@ -141,12 +160,6 @@ def _with_missing_codes(
         blanks = {name: codes for name, codes in source.blanks.items() if name not in unspared}
         source = replace(source, blanks=blanks, typed={k: v for k, v in source.typed.items() if k not in unspared})
     return source, options
-
-
-def _within(source: Source, subset: Mask) -> Source:
-    if np.shape(subset) != (source.size,) or np.asarray(subset).dtype != bool:
-        raise RiskFactorsError("A subset must say True or False for each row of the data.")
-    return replace(source, eligible=_both(np.array(subset), source.eligible))
 
 
 def _both(first: Mask | None, second: Mask | None) -> Mask | None:
@@ -176,13 +189,11 @@ def _estimate(fit: Fitted, design: Design, options: Options, keep: Keep) -> Fitt
 
 def _predictor_on(fit: Fitted, design: Design) -> Floats | None:
     """The fit's linear predictor on a refit's rows, if they are among its own and have the same outcome."""
-    own, likelihood = fit.design, fit.workings.likelihood
-    if fit.method != "ml" or not isinstance(likelihood, GLM) or not len(design.matrix.dense):
+    own = fit.design
+    if fit.method != "ml" or (predictor := fit.workings.predictor) is None or not len(design.matrix.dense):
         return None
     if not design.source.frame.index.equals(own.source.frame.index) or design.sample.outcome != own.sample.outcome:
         return None
-    predictor = np.full(own.source.size, np.nan)
-    predictor[own.sample.rows] = likelihood.predictor(fit.theta)
     predictor = predictor[design.sample.rows]
     return None if np.isnan(predictor).any() else predictor
 

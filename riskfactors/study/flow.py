@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Self
 
 import numpy as np
@@ -81,6 +81,10 @@ class Count:
             _add(self.individuals, other.individuals),
         )
 
+    def minus(self, other: "Count") -> "Count":
+        cases, controls = (None if each is None else -each for each in (other.cases, other.controls))
+        return self.plus(Count(-other.rows, -other.people, cases, controls))
+
     def __str__(self) -> str:
         return self.worded(UNDECLARED)
 
@@ -142,8 +146,9 @@ class Selection:
 
     def count(self, among: Mask | None) -> Count:
         rows = self.rows if among is None else int(np.count_nonzero(among))
+        chosen = None if among is None else among.astype(float)
         people, cases, controls = (
-            None if tally is None else round(float(tally.sum() if among is None else tally @ among))
+            None if tally is None else round(float(tally.sum() if chosen is None else tally @ chosen))
             for tally in self.tallies
         )
         return Count(rows, rows if people is None else people, cases, controls)
@@ -160,4 +165,5 @@ class Selection:
 
     def flow(self, design: StudyDesign | None = None) -> Flow:
         read = self.count(None)
-        return Flow(read, tuple(self.excluded), read if self.kept is None else self.count(self.kept), design=design)
+        analysed = reduce(Count.minus, (count for _, count in self.excluded if count.rows), read)
+        return Flow(read, tuple(self.excluded), analysed, design=design)

@@ -9,6 +9,8 @@ import numpy as np
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import Levels
 
+_FIRST_ROWS = 256
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -41,4 +43,7 @@ class Groups:
     def is_constant(self, values: Any) -> bool:
         """Whether a column never varies within a group. The first rows usually show that it does."""
         values = values.codes if isinstance(values, Levels) else values
-        return bool((values[:256] == values[self.leaders[:256]]).all() and (values == values[self.leaders]).all())
+        codes, some = self.codes[:_FIRST_ROWS], values[:_FIRST_ROWS]
+        last = np.empty((self.count, *values.shape[1:]), values.dtype)
+        last[codes] = some
+        return bool((some == last[codes]).all() and (values == values[self.leaders]).all())

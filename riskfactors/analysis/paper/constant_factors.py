@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import Levels
 from riskfactors.formula.factors import Values
@@ -25,7 +27,8 @@ def _array(values: Values) -> Floats | Integers:
 
 def is_constant(values: Values, rows: Integers) -> bool:
     array = _array(values)
-    return all((array[some] == array[rows[0]]).all() for some in (rows[:_FIRST_ROWS], rows))
+    first = array[rows[0]]
+    return not np.count_nonzero(array[rows[:_FIRST_ROWS]] != first) and bool((array[rows] == first).all())
 
 
 def drop_constant(fit: Fit, values: Mapping[str, Values], rows: Integers) -> Reduced:

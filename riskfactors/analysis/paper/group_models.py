@@ -16,8 +16,10 @@ from riskfactors.formula.factors import Values
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.terms import Product
 from riskfactors.formula.variables import Variable
+from riskfactors.inference.estimates import Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
+from riskfactors.model import hypotheses
 from riskfactors.model.fit import Fit
 from riskfactors.study.groups import Groups
 
@@ -106,6 +108,24 @@ def with_product(
             terms[terms.index((other,))] = (f"C({quote(name)})",)
     products: list[Product] = [(*term.factors, code) for term in exposure.terms if code not in term.factors]
     return variant(fit, [*terms, (code,), *products], columns, within=None if rows.all() else rows), code
+
+
+def test_product(fit: Fit, exposure: Variable, values: Mapping[str, Values], grouping: Grouping) -> Test | None:
+    """The test of exposure × group without its model, if the fit is that model less the product. Otherwise None.
+
+    Every row must be in a group, and every group must have a maximum-likelihood estimate of its own.
+    """
+    encoding, groups, code = fit.encoding, grouping.groups, own_factor(fit, grouping)
+    if code is None or exposure.modifiers or (code,) not in fit.design.formula.terms or not encoding.intercept:
+        return None
+    own = np.empty((len(encoding.columns_of(exposure.terms)), len(groups)))
+    row = 0
+    for block in (block for term in exposure.terms for block in term.blocks):
+        encoding.fill(block, values, own[row : (row := row + block.stop - block.start)])
+    own -= own.mean(axis=1, keepdims=True)
+    own /= own.std(axis=1, keepdims=True)
+    products = [column * (groups.codes == at) for at in range(1, len(groups.labels)) for column in own]
+    return hypotheses.test_added_columns(fit, products)
 
 
 def _within_groups(finer: Values, analysed: Levels, groups: Groups) -> Levels:

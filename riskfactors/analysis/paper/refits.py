@@ -44,7 +44,7 @@ class Tagged:
     tag: Label
     effects: tuple[Effect, ...]
     model: Fit | None = None
-    """What gave them. None where there is no estimate."""
+    """What gave them, without its rows. None where there is no estimate."""
 
     @property
     def is_complete(self) -> bool:
@@ -135,7 +135,9 @@ class Question:
             levels = listing((Level(name, each.value) for each in lacking), last="or")
             self.notes.append(Note("no estimate", "{}: no one has {} at {}.", subject, Name(name), levels))
         nobody = Tally(**{key: 0 for key, value in vars(found[present[0]].tally).items() if value is not None})
-        return Tagged(tag, tuple(found.get(each, Effect(each, nobody, NO_ESTIMATE)) for each in asked), model)
+        return Tagged(
+            tag, tuple(found.get(each, Effect(each, nobody, NO_ESTIMATE)) for each in asked), model.without_rows()
+        )
 
     def no_answer(self, tag: Label, rows: Mask, subject: Message, reason: str) -> Tagged:
         """Only the counts among some of the analysed rows, and a note of the reason."""

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.paper.constant_factors import is_constant
-from riskfactors.analysis.paper.group_models import factor_values, own_factor, with_product, within
+from riskfactors.analysis.paper.group_models import factor_values, own_factor, test_product, with_product, within
 from riskfactors.analysis.paper.groupings import Grouping, grouping_of
 from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of, refuse_modifiers
 from riskfactors.arrays import Mask
 from riskfactors.formula.expressions import bind
 from riskfactors.formula.factors import Values
-from riskfactors.inference.estimates import Test, TestKind
+from riskfactors.inference.estimates import Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, People, listing
@@ -91,7 +91,10 @@ def _panel(question: Question, grouping: Grouping, values: Mapping[str, Values])
     places = counted("subgroups", range(len(grouping.groups.labels)))
     parts = tuple(_from_refit(question, grouping, values, at) for at in places)
     tested = np.array([part.is_complete for part in parts])
-    return replace(panel, parts=parts, test=_test_among(question, grouping, values, tested))
+    test = None
+    if known.all() and all(part.is_complete and part.model and part.model.method == "ml" for part in parts):
+        test = test_product(question.fit, question.exposure, values, grouping)
+    return replace(panel, parts=parts, test=test or _test_among(question, grouping, values, tested))
 
 
 def _for_grouping(question: Question, grouping: Grouping) -> Question:
@@ -156,14 +159,8 @@ def _product_among(
 
 
 def _test(question: Question, model: Fit, code: str) -> Test:
-    fit, factors = question.fit, set(question.exposure.factors)
+    factors = set(question.exposure.factors)
     products = [term for term in model.encoding.terms if code in term.factors and not factors.isdisjoint(term.factors)]
-    others = {term.factors for term in model.encoding.terms if term not in products}
-    is_null_model = others == {term.factors for term in fit.encoding.terms} and model.flow == fit.flow
-    if is_null_model and all(
-        each.inference.usual_test is TestKind.LIKELIHOOD_RATIO and each.dispersion is None for each in (fit, model)
-    ):
-        return hypotheses.between(fit, model)  # the fit is the model without the product, so it need not be fitted
     return hypotheses.test_terms(model, products)
 
 

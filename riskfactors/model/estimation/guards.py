@@ -14,6 +14,7 @@ from riskfactors.study.set_counts import require_sets
 def check_design(design: Design, options: Options) -> list[Note]:
     require_sets(options)
     assumptions = check_sampling(options, design.sample.outcome)
-    refuse_blatant(design.suspicions, design.source)
+    if not design.source.vetted.issuperset(name for each in design.measured for name in each.columns):
+        refuse_blatant(design.suspicions, design.source)
     refuse_small_sets(design, options)
     return [*assumptions, *adjustment_notes(design.encoding, options), *check_offset(design, options)]

@@ -1,0 +1,81 @@
+"""The design of a model that lies within an earlier one: some of its columns, on some of its rows.
+
+Those columns have been worked out, checked and scaled already, so they are taken as they stand.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from riskfactors.arrays import Floats, Integers
+from riskfactors.design.building import Bound, bind_formula, design_notes, for_refits
+from riskfactors.design.conditioning import suits_basis
+from riskfactors.design.design import Design
+from riskfactors.formula.encoding import Encoding, lay_out
+from riskfactors.formula.terms import Formula
+from riskfactors.study.plan import Plan, Source
+from riskfactors.study.sample import draw_sample
+
+
+class _Within(NamedTuple):
+    bound: Bound
+    encoding: Encoding
+    columns: list[int]
+    basis: Floats
+
+
+def nested_design(earlier: Design, formula: Formula, source: Source, plan: Plan) -> Design | None:
+    """None where it must be built anew, as when a level has no rows. `source` may differ only in who is eligible."""
+    if earlier.is_partitioned or plan.strata or plan.is_penalised or earlier.sample.outcome.grouped:
+        return None
+    if formula not in earlier.nested:
+        earlier.nested.clear()
+        earlier.nested[formula] = _columns_within(earlier, formula, plan)
+    if (found := earlier.nested[formula]) is None:
+        return None
+    (bound, encoding, columns, basis), sample = found, earlier.sample
+    rows: Integers | slice = slice(None)
+    if source.eligible is not None and source.eligible is not earlier.source.eligible:
+        rows = np.flatnonzero(source.eligible[sample.rows])
+        sample = draw_sample(source, plan, bound.outcomes, bound.needed)
+    matrix = earlier.matrix.take(rows).with_columns(columns)
+    if sample is not earlier.sample and not (
+        sample.outcome.levels == earlier.sample.outcome.levels
+        and suits_basis(matrix.gram(), matrix.dense_at, len(sample))
+    ):
+        return None
+    names = [factor.name for factor in encoding.factors.values()]
+    return Design(
+        source=for_refits(source, bound),
+        formula=formula,
+        sample=sample,
+        encoding=encoding,
+        basis=basis,
+        matrix=matrix,
+        offset=None if earlier.offset is None else earlier.offset[rows],
+        notes=design_notes(source, sample, bound, encoding, plan.study_design),
+        derived={name: values[rows] for name, values in earlier.derived.items() if name in names},
+        is_refit=True,
+    )
+
+
+def _columns_within(earlier: Design, formula: Formula, plan: Plan) -> _Within | None:
+    """A formula's encoding, and where each of its columns stands among the earlier ones, if all do."""
+    whole, codes = earlier.encoding, formula.factors
+    if formula.outcome != earlier.formula.outcome or not (formula.intercept and whole.intercept):
+        return None
+    if not whole.factors.keys() >= set(codes) or not all(each.by_row for each in whole.all_factors):
+        return None
+    bound, factors = bind_formula(formula, earlier.source, plan, True), {code: whole.factors[code] for code in codes}
+    levels = {name: whole.column_levels[name] for name in bound.needed}
+    encoding = replace(whole, column_levels=levels, factors=factors, terms=lay_out(formula, factors, ()))
+    places = {(block.factors, block.full): range(block.start, block.stop) for block in whole.blocks}
+    wanted = [(block.factors, block.full) for block in encoding.blocks]
+    if not places.keys() >= set(wanted):
+        return None
+    columns = [0, *(column for block in wanted for column in places[block])]
+    basis = earlier.basis[columns][:, columns]
+    if np.count_nonzero(basis) < np.count_nonzero(earlier.basis[:, columns]):
+        return None  # they were made orthogonal to columns that have gone
+    return _Within(bound, encoding, columns, basis)
