@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats, Integers, Mask
-from riskfactors.data.values.columns import Column
+from riskfactors.data.values.columns import Column, missing_in
 from riskfactors.data.values.levels import Levels
 from riskfactors.design.design import Design
 from riskfactors.messages.errors import RiskFactorsError
@@ -39,8 +39,8 @@ def different_data(cause: str) -> CannotShareRows:
 def on_shared_rows(fits: Sequence[Fit], allow_dropna: bool = False) -> list[Fit]:
     """The same models, each on the people that all of them analysed.
 
-    With `allow_dropna`, one table may lack incomplete rows of another. That cannot be told from a subgroup, such as
-    those who have a parity, so it is only for a test, which needs shared rows and says how many it had.
+    With `allow_dropna`, one table may lack rows of another that its own model could not have used. Rows that are
+    incomplete only in other columns cannot be told from those outside a subgroup, such as men, who have no parity.
     """
     if not all(fit.has_data for fit in fits):
         raise CannotShareRows("Comparing models needs their rows, which a saved model does not hold. Fit it again.")
@@ -133,14 +133,17 @@ def _require_only_missing(fit: Fit, other: Fit, extra: Mask, places: Integers) -
         raise different_data("they are the same model, fitted to different rows")
     absent, subset = places < 0, other.design.subset
     is_excluded = subset is not None and not subset[places[extra & ~absent]].all()
-    if is_excluded or ((extra & absent).any() and not _dropped_as_missing(fit.design, absent)[extra & absent].all()):
-        raise different_data("one leaves out rows of another's, and not for missing values")
+    if is_excluded or ((extra & absent).any() and not _unusable(fit.design, other)[extra & absent].all()):
+        raise different_data("one leaves out rows of another's, and not for missing values in its own variables")
 
 
-def _dropped_as_missing(design: Design, absent: Mask) -> Mask:
-    """The rows that `dropna` would take, on those columns of the table that are complete but for the `absent` rows."""
-    missing = design.source.frame.isna().to_numpy()
-    return np.asarray(missing[:, ~missing[~absent].any(axis=0)].any(axis=1))
+def _unusable(design: Design, other: Fit) -> Mask:
+    """The rows of a design's table that lack a value which another model needs."""
+    source, found = design.source, np.zeros(design.source.size, bool)
+    for name in other.encoding.column_levels:
+        if name in source.names and (missing := missing_in(source.column(name))) is not None:
+            found |= missing
+    return found
 
 
 def notes_of(models: Mapping[str, Fit], shares_rows: bool) -> list[Note]:

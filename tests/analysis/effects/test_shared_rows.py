@@ -38,7 +38,7 @@ def test_a_subgroup_keeps_its_own_rows(formula, renumbered):
             refused()
 
 
-@pytest.mark.parametrize("other", [DATA, DATA.dropna(), DATA.assign(u=DATA.u / 10)])
+@pytest.mark.parametrize("other", [DATA, DATA.dropna(subset=["u", "v"]), DATA.assign(u=DATA.u / 10)])
 def test_missing_values_are_evened_out(other):
     rows = DATA.loc[other.dropna(subset=["y", "u", "v"]).index]
     table = rf.compare(rf.fit("y ~ u", DATA), rf.fit("y ~ u + v", other))
@@ -70,7 +70,7 @@ def test_notes_add_up_to_the_shared_count():
 @given(st.sets(st.sampled_from(DATA.dropna().index.tolist()), min_size=1, max_size=20))
 def test_leaving_out_any_complete_row_is_an_exclusion(dropped):
     with pytest.raises(rf.RiskFactorsError, match="not for missing values"):
-        rf.compare(rf.fit("y ~ u", DATA), rf.fit("y ~ u + v", DATA.dropna().drop(list(dropped))))
+        rf.compare(rf.fit("y ~ u", DATA), rf.fit("y ~ u + v", DATA.dropna(subset=["v"]).drop(list(dropped))))
 
 
 @pytest.mark.parametrize("formula", ["y ~ u", "y ~ u + v", "y ~ u + parity"])
@@ -79,3 +79,9 @@ def test_a_subgroup_is_no_missing_value_though_only_it_has_some_column(formula):
     women = data[data.b == "t"]
     table = rf.table({"All": rf.fit("y ~ u", data), "Women": rf.fit(formula, women)})
     close(estimates(table, "u"), [slope("y ~ u", data), slope(formula, women)])
+
+
+def test_a_subgroup_is_not_compared_as_if_it_were_the_complete_rows():
+    data = DATA.assign(parity=DATA.n.where(DATA.b == "t"))
+    with pytest.raises(rf.RiskFactorsError, match="not for missing values in its own variables"):
+        rf.compare(rf.fit("y ~ u", data), rf.fit("y ~ u + v", data[data.b == "t"]))
