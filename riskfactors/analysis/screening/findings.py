@@ -19,6 +19,8 @@ from riskfactors.model.frames import with_notes
 from riskfactors.model.models import Model
 from riskfactors.study.outcome import Outcome
 
+OWN_TOPICS = ("sets", "sandwich")
+"""The topics of notes that each exposure's model gives for itself, as it has its own rows."""
 PER_UNIT, ONE_AGAINST_ZERO = "per 1", "1 vs 0"
 """What stands for the level of a numeric exposure."""
 
@@ -79,6 +81,8 @@ class Finding:
     """The outcome kept the model from being fitted. Leaving it out of the count would make every q-value too small."""
     reference: Label | None = None
     """The level with which a categorical exposure's others are compared."""
+    notes: tuple[Note, ...] = ()
+    """What its own model says of the matched sets and of the variance."""
 
 
 class ScreenRow(NamedTuple):

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from riskfactors.analysis.screening.findings import ONE_AGAINST_ZERO, PER_UNIT, Exposed, Finding, Tested, exposed_in
+from riskfactors.analysis.screening.findings import (
+    ONE_AGAINST_ZERO,
+    OWN_TOPICS,
+    PER_UNIT,
+    Exposed,
+    Finding,
+    Tested,
+    exposed_in,
+)
 from riskfactors.analysis.screening.tail_tests import TAIL, overstatement, tail_estimate
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import missing_in
@@ -76,7 +84,8 @@ def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
         contrasts = contrast_rows(fit, variable, values, [baseline] * len(values), {}, outcome)
         for label, contrast, exposed in zip(labels, contrasts, counts):
             tests.append(Tested(label, tail_estimate(fit, variable, contrast, alpha), outcome, exposed))
-    return Finding(tuple(tests), fit.nobs, fit.method, reference=_reference(fit.encoding.factors[code]))
+    notes = tuple(note for note in fit.fitting_notes if note.topic in OWN_TOPICS)
+    return Finding(tuple(tests), fit.nobs, fit.method, reference=_reference(fit.encoding.factors[code]), notes=notes)
 
 
 @dataclass(frozen=True)

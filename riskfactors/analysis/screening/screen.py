@@ -1,7 +1,6 @@
 """Exposure-wide screens: many exposures, each added alone to one adjustment model."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ import pandas as pd
 from riskfactors.analysis.screening.exposures import Reader, as_names, asked_for, choose
 from riskfactors.analysis.screening.findings import Finding, Screen, tidy_screen
 from riskfactors.analysis.screening.fits import Batches, fit_alone
+from riskfactors.analysis.screening.notes import exposure_notes, model_notes
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.names import find_column
 from riskfactors.data.protection import Origin
@@ -19,10 +19,9 @@ from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope, bind
 from riskfactors.formula.syntax import quote
 from riskfactors.inference.distributions import check_alpha
-from riskfactors.inference.estimates import IntervalKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, listing
+from riskfactors.messages.parts import Message, Name
 from riskfactors.model.fit import fit_design
 from riskfactors.model.fitting import prepare
 from riskfactors.model.frequency_matching import refuse_matched_columns
@@ -34,7 +33,6 @@ from riskfactors.study.measurements import check_all_codes, check_codes, compute
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
 
-_FROM_LIKELIHOOD = (IntervalKind.PROFILE, IntervalKind.SCALED_PROFILE)
 _MOST_REMARKS = 10
 _MOST_EXPOSED = 200
 """Exposures with more people than this seldom share a table."""
@@ -104,7 +102,8 @@ def run_screen(
     findings = screening.run(names, bound, Batches.of(base, alpha) if base else None)
     if fault and all(found.reason for found in findings.values()):
         raise fault
-    notes = (*(base.notes if base else notes), *_notes(findings, options), *screening.remarks[:_MOST_REMARKS])
+    of_models = model_notes(base.notes if base else notes, sample.flow.analysed.people, findings)
+    notes = (*of_models, *exposure_notes(findings, options), *screening.remarks[:_MOST_REMARKS])
     if len(screening.remarks) > _MOST_REMARKS:
         notes += (Note("codes", "More exposures have such codes or spellings. Check their values too."),)
     model, attrs = model_for(options, sample.outcome), source.frame.attrs
@@ -204,31 +203,3 @@ def _check_values(name: str, source: Source, sample: Sample, options: Options) -
     if name in {*options.reference, *options.levels}:
         return merged
     return [*check_codes(bind(quote(name), (name,), source.scope), source, sample), *merged]
-
-
-def _notes(findings: dict[str, Finding], options: Options) -> list[Note]:
-    def note(topic: str, template: str, applies: Callable[[Finding], object]) -> list[Note]:
-        names = [Name(name) for name, each in findings.items() if applies(each)]
-        return [Note(topic, template, listing(names))] if names else []
-
-    return [
-        *note("unfitted", "No estimate could be made for {}.", lambda each: each.reason),
-        *note(
-            "separation",
-            "The data are separated in the model with {}, so Firth's method was used.",
-            lambda each: each.method == "firth" and options.method != "firth",
-        ),
-        *note(
-            "support",
-            "There is no interval or test for an effect of {} that rests on one cluster or one row.",
-            lambda each: not each.reason and any(math.isnan(tested.estimate.p_value) for tested in each.tests),
-        ),
-        *note("multiplicity", "The q-values count {} as tested, with no finding.", lambda each: each.is_unfitted_test),
-        *note(
-            "interval",
-            "Wald's p-value cannot be trusted for {}, so the limits and p-value come from the likelihood.",
-            lambda each: (
-                each.method == "ml" and any(tested.estimate.method in _FROM_LIKELIHOOD for tested in each.tests)
-            ),
-        ),
-    ]
