@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 
-from riskfactors.analysis.screening.findings import INTERVAL_NAMES, Exposed, Screen, ScreenRow
-from riskfactors.data.values.levels import format_value
+from riskfactors.analysis.screening.findings import INTERVAL_NAMES, ONE_AGAINST_ZERO, Exposed, Screen, ScreenRow
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.parts import Message, Name
+from riskfactors.present.labels import Names
 from riskfactors.present.outcome_words import definition_of
 from riskfactors.present.wording import capitalised, plural
 
@@ -25,7 +25,7 @@ _MARKS = ("*", "†", "‡", "§", "‖", "¶", "**", "††", "‡‡", "§§"
 
 
 @printing.blocks.register(Screen)
-def screen_blocks(screen: Screen) -> list[Block]:
+def screen_blocks(screen: Screen, labels: Names | None = None) -> list[Block]:
     """The model, the tests from the smallest p-value, and what could not be fitted."""
     tests = sum(not math.isnan(row.tested.estimate.p_value) for row in screen.rows)
     facts = (
@@ -35,14 +35,18 @@ def screen_blocks(screen: Screen) -> list[Block]:
     )
     blocks: list[Block] = [Bullets(facts, screen.model.title)]
     if fitted := [row for row in screen.rows if not row.finding.reason]:
-        blocks.append(_table(screen, sorted(fitted, key=_rank)))
-    reasons = [
-        Message("{}: {}", Name(name, bare=True), each.reason) for name, each in screen.findings.items() if each.reason
-    ]
-    for title, items in (("Not estimated", reasons), ("Notes", screen.notes)):
+        blocks.append(_table(screen, sorted(fitted, key=_rank), labels or Names(screen.labels)))
+    for title, items in (("Not estimated", refusals(screen)), ("Notes", screen.notes)):
         if items:
             blocks.append(Bullets(tuple(items), title))
     return blocks
+
+
+def refusals(screen: Screen) -> list[Message]:
+    """Why each exposure that has no estimate has none."""
+    return [
+        Message("{}: {}", Name(name, bare=True), each.reason) for name, each in screen.findings.items() if each.reason
+    ]
 
 
 def _rank(row: ScreenRow) -> float:
@@ -50,7 +54,7 @@ def _rank(row: ScreenRow) -> float:
     return math.inf if math.isnan(p_value) else p_value
 
 
-def _table(screen: Screen, rows: list[ScreenRow]) -> Table:
+def _table(screen: Screen, rows: list[ScreenRow], names: Names) -> Table:
     labels = ["Exposure", "Level", "Outcome"] if screen.outcome.kind == "nominal" else ["Exposure", "Level"]
     header = f"{capitalised(screen.model.scale.name)} ({numbers.confidence(screen.alpha)} CI)"
     has_counts = any(map(_has_counts, rows))
@@ -67,12 +71,25 @@ def _table(screen: Screen, rows: list[ScreenRow]) -> Table:
     for row in rows:
         level, estimate, outcome, counts = row.tested
         if row.finding.reference is not None:
-            level += f" vs {format_value(row.finding.reference)}"
-        names = [screen.labels.get(row.exposure, row.exposure), level, *([] if outcome is None else [str(outcome)])]
+            level = " vs ".join(names.level(row.exposure, each) for each in (level, row.finding.reference))
+        elif level == ONE_AGAINST_ZERO:
+            level = " vs ".join(names.level(row.exposure, each) for each in (1, 0))
+        outcomes = [] if outcome is None else [names.level(screen.outcome.name, outcome)]
         people: list[Cell] = [Count(row.finding.nobs or 0)] if has_n else []
         people += _counts(screen, counts) if counts and has_counts else []
         cell = EstimateCell(estimate, marks[_method(row)], tuple(n for n in counts or () if n is not None))
-        body.append(Row((*names, *people, cell, *map(numbers.p_value, (estimate.p_value, row.q_value)))))
+        body.append(
+            Row(
+                (
+                    names[row.exposure],
+                    level,
+                    *outcomes,
+                    *people,
+                    cell,
+                    *map(numbers.p_value, (estimate.p_value, row.q_value)),
+                )
+            )
+        )
     footnotes = ["q is the Benjamini-Hochberg false discovery rate over all rows."]
     if has_counts and screen.has_attack_rates:
         footnotes.append("The percentages are attack rates. The unexposed are those at the reference level.")
