@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from riskfactors.document.printing import Printable
 from riskfactors.document.table import Bullets, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option, listing
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
 from riskfactors.present.result_tables import result_table
@@ -24,7 +25,7 @@ def table(
     *,
     exposures: str | Sequence[str] | None = None,
     labels: Mapping[str, Any] | None = None,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
     p_values: bool = False,
@@ -45,7 +46,8 @@ def table(
             raise RiskFactorsError("A finished result takes no {}. Give that to the analysis.", listing(unused))
         return result_table(fit, labels)
     with progress("Table"):
-        context = context_of(fit, exposures, labels, Estimation(per, alpha, interval), p_values)
+        estimation = Estimation(cast(Any, per), alpha, interval)
+        context = context_of(fit, exposures, labels, estimation, p_values)
         default = "Models" if len(context.models) > 1 else "Main table"
         entry = chosen("kind", default if kind is None else kind, TABLES, context)
         for option, given in (("exposures", context.exposures), ("per", per), ("p_values", p_values)):

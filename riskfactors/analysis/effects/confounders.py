@@ -1,6 +1,6 @@
 """How far each covariate moves an exposure's estimate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, listing
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.records import effects_of, table_comparisons
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
 
@@ -31,7 +32,7 @@ def confounding(
     fit: Fit,
     exposure: str,
     *,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
 ) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People
 from riskfactors.model.effects.comparisons import Comparison, check_units
 from riskfactors.model.effects.records import Effect, effects_of, is_tidy, table_comparisons
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
 
@@ -36,7 +37,7 @@ def crude_and_adjusted(
     *,
     crude_rows: str = "model",
     exposures: str | Sequence[str] = (),
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
 ) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """One exposure's effects in several refits of a model: what subgroups, subtypes and sensitivity analyses all give."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -21,6 +21,7 @@ from riskfactors.messages.parts import Level, Message, Name, listing
 from riskfactors.model.effects import records
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.records import Effect, Tally
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
 from riskfactors.model.frequency_matching import refuse_matched_on
@@ -179,7 +180,7 @@ class Question:
 
 
 def question_of(
-    fit: Fit, analysis: str, exposure: str, per: Mapping[str, float] | None, alpha: float, interval: str | None
+    fit: Fit, analysis: str, exposure: str, per: Per | None, alpha: float, interval: str | None
 ) -> Question:
     require_fit(fit, analysis)
     fit.inference.require_errors(f"The limits and tests of {analysis}")

@@ -14,6 +14,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, listing
 from riskfactors.model.effects.records import table_comparisons
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import callers_scope, refit_as_asked
 from riskfactors.progress import counted
@@ -27,7 +28,7 @@ def sensitivity(
     exposure: str,
     analyses: Analyses,
     *,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
 ) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, People, listing
 from riskfactors.model import hypotheses
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.progress import counted
 from riskfactors.study.groups import Groups
@@ -28,7 +29,7 @@ def subgroups(
     exposure: str,
     by: str | Sequence[str],
     *,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
 ) -> pd.DataFrame:

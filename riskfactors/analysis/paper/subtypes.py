@@ -1,28 +1,24 @@
 """An exposure's effect on each subtype of the cases, with Wald's test of heterogeneity."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import block_diag
 
 from riskfactors.analysis.paper.group_models import factor_values, within
 from riskfactors.analysis.paper.groupings import Grouping, grouping_of
+from riskfactors.analysis.paper.heterogeneity import differences, matched_heterogeneity, shares_unit
 from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of, refuse_modifiers
 from riskfactors.analysis.recoding import spare_name, with_outcome
 from riskfactors.analysis.refitting import formula_with, source_with
-from riskfactors.arrays import Floats, Mask
 from riskfactors.data.values.levels import Levels, format_value
-from riskfactors.inference.distributions import chi_square
-from riskfactors.inference.estimates import Test, TestKind
+from riskfactors.inference.estimates import Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, People, listing
-from riskfactors.model import hypotheses
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import refit
-from riskfactors.study.groups import Groups
 
 
 def subtypes(
@@ -30,14 +26,15 @@ def subtypes(
     exposure: str,
     by: str,
     *,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
 ) -> pd.DataFrame:
     """An exposure's odds ratio for each subtype of the cases, with Wald's p-value for heterogeneity.
 
     An unmatched study takes a multinomial model, in which every subtype is compared with all the controls (Dubin and
-    Pasternack 1986). A matched one takes each subtype's own sets. Covariates have their own effects on each subtype.
+    Pasternack 1986). A matched one takes each subtype's own sets, and the test allows for any controls or
+    clusters that they share. Covariates have their own effects on each subtype.
 
     Parameters
     ----------
@@ -111,12 +108,7 @@ def _multinomial(question: Question, grouping: Grouping) -> tuple[list[Tagged], 
         effects = (replace(each, comparison=plain) for each, plain in zip(part.effects, question.comparisons))
         parts.append(replace(part, effects=tuple(effects)))
     own = np.eye(model.encoding.width)[model.encoding.columns_of(model.variables[question.exposure.name].terms)]
-    return parts, model.inference.wald_test(_differences(len(parts), own))
-
-
-def _differences(subtypes: int, contrasts: Floats) -> Floats:
-    """Each subtype's contrasts less those of the one before, on all the subtypes' coefficients in turn."""
-    return np.asarray(np.kron(np.diff(np.eye(subtypes), axis=0), contrasts), float)
+    return parts, model.inference.wald_test(differences(len(parts), own))
 
 
 def _by_sets(question: Question, grouping: Grouping) -> tuple[list[Tagged], Test | None]:
@@ -125,7 +117,7 @@ def _by_sets(question: Question, grouping: Grouping) -> tuple[list[Tagged], Test
     assert sample.sets
     for at, label in enumerate(grouping.groups.labels):
         subject = grouping.subject(label)
-        rows = (codes == at) | ((sample.y == 0) & _shares_unit(sample.sets, codes == at))
+        rows = (codes == at) | ((sample.y == 0) & shares_unit(sample.sets, codes == at))
         try:
             model = within(fit, question.exposure, values, rows)
             parts.append(question.answer(label, model, subject))
@@ -133,34 +125,14 @@ def _by_sets(question: Question, grouping: Grouping) -> tuple[list[Tagged], Test
         except RiskFactorsError as error:
             parts.append(question.no_answer(label, rows, subject, error.message))
         if parts[-1].is_complete:
-            tested.append(at)
-    units = sample.clusters or sample.sets
-    if len(tested) < 2:
-        reason = "Fewer than two subtypes have every estimate."
-    elif (sum(_shares_unit(units, codes == at).astype(int) for at in tested) > 1).any():  # type: ignore[union-attr]
-        shared = "cluster" if sample.clusters else "matched set"
-        reason = f"A {shared} holds cases of different subtypes, so their estimates are not independent."
-    else:
-        if left_out := [Level(grouping.name, part.tag) for part in parts if not part.is_complete]:
-            question.notes.append(Note("subtypes", "The test of heterogeneity leaves out {}.", listing(left_out)))
-        return parts, _heterogeneity([part.model for part in parts if part.model and part.is_complete], question)
-    question.notes.append(Note("no test", "There is no test of heterogeneity. {}", reason))
-    return parts, None
-
-
-def _shares_unit(units: Groups, rows: Mask) -> Mask:
-    """The rows that are in a set or a cluster with any of some rows."""
-    return np.asarray((units.sums(rows * 1.0) > 0)[units.codes])
-
-
-def _heterogeneity(models: Sequence[Fit], question: Question) -> Test:
-    """Wald's test that independent models have the same coefficients for the exposure."""
-    own = [
-        (each.inference, hypotheses.restriction(each, each.variables[question.exposure.name].terms)) for each in models
-    ]
-    differences = _differences(len(models), np.eye(len(own[0][1])))
-    gap = differences @ np.concatenate([inference.values(rows) for inference, rows in own])
-    covariance = differences @ block_diag(*(inference.covariance(rows) for inference, rows in own)) @ differences.T
-    scale = np.sqrt(np.diag(covariance))
-    gap, covariance = gap / scale, covariance / np.outer(scale, scale)
-    return chi_square(float(gap @ np.linalg.solve(covariance, gap)), len(gap), TestKind.WALD)
+            tested.append(model)
+    try:
+        if len(tested) < 2:
+            raise RiskFactorsError("Fewer than two subtypes have every estimate.")
+        test = matched_heterogeneity(fit, tested, question.exposure.name)
+    except RiskFactorsError as error:
+        question.notes.append(Note("no test", "There is no test of heterogeneity. {}", error.message))
+        return parts, None
+    if left_out := [Level(grouping.name, part.tag) for part in parts if not part.is_complete]:
+        question.notes.append(Note("subtypes", "The test of heterogeneity leaves out {}.", listing(left_out)))
+    return parts, test

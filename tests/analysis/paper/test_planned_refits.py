@@ -171,12 +171,6 @@ def test_matched_subtypes_take_their_own_sets():
     assert found.p_heterogeneity[0] == pytest.approx(chi2.sf(cochran, 2), rel=1e-3)
 
 
-def test_subtypes_that_share_controls_are_not_taken_for_independent():
-    found = rf.subtypes(rf.fit("case ~ x", DATA.assign(set=DATA.set // 2), strata="set"), "x", "kind")
-    assert found.odds_ratio.notna().all() and found.p_heterogeneity.isna().all()
-    assert "not independent" in notes(found)
-
-
 def test_each_sensitivity_analysis_has_its_own_rows():
     data = DATA.assign(bmi=DATA.age.mask(DATA.index < 100))
     analyses = {"Older": {"exclude": "age < 50"}, "Also BMI": {"formula": ". ~ . + bmi"}}
