@@ -96,7 +96,7 @@ def _identifies(column: str, design: Design, plan: Plan) -> bool:
     if values < limits.MANY_VALUES:
         return False
     people = design.sample.flow.analysed.people
-    if column in (*plan.set_columns, plan.cluster):
+    if column in (*plan.set_columns, *plan.cluster_columns):
         return people < _PEOPLE_A_GROUP * values
     if design.sample.outcome.kind == "count":  # a row may be a whole region, so each event is taken for a person
         people = max(people, round(sum(design.each(_events))))

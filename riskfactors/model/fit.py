@@ -21,6 +21,7 @@ from riskfactors.model import hypotheses, prediction
 from riskfactors.model.effects import records as effects
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.contrasts import find_variable
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
@@ -126,9 +127,7 @@ class Fit(Fitted, Printable):
         table = pd.concat([pd.DataFrame(columns, self._index), self.conf_int(alpha, interval)], axis=1)
         return Summary(self, with_notes(table, self.notes), alpha, interval or self.inference.default_interval)
 
-    def effects(
-        self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
-    ) -> pd.DataFrame:
+    def effects(self, alpha: float = 0.05, interval: str | None = None, per: Per | None = None) -> pd.DataFrame:
         """A row for each level and each numeric variable, with the effect named for what it is."""
         found = effects.effects_of(self, effects.table_comparisons(self, per), alpha, interval)
         return with_notes(effects.tidy_effects(self, found), self.notes)
@@ -155,9 +154,7 @@ class Fit(Fitted, Printable):
         comparison = Comparison(variable, "contrast", value, baseline, tuple((at or {}).items()), outcome=outcome)
         return effects.single_effect(self, comparison, alpha, interval)
 
-    def odds_ratios(
-        self, alpha: float = 0.05, interval: str | None = None, per: Mapping[str, float] | None = None
-    ) -> pd.DataFrame:
+    def odds_ratios(self, alpha: float = 0.05, interval: str | None = None, per: Per | None = None) -> pd.DataFrame:
         """Odds ratios by variable and level, with counts and reference rows. `per={"age": 10}` sets a unit."""
         self._require_odds()
         return self.effects(alpha, interval, per)

@@ -39,7 +39,7 @@ def fit(
     freq_weights: str | None = None,
     set_counts: str | Literal[False] | None = None,
     sampling_weights: str | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     robust: bool | None = None,
     family: str = "binomial",
     link: str | None = None,
@@ -65,7 +65,7 @@ def fit(
     set_counts: the column that says how many matched sets are like this one, as in a table of pair types. False says
         that `freq_weights` counts people within a stratum, although it is the same throughout each.
     sampling_weights: the column of inverse sampling probabilities. It brings sandwich standard errors.
-    cluster: the column that identifies correlated rows, for sandwich standard errors.
+    cluster: the column, or the columns that together identify correlated rows, for sandwich standard errors.
     robust: True for sandwich standard errors, with each person or matched set as a unit, and False for the model's
         own. By default they are used where the model's variance is known to be wrong.
     family: "binomial", "gaussian", "poisson", "negative_binomial", "multinomial" or "ordinal".

@@ -79,7 +79,7 @@ def _columns(name: str, value: Any) -> str | list[str] | None:
         return None
     names = list(value) if isinstance(value, list | tuple) else [value]
     if not all(isinstance(each, str) and each for each in names):
-        raise RiskFactorsError("{} takes a column's name, or a list of names. Add the sets to the data.", Option(name))
+        raise RiskFactorsError("{} takes a column's name, or a list of names. Add it to the data.", Option(name))
     return names[0] if len(names) == 1 else names or None
 
 

@@ -89,7 +89,7 @@ DESIGN = (
         denial="the frequency weights count people within a stratum, although they are the same throughout each",
     ),
     Entry("sampling_weights", kinds.COLUMN, "COLUMN", "inverse sampling probabilities; brings robust standard errors"),
-    Entry("cluster", kinds.COLUMN, "COLUMN", "groups of correlated rows, for robust standard errors"),
+    Entry("cluster", kinds.COLUMNS, "COLUMN[,COLUMN]", "groups of correlated rows, for robust standard errors"),
 )
 """What is true of the data, whatever the model: arguments of `rf.Study` and `rf.fit`, and fields of a Plan."""
 

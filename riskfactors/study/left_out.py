@@ -58,7 +58,7 @@ def left_out(source: Source, plan: Plan, outcomes: Sequence[Expression], outcome
     return LeftOut(
         counts,
         sets=_groups_lost(source, plan.set_columns, plan.set_counts or None),
-        clusters=_groups_lost(source, [plan.cluster] if plan.cluster and plan.sampling_weights else []),
+        clusters=_groups_lost(source, plan.cluster_columns if plan.sampling_weights else ()),
         individuals=_groups_lost(source, [plan.id] if plan.id else []),
     )
 

@@ -41,7 +41,7 @@ class Plan:
     offset: str | None = None
     freq_weights: str | None = None
     sampling_weights: str | None = None
-    cluster: str | None = None
+    cluster: str | Sequence[str] | None = None
     set_counts: str | Literal[False] | None = None
     """False says that each set stands for itself alone, whatever the frequency weights look like."""
     missing: Missing | None = None
@@ -108,13 +108,18 @@ class Plan:
         return (self.strata,) if isinstance(self.strata, str) else tuple(self.strata or ())
 
     @property
+    def cluster_columns(self) -> tuple[str, ...]:
+        """A cluster is one combination of their values."""
+        return (self.cluster,) if isinstance(self.cluster, str) else tuple(self.cluster or ())
+
+    @property
     def weight_columns(self) -> tuple[str, ...]:
         return tuple(name for name in (self.freq_weights, self.set_counts, self.sampling_weights) if name)
 
     @property
     def design_columns(self) -> tuple[str, ...]:
         """The columns that the design names, apart from those in expressions."""
-        names = (*self.set_columns, *self.weight_columns, self.cluster, self.id)
+        names = (*self.set_columns, *self.weight_columns, *self.cluster_columns, self.id)
         return tuple(name for name in names if name is not None)
 
     def spelt_as(self, columns: Collection[str]) -> Self:
@@ -123,11 +128,11 @@ class Plan:
             return self
         changes: dict[str, Any] = {
             option: match_column(name, columns) or name
-            for option in ("freq_weights", "sampling_weights", "cluster", "set_counts", "id")
+            for option in ("freq_weights", "sampling_weights", "set_counts", "id")
             if (name := getattr(self, option))
         }
-        if self.strata:
-            changes["strata"] = [match_column(name, columns) or name for name in self.set_columns]
+        for option, names in (("strata", self.set_columns), ("cluster", self.cluster_columns)):
+            changes[option] = [match_column(name, columns) or name for name in names]
         reference, levels = (by_matching_column(given, columns) for given in (self.reference, self.levels))
         return replace(self, reference=reference, levels=levels, **changes)
 

@@ -13,7 +13,7 @@ from riskfactors.data.values.columns import Column, missing_in
 from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Values, plain_values
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message, Name, Option, People, joined
+from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
 from riskfactors.options.designs import UNDECLARED
 from riskfactors.study.declared_codes import refuse_blanked_design
 from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
@@ -115,7 +115,7 @@ def select_rows(
     selection, (people, cases, controls) = Selection(source.size, *tallies), tallies
     for name in (name for each in outcomes for name in each.columns):
         selection.drop(missing_in(source.column(name)), name)
-    sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, [plan.cluster]))
+    sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, plan.cluster_columns))
     set_counts = _whole_numbers(source, plan.set_counts or None, "counts of sets")
     sets_read = None if sets is None else count_sets(sets, set_counts, plan)
     for name in dict.fromkeys([*plan.weight_columns, *source.complete_on, *needed]):
@@ -159,10 +159,10 @@ def _with_individuals(flow: Flow, source: Source, plan: Plan, rows: Integers | s
     return replace(flow, read=read, analysed=replace(flow.analysed, individuals=count_individuals(codes[rows])))
 
 
-def _group_codes(source: Source, names: Sequence[str | None], selection: Selection) -> Integers | None:
+def _group_codes(source: Source, names: Sequence[str], selection: Selection) -> Integers | None:
     """A code for each combination of some identifiers, -1 where one is missing."""
     joint = None
-    for name in filter(None, names):
+    for name in names:
         codes = source.groups(name)
         selection.drop(codes < 0, name)
         if joint is not None:
@@ -184,7 +184,8 @@ def _consistent(sample: Sample, plan: Plan) -> Sample:
         )
     if sets and clusters and not sets.is_constant(clusters.codes):
         raise RiskFactorsError(
-            "A matched set spans two values of {}. Each must lie in one cluster.", Name(str(plan.cluster))
+            "A matched set spans two values of {}. Each must lie in one cluster.",
+            listing(map(Name, plan.cluster_columns)),
         )
     return sample
 

@@ -84,7 +84,7 @@ class Study(DeclaredData):
         freq_weights: str | None = None,
         set_counts: str | Literal[False] | None = None,
         sampling_weights: str | None = None,
-        cluster: str | None = None,
+        cluster: str | Sequence[str] | None = None,
         design: str | None = None,
         matched_on: str | Sequence[str] | None = None,
         id: str | None = None,

@@ -71,7 +71,7 @@ def _declared_identifiers(fit: Fit) -> set[str]:
     """A few large strata or clusters are a characteristic, such as an age group; many small ones are identifiers."""
     options = fit.options
     found = {options.id} if options.id else set()
-    for name in filter(None, (*options.set_columns, options.cluster)):
+    for name in (*options.set_columns, *options.cluster_columns):
         groups = int(fit.design.source.groups(name).max()) + 1
         is_measure = name in options.matching_columns or (name in fit.variables and not fit.variables[name].levels)
         if not is_measure and (groups > _FEW_STRATA or fit.nobs <= _PEOPLE_A_STRATUM * groups):

@@ -96,7 +96,7 @@ def multiclass(
     missing: Missing | None = None,
     freq_weights: str | None = None,
     sampling_weights: str | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     robust: bool | None = None,
     method: str = "auto",
     l1: float = 0.0,

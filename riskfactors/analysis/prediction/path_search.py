@@ -1,6 +1,6 @@
 """Following a range of penalties in a whole study and in its folds, and the held-out deviance that results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -62,14 +62,18 @@ class CrossValidation:
 
 
 def path_design(
-    formula: formulas.Formula, source: Source, options: Options, cluster: str | None, is_refit: bool = False
+    formula: formulas.Formula,
+    source: Source,
+    options: Options,
+    cluster: str | Sequence[str] | None,
+    is_refit: bool = False,
 ) -> Design:
     """The design of a penalised fit, with any clusters that cross-validation must keep whole."""
     if cluster is None:
         return build_design(formula, source, options, is_refit=is_refit)
     # A penalised fit has no variance for clusters to correct, so they come from the unpenalised model's sample.
     clustered = replace(options, l1=0.0, l2=0.0, unpenalized=(), cluster=cluster)
-    design = build_design(formula, replace(source, complete_on=(cluster,)), options, is_refit=is_refit)
+    design = build_design(formula, replace(source, complete_on=clustered.cluster_columns), options, is_refit=is_refit)
     source, clustered = as_written([formula], design.source, clustered)
     bound = bind_formula(formula, source, clustered, is_refit)
     return replace(design, sample=draw_sample(source, clustered, bound.outcomes, bound.needed))

@@ -116,7 +116,7 @@ def penalty_path(
     offset: str | None = None,
     freq_weights: str | None = None,
     sampling_weights: str | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
 ) -> PenaltyPath:
     """Fit a range of penalties, and choose among them by cross-validation (Friedman, Hastie and Tibshirani 2010).
 

@@ -52,7 +52,7 @@ def screen(
     freq_weights: str | None = None,
     set_counts: str | Literal[False] | None = None,
     sampling_weights: str | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     robust: bool | None = None,
     family: str = "binomial",
     link: str | None = None,

@@ -85,7 +85,7 @@ class PartitionedSource(Source):
         """One pass that counts the excluded rows, with each set or cluster in one place if it must be counted."""
         if self.prepared is None or not self.prepared.steps.exclusions:
             return None
-        clusters = [plan.cluster] if plan.cluster and (plan.sampling_weights or plan.id) else []
+        clusters = plan.cluster_columns if plan.sampling_weights or plan.id else ()
         groups = [self.stored_as.get(name, name) for name in plan.set_columns or clusters]
         if derived := [step.name for step in self.prepared.steps.derivations if step.name in groups]:
             raise RiskFactorsError(
@@ -120,7 +120,7 @@ def build_design(
     for name in plan.design_columns:
         if find_column(name, source.names) != name:
             raise no_such_column(name, source.names)
-    groups = plan.set_columns or ([plan.cluster] if plan.cluster else [])
+    groups = plan.set_columns or plan.cluster_columns
     typed = list(dict.fromkeys([*bound.outcome_columns, *plan.weight_columns, *source.complete_on, *bound.needed]))
     typed += [name for name in source.inputs_of(typed) if name not in typed]
     frames = source.frames([*typed, *groups])

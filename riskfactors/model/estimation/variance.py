@@ -7,7 +7,7 @@ from riskfactors.inference.robust import Cause, Sandwich, Unit
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, Option, People, joined
+from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
 from riskfactors.model.estimation.dispersion import Scatter, between_rows, overdispersion
 from riskfactors.model.estimation.estimators import Estimation
 from riskfactors.model.estimation.sparseness import Cell, find_sparse
@@ -120,7 +120,8 @@ def _sandwich(
     unit = unit or ("cluster" if options.cluster else "set" if options.strata else "person")
     count = design.sample.flow.analysed.rows if unit == "row" else design.sample.unit_count
     is_count = design.sample.outcome.kind == "count"
-    nouns = {"cluster": Message("clusters of {}", Name(str(options.cluster))), "set": "matched sets", "row": "rows"}
+    clusters = Message("clusters of {}", listing(map(Name, options.cluster_columns)))
+    nouns = {"cluster": clusters, "set": "matched sets", "row": "rows"}
     units = nouns.get(unit, "counts" if is_count else "people")
     if count < 2:
         raise RiskFactorsError("Robust standard errors need two or more {}, and there is one.", units)

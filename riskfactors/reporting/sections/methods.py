@@ -177,7 +177,7 @@ def _sandwich(context: Context, sandwich: Sandwich) -> str:
     }.get(sandwich.cause, "Standard errors")
     clusters = correction = ""
     if fit.options.cluster:
-        column = context.names.prose(fit.options.cluster)
+        column = joined([context.names.prose(name) for name in fit.options.cluster_columns])
         clusters = Message(" that allowed for clustering by {} ({})", column, counted_people(sandwich.units, "cluster"))
     elif sandwich.unit == "row":
         clusters = Message(" that took each of the {} rows of counts as a cluster", People(sandwich.units))
