@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from riskfactors.data.metadata import metadata
+from riskfactors.data.metadata import metadata, outcome_counts
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def dataset(name: str) -> "pd.DataFrame":
     """A bundled study. `riskfactors datasets` lists them.
 
     Its variables' labels are in `attrs["labels"]`, and its design, if `rf.Study` has a name for it, in
-    `attrs["design"]`.
+    `attrs["design"]`. A cohort's holds only for the whole table.
     """
     import pandas as pd
 
@@ -66,6 +66,9 @@ def dataset(name: str) -> "pd.DataFrame":
     metadata(frame)["labels"] = {column: about.label for column, about in book.columns.items()}
     if design := codebooks()[name].get("study_design"):
         metadata(frame)["design"] = design
+    if design == "cohort":
+        outcome = book.formula.partition("~")[0].strip()
+        metadata(frame)["cohort"] = outcome, outcome_counts(frame[outcome])
     return frame
 
 

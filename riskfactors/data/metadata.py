@@ -15,6 +15,8 @@ class Metadata(TypedDict, total=False):
     """For each column with value labels, the code of each label."""
     design: str
     """A bundled study's own."""
+    cohort: tuple[str, list[int]]
+    """A bundled cohort's outcome, and its `outcome_counts`."""
     files: tuple[str, ...]
     patterns: tuple[str, ...]
     """These and `files` are what no output may replace or join."""
@@ -33,3 +35,22 @@ class Metadata(TypedDict, total=False):
 def metadata(frame: pd.DataFrame) -> Metadata:
     """A table's `attrs`, with their types. Writing to it writes to them."""
     return cast(Metadata, frame.attrs)
+
+
+def outcome_counts(outcome: pd.Series) -> list[int]:
+    """How many rows have each value, however the values are coded."""
+    return sorted(filter(None, outcome.value_counts(dropna=False).tolist()))
+
+
+def bundled_design(frame: pd.DataFrame) -> str | None:
+    """A bundled study's design, while the table could still be that study.
+
+    Part of a case-control study is one still. Part of a cohort may have been drawn by outcome.
+    """
+    known = metadata(frame)
+    if "cohort" in known:
+        name, counts = known["cohort"]
+        outcome = frame.get(name)
+        if len(frame) != sum(counts) or (isinstance(outcome, pd.Series) and outcome_counts(outcome) != counts):
+            return None
+    return known.get("design")

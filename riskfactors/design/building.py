@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 from riskfactors.arrays import Floats
 from riskfactors.data.values.columns import Column
+from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Levels
 from riskfactors.design.applying import EncodedRows, Layout, apply_encoding
 from riskfactors.design.conditioning import checked_spreads, column_moments, ensure_rank, standardise, suits_basis
@@ -18,6 +19,7 @@ from riskfactors.formula.encoding import Encoding, encode
 from riskfactors.formula.evaluation import Controls, covering, transform_input
 from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.formula.factors import Factor, Values, evaluate_factor
+from riskfactors.formula.named_levels import absent_value_notes, refuse_unknown_as_answer
 from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError, suggestion
@@ -25,6 +27,7 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
 from riskfactors.options.designs import StudyDesign
 from riskfactors.study.flow import ReasonKind
+from riskfactors.study.outcome import Outcome, labelled_case_notes
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import Sample, draw_sample
 from riskfactors.study.spelling import SourceT, as_written
@@ -88,6 +91,12 @@ def build_design(
     candidates = columns | {each.name: values[code] for code, each in bound.factors.items() if each.name not in columns}
     matching = [name for name, each in candidates.items() if sample.sets and sample.sets.is_constant(each)]
     encoding = checked_encoding(bound, plan, sample, columns, factors, matching)
+    whole = {name: source.column(name) for name in (*bound.outcome_columns, *bound.needed)}
+    outcomes = {
+        name: sample.take(whole[name]) for each in bound.outcomes if not each.bare_column for name in each.columns
+    }
+    refuse_unknown_as_unexposed(bound, encoding, columns, outcomes, frozen)
+    notes = design_notes(source, sample, bound, encoding, plan.study_design) + frozen.notes(encoding)
     rows, layout, spreads = _conditioned(encoding, values, sample, plan, frozen.layout_for(encoding))
     return Design(
         source=for_refits(source, bound),
@@ -97,7 +106,7 @@ def build_design(
         basis=layout.changes[0],
         matrix=rows.matrix,
         offset=rows.offset,
-        notes=design_notes(source, sample, bound, encoding, plan.study_design) + frozen.notes(encoding),
+        notes=notes + naming_notes(bound, plan, sample.outcome, whole),
         derived=rows.derived,
         is_refit=is_refit,
         spreads=spreads,
@@ -157,6 +166,25 @@ def checked_encoding(
     encoding = encode(formula, columns, factors, offset, matching if plan.strata else None)
     _refuse_unfit(encoding, formula, sample, plan)
     return encoding
+
+
+def refuse_unknown_as_unexposed(
+    bound: Bound, encoding: Encoding, columns: Mapping[str, Column], outcomes: Mapping[str, Column], frozen: Frozen
+) -> None:
+    """A comparison must not hide an unknown level. A refit's earlier terms have passed, whatever it leaves out."""
+    terms = list(bound.factors.values())
+    for factor in encoding.factors.values():
+        is_new = not factor.expression.bare_column and frozen.factor(factor.expression) is None
+        if is_new and not any(map(says_unknown, factor.levels)):
+            refuse_unknown_as_answer(factor.expression, terms, columns)
+    for outcome in bound.outcomes:
+        refuse_unknown_as_answer(outcome, [], outcomes)
+
+
+def naming_notes(bound: Bound, plan: Plan, outcome: Outcome, columns: Mapping[str, Column]) -> tuple[Note, ...]:
+    """Listed values that the data lack, and labels that make 0 the case."""
+    notes = [note for each in (*bound.outcomes, *bound.inputs) for note in absent_value_notes(each, columns)]
+    return (*dict.fromkeys(notes), *labelled_case_notes(outcome, columns.get(outcome.name), plan))
 
 
 def design_notes(

@@ -7,6 +7,7 @@ from riskfactors.formula.evaluation import Rows
 from riskfactors.formula.expressions import Expression
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, listing
+from riskfactors.study.outcome import Outcome
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import select_rows
 
@@ -18,12 +19,32 @@ def eligible_rows(
 
     Other columns' missing values cost no row here, and neither does a matched set that gives no comparison.
     """
-    sample = select_rows(replace(source, complete_on=()), replace(plan, strata=None, cluster=None), outcomes, names)
+    rows = eligible_in_part(source, plan, outcomes, names, controls)
+    if rows is None:
+        raise nobody_eligible(plan, names)
+    return rows
+
+
+def nobody_eligible(plan: Plan, names: Sequence[str]) -> RiskFactorsError:
+    control = plan.study_design.control if plan.study_design else "control"
+    return RiskFactorsError("No {} has a value of {}. Check the data.", control, listing(map(Name, names)))
+
+
+def eligible_in_part(
+    source: Source,
+    plan: Plan,
+    outcomes: Sequence[Expression],
+    names: Sequence[str],
+    controls: bool,
+    coding: Outcome | None = None,
+) -> Rows | None:
+    """`eligible_rows` of a partition, given the outcome's coding. It may have none."""
+    ungrouped = replace(plan, strata=None, cluster=None)
+    sample = select_rows(replace(source, complete_on=()), ungrouped, outcomes, names, coding)
     if controls and not sample.outcome.is_binary:
         raise RiskFactorsError("The outcome {} is not binary, so there are no controls.", Name(sample.outcome.name))
     keep = sample.y == 0 if controls else slice(None)
     if not len(sample.y[keep]):
-        control = plan.study_design.control if plan.study_design else "control"
-        raise RiskFactorsError("No {} has a value of {}. Check the data.", control, listing(map(Name, names)))
+        return None
     counts, weights = (None if each is None else each[keep] for each in (sample.counts, sample.weights))
     return Rows({name: sample.take(source.column(name))[keep] for name in names}, counts, weights)

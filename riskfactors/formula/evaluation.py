@@ -24,6 +24,7 @@ from riskfactors.data.values.levels import Levels, position
 from riskfactors.formula import limits
 from riskfactors.formula.expressions import Expression, source_key
 from riskfactors.formula.functions import CONSTANTS, CONTRASTS, FUNCTIONS, Categorised
+from riskfactors.formula.named_levels import present_values
 from riskfactors.formula.transforms import TRANSFORMS, Distribution, State, Transform, widened
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, listing
@@ -112,10 +113,10 @@ def transform_input(expression: Expression, columns: Mapping[str, Column], state
         return _Walk(expression, columns, state, False, None).transformed(_calls(expression)[call])
 
 
-def learn_transform(expression: Expression, state: State, call: int, distribution: Distribution) -> None:
-    """Learn a transform's state from a distribution gathered elsewhere."""
+def learn_transform(expression: Expression, state: State, call: int, among: Callable[[bool], Distribution]) -> None:
+    """Learn a transform's state from a distribution gathered elsewhere: `among(True)` is that of the controls."""
     with _working_out(expression, {}):
-        _Walk(expression, {}, state, True, None).learn(_calls(expression)[call], distribution)
+        _Walk(expression, {}, state, True, None).learn(_calls(expression)[call], among)
 
 
 def summaries(expression: Expression, columns: Mapping[str, Column], state: State) -> Iterator[tuple[Floats, Floats]]:
@@ -244,14 +245,18 @@ class _Walk:
         if any(getattr(x, "dtype", np.dtype(object)).kind == "M" for x in values):
             raise RiskFactorsError("Dates are not numbers. Use year(date), or years_between(start, end).")
 
+    def remember_label(self, owner: str, constant: Any) -> None:
+        """A file's code stands for its value label. New rows may come without the codes."""
+        column = self.columns[owner]
+        if self.learning and isinstance(column, Coded) and column.label(constant) != constant:
+            self.state[f"{owner} = {constant}"] = column.label(constant)
+
     def as_spelt(self, owner: str | None, constant: Any) -> Any:
         """A constant as its column spells it. A value that the column never has is most likely mistyped."""
         if owner is None or not isinstance(constant, str | int | float):
             return constant
         column, key = self.columns[owner], f"{owner} = {constant}"
-        # A file's code stands for its value label. That is remembered, as new rows may come without the codes.
-        if self.learning and isinstance(column, Coded) and column.label(constant) != constant:
-            self.state[key] = column.label(constant)
+        self.remember_label(owner, constant)
         constant = self.state.get(key, column.label(constant) if isinstance(column, Coded) else constant)
         if isinstance(column, Levels) and (column.is_text or isinstance(constant, str)):
             try:
@@ -264,7 +269,14 @@ class _Walk:
         return constant
 
     def all_as_spelt(self, owner: str | None, constants: Any) -> list[Any]:
-        return [self.as_spelt(owner, x) for x in ([constants] if isinstance(constants, str | Real) else constants)]
+        values = [constants] if isinstance(constants, str | Real) else list(constants)
+        column = self.columns[owner] if owner and self.learning else None
+        if not isinstance(column, Levels) or not column.is_text:
+            return [self.as_spelt(owner, x) for x in values]
+        for value in values:
+            self.remember_label(str(owner), value)
+        present = {value: self.as_spelt(owner, value) for value in present_values(values, column, str(owner))}
+        return [present.get(value, value) for value in values]
 
     def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
         a, b, column_at = self.value(left), self.value(right), self.expression.column_at
@@ -290,7 +302,8 @@ class _Walk:
         if isinstance(function, Transform):
             x = self.transformed(node)
             if self.learning and key not in self.state:
-                self.learn(node, Distribution(x, self.weights, self.sampling))
+                everyone = Distribution(x, self.weights, self.sampling)
+                self.learn(node, lambda controls: self.among_controls(node) if controls else everyone)
             result = function.apply(x, self.state[key])
             result = result[:, 0] if result.shape[1:] == (1,) else result  # a lone column would broadcast to a square
             return pd.Series(result) if result.ndim == 1 else result
@@ -355,11 +368,10 @@ class _Walk:
             raise RiskFactorsError(f"{name} needs one finite number a row, and some are infinite or undefined.")
         return x
 
-    def learn(self, node: ast.Call, distribution: Distribution) -> None:
+    def learn(self, node: ast.Call, among: Callable[[bool], Distribution]) -> None:
         name = getattr(node.func, "id", "")
         keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
-        if name == "bands" and keywords.get("among") == "controls":
-            distribution = self.among_controls(node)
+        distribution = among(name == "bands" and keywords.get("among") == "controls")
         try:
             self.state[self.keys[node]] = TRANSFORMS[name].learn(
                 distribution, *map(self.value, node.args[1:]), **keywords
@@ -370,7 +382,7 @@ class _Walk:
     def among_controls(self, node: ast.Call) -> Distribution:
         if self.controls is None:
             raise RiskFactorsError(
-                "The controls can set cut points only in a model's terms, and not on partitioned data. "
+                "The controls can set cut points only in a model's terms. "
                 "List the cut points instead, as in bands(x, [10, 20, 30])."
             )
         rows = self.controls(self.expression.columns)

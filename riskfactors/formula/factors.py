@@ -15,7 +15,7 @@ from riskfactors.data.values.coded import Coded
 from riskfactors.data.values.columns import Column, as_levels, missing_in, read_column, refuse_stray_words
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, position, positions
-from riskfactors.data.values.ordering import in_given_order, in_order_of_meaning
+from riskfactors.data.values.ordering import in_given_order, in_order_of_meaning, unknown_last
 from riskfactors.data.values.outlying_codes import default_reference
 from riskfactors.formula import limits
 from riskfactors.formula.check_boxes import check_box_remedy
@@ -154,7 +154,7 @@ def plain_values(
     """The values of an expression that is needed on these rows only. A partition's rows may teach it nothing."""
     factor = Factor(expression)
     result = evaluate(expression, columns, factor.state, learning=True, weights=weights)
-    if in_part and (factor.state or not expression.listed):
+    if in_part and (any(map(str.isdecimal, factor.state)) or not expression.listed):
         raise RiskFactorsError("On partitioned data, compute the outcome {} as a column first.", Name(expression.name))
     return _typed(result.values if isinstance(result, Categorised) else result, expression, columns)
 
@@ -277,8 +277,9 @@ def _categorical(
         order = [label(value) for value in order] if isinstance(order, list | tuple) else order
         values = in_given_order(values, order, name)
     values = values.used()
-    if isinstance(values, Coded) and not values.ordered:  # a file's 1 for yes and 2 for no choose no reference
-        values = in_order_of_meaning(values, numbered=True)
+    unlabelled = values.labels
+    if isinstance(values, Coded) and order is None:
+        values, unlabelled = _in_order(values, has_levels=factor.expression.function in ("C", "factor"))
     count = len(values.labels)
     if count > limits.COEFFICIENTS or (count > limits.MANY_LEVELS and count > limits.NEARLY_ALL * rows):
         raise RiskFactorsError(
@@ -309,10 +310,28 @@ def _categorical(
         factor,
         levels=values.labels,
         ordered=values.ordered,
-        reference=default_reference(values.labels) if chosen is None else position(label(chosen), values.labels, name),
+        reference=default_reference(unlabelled) if chosen is None else position(label(chosen), values.labels, name),
         contrasts=contrasts_for(asked, values.labels, name),
     )
     return factor, values
+
+
+def _in_order(values: Coded, has_levels: bool) -> tuple[Levels, tuple[Label, ...]]:
+    """Labelled levels in their order, and what chooses the reference. Labels move none that the column had."""
+    if values.labelled_from == "numbers" and has_levels:
+        codes: list[Any] = [values.coding[label] for label in values.labels]
+        kept = unknown_last(values.keep(sorted(range(len(codes)), key=codes.__getitem__)))
+    elif values.labelled_from == "levels":
+        kept = values
+    else:  # 1 for yes and 2 for no choose no reference
+        kept = values if values.ordered else in_order_of_meaning(values, numbered=True)
+        return kept, kept.labels
+    by_meaning = in_order_of_meaning(replace(kept, ordered=False), numbered=True)
+    is_ordered = (values.ordered and kept.labels == values.labels) or (
+        by_meaning.ordered and kept.labels == by_meaning.labels
+    )
+    unlabelled = tuple(label if says_unknown(label) else values.coding[label] for label in kept.labels)
+    return replace(kept, ordered=is_ordered), unlabelled
 
 
 def refuse_constant(factor: Factor, labels: tuple[Label, ...]) -> None:

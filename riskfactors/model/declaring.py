@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskfactors.arrays import Mask
+from riskfactors.data.metadata import bundled_design
 from riskfactors.data.names import match_column, no_such_column
 from riskfactors.data.request import Request
 from riskfactors.formula.expressions import Scope, mentioned
@@ -30,7 +31,7 @@ def columns_read(plan: Plan) -> set[str]:
 
 def declared(source: Source, options: Options, scope: Scope) -> tuple[Source, Options]:
     """The study's own table, from the one that was read. `scope` is that of whoever wrote its expressions."""
-    if options.design is None and (design := source.metadata.get("design")):
+    if options.design is None and (design := bundled_design(source.frame)):
         source, options = _implying(source, options, design=design)
     if options.derive or options.exclude or options.labels:
         source, steps = _prepared(source, Preparation.of(options, source.all_names, scope), options)

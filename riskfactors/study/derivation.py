@@ -12,12 +12,12 @@ from riskfactors.arrays import Floats, Mask
 from riskfactors.data.names import match_column, no_such_column
 from riskfactors.data.values.coded import Coded
 from riskfactors.data.values.columns import Column, as_levels, missing_in
-from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, plain, positions
 from riskfactors.formula import syntax
 from riskfactors.formula.check_boxes import stored_name
-from riskfactors.formula.expressions import Scope, bind, function_called
+from riskfactors.formula.expressions import Expression, Scope, bind, function_called
 from riskfactors.formula.factors import Factor, Values, evaluate_factor
+from riskfactors.formula.named_levels import unnamed_unknown
 from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.parts import Name, Option
 from riskfactors.options.kinds import RECODED_FROM
@@ -67,11 +67,7 @@ class Computed:
         expression = self.factor.expression
         if expression.bare_column:
             return columns
-        constants = [node.value for node in ast.walk(expression.tree) if isinstance(node, ast.Constant)]
-        for borrowed in expression.borrowed.values():
-            constants += borrowed if isinstance(borrowed, list | tuple) else [borrowed]
-        named = [each for each in constants if isinstance(each, Label)]
-        return {name: _without_unknown(columns[name], named) for name in self.columns}
+        return {name: _without_unknown(columns[name], expression) for name in self.columns}
 
     def learnt(self, columns: Mapping[str, Column], weights: Weights) -> Self:
         known, complete = _complete(self._informative(columns), self.columns)
@@ -206,11 +202,10 @@ def as_stored(values: Values) -> Any:
     return pd.Categorical.from_codes(values.codes, pd.Index(values.labels), ordered=values.ordered)
 
 
-def _without_unknown(column: Column, named: Sequence[Label]) -> Column:
+def _without_unknown(column: Column, expression: Expression) -> Column:
     if not isinstance(column, Levels):
         return column
-    kept = positions([column.label(each) if isinstance(column, Coded) else each for each in named], column.labels)
-    unknown = [at for at, label in enumerate(column.labels) if says_unknown(label) and at not in kept]
+    unknown = unnamed_unknown(expression, column)
     return replace(column, codes=np.where(np.isin(column.codes, unknown), -1, column.codes)) if unknown else column
 
 

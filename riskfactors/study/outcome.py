@@ -7,13 +7,14 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.data.values.coded import Coded
-from riskfactors.data.values.columns import as_amounts, as_levels, refuse_stray_words
+from riskfactors.data.values.columns import Column, as_amounts, as_levels, refuse_stray_words
 from riskfactors.data.values.label_meanings import is_negation, is_yes_and_no, numbered_name, says_unknown, words_of
 from riskfactors.data.values.levels import Label, Levels, plain, position, positions
 from riskfactors.data.values.ordering import in_given_order, rise_by_number
 from riskfactors.data.values.outlying_codes import codes_apart, default_reference
 from riskfactors.formula.factors import Values, is_binary
 from riskfactors.messages.errors import RiskFactorsError, level_listing
+from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, People, joined
 from riskfactors.study.plan import Plan
 
@@ -217,6 +218,16 @@ def code_binary(values: Values, name: str, case: Any, counted: bool = True) -> t
         case = column.label(case)
     at = _plain_case(column, name) if case is None else position(case, labels, name)
     return Outcome(name, levels=(labels[1 - at], labels[at])), (column.codes == at).astype(float)
+
+
+def labelled_case_notes(outcome: Outcome, column: Column | None, plan: Plan) -> tuple[Note, ...]:
+    """Says so where labels make 0 the case, since the bare codes would make it 1."""
+    if not isinstance(column, Coded) or not outcome.is_binary or plan.case is not None:
+        return ()
+    if [column.coding.get(label) for label in outcome.levels] != [1, 0]:
+        return ()
+    text = "In {}, 0 is labelled {}, so the model is of 0 against 1. For the reverse, give {}."
+    return (Note("outcome", text, Name(outcome.name), Level(outcome.name, outcome.levels[1]), Option("case", 1)),)
 
 
 def _remedy(column: Levels, name: str, counted: bool) -> Message:

@@ -185,7 +185,7 @@ class Source:
     derivations: tuple[Derivation, ...] = field(default=(), kw_only=True)
     """How the study made some of `frame`'s columns."""
     orders: Mapping[str, tuple[Label, ...]] = field(default_factory=dict, kw_only=True)
-    """The levels of each recoded column as they were written, and of a labelled one that had an order already."""
+    """The levels of each recoded column as they were written, and of a labelled one; none if it was plain numbers."""
     implied: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     """The design arguments that nobody gave, and that the data or another argument called for."""
 
@@ -317,12 +317,15 @@ class Source:
         if name in self.orders:
             order = [at for at in positions(self.orders[name], column.labels) if at >= 0]
             if len(order) == len(column.labels):
-                ordered = column.keep(order) if coding else unknown_last(column.keep(order))
                 is_settled = bool(coding) and len(order) == 2  # so the labels' words choose no other reference
+                ordered = column.keep(order) if is_settled else unknown_last(column.keep(order))
                 column = replace(ordered, ordered=is_settled or (column.ordered and ordered.labels == column.labels))
         # A column that was recoded after it was read no longer answers to the file's codes.
         if coding and coding.keys() >= set(column.labels):
-            return Coded(column.codes, column.labels, column.ordered, coding)
+            coded = Coded(column.codes, column.labels, column.ordered, coding)
+            if name in self.orders:
+                return replace(coded, labelled_from="levels" if self.orders[name] else "numbers")
+            return coded
         return column
 
 

@@ -17,7 +17,9 @@ from riskfactors.data.names import by_matching_column
 from riskfactors.data.values.columns import Column
 from riskfactors.formula.check_boxes import stored_name
 from riskfactors.formula.expressions import Expression, Scope
+from riskfactors.formula.named_levels import absent_value_notes
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
 from riskfactors.study.derivation import (
     Computed,
     Derivation,
@@ -99,8 +101,14 @@ class Preparation:
             source = replace(source, typed={})  # a word that only excluded rows had no longer makes a column text
             exclusions.append(learnt)
         source = derive(source, self.derivations)
+        if learning is not None and is_whole:
+            source = source.with_notes(self.absent_value_notes(source))
         steps = tuple(done[step.name] for step in self.derivations)
         return source, replace(self, derivations=steps, exclusions=tuple(exclusions))
+
+    def absent_value_notes(self, source: Source) -> list[Note]:
+        expressions = [each.factor.expression for each in self.expressions]
+        return [note for each in expressions for note in absent_value_notes(each, _inputs(source, each.columns))]
 
     def where_possible(self, source: Source, step: Derivation, strict: bool = False) -> Source:
         """With a derived column. If these rows cannot give it, the refusal waits until the column is used."""
@@ -136,8 +144,8 @@ class Preparation:
     def _labelled(self, source: Source, names: Collection[str]) -> Source:
         for name in (name for name in self.labels if name in names):
             column = labelled(source.column(name), name, self.labels[name])
-            if order := kept_order(source.column(name), name, self.labels[name]):
-                source = replace(source, orders={**source.orders, name: order})
+            order = kept_order(source.column(name), name, self.labels[name])
+            source = replace(source, orders={**source.orders, name: order})
             source = _with_column(source, name, as_stored(column), codes=dict(column.coding))
         return source
 

@@ -42,8 +42,9 @@ class PreparedPieces:
         source, steps = self.steps.applied(self._source(shown), Plan(), is_whole=False)
         header = self.blank.frame.assign(**{step.name: source.frame[step.name].iloc[:0] for step in steps.derivations})
         metadata(header)["codes"] = source.metadata.get("codes", {})
+        notes = steps.absent_value_notes(source)
         source, prepared = replace(source, frame=header, typed={}, excluded=()), replace(self, steps=steps)
-        return source.with_notes(prepared._check_exclusions(pieces, source)), prepared
+        return source.with_notes([*notes, *prepared._check_exclusions(pieces, source)]), prepared
 
     def _check_exclusions(self, pieces: Pieces, header: Source) -> list[Note]:
         """Search each condition's columns for undeclared codes, among the rows that reach it."""

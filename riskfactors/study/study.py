@@ -12,7 +12,7 @@ import pandas as pd
 
 from riskfactors.data.frames import as_frame
 from riskfactors.data.held import HeldData
-from riskfactors.data.metadata import metadata
+from riskfactors.data.metadata import bundled_design
 from riskfactors.data.missing_codes import Missing, by_column
 from riskfactors.data.names import by_matching_column, match_column, no_such_column, which_column
 from riskfactors.data.readers.pieces import Pieces, require_dask
@@ -118,7 +118,7 @@ class Study(DeclaredData):
 
     def __getattr__(self, name: str) -> Any:
         if name == "design":
-            return self.plan.design or metadata(self.held.frame).get("design")
+            return self.plan.design or bundled_design(self.held.frame)
         if BY_NAME.get(name) in (*DESIGN, *DECLARED):
             return deepcopy(getattr(self.plan, name))
         if BY_NAME.get(name) in READING:

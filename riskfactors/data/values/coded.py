@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.levels import Label, Levels, positions
@@ -13,6 +13,8 @@ class Coded(Levels):
     """Levels that are the value labels of a Stata, SPSS or SAS file, with the file's code for each label."""
 
     coding: Mapping[Label, Label] = field(default_factory=dict)
+    labelled_from: Literal["numbers", "levels"] | None = None
+    """What the column was before a Study labelled it. None for a file's own labels."""
 
     def __getitem__(self, rows: Integers | Mask | slice) -> "Coded":
         return replace(self, codes=self.codes[rows])

@@ -43,6 +43,11 @@ _COMPARISON = re.compile(rf"{_BELOW.pattern}|{_ABOVE.pattern}|than|[=(\[,\s]")
 _FILLER = re.compile(rf"{_BELOW.pattern}|{_ABOVE.pattern}|\b(than|to|or|and|plus)\b")
 _RANGE = re.compile(r"\d+ \w{1,3} <?\d")
 _STEP = re.compile(r"(stage|grade|tertile|quartile|quintile|decile) ?(\d+|i{1,3}|iv)")
+_ROMAN = ("0", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
+_NUMBERED_STEP = re.compile(
+    rf"(?:(?P<word>(?:[a-z]+ )?(?:stage|grade|class|tertile|quartile|quintile|decile)) ?)?"
+    rf"(?P<number>{'|'.join(_ROMAN)}|(?(word)\d{{1,2}}|(?!)))(?P<part> ?[abc]\d?)?"
+)
 
 
 def in_given_order(column: Levels, order: Sequence[Any], name: str) -> Levels:
@@ -94,6 +99,8 @@ def in_order_of_meaning(column: Levels, numbered: bool) -> Levels:
     known = _known_text(column)
     if not 2 <= len(known) <= _MOST_GRADES:
         return column
+    if _rise_in_steps(known):
+        return replace(column, ordered=True)
     scales = vocabulary.DOSES if numbered else vocabulary.DOSES + vocabulary.RATINGS
     graded = [label for label in known if words_of(label) not in ("other", "others")]
     if len(graded) > 1 and (ranks := grades(graded, scales)) is not None:
@@ -127,6 +134,27 @@ def _may_have_an_order(labels: tuple[Label, ...]) -> bool:
     if by_meaning.ordered or by_meaning.labels != column.labels:
         return True
     return _are_numbered(known) or _are_steps(known) or any(map(_is_baseline, known))
+
+
+def step_of(label: str) -> tuple[str, int, str] | None:
+    """The word, the number and any subdivision in a label such as `Stage IIb`, `Grade 2` or `III`."""
+    if not (match := _NUMBERED_STEP.fullmatch(words_of(label))):
+        return None
+    number = match["number"]
+    return (
+        match["word"] or "",
+        int(number) if number.isdecimal() else _ROMAN.index(number),
+        (match["part"] or "").strip(),
+    )
+
+
+def _rise_in_steps(labels: Sequence[str]) -> bool:
+    """Whether three or more levels are the steps of one scale, and stand in its order."""
+    if len(labels) < 3 or step_of(labels[-1]) is None:
+        return False
+    graded = labels[1:] if says_unexposed(labels[0]) else labels
+    steps = [step for label in graded if (step := step_of(label))]
+    return len(steps) == len(graded) and len({word for word, _, _ in steps}) == 1 and steps == sorted(set(steps))
 
 
 def _are_steps(labels: Sequence[str]) -> bool:

@@ -1,6 +1,6 @@
 """The Design of partitioned data. It answers with sums over the partitions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NoReturn
@@ -11,6 +11,7 @@ from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
 from riskfactors.design.partitions.distribution import PartitionedDistribution
 from riskfactors.design.partitions.tasks import Tasks
+from riskfactors.formula.evaluation import Rows
 from riskfactors.formula.in_memory import rows_elsewhere
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable
@@ -38,6 +39,8 @@ class SampleTotals:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PartitionedDesign(Design):
     parts: Tasks = field()
+    among_eligible: Callable[[Sequence[str], bool, Callable[[Rows], Distribution]], Distribution] = field()
+    """`Recipe.among_eligible`, on the study's partitions."""
 
     def distribution(self, variable: Variable) -> Distribution:
         return PartitionedDistribution(parts=self.parts.then(lambda part: part.distribution(variable)))

@@ -12,6 +12,7 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.data.metadata import metadata
 from riskfactors.data.missing_codes import without_codes
 from riskfactors.data.readers.pieces import Pieces
+from riskfactors.data.values.columns import Column
 from riskfactors.design import building, conditioning
 from riskfactors.design.applying import Layout
 from riskfactors.design.design import Design
@@ -29,7 +30,7 @@ from riskfactors.formula.expressions import Expression, find_column, no_such_col
 from riskfactors.formula.factors import Factor
 from riskfactors.formula.in_memory import rows_elsewhere
 from riskfactors.formula.terms import Formula
-from riskfactors.formula.transforms import State
+from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.study.flow import Flow
@@ -127,7 +128,7 @@ def build_design(
     meanings, file_notes, totals = learn_meanings(frames, typed)
     if source.prepared is not None:
         meanings = {name: replace(each, typed=source.as_declared(name, each.typed)) for name, each in meanings.items()}
-    frames = unchanged(frames, totals, source.pieces.totals)
+    frames = as_read = unchanged(frames, totals, source.pieces.totals)
     frames = frames.regrouped(groups) if groups else frames
     kept = building.for_refits(source, bound)
     header = source.frame.copy()
@@ -145,20 +146,22 @@ def build_design(
     layout, spreads = _learn_layout(frames, recipe, len(sample))
     recipe = replace(recipe, layout=layout)
     parts = frames.then(recipe.design)
-    metadata(header)["notes"] = file_notes
+    metadata(header)["notes"] = list(dict.fromkeys([*file_notes, *source.metadata.get("notes", ())]))
     told = Source(
         header,
         kept.scope,
         typed={name: (np.empty(0), meanings[name].merged if name in meanings else []) for name in typed},
     )
+    notes = building.design_notes(told, sample, bound, encoding, plan.study_design) + frozen.notes(encoding)
     return PartitionedDesign(
         source=kept,
         formula=formula,
         sample=sample,
         encoding=encoding,
         basis=reduce(np.matmul, layout.changes),
-        notes=building.design_notes(told, sample, bound, encoding, plan.study_design) + frozen.notes(encoding),
+        notes=notes + building.naming_notes(bound, plan, sample.outcome, _whole_columns(recipe)),
         parts=parts.held() if len(sample) * (len(typed) + encoding.width) <= HELD_VALUES else parts,
+        among_eligible=partial(recipe.among_eligible, as_read),
         is_refit=is_refit,
         spreads=spreads,
         typical_rows=layout.typical_rows,
@@ -217,6 +220,15 @@ def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:
     def distribution_at(expression: Expression, state: State, call: int) -> PartitionedDistribution:
         return PartitionedDistribution(parts=frames.then(partial(recipe.transform_input, expression, state, call)))
 
+    def among(expression: Expression, state: State, call: int, controls: bool) -> PartitionedDistribution:
+        def amounts(rows: evaluation.Rows) -> Distribution:
+            values = evaluation.transform_input(expression, rows.columns, state, call)
+            return Distribution(values, rows.counts, rows.sampling)
+
+        if controls:
+            return recipe.among_eligible(frames, expression.columns, True, amounts)
+        return distribution_at(expression, state, call)
+
     states: dict[str, State] = {}
     for expression in recipe.bound.inputs:
         if (earlier := recipe.frozen.factor(expression)) is not None:
@@ -224,7 +236,7 @@ def _learn_states(frames: Tasks, recipe: Recipe) -> Recipe:
         else:
             state = {}
             for call in evaluation.transform_calls(expression):
-                evaluation.learn_transform(expression, state, call, distribution_at(expression, state, call))
+                evaluation.learn_transform(expression, state, call, partial(among, expression, state, call))
         states[expression.code] = state
     return replace(recipe, states=states)
 
@@ -234,13 +246,20 @@ def _learn_encoding(frames: Tasks, recipe: Recipe, sample: Sample) -> Encoding:
     settled = {}
     for each in bound.inputs:
         values = united([factors[each.code][1] for factors, _, _ in found], each.name)
-        factor = replace(recipe.frozen.factor(each) or Factor(each), state=recipe.states[each.code])
-        asked = found[0][0][each.code][0]
+        asked, _, state = found[0][0][each.code]  # the state now has the labels that its codes stand for
+        factor = replace(recipe.frozen.factor(each) or Factor(each), state=state)
         settled[each.code] = recipe.frozen.settle(factor, asked, values, plan, len(sample))[0]
     columns = {name: building.in_use(united([shown[name] for _, shown, _ in found], name)) for name in bound.needed}
     constant = set.intersection(*(names for _, _, names in found))
     matching = [name for name in (*bound.needed, *(each.name for each in bound.factors.values())) if name in constant]
-    return building.checked_encoding(bound, plan, sample, columns, settled, matching)
+    encoding = building.checked_encoding(bound, plan, sample, columns, settled, matching)
+    building.refuse_unknown_as_unexposed(bound, encoding, columns, _whole_columns(recipe), recipe.frozen)
+    return encoding
+
+
+def _whole_columns(recipe: Recipe) -> dict[str, Column]:
+    """A row for each value of each column that is not plain numbers."""
+    return {name: meaning.typed for name, meaning in recipe.meanings.items()}
 
 
 def _moments(part: Design) -> Any:

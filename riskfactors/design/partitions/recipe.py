@@ -1,5 +1,6 @@
 """What a worker does with one partition. The recipe grows as each pass learns more."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,11 +11,15 @@ from riskfactors.data.values.columns import Column, as_levels, read_column
 from riskfactors.data.values.levels import Levels
 from riskfactors.design.applying import Layout, apply_encoding, factor_values
 from riskfactors.design.building import Bound
+from riskfactors.design.cut_points import eligible_in_part, nobody_eligible
 from riskfactors.design.design import Design
 from riskfactors.design.freezing import Frozen
+from riskfactors.design.partitions.distribution import PartitionedDistribution
+from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.design.partitions.typing_columns import Meaning
 from riskfactors.formula import evaluation
 from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.evaluation import Rows
 from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Factor, Values, evaluate_factor, is_binary, is_declared
 from riskfactors.formula.transforms import Distribution, State
@@ -93,6 +98,22 @@ class Recipe:
         values = evaluation.transform_input(expression, part[2], state, call)
         return Distribution(values, part[1].counts, part[1].weights)
 
+    def among_eligible(
+        self, frames: Tasks, names: Sequence[str], controls: bool, amounts: Callable[[Rows], Distribution]
+    ) -> PartitionedDistribution:
+        """Some amounts over all partitions' controls, or people, who have some columns."""
+
+        def in_part(frame: pd.DataFrame) -> Distribution | None:
+            if not len(frame):
+                return None
+            rows = eligible_in_part(self.source(frame), self.plan, self.bound.outcomes, names, controls, self.outcome)
+            return None if rows is None else amounts(rows)
+
+        found = PartitionedDistribution(parts=frames.then(in_part))
+        if not found.people():
+            raise nobody_eligible(self.plan, names)
+        return found
+
     def factors_seen(self, frame: pd.DataFrame) -> Any:
         """A few rows that stand for each factor and column, and the names of those that no set varies in."""
         if (part := self.analysed(frame)) is None:
@@ -106,7 +127,8 @@ class Recipe:
                 factor, asked, values = evaluate_factor(factor, columns, sample.counts)
             else:
                 asked, values = factor.evaluated(columns)
-            if state != self.states[expression.code] or not factor.by_row:
+            summarised = any(key.isdecimal() for key in state.keys() - self.states[expression.code].keys())
+            if summarised or not factor.by_row:
                 raise RiskFactorsError(
                     "{} summarises rows in a way that partitions cannot share. "
                     "Use center(), standardize() or bands(), or write in the number.",
@@ -119,7 +141,7 @@ class Recipe:
                 values = (
                     np.zeros((1, values.shape[1])) if values.ndim > 1 else np.full(1, 1 if is_binary(values) else 2.0)
                 )
-            factors[expression.code] = replace(asked, values=None) if asked else None, values
+            factors[expression.code] = replace(asked, values=None) if asked else None, values, state
         constant = {name for name, values in candidates if sample.sets and sample.sets.is_constant(values)}
         shown = {
             name: _distinct(each, None) if isinstance(each, Levels) else np.zeros(1, each.dtype)

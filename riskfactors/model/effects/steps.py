@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from riskfactors.data.values.levels import Levels
 from riskfactors.design.cut_points import eligible_rows
 from riskfactors.formula.evaluation import Rows
 from riskfactors.formula.expressions import bind
+from riskfactors.formula.factors import Factor
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import ODDS_RATIO
@@ -51,7 +53,7 @@ def study_rows(fit: Fitted, columns: Sequence[str], controls: bool) -> Rows:
     """The whole study's controls, or people, who have some columns: a subgroup's step is that of the main model."""
     design = fit.design
     if design.is_partitioned:
-        raise RiskFactorsError("Partitioned data give no SD, IQR or medians for an effect. Give the numbers instead.")
+        raise RiskFactorsError("Partitioned data give no medians for a trend. Give the numbers instead.")
     source = replace(design.source, eligible=None)
     outcomes = [bind(code, source.all_names, source.scope) for code in design.formula.outcome]
     return eligible_rows(source, fit.options, outcomes, columns, controls)
@@ -59,7 +61,17 @@ def study_rows(fit: Fitted, columns: Sequence[str], controls: bool) -> Rows:
 
 def _distribution(fit: Fitted, variable: Variable, of_controls: bool) -> Distribution:
     factor = fit.encoding.factors[variable.factors[0]]
-    rows = study_rows(fit, factor.expression.columns if variable.derived else [variable.name], of_controls)
+    names, amounts = (
+        factor.expression.columns if variable.derived else [variable.name],
+        partial(_amounts, variable, factor),
+    )
+    if fit.design.is_partitioned:
+        in_pieces: Any = fit.design
+        return in_pieces.among_eligible(names, of_controls, amounts)
+    return amounts(study_rows(fit, names, of_controls))
+
+
+def _amounts(variable: Variable, factor: Factor, rows: Rows) -> Distribution:
     values = factor.values(rows.columns) if variable.derived else rows.columns[variable.name]
     if isinstance(values, Levels) or values.dtype.kind != "f":
         raise RiskFactorsError("{} is not an amount, so it has no SD or IQR.", Name(variable.name))
