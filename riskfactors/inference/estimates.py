@@ -21,6 +21,8 @@ class Scale:
     control: str = field(default="non-case", compare=False)
     """What someone who is not a case is called."""
     alias: str = field(default="", compare=False)
+    of_population: bool = field(default=False, compare=False)
+    """The study is a cohort, a cross-section or a weighted sample, whose outcome may well be common."""
 
     @property
     def name(self) -> str:

@@ -142,20 +142,22 @@ def scale_in(design: StudyDesign | None, scale: Scale) -> Scale:
     if design.measures_prevalence and scale in _OF_PREVALENCE:
         name, abbreviation = _OF_PREVALENCE[scale]
         scale = replace(scale, alias=name, abbreviation=abbreviation)
-    return replace(scale, case=design.case, control=design.control)
+    return replace(scale, case=design.case, control=design.control, of_population=not design.samples_on_outcome)
 
 
 def model_for(options: Options, outcome: Outcome) -> Model:
     model = _model_for(options, outcome)
-    if options.design is None or not outcome.is_binary:
+    if options.design is None and options.sampling_weights is None:
         return model
-    return _in_design(options.study_design, model)
+    design = options.study_design
+    is_population = options.sampling_weights is not None or (design is not None and not design.samples_on_outcome)
+    return _in_design(design if outcome.is_binary else None, is_population, model)
 
 
 @cache
-def _in_design(design: StudyDesign | None, model: Model) -> Model:
+def _in_design(design: StudyDesign | None, is_population: bool, model: Model) -> Model:
     """Made once, so that fits of one kind have the very same model."""
-    return replace(model, scale=scale_in(design, model.scale))
+    return replace(model, scale=replace(scale_in(design, model.scale), of_population=is_population))
 
 
 def _model_for(options: Options, outcome: Outcome) -> Model:

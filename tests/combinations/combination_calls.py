@@ -114,7 +114,7 @@ ANALYSES = {
     "curve": lambda case: rf.dose_response(case.fit, "u"),
     "attributable": lambda case: rf.attributable_fraction(case.fit, "d"),
     "confounding": lambda case: rf.confounding(case.fit, "d"),
-    "e_value": lambda case: rf.e_value(case.fit.effect("u", 60, 50)),
+    "e_value": lambda case: rf.e_value(case.fit.effect("u", 60, 50), rare=True),
     "predict": lambda case: case.fit.predict(case.frame),
     "evaluate": lambda case: rf.evaluate(case.fit),
     "validate": lambda case: rf.evaluate(case.fit, case.frame),

@@ -112,11 +112,11 @@ def goodness_of_fit(fit: Fit) -> GoodnessOfFit:
     eta = etas[0]
     distinct, patterns = np.unique(eta.round(10), return_inverse=True)
     if len(distinct) <= design.matrix.width and design.offset is None and design.sample.sets is None:
-        raise RiskFactorsError("The model has a parameter for each pattern of its variables, so it cannot misfit.")
+        raise RiskFactorsError("The model is saturated, so there is no lack of fit to test.")
     if fit.options.family == "poisson" and fit.inference.has_likelihood and _are_large(np.exp(eta)):
         spare = fit.nobs - len(fit.theta)
         if spare < 1:
-            raise RiskFactorsError("The model has a parameter for each count, so it cannot misfit.")
+            raise RiskFactorsError("The model has a parameter for each count, so there is no lack of fit to test.")
         return GoodnessOfFit(Criterion.PEARSON_COUNTS, chi_square(fit.workings.likelihood.pearson(fit.theta), spare))
     if fit.model.mean is None or fit.options.family != "binomial" or not fit.inference.has_likelihood:
         return GoodnessOfFit(Criterion.LINK, _link_test(fit, etas))

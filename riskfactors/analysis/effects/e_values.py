@@ -23,13 +23,15 @@ class EValue(NamedTuple):
         )
 
 
-def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
+def e_value(estimate: float | Sequence[float], rare: bool | None = None) -> EValue:
     """The least risk ratio, with both exposure and outcome, by which a confounder could explain a ratio away.
 
     `estimate` is an Estimate, (value, low, high) or a number. With `rare=False` the outcome is common, so an odds or
     hazard ratio is first turned into a risk ratio (VanderWeele and Ding 2017). Bare numbers are taken for odds ratios.
+    The outcome is taken to be rare, except in a cohort, a cross-section or a weighted sample, where `rare` must be
+    given for those two ratios.
     """
-    if not isinstance(rare, bool | np.bool_):
+    if not isinstance(rare, bool | np.bool_ | None):
         raise RiskFactorsError("{} must be True or False, not {!r}.", Option("rare"), rare)
     try:
         numbers = np.atleast_1d(np.array(estimate, dtype=float))
@@ -49,6 +51,16 @@ def e_value(estimate: float | Sequence[float], rare: bool = True) -> EValue:
         raise RiskFactorsError("An E-value needs a ratio, which is never negative. Give the odds ratio, not its log.")
     if low > value or high < value:
         raise RiskFactorsError(f"{value:g} is not between {low:g} and {high:g}. Give (value, low, high) in that order.")
+    if rare is None and scale.of_population and scale in (ODDS_RATIO, HAZARD_RATIO):
+        raise RiskFactorsError(
+            "This {} is from a cohort, a cross-section or a weighted sample, and is near the risk ratio only if the "
+            "outcome is rare. Give {} if under about 15% have the outcome, and otherwise {}. Or give the ratio of "
+            "rf.standardized_risks, which needs neither.",
+            scale.name,
+            Option("rare", True),
+            Option("rare", False),
+        )
+    rare = True if rare is None else rare
     limit = low if value > 1 else high
     holds_one = limit <= 1 if value > 1 else limit >= 1
     return EValue(_strength(value, scale, rare), 1.0 if holds_one else _strength(limit, scale, rare))

@@ -11,6 +11,7 @@ from riskfactors.analysis.effects.averages import Average, average_risk
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.data.values.levels import Label, format_value
 from riskfactors.document.printing import Printable
+from riskfactors.formula.variables import Variable
 from riskfactors.inference.distributions import check_alpha
 from riskfactors.inference.estimates import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, Estimate, Scale
 from riskfactors.messages.errors import RiskFactorsError
@@ -53,6 +54,11 @@ class StandardizedRisks(Printable):
     notes: tuple[Note, ...]
 
     @property
+    def own_scale(self) -> Scale | None:
+        """That of the ratios or of the differences, if they are the model's own effects."""
+        return self.fit.scale if _is_own_effect(self.fit, self.fit.variables[self.variable]) else None
+
+    @property
     def risks(self) -> pd.DataFrame:
         """The risk if everyone had each level."""
         rows = [(format_value(row.level), *row.risk[:3]) for row in self.rows]
@@ -76,12 +82,15 @@ class StandardizedRisks(Printable):
         return with_notes(table, self.notes, result=self)
 
 
-def standardized_risks(fit: Fit, variable: str, *, alpha: float = 0.05) -> StandardizedRisks:
+def standardized_risks(
+    fit: Fit, variable: str, *, alpha: float = 0.05, interval: str | None = None
+) -> StandardizedRisks:
     """The risk if everyone had each level of a variable, and its ratio to and difference from the reference's.
 
     Each is the mean of the model's predictions for the people analysed, under any sampling weights, with their other
     variables as they are (Lane and Nelder 1982). The limits come from the delta method, and allow for the sampling of
     the coefficients and of those other variables. The study must be a cohort, a cross-section or a weighted sample.
+    A ratio or difference that is the model's own effect is given as `Fit.effect` gives it, with that `interval`.
 
     Examples
     --------
@@ -90,6 +99,7 @@ def standardized_risks(fit: Fit, variable: str, *, alpha: float = 0.05) -> Stand
     """
     require_fit(fit, "standardized_risks", rows=False)
     check_alpha(alpha)
+    fit.inference.usual_interval(interval)
     if obstacle := _obstacle(fit):
         raise RiskFactorsError("{}", obstacle)
     require_fit(fit, "standardized_risks")
@@ -111,6 +121,11 @@ def standardized_risks(fit: Fit, variable: str, *, alpha: float = 0.05) -> Stand
             risk = average_risk(fit, [(exposure, exposure.levels[at])])
             ratio = (risk.log() - base.log()).estimate(fit, alpha, as_ratio)
             difference = (risk - base).estimate(fit, alpha, as_difference)
+            if _is_own_effect(fit, exposure):
+                own = fit.effect(
+                    exposure.name, exposure.levels[at], exposure.levels[exposure.reference], None, alpha, interval
+                )
+                ratio, difference = (own, difference) if fit.scale.is_ratio else (ratio, own)
         cases, people = round(counts[at, 1]), round(counts[at].sum())
         rows.append(LevelRisk(exposure.levels[at], cases, people, _with_limits(fit, risk, alpha), ratio, difference))
     return StandardizedRisks(fit, exposure.name, tuple(rows), alpha, (*_assumptions(fit), *fit.notes))
@@ -130,6 +145,11 @@ def risk_ratio(fit: Fit, comparison: Comparison, alpha: float) -> Estimate:
     modifiers = [(find_variable(fit, name), value) for name, value in (*comparison.setting, *comparison.held)]
     risk, base = (average_risk(fit, [(variable, value), *modifiers]) for value in values)
     return (risk.log() - base.log()).estimate(fit, alpha, scale_in(fit.options.study_design, RISK_RATIO))
+
+
+def _is_own_effect(fit: Fit, exposure: Variable) -> bool:
+    """A risk ratio or difference that is the same for everyone is not changed by averaging over them."""
+    return fit.scale in (RISK_RATIO, RISK_DIFFERENCE) and not exposure.modifiers
 
 
 def _is_weighted(fit: Fit) -> bool:

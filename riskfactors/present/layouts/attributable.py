@@ -14,20 +14,20 @@ from riskfactors.present.wording import capitalised, joined
 def _assumptions(result: AttributableFraction) -> str:
     scale = result.scale
     what, is_exact = "events" if scale.is_rate else "cases", result.from_risks or scale.is_rate or scale == RISK_RATIO
-    near = "" if is_exact else " that they are close to risk ratios,"
+    near = "" if is_exact else f" that the {scale.name}s are close to risk ratios,"
     return (
-        f"The estimates assume that the effects are causal and free of confounding,{near} and that the {what} are "
-        "typical of the population's. Fractions for different exposures overlap, and must not be added."
+        f"The estimates assume that the effects are causal and unconfounded,{near} and that the {what} are "
+        "typical of those in the population."
     )
 
 
 def _meaning(is_protective: bool, scale: Scale) -> str:
     what = "events" if scale.is_rate else "cases"
     if is_protective:
-        return (
-            f"The prevented fraction is the share averted, of the {what} there would be if everyone had the baseline."
-        )
-    return f"The attributable fraction is the share of {what} that would not occur if everyone had the baseline."
+        return f"The prevented fraction is the share of {what} averted, compared with everyone at the baseline level."
+    return (
+        f"The attributable fraction is the share of {what} that would not occur if everyone were at the baseline level."
+    )
 
 
 def attributable_table(results: Sequence[AttributableFraction], names: Names) -> Table:
@@ -45,11 +45,14 @@ def attributable_table(results: Sequence[AttributableFraction], names: Names) ->
     words = ["prevented" if is_protective else "attributable" for is_protective in kinds]
     limits = f"% ({numbers.confidence(results[0].alpha)} CI)"
     headers = [f"{capitalised(word)}, {limits}" for word in words] if len(kinds) > 1 else [f"Fraction, {limits}"]
+    assumptions = _assumptions(results[0])
+    if len(rows) > 1:
+        assumptions += " Fractions for different exposures overlap and cannot be added."
     return Table(
         f"Population {joined(words)} {'fractions' if len(rows) > 1 else 'fraction'}",
         (Column("Exposure", "left"), Column("Baseline", "left"), *map(Column, headers)),
         tuple(rows),
-        (*(_meaning(kind, results[0].scale) for kind in kinds), _assumptions(results[0])),
+        (*(_meaning(kind, results[0].scale) for kind in kinds), assumptions),
     )
 
 

@@ -1,6 +1,7 @@
-"""A fit's diagnostics, each with what it means for this study. No row or set is identified."""
+"""A fit's diagnostics, each with what was found. No row or set is identified."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,15 +16,38 @@ from riskfactors.present import wording
 from riskfactors.present.labels import Names, names_of
 from riskfactors.present.wording import some
 
-Finding = tuple[str, str]
-"""The result, and what it means."""
-
 _SIGNIFICANT = 0.05
 _INFLATED = 5
 """The usual mark of a troublesome variance inflation factor."""
 _ENOUGH_EVENTS = 10
 """For each parameter (Peduzzi and others 1996)."""
 _MOST_NAMED = 5
+_NOT_TESTED = "Not tested"
+_COLLINEARITY = "Collinearity (GVIF)"
+
+
+@dataclass(frozen=True)
+class Finding:
+    result: str
+    meaning: str
+    """A sentence, or with `subjects` the words that stand before them."""
+    subjects: tuple[str, ...] = ()
+    severity: float = 0.0
+    """Of several models' results of one check, the largest is shown."""
+    is_concern: bool = False
+    remark: str = ""
+    advice: str = ""
+    """For the analyst, and not for a report's reader."""
+
+    @property
+    def text(self) -> str:
+        if not self.subjects:
+            return joined([self.meaning, self.remark])
+        named = list(self.subjects[:_MOST_NAMED])
+        if len(self.subjects) > _MOST_NAMED:
+            named.append(f"and {len(self.subjects) - _MOST_NAMED:,} more")
+        listed = joined(named, "; ") if self.meaning.endswith(":") else some(self.subjects, _MOST_NAMED)
+        return joined([Message("{} {}.", self.meaning, listed), self.remark])
 
 
 def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
@@ -39,25 +63,25 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     }[checks.fit.outcome.kind]
     where = " in discordant sets" if checks.fit.options.strata else ""
     if not cells:
-        return "None", f"No level has fewer than {FEW} {who}{where}."
-    places: list[str] = [labels.reworded(cell.place) for cell in cells[:_MOST_NAMED]]
-    if len(cells) > _MOST_NAMED:
-        places.append(f"and {len(cells) - _MOST_NAMED:,} more")
-    meaning = Message("Fewer than {} {}{}: {}. Estimates there are unstable.", FEW, who, where, joined(places, "; "))
-    return numbers.counted(len(cells), "cell"), meaning
+        return Finding("None", f"No level has fewer than {FEW} {who}{where}.")
+    places = tuple(labels.reworded(cell.place) for cell in cells)
+    meaning = f"Levels with fewer than {FEW} {who}{where}:"
+    return Finding("Found", meaning, places, is_concern=True, remark="Estimates that rest on so few may be unstable.")
 
 
 def _events(checks: Diagnostics, labels: Names) -> Finding:
-    ratio = checks.events_per_parameter
+    ratio, fit = checks.events_per_parameter, checks.fit
+    enough = Finding(numbers.fixed(ratio, 1), f"This meets the usual minimum of {_ENOUGH_EVENTS}.", severity=-ratio)
     if ratio >= _ENOUGH_EVENTS:
-        return numbers.fixed(ratio, 1), "At 10 or more, there are enough for a model of this size."
-    if not checks.fit.inference.has_errors:
-        return numbers.fixed(ratio, 1), "Below 10, estimates are imprecise. The penalty guards against overfitting."
-    if not checks.fit.model.has_firth:
-        return numbers.fixed(ratio, 1), "Below 10, estimates are imprecise. Consider fewer terms."
-    if checks.fit.method == "firth":
-        return numbers.fixed(ratio, 1), "Below 10, estimates are imprecise. Firth's method lessens their bias."
-    return numbers.fixed(ratio, 1), "Below 10, effects tend to be overstated. Consider fewer terms, or Firth's method."
+        return enough
+    few = replace(enough, meaning=f"Below {_ENOUGH_EVENTS}, estimates are imprecise.", is_concern=True)
+    if not fit.inference.has_errors:
+        return replace(few, remark="The penalty guards against overfitting.")
+    if not fit.model.has_firth:
+        return replace(few, advice="Consider fewer terms.")
+    if fit.method == "firth":
+        return replace(few, remark="Firth's method lessens their bias.")
+    return replace(few, remark="Effects tend to be overstated.", advice="Consider fewer terms, or Firth's method.")
 
 
 def _collinearity(checks: Diagnostics, labels: Names) -> Finding | None:
@@ -66,76 +90,82 @@ def _collinearity(checks: Diagnostics, labels: Names) -> Finding | None:
     scaled = {
         term.name: checks.inflation_factors[term.name] ** (1 / len(term.columns)) for term in checks.fit.encoding.terms
     }
-    result = f"Largest {numbers.fixed(max(scaled.values()))}"
-    if inflated := [labels.prose(name) for name, factor in scaled.items() if factor > _INFLATED]:
+    largest = max(scaled.values())
+    result = f"Largest {numbers.fixed(largest)}"
+    if inflated := tuple(labels.prose(name) for name, factor in scaled.items() if factor > _INFLATED):
         shared = any(each.modifiers or len(each.factors) > 1 for each in checks.fit.variables.values())
-        expected = " This is expected, and harmless, among a variable's own products and powers." if shared else ""
-        return result, f"Overlap with other terms inflates the variance of {some(inflated)} over fivefold.{expected}"
-    return result, "No term's variance is inflated more than fivefold by overlap with the others."
+        expected = "This is expected among a variable's own products and powers." if shared else ""
+        meaning = "The variance is inflated more than fivefold for"
+        return Finding(result, meaning, inflated, largest, is_concern=True, remark=expected)
+    return Finding(result, "No term's variance is inflated more than fivefold.", severity=largest)
 
 
 def _influence(checks: Diagnostics, labels: Names) -> Finding:
     distances, moves = checks.influence_measures.cooks_distance, checks.influence_measures.largest_move
     unit, units = ("matched set", "matched sets") if checks.fit.options.strata else wording.unit(checks.fit)
-    result = f"Largest {numbers.significant(np.fmax.reduce(distances), 2)}"
-    if strong := int((~(moves <= 1)).sum()):
-        many = numbers.counted_people(strong, unit, units)
-        return result, Message("{} could move an estimate by more than its standard error. Check those records.", many)
-    if checks.fit.options.cluster:
-        return result, f"No single {unit} moves any estimate by as much as one standard error."
-    # No combination of estimates moves by more standard errors than this, and some combination moves by as many.
-    joint_moves = np.sqrt(distances * len(checks.fit.theta))
-    if strong := int((~(joint_moves <= 1)).sum()):
-        many = numbers.counted_people(strong, unit, units)
-        return result, Message(
-            "{} could move some combination of the estimates by more than its standard error, "
-            "though each estimate alone moves less. Check those records.",
-            many,
-        )
-    return result, f"No single {unit} moves any estimate, or any combination of them, by as much as one standard error."
+    largest = float(np.fmax.reduce(distances))
+    meaning = f"No single {unit} moves an estimate by more than its standard error."
+    none = Finding(f"Largest {numbers.significant(largest, 2)}", meaning, severity=largest)
+    moved, strong = "an estimate", int((~(moves <= 1)).sum())
+    if not strong and not checks.fit.options.cluster:
+        # No combination of estimates moves by more standard errors than this, and some combination moves by as many.
+        joint_moves = np.sqrt(distances * len(checks.fit.theta))
+        moved, strong = "a combination of the estimates, though no single one,", int((~(joint_moves <= 1)).sum())
+    if not strong:
+        return none
+    many = numbers.counted_people(strong, unit, units)
+    meaning = Message("{} could move {} by more than its standard error.", many, moved)
+    return replace(none, meaning=meaning, is_concern=True, advice="Check those records.")
 
 
 def _linearity(checks: Diagnostics, labels: Names) -> Finding | None:
     tests = checks.linearity_tests.tests
     untested = joined(map(labels.reworded, checks.linearity_tests.notes))
     if not tests:
-        return ("Not tested", untested) if untested else None
-    result = numbers.stated_p(np.fmin.reduce([test.p_value for test in tests.values()]))
+        return Finding(_NOT_TESTED, untested) if untested else None
+    least = float(np.fmin.reduce([test.p_value for test in tests.values()]))
+    result = numbers.stated_p(least)
     if len(tests) > 1:
-        result += f" (least of {len(tests)})"
-    if curved := [labels.prose(name) for name, test in tests.items() if test.p_value < _SIGNIFICANT]:
-        return result, joined([f"A spline fits {some(curved)} better than a straight line.", untested])
-    return result, joined([f"There is no sign of a curve in {some(list(map(labels.prose, tests)))}.", untested])
+        result = f"Smallest {result}"
+    if curved := tuple(labels.prose(name) for name, test in tests.items() if test.p_value < _SIGNIFICANT):
+        meaning = "A spline fits better than a straight line for"
+        return Finding(result, meaning, curved, -least, is_concern=True, remark=untested)
+    straight = tuple(map(labels.prose, tests))
+    return Finding(result, "There is no evidence of non-linearity for", straight, -least, remark=untested)
 
 
 def _goodness(checks: Diagnostics, labels: Names) -> Finding:
     criterion, p = checks.goodness.criterion, checks.goodness.test.p_value
     if np.isnan(p):
-        return "Not tested", f"{criterion}: too few independent units vary to give a test."
-    verdict = "the model may lack a product or a curve" if p < _SIGNIFICANT else "there is no sign of misfit"
-    if p < _SIGNIFICANT and criterion is Criterion.PEARSON_COUNTS:
+        return Finding(_NOT_TESTED, f"{criterion}: too few independent units vary to give a test.")
+    misfits = bool(p < _SIGNIFICANT)
+    verdict = "the model may lack an interaction or a curve" if misfits else "no evidence of poor fit"
+    if misfits and criterion is Criterion.PEARSON_COUNTS:
         verdict += ", or the counts may be overdispersed"
-    return numbers.stated_p(p), f"{criterion}: {verdict}."
+    return Finding(numbers.stated_p(p), f"{criterion}: {verdict}.", severity=-p, is_concern=misfits)
 
 
 def _parallel(checks: Diagnostics, labels: Names) -> Finding | None:
     if checks.fit.outcome.kind != "ordinal":
         return None
     tests = checks.brant_tests
-    if np.isnan(tests.overall.p_value):
-        return "Not tested", "Brant's test: too few independent units vary to give a test."
-    result = numbers.stated_p(tests.overall.p_value)
-    if tests.overall.p_value >= _SIGNIFICANT:
-        return result, "Brant's test: there is no sign that the odds ratios differ between thresholds."
+    p = tests.overall.p_value
+    if np.isnan(p):
+        return Finding(_NOT_TESTED, "Brant's test: too few independent units vary to give a test.")
+    meaning = "Brant's test: no evidence that the odds ratios differ between thresholds."
+    alike = Finding(numbers.stated_p(p), meaning, severity=-p)
+    if p >= _SIGNIFICANT:
+        return alike
     names = [labels.prose(name) for name, test in tests.terms.items() if test.p_value < _SIGNIFICANT]
     where = f", above all for {some(names)}" if names else ""
-    return result, f"Brant's test: the odds ratios differ between thresholds{where}. Try a multinomial model."
+    meaning = f"Brant's test: the odds ratios differ between thresholds{where}."
+    return replace(alike, meaning=meaning, is_concern=True, advice="Try a multinomial model.")
 
 
 CHECKS: dict[str, Callable[[Diagnostics, Names], Finding | None]] = {
     "Sparse cells": _sparse,
     "Events per parameter": _events,
-    "Collinearity (GVIF)": _collinearity,
+    _COLLINEARITY: _collinearity,
     "Influence (Cook's distance)": _influence,
     "Linearity": _linearity,
     "Proportional odds": _parallel,
@@ -143,24 +173,64 @@ CHECKS: dict[str, Callable[[Diagnostics, Names], Finding | None]] = {
 }
 
 
-def diagnostics_table(checks: Diagnostics, labels: Names, skipped: Mapping[str, str] | None = None) -> Table:
-    """A row for each check that applies. `skipped` gives the reason for each that is not to be made."""
-    rows = []
+def findings_of(checks: Diagnostics, labels: Names, skipped: Mapping[str, str] | None = None) -> dict[str, Finding]:
+    """By the name of each check that applies. `skipped` gives the reason for each that is not to be made."""
+    found = {}
     for name, check in CHECKS.items():
         try:
-            finding = ("Not tested", skipped[name]) if skipped and name in skipped else check(checks, labels)
+            finding = Finding(_NOT_TESTED, skipped[name]) if skipped and name in skipped else check(checks, labels)
         except RiskFactorsError as error:
-            finding = "Not tested", labels.reworded(error.message)
+            finding = Finding(_NOT_TESTED, labels.reworded(error.message))
         if check is _events and checks.fit.outcome.kind == "continuous":
             name = "People per parameter"
         if finding:
-            rows.append(Row((name, *finding)))
-    columns = tuple(Column(header, "left") for header in ("Check", "Result", "What it means here"))
-    footnote = "GVIF, generalised variance inflation factor, per degree of freedom."
-    return Table("Diagnostics", columns, tuple(rows), (footnote,) if len(checks.fit.terms) > 1 else ())
+            found[name] = finding
+    return found
+
+
+def diagnostics_table(checks: Diagnostics, labels: Names) -> Table:
+    return findings_table({"": findings_of(checks, labels)})
+
+
+def findings_table(models: Mapping[str, Mapping[str, Finding]]) -> Table:
+    """A row for each check, over the findings of one or more models, each named by its exposure."""
+    names = dict.fromkeys(name for found in sorted(models.values(), key=len, reverse=True) for name in found)
+    rows = tuple(
+        Row((name, *_across({model: found[name] for model, found in models.items() if name in found})))
+        for name in names
+    )
+    footnotes = []
+    if len(models) > 1:
+        footnotes.append("Each result is the least favourable among the exposures' models.")
+    if _COLLINEARITY in names:
+        footnotes.append("GVIF, generalised variance inflation factor, per degree of freedom.")
+    columns = tuple(Column(header, "left") for header in ("Check", "Result", "Finding"))
+    return Table("Diagnostics", columns, rows, tuple(footnotes))
+
+
+def _across(models: Mapping[str, Finding]) -> tuple[str, str]:
+    """The worst result of one check, and what was found. Beside a concern, the models that pass go unmentioned."""
+    tested = [each for each in models.values() if each.result != _NOT_TESTED]
+    concerns = [each for each in tested if each.is_concern]
+    worst = max(concerns or tested or models.values(), key=lambda each: each.severity)
+    alike: dict[tuple[str, str], list[str]] = {}
+    for model, each in models.items():
+        if each.is_concern or not concerns or each.result == _NOT_TESTED:
+            alike.setdefault((each.meaning, each.remark), []).append(model)
+    return worst.result, joined(_said_of(holders, models) for holders in alike.values())
+
+
+def _said_of(holders: Sequence[str], models: Mapping[str, Finding]) -> str:
+    """What some models have in common. A sentence that names its variables need not name its models."""
+    subjects = tuple(dict.fromkeys(subject for model in holders for subject in models[model].subjects))
+    text = replace(models[holders[0]], subjects=subjects).text
+    if subjects or len(holders) == len(models):
+        return text
+    return Message("{} for {}: {}", "Model" if len(holders) == 1 else "Models", some(holders), text)
 
 
 @printing.blocks.register
 def _blocks(checks: Diagnostics) -> list[Block]:
-    table = diagnostics_table(checks, names_of(checks.fit))
-    return [Bullets(tuple(Message("{}: {}. {}", *row.cells) for row in table.rows), table.caption)]
+    found = findings_of(checks, names_of(checks.fit))
+    lines = (Message("{}: {}. {}", name, each.result, joined([each.text, each.advice])) for name, each in found.items())
+    return [Bullets(tuple(lines), "Diagnostics")]

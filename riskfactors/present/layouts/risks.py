@@ -6,11 +6,13 @@ from riskfactors.analysis.effects.standardized_risks import StandardizedRisks
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
-from riskfactors.inference.estimates import RISK_RATIO
+from riskfactors.inference.estimates import RISK_RATIO, Estimate
 from riskfactors.model.fit import Fit
 from riskfactors.model.models import scale_in
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.wording import capitalised, joined, nouns, unit
+
+_PROFILE = "†"
 
 
 def risk_name(fit: Fit) -> str:
@@ -23,16 +25,31 @@ def risks_table(results: Sequence[StandardizedRisks], names: Names) -> Table:
     fit, limits = results[0].fit, f"({numbers.confidence(results[0].alpha)} CI)"
     risk, ratio = risk_name(fit), scale_in(fit.options.study_design, RISK_RATIO).name
     headers = (nouns(fit).cases, unit(fit)[1], f"{risk}, % {limits}", f"{ratio} {limits}", f"difference, % {limits}")
-    footnotes = [
-        f"Each {risk} is the mean of the model's predictions if everyone had that level. Differences are in "
-        "percentage points. CI, confidence interval, by the delta method.",
-        *(text for result in results for text in _standard(result, names)),
-    ]
+    standards = [text for result in results for text in _standard(result, names)]
+    footnotes = [f"CI, confidence interval, {_limits(results)}. Differences are in percentage points."]
+    if standards:
+        footnotes += [f"Each {risk} is the mean of the model's predictions if everyone had that level.", *standards]
+    if any(_mark(each) for result in results for row in result.rows for each in (row.ratio, row.difference)):
+        footnotes.append(f"{_PROFILE} Profile-likelihood limits.")
     if fit.options.sampling_weights:
         footnotes.append("Estimates are weighted, and counts are not.")
     columns = (Column("Exposure", "left"), *(Column(capitalised(header)) for header in headers))
     rows = tuple(row for result in results for row in _rows(result, names))
-    return Table(f"Standardised {risk}s", columns, rows, tuple(footnotes))
+    caption = f"Standardised {risk}s" if standards else f"{capitalised(risk)}s by level of exposure"
+    return Table(caption, columns, rows, tuple(footnotes))
+
+
+def _limits(results: Sequence[StandardizedRisks]) -> str:
+    own = next(filter(None, (result.own_scale for result in results)), None)
+    if own is None:
+        return "by the delta method"
+    if all(result.own_scale for result in results):
+        return f"from the model for {own.name}s, and otherwise by the delta method"
+    return f"from the model for {own.name}s that no other variable modifies, and otherwise by the delta method"
+
+
+def _mark(estimate: Estimate | None) -> str:
+    return _PROFILE if estimate and estimate.method and estimate.method.is_profile else ""
 
 
 def _standard(result: StandardizedRisks, names: Names) -> Iterator[str]:
@@ -48,7 +65,10 @@ def _rows(result: StandardizedRisks, names: Names) -> Iterator[Row]:
         compared: tuple[Cell, Cell] = ("1.00 (reference)", "0 (reference)")
         if row.ratio and row.difference:
             both = (*own, base.cases, base.people - base.cases)
-            compared = EstimateCell(row.ratio, rests_on=both), SignedCell(row.difference, "", both, as_percent=True)
+            compared = (
+                EstimateCell(row.ratio, _mark(row.ratio), both),
+                SignedCell(row.difference, _mark(row.difference), both, as_percent=True),
+            )
         risk = SignedCell(row.risk, rests_on=own, as_percent=True)
         level = names.level(result.variable, row.level)
         yield Row((level, Count(row.cases), Count(row.people), risk, *compared), "level", 1)

@@ -1,15 +1,19 @@
 """The diagnostics."""
 
 from riskfactors.analysis.diagnostics.checks import diagnose
-from riskfactors.present.layouts.diagnostics import diagnostics_table
+from riskfactors.present.layouts.diagnostics import findings_of, findings_table
 from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.distinct_models import distinct_models, of_last_model
 from riskfactors.reporting.sections.parts import Parts, too_large
 
 
 def diagnostics(context: Context) -> Parts:
-    if not context.fit.variables:
-        return
-    checks = diagnose(context.fit)
-    lines = sum(each.kind == "linear" and not each.matching for each in context.fit.variables.values())
-    skipped = {} if context.affords(lines) else {"Linearity": too_large("rf.diagnose")}
-    yield diagnostics_table(checks, context.names, skipped)
+    """One table, however many models give the main results."""
+    found = {}
+    for name, view in distinct_models(context).items():
+        if view.fit.variables:
+            lines = sum(each.kind == "linear" and not each.matching for each in view.fit.variables.values())
+            skipped = {} if view.affords(lines) else {"Linearity": too_large("rf.diagnose")}
+            found[name] = findings_of(diagnose(view.fit), context.names, skipped)
+    if found:
+        yield of_last_model(context, findings_table(found))

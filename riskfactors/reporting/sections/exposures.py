@@ -12,12 +12,13 @@ from riskfactors.document.table import Bullets, Column, Row, Table
 from riskfactors.inference.estimates import ODDS_RATIO
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, joined
+from riskfactors.messages.parts import Name, joined
 from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.present.layouts.attributable import attributable_table
 from riskfactors.present.layouts.risks import risk_name, risks_table
 from riskfactors.present.wording import plural, unit
 from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.abbreviations import abbreviations
 from riskfactors.reporting.sections.parts import Method, Parts, too_large
 
 _MOST_COVARIATES = 6
@@ -40,7 +41,10 @@ def confounding(context: Context) -> Parts:
         models = _models_shown(context, effect, others)
         rows += _changes(context, effect, models)
         shown += [other for _, other in models]
-    footnotes = [f"Every model is of the same {unit(fit)[1]}. Change is from the fully adjusted estimate."]
+    footnotes = [
+        f"{abbreviations(fit)} Each exposure's models were fitted to the same {unit(fit)[1]}. "
+        "Change is from the fully adjusted estimate."
+    ]
     footnotes += [*context.effects.held(effects), *context.effects.key(shown)]
     if max(map(len, covariates.values())) > _MOST_COVARIATES:
         footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
@@ -80,7 +84,7 @@ def _changes(context: Context, effect: Effect, models: list[tuple[str, Effect]])
 def risks(context: Context) -> Parts:
     """For the exposures that have levels, in a study that is known to measure risks."""
     results = [
-        standardized_risks(view.fit, name, alpha=context.alpha)
+        standardized_risks(view.fit, name, alpha=context.alpha, interval=context.interval)
         for view in context.by_model
         for name in view.exposures
         if measures_risks(view.fit) and view.fit.inference.has_errors and view.fit.variables[name].levels
@@ -90,39 +94,47 @@ def risks(context: Context) -> Parts:
     yield risks_table(results, context.names)
     if further := context.further_notes([note for result in results for note in result.notes]):
         yield Bullets(further, "Notes")
-    yield Method(
-        f"Standardised {risk_name(context.fit)}s, with ratios and differences, were found by averaging the model's "
-        "predictions over all participants with the exposure set to each level, with limits by the delta method."
-    )
+    risk = risk_name(context.fit)
+    if all(len(result.fit.variables) == 1 for result in results):
+        yield Method(f"The {risk} at each level of an exposure was estimated without adjustment.")
+    else:
+        yield Method(
+            f"Standardised {risk}s, with their ratios and differences, were estimated by averaging the model's "
+            "predictions over all participants with the exposure set to each level."
+        )
 
 
 def attributable_fractions(context: Context) -> Parts:
     if not context.exposures or not has_fractions(context.fit):
         return
     require_fit(context.fit, "rf.attributable_fraction")
-    results, notes = [], []
+    results, notes, remedy = [], [], ""
     for fit, name in ((view.fit, name) for view in context.by_model for name in view.exposures):
         try:
             results.append(attributable_fraction(fit, name, alpha=context.alpha))
+        except NoBaseline as error:
+            notes.append(Note("no estimate", "{} No fraction is given for it.", error.cause))
+            remedy = "rf.attributable_fraction gives one for a stated baseline."
         except RiskFactorsError as error:
-            cause = error.message
-            if isinstance(error, NoBaseline):
-                cause = Message("{} rf.attributable_fraction gives one for a stated baseline.", error.cause)
-            notes.append(Note("no estimate", "No fraction is given for {}. {}", Name(name), cause))
+            notes.append(Note("no estimate", "No fraction is given for {}. {}", Name(name), error.message))
     # A joint fraction needs one model, and means nothing if some exposures harm while others protect.
     if len(results) > 1 and len(context.by_model) == 1 and len({result.is_protective for result in results}) == 1:
         together = [name for result in results for name in result.baseline]
         results.append(attributable_fraction(context.fit, together, alpha=context.alpha))
     if not results:
-        raise RiskFactorsError("{}", joined(notes))
+        raise RiskFactorsError("{}", joined([*notes, remedy]))
     yield attributable_table(results, context.names)
     notes += [note for result in results for note in result.notes if note.topic != "negative"]
     if further := context.further_notes(notes):
         yield Bullets(further, "Notes")
-    source = "the events at each exposure" if context.fit.scale.is_rate else "the exposure of the cases"
+    source = (
+        "the events at each level of exposure"
+        if context.fit.scale.is_rate
+        else "the distribution of exposure among the cases"
+    )
     source += " (Bruzzi and others 1985)"
     if results[0].from_risks:
         source = f"standardised {risk_name(context.fit)}s (Greenland and Drescher 1993)"
     yield Method(f"Population attributable fractions were estimated from {source}, with limits by the delta method.")
     if any(result.is_protective for result in results):
-        yield Method("A protective exposure's is given as a prevented fraction (Miettinen 1974).")
+        yield Method("Where a fraction was negative, the prevented fraction is given instead (Miettinen 1974).")

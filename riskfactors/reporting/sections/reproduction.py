@@ -36,14 +36,14 @@ def reproduction(context: Context, asked: Mapping[str, Any]) -> Parts:
         formulas = {name: fit.formula for name, fit in fits.items()}
         model: dict[str, Any] = {"models": formulas} if len(fits) > 1 else _model_key(context)
         yield Paragraph(
-            f"Save this as study.toml, with the name of the data's file in place of {DATA}, and run: "
+            f"Save this as study.toml, with the name of the data file in place of {DATA}, and run: "
             "riskfactors report study.toml -o report.docx"
         )
         yield Code("\n".join(_toml({"data": DATA} | model | _joined_keys(main, report))))
     else:
         yield Paragraph(
             "The models differ in their data or their options, so each has a study file of its own. Put the name of "
-            f"its data's file in place of {DATA}."
+            f"its data file in place of {DATA}."
         )
         for name, fit in fits.items():
             keys = _joined_keys(studies[name], report if fit is context.fit else {})

@@ -20,7 +20,9 @@ from riskfactors.model.models import scale_in
 from riskfactors.model.refitting import refit
 from riskfactors.present.wording import capitalised, plural
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.sections.parts import Method, Parts, attempt, too_large
+from riskfactors.reporting.sections.abbreviations import abbreviations
+from riskfactors.reporting.sections.across_models import together
+from riskfactors.reporting.sections.parts import Build, Method, Parts, attempt, too_large
 from riskfactors.study.flow import ReasonKind
 
 _DIFFERENT = 0.1
@@ -29,16 +31,25 @@ _REFITS_A_PROFILE = 4
 _MOST_VALUES = 10**9
 """Of the model matrix, over all the standardised ratios: 30 ratios of a million rows and 30 coefficients."""
 _E_VALUE = (
-    "An unmeasured confounder would need a risk ratio this large with both exposure and outcome to move the "
-    "estimate, or its confidence limit nearer 1, to 1."
+    "The E-value is the smallest risk ratio that an unmeasured confounder would need with both exposure and outcome to "
+    "explain away the estimate, or the confidence limit nearer 1. For the limit, it is 1 if the interval includes 1."
 )
 
 
+class _Agreement(Paragraph):
+    """That the methods agree, which goes without saying beside a table of where they do not."""
+
+
 def sensitivity(context: Context) -> Parts:
-    if context.featured.rows:
-        yield from attempt(context, "The comparison of methods", other_methods(context))
-        yield from attempt(context, "Crude estimates on all rows", all_rows(context))
-        yield from attempt(context, "E-values", e_values(context))
+    compared = list(_in_every_model(context, "The comparison of methods", other_methods))
+    has_table = any(isinstance(part, Table) for part in compared)
+    yield from (part for part in compared if not (has_table and isinstance(part, _Agreement)))
+    yield from _in_every_model(context, "Crude estimates on all rows", all_rows)
+    yield from _in_every_model(context, "E-values", e_values)
+
+
+def _in_every_model(context: Context, subject: str, build: Build) -> Parts:
+    return together(lambda view: attempt(view, subject, build(view) if view.featured.rows else ()))(context)
 
 
 def other_methods(context: Context) -> Parts:
@@ -60,23 +71,29 @@ def other_methods(context: Context) -> Parts:
     if fit.method == "ml" and fit.model.has_firth:
         firth = refit(fit, fit.design.formula, replace(fit.options, method="firth"))
         found["Firth"] = effects_of(firth, comparisons, context.alpha, "profile")
-        compared, methods = f"{compared} and Firth's estimates", f"{compared}, and Firth's estimates"
+        compared, methods = (
+            f"{compared} and Firth's estimates",
+            f"{compared} with each other and with Firth's estimates",
+        )
     differing = [rows for rows in zip(*found.values()) if _differ(rows, fit.scale.is_ratio)]
-    rule = f"by more than {_DIFFERENT:.0%} in an estimate or a limit"
-    rule += f", or on whether the interval holds {int(fit.scale.is_ratio)}"
+    null = int(fit.scale.is_ratio)
     if differing:
         rows = tuple(Row((effects.in_full(each[0]), *map(effects.unmarked, each))) for each in differing)
         columns = (Column("Comparison", "left"), *(Column(capitalised(name), span=effects.header) for name in found))
-        footnote = f"For {len(rows):,} of {numbers.counted(len(own), 'estimate')}, the methods differ {rule}."
-        if context.paper.adjust:  # the table is joined to those of the other exposures
-            footnote = f"The methods differ {rule}."
-        footnote += " Where they do, Wald's limits are the least reliable."
+        footnote = (
+            f"{abbreviations(fit)} A comparison is shown if an estimate or a limit differed between the methods by "
+            f"more than {_DIFFERENT:.0%}, or if only some of the intervals included {null}. "
+            "Wald limits are then less reliable."
+        )
         held = effects.held(each[0] for each in differing)
         yield Table(f"{compared}, where they differ", columns, rows, (footnote, *held))
     else:
-        agree = "agree for the exposures" if context.exposures and not context.paper.adjust else "agree"
-        yield Paragraph(f"{compared} {agree}: they nowhere differ {rule}.")
-    yield Method(f"As a sensitivity analysis, we compared {methods}.")
+        whose = " for the exposures" if context.exposures else ""
+        yield _Agreement(
+            f"{compared} agreed{whose}: no estimate or limit differed by more than {_DIFFERENT:.0%}, and the choice of "
+            f"method never changed whether an interval included {null}."
+        )
+    yield Method(f"We compared {methods}.")
 
 
 def _differ(effects: Sequence[Effect], is_ratio: bool) -> bool:
@@ -108,10 +125,11 @@ def all_rows(context: Context) -> Parts:
             rows.append(Row((effects.in_full(effect), *cells)))
             shown += [own, other]
     if rows:
-        spans = ("People analysed", "All with the variable")
+        spans = ("Those analysed", "All with the variable")
         columns = [Column(header, span=span) for span in spans for header in ("N", effects.header)]
-        footnote = "A large difference suggests that the people who were excluded differ from those who were analysed."
-        caption = f"Crude {plural(fit.scale.name)} in the people analysed, and in all who have the variable"
+        footnote = "A large difference suggests that those left out for missing values differ from those analysed."
+        caption = f"Crude {plural(fit.scale.name)} in those analysed and in all with the variable recorded"
+        footnote = f"{abbreviations(fit)} {footnote}"
         footnotes = (footnote, *effects.held(shown), *effects.key(shown), *context.further_notes(everyone.notes))
         yield Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), footnotes)
 
@@ -167,11 +185,11 @@ def _e_values_of_risks(context: Context, shown: Sequence[Effect]) -> Table:
 
 
 def _e_values_of_effects(context: Context, shown: Sequence[Effect]) -> Table:
-    scale, effects, footnote = context.fit.scale, context.featured, _E_VALUE
+    scale, effects, footnote = context.fit.scale, context.featured, f"{abbreviations(context.fit)} {_E_VALUE}"
     spans = {"E-value": True}
     if scale == ODDS_RATIO:
         spans = {"E-value, rare outcome": True, "E-value, common outcome": False}
-        footnote += " An outcome is common if over about 15% of the source population have it."
+        footnote += " An outcome counts as common if more than about 15% of the source population have it."
     elif scale == HAZARD_RATIO:
         spans = {"E-value, rare outcome": True}
     rows = []

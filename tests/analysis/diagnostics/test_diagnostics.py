@@ -62,7 +62,7 @@ def test_sparse_cell_is_named_and_a_saturated_model_is_not_tested():
     fit = rf.fit("case ~ x", two_by_two(2, 30, 50, 60))
     assert "only 2 cases where x = 1" in said(fit)
     assert rf.diagnose(fit).events_per_parameter == 52
-    with pytest.raises(rf.RiskFactorsError, match="cannot misfit"):
+    with pytest.raises(rf.RiskFactorsError, match="no lack of fit to test"):
         _ = rf.diagnose(fit).goodness_of_fit
 
 
