@@ -56,7 +56,7 @@ def to_html(blocks: Iterable[Block]) -> str:
 def block_html(block: Block) -> str:
     """One block, to be placed inside an element of class `riskfactors`."""
     if isinstance(block, Grid):
-        return _table(block)
+        return table_html(block)
     if isinstance(block, Bullets):
         items = "<ul>\n" + "".join(f"<li>{_prose(item)}</li>\n" for item in block.items) + "</ul>"
         if block.title:
@@ -67,7 +67,8 @@ def block_html(block: Block) -> str:
     return f"<p><strong>{escaped(block.text)}</strong></p>" if block.strong else f"<p>{_prose(block.text)}</p>"
 
 
-def _table(table: Grid) -> str:
+def table_html(table: Grid, scrolls: bool = True) -> str:
+    """One that scrolls can be reached by the keyboard."""
     spans = "".join(
         f'<th scope="col" colspan="{covered}" class="span">{escaped(text)}</th>'
         if text
@@ -77,7 +78,7 @@ def _table(table: Grid) -> str:
     headers = "".join(f'<th scope="col" class="{c.align}">{_prose(c.header, _BRACKET)}</th>' for c in table.columns)
     return "\n".join(
         [
-            '<div class="table"><div class="scroll" tabindex="0"><table>',
+            '<div class="table">' + ('<div class="scroll" tabindex="0">' if scrolls else "<div>") + "<table>",
             f"<caption>{escaped(table.caption)}</caption>",
             "<thead>" + "".join(f"<tr>{cells}</tr>" for cells in (spans, headers) if cells) + "</thead>",
             "<tbody>",

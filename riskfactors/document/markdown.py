@@ -101,6 +101,8 @@ def _parts(document: Document, folder: str, figures: dict[str, bytes]) -> Iterat
                 alt = re.sub(r"[\[\]]", r"\\\g<0>", _escaped(block.alt))
                 yield f"![{alt}]({quote(folder, errors='surrogateescape')}/{name})"
                 yield _line(block.caption)
+                if block.table:
+                    yield from ("<details><summary>As a table</summary>", _grid(block.table), "</details>")
             else:
                 yield from _block(block)
     yield document.footer and f"---\n\n{_line(document.footer)}"

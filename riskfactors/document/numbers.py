@@ -1,6 +1,7 @@
 """Numbers as a journal prints them: no exponents, and no small value rounded to zero."""
 
 import math
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from riskfactors.inference.estimates import Test
 from riskfactors.messages.parts import Message, People, is_whole_count
@@ -12,10 +13,12 @@ _MOST_DECIMALS, _MOST_EXTRA_DECIMALS = 12, 2
 
 
 def fixed(value: float, decimals: int = 2) -> str:
-    """A number to so many decimals, with a true minus sign."""
+    """A number to so many decimals, with a true minus sign. A half is rounded up, as by hand: 72.25 gives 72.3."""
     if math.isnan(value):
         return MISSING
-    digits = "∞" if math.isinf(value) else f"{abs(value):,.{decimals}f}"
+    with localcontext(rounding=ROUND_HALF_UP):
+        # At 15 digits a half is exact again, where binary arithmetic left it as 28.749999999999996.
+        digits = "∞" if math.isinf(value) else f"{Decimal(f'{abs(value):.15g}'):,.{decimals}f}"
     return f"−{digits}" if value < 0 and digits.strip("0.") else digits
 
 

@@ -25,6 +25,8 @@ class Figure:
     draw: Callable[[matplotlib.figure.Figure, bool], object]
     number: str = ""
     """What a report's caption calls it, such as 2 or S1."""
+    table: Grid | None = None
+    """Its numbers, where no table beside it gives them: for a screen reader, and for a workbook."""
 
     def image(self, kind: str, narrow: bool = False) -> bytes:
         """The same bytes whatever the user's matplotlib settings, which are left as they were."""

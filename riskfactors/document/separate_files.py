@@ -1,7 +1,8 @@
 """A document's figures and tables, each in a file of its own, as a journal asks for them."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from riskfactors.data.protection import Origin
@@ -19,6 +20,7 @@ def write_figures(
 ) -> list[Path]:
     """Write figure-1.pdf, table-1.xlsx, table-S1.xlsx and so on, numbered as in the document, and list them.
 
+    A figure that stands for a table has its numbers beside it, as figure-3.xlsx.
     `suffix` is the figures' format, with or without its dot. The folder is made if need be.
     `origin` is the data, which no file may replace or join.
     """
@@ -27,6 +29,9 @@ def write_figures(
     blocks = {
         place / f"{name}{suffix if isinstance(each, Figure) else '.xlsx'}": each for name, each in _named(document)
     }
+    for path, block in list(blocks.items()):
+        if isinstance(block, Figure) and block.table:
+            blocks[path.with_suffix(".xlsx")] = block.table
     contents = {path: _content(block, journal_sizes.KINDS[suffix]) for path, block in blocks.items()}
     try:
         place.mkdir(exist_ok=True)
@@ -37,6 +42,35 @@ def write_figures(
     for path, content in contents.items():
         write_whole(path, content)
     return list(contents)
+
+
+def remove_superseded(folder: Path, report: str, written: Sequence[Path]) -> None:
+    """Remove what an earlier run wrote for the report of this name, and this run did not.
+
+    A hidden list in the folder holds each file's hash, so that one which someone has added or edited stays.
+    """
+    folder = Path(os.path.expanduser(folder))
+    record = folder / f".{report}.sha256"
+    try:
+        earlier = record.read_bytes().splitlines() if record.is_file() else []
+        names = {line.partition(b"  ")[2] for line in earlier}
+        for file in list(folder.iterdir()) if earlier else ():
+            if os.fsencode(file.name) in names and file not in written and file.is_file() and _entry(file) in earlier:
+                file.unlink()
+        if written:
+            write_whole(record, b"".join(_entry(file) + b"\n" for file in written))
+        elif earlier:
+            record.unlink()
+    except OSError as error:
+        raise RiskFactorsError(
+            "The report is written, but an earlier run's files in '{}' could not be removed: {}. Delete them yourself.",
+            folder,
+            error.strerror,
+        ) from error
+
+
+def _entry(file: Path) -> bytes:
+    return os.fsencode(f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}")
 
 
 def _named(document: Document) -> Iterator[tuple[str, Figure | Grid]]:

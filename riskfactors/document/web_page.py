@@ -6,7 +6,7 @@ from pathlib import Path
 from riskfactors.document.blocks import Grid
 from riskfactors.document.characters import visible
 from riskfactors.document.column_widths import least_width
-from riskfactors.document.html import STYLE, block_html
+from riskfactors.document.html import STYLE, block_html, table_html
 from riskfactors.document.parts import SUPPLEMENT, Document, Figure
 from riskfactors.output import write_whole
 
@@ -27,6 +27,7 @@ def render(document: Document) -> bytes:
         lstrip_blocks=True,
     )
     environment.filters.update(markup=block_html, visible=visible, source=_source, least_width=least_width)
+    environment.filters["spoken"] = lambda table: table_html(table, scrolls=False)
     environment.tests["figure"] = lambda block: isinstance(block, Figure)
     environment.tests["table"] = lambda block: isinstance(block, Grid)
     template = environment.get_template("report.html")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +20,9 @@ _UPRIGHT, _SIDEWAYS = (595.3, 841.9), (841.9, 595.3)
 _MARGIN = 62
 _HEADING_AND_CAPTION = 110
 _LONGEST_PROPERTY = 255
+_UP_TO_AN_INTERVALS_DASH = re.compile(r"\.\d{1,12}–(?=>?[\d∞][\d.,]{0,20}\))")
+_NO_BREAK = "\u200d"
+"""What Word inserts as its "no-width non break"."""
 
 
 class _Style(NamedTuple):
@@ -94,7 +98,7 @@ def _add_block(file: Any, block: Block | Figure, width: float, height: float) ->
 
 def _add_text(file: Any, text: str, style: str) -> None:
     if text:
-        file.add_paragraph(visible(text), style)
+        file.add_paragraph(_UP_TO_AN_INTERVALS_DASH.sub(rf"\g<0>{_NO_BREAK}", visible(text)), style)
 
 
 def _add_table(file: Any, table: Grid, width: float) -> None:

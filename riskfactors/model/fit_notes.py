@@ -15,7 +15,7 @@ _NAMED = 3
 
 def all_notes(fit: Fitted) -> tuple[Note, ...]:
     if fit.has_data and fit.summaries.row_notes is None:
-        fit.summaries.row_notes = fit.design.code_notes() + _sparse_note(fit) + _lone_note(fit)
+        fit.summaries.row_notes = fit.design.code_notes() + sparse_note(fit) + _lone_note(fit)
     return fit.fitting_notes + (fit.summaries.row_notes or ())
 
 
@@ -43,7 +43,8 @@ def _shortage(fit: Fitted, cell: Cell) -> Message:
     return Message("{} {} where {}", Message("only {}", People(count)) if count else "no", who, cell.place)
 
 
-def _sparse_note(fit: Fitted) -> tuple[Note, ...]:
+def sparse_note(fit: Fitted, tells_limits: bool = True) -> tuple[Note, ...]:
+    """A report marks the limits that it used, so it has no need to be told which are the default."""
     cells = find_sparse(fit.design, fit.variables) if fit.method == "ml" else []
     if not cells:
         return ()
@@ -51,7 +52,7 @@ def _sparse_note(fit: Fitted) -> tuple[Note, ...]:
     more = f"; and {len(cells) - _NAMED:,} more cell(s) have fewer than {FEW}" if len(cells) > _NAMED else ""
     where = " in discordant sets" if fit.options.strata else ""
     sentences, profiled = [Message("Sparse data{}: {}{}.", where, named, more)], profiled_variables(fit)
-    if profiled:
+    if profiled and tells_limits:
         sentences.append(
             Message(
                 "Unless another kind is asked for, the effects of {} have profile-likelihood limits and "
@@ -63,10 +64,10 @@ def _sparse_note(fit: Fitted) -> tuple[Note, ...]:
     others = listing(
         dict.fromkeys(Name(each.name) for each in sparse if each.name not in profiled and not each.matching)
     )
-    if others and fit.inference.has_likelihood:
+    if others and fit.inference.has_likelihood and tells_limits:
         profile = Option("interval", "profile")
         sentences.append(Message("The many levels of {} have Wald limits, unless {} is given.", others, profile))
-    elif others:
+    elif others and not fit.inference.has_likelihood:
         sentences.append(Message("Robust intervals for those levels are only approximate. Consider merging levels."))
     return (Note("sparse", "{}", joined(sentences)),)
 

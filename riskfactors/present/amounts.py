@@ -5,16 +5,14 @@ from dataclasses import replace
 
 from riskfactors.data.values.levels import format_value
 from riskfactors.formula.bands import Bands, bands_of
-from riskfactors.formula.transforms import band_labels
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.steps import rounded
 from riskfactors.model.fit import Fit
+from riskfactors.present.cut_points import band_texts
 from riskfactors.present.labels import Names
 
 QUANTILES = {2: "median", 3: "tertiles", 4: "quartiles", 5: "quintiles", 10: "deciles"}
 """What the cut points are called, by the number of bands."""
-_CUT_DIGITS = (4, 6, 12, 17)
-"""The significant digits of a learnt cut point: the first of these that tells them apart."""
 
 
 def step_words(comparison: Comparison, names: Names) -> str:
@@ -34,7 +32,10 @@ def with_quantile_names(names: Names, fits: Iterable[Fit]) -> Names:
     for fit in fits:
         for name, variable in fit.variables.items():
             if variable.levels and (bands := bands_of(fit.encoding, variable)):
-                numbered = {x: text for x, text in quantile_names(bands).items() if names.level(name, x) == x}
+                plain = band_texts(bands)
+                numbered = {
+                    x: text for x, text in quantile_names(bands).items() if names.level(name, x) in (x, plain[x])
+                }
                 levels[name] = {**levels.get(name, {}), **numbered}
     return replace(names, levels=levels)
 
@@ -44,6 +45,5 @@ def quantile_names(bands: Bands) -> dict[str, str]:
     cuts = bands.cuts
     if not bands.are_quantiles or len(cuts) < 2:
         return {}
-    shown = next((each for n in _CUT_DIGITS if len(set(each := [rounded(cut, n) for cut in cuts])) == len(cuts)), cuts)
-    letter, pairs = "T" if len(cuts) == 2 else "Q", zip(band_labels(cuts), band_labels(shown))
-    return {level: f"{letter}{number} ({text})" for number, (level, text) in enumerate(pairs, 1)}
+    letter = "T" if len(cuts) == 2 else "Q"
+    return {level: f"{letter}{number} ({text})" for number, (level, text) in enumerate(band_texts(bands).items(), 1)}

@@ -8,15 +8,18 @@ from itertools import pairwise
 from typing import Any
 
 from riskfactors.data.values.levels import format_value
+from riskfactors.formula.bands import bands_of
 from riskfactors.formula.check_boxes import stored_name
 from riskfactors.messages import parts
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Level, Message, Name, Wording
 from riskfactors.model.fit import Fit
+from riskfactors.present.cut_points import band_texts
 from riskfactors.present.formula_words import phrase_of, sole_column, with_labels
 from riskfactors.present.given_labels import checked_labels, declared_labels
 from riskfactors.present.prose import bundled_usage, one_of, split_unit
 from riskfactors.present.wording import joined
+from riskfactors.study.flow import Reason, ReasonKind
 
 Setting = Iterable[tuple[str, Any]]
 _ANSWERS = {"0": "No", "1": "Yes", "False": "No", "True": "Yes"}
@@ -40,6 +43,8 @@ class Names:
     """The names whose label may end in a bracket that cannot be a unit."""
     against: Mapping[str, Any] = field(default_factory=dict)
     """A multinomial outcome's name, with the level that its others are compared with."""
+    reasons: Mapping[ReasonKind, str] = field(default_factory=dict)
+    """Other words for some kinds of exclusion."""
 
     def __getitem__(self, name: str) -> str:
         return self.labels.get(name, name)
@@ -107,9 +112,9 @@ class Names:
                 people = "in people "
         return joined(parts)
 
-    def reason(self, reason: Message) -> Message:
+    def reason(self, reason: Reason) -> Message:
         """Why rows were excluded."""
-        return self.reworded(reason)
+        return self.reworded(self.reasons.get(reason.kind, reason))
 
     def reworded(self, note: str | RiskFactorsError) -> Message:
         """A note or an error, with labels for the variables and levels among its parts."""
@@ -140,7 +145,7 @@ Labels = Names | Mapping[str, Any] | None
 def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = False) -> Names:
     """The data's own labels, overridden by the Study's and then by the call's.
 
-    `dashes` sets bands such as 40-79 with an en dash.
+    `dashes` sets bands such as 40-79 with an en dash, and gives cut points the same decimals.
     """
     if isinstance(labels, Names):
         return labels
@@ -159,6 +164,10 @@ def names_of(fit: Fit | Sequence[Fit], labels: Labels = None, dashes: bool = Fal
             levels[name] = {code: _INITIALS[code.lower()] for code in codes}
         else:
             levels[name] = with_dashes(codes) if dashes else {code: code for code in codes}
+    for each in fits if dashes else ():
+        for name, variable in each.variables.items():
+            if variable.levels and (bands := bands_of(each.encoding, variable)):
+                levels[name] |= band_texts(bands)
     levels |= {name: levels.get(name, {}) | each for name, each in given.levels.items()}
     composed: dict[str, str] = {}
     unitless = _unitless(fits, texts, levels)

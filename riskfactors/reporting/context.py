@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from riskfactors.analysis.effects.crude import CrudeEffects, crude_effects
 from riskfactors.analysis.effects.shared_rows import CannotShareRows, notes_of, on_shared_rows
 from riskfactors.analysis.effects.submodels import exposure_of
@@ -20,6 +22,7 @@ from riskfactors.present.labels import Names, names_of
 from riskfactors.present.layouts.effects import Effects
 from riskfactors.present.layouts.listed_effects import effects_of
 from riskfactors.reporting.paper import Paper, as_list, check_plan
+from riskfactors.study.flow import ReasonKind
 
 Fits = Fit | Sequence[Fit] | Mapping[str, Fit]
 
@@ -197,12 +200,16 @@ def context_of(
     if table:
         fit = _study_behind(table)
         models = dict.fromkeys(models, fit)
+        names = replace(names, reasons={ReasonKind.NOT_IN_EVERY_MODEL: "in no exposure's analysis"})
     effects = effects_of(fit, alpha, interval, _units(fit, per or {}), names)
     return Context(models, shares_rows, effects, named, per or {}, interval, p_values, paper, table, labels)
 
 
 def _study_behind(table: ExposureTable) -> Fit:
-    """No terms, and the rows that have what every exposure's models need: those of the flow and of Table 1."""
+    """No terms, and the rows that some exposure's models used: those that the flow counts as analysed.
+
+    Partitioned rows cannot be matched up between models, so there it has all that hold what every exposure needs.
+    """
     first, *others = (
         dict.fromkeys(column for model in each.models.values() for column in model.encoding.column_levels)
         for each in table.exposures
@@ -210,7 +217,15 @@ def _study_behind(table: ExposureTable) -> Fit:
     shared = tuple(column for column in first if all(column in columns for columns in others))
     design = table.fit.design
     source = replace(design.source, complete_on=shared, eligible=design.subset)
-    return refit(table.fit, replace(design.formula, intercept=True).with_terms([]), source=source)
+    study = refit(table.fit, replace(design.formula, intercept=True).with_terms([]), source=source)
+    if design.is_partitioned or any(each.main.flow.analysed == study.flow.analysed for each in table.exposures):
+        return study
+    # Those whom the study has already left out stay eligible, so that they keep their own reasons.
+    eligible = np.ones(source.size, bool) if design.subset is None else design.subset.copy()
+    eligible[study.design.sample.rows] = False
+    for each in table.exposures:
+        eligible[each.main.design.sample.rows] = True
+    return refit(study, source=replace(study.design.source, eligible=eligible))
 
 
 def _last_models(table: ExposureTable | None) -> dict[str, Fit]:

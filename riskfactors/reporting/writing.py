@@ -7,7 +7,7 @@ from typing import Any
 
 from riskfactors.design.identifiers import find_identifiers, refusal
 from riskfactors.document.formats import require_format, write_document
-from riskfactors.document.separate_files import write_figures
+from riskfactors.document.separate_files import remove_superseded, write_figures
 from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.parts import Option
 from riskfactors.model.fit import Fit
@@ -57,7 +57,7 @@ def report(
     subgroups, subtypes, sensitivity: the last argument of `rf.subgroups`, `rf.subtypes` and `rf.sensitivity`, each of
         which is run for every exposure.
     figures: "pdf", "svg" or "tiff" also writes each figure as a file of its own, and each table as xlsx, in a
-        folder beside the report: paper-separate, for paper.docx.
+        folder beside the report: paper-separate, for paper.docx. Unedited files of an earlier run are removed.
     `per`, `alpha` and `interval` are those of `Fit.odds_ratios`. The report holds no subject's row, and a failure
     leaves an existing file as it was.
     """
@@ -79,9 +79,9 @@ def report(
         made = document(context, title, wanted, task)
         task.label = "Report: drawing and writing"
         write_document(made, path)
-        if figures is not None:
-            folder = Path(path).with_name(f"{Path(path).stem}-separate")
-            write_figures(made, folder, figures, origin_of(context.models.values()))
+        folder = Path(path).with_name(f"{Path(path).stem}-separate")
+        written = write_figures(made, folder, figures, origin_of(context.models.values())) if figures else []
+        remove_superseded(folder, Path(path).name, written)
 
 
 def _refuse_identifiers(fits: Iterable[Fit]) -> None:

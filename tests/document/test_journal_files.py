@@ -16,7 +16,7 @@ from riskfactors.document import numbers
 from riskfactors.document.cells import Count
 from riskfactors.document.formats import write_document
 from riskfactors.document.parts import Document, Figure, Section
-from riskfactors.document.separate_files import write_figures
+from riskfactors.document.separate_files import remove_superseded, write_figures
 from riskfactors.document.table import Column, Paragraph, Row, Table
 
 TEXTS = ["=1+1", "{=A1}", "10-19", "007", "https://example.org", "<r>a</r>", "@home"]
@@ -62,6 +62,27 @@ def test_separate_files_bear_their_captions_numbers(tmp_path):
         Document("", "", (Section("", (replace(TABLE, number="S2"), figure)),), ""), tmp_path / "files", "svg"
     )
     assert {file.name for file in (tmp_path / "files").iterdir()} == {"table-S2.xlsx", "figure-3.svg"}
+
+
+def test_only_unedited_files_of_the_same_report_are_removed(tmp_path):
+    kept, stale, edited, added = files = [tmp_path / f"figure-{number}.pdf" for number in range(4)]
+    for file in files:
+        file.write_text(file.name)
+    remove_superseded(tmp_path, "a.docx", [kept, stale, edited])
+    edited.write_text("mine")
+    remove_superseded(tmp_path, "a.html", [])
+    assert stale.exists()
+    remove_superseded(tmp_path, "a.docx", [kept])
+    assert set(tmp_path.glob("figure*")) == {kept, edited, added}
+    remove_superseded(tmp_path, "a.docx", [])
+    assert set(tmp_path.iterdir()) == {edited, added}
+
+
+@given(st.integers(1, 4000), st.integers(0, 4000))
+def test_a_half_of_a_percentage_is_rounded_up(total, count):
+    tenths = (2000 * count + total) // (2 * total)
+    assert numbers.fixed(count / total * 100, 1) == f"{tenths // 10:,}.{tenths % 10}"
+    assert [numbers.fixed(each, 1) for each in (72.25, 23 / 80 * 100)] == ["72.3", "28.8"]
 
 
 def test_the_supplement_has_one_heading_and_a_new_page(tmp_path):

@@ -204,3 +204,30 @@ def test_those_left_out_are_counted_once(data, tmp_path):
     assert "7 of 400 rows" in written(fit, tmp_path, sections="summary")
     text = written(fit, tmp_path, sections=["summary", "methods"])
     assert "7 of 400 rows" not in text and "7 with a missing value (age)" in text
+
+
+def test_only_those_whom_some_model_used_count_as_analysed(tmp_path):
+    """Simulated pairs. The first 5 are excluded; a's cases are missing in pairs 5 to 19, and b's in 15 to 24."""
+    rng, pair = np.random.default_rng(1), np.repeat(np.arange(60), 2)
+    frame = pd.DataFrame({"pair": pair, "case": [1, 0] * 60, "a": rng.normal(size=120), "b": rng.normal(size=120)})
+    frame.loc[(frame.case == 1) & frame.pair.between(5, 19), "a"] = np.nan
+    frame.loc[(frame.case == 1) & frame.pair.between(15, 24), "b"] = np.nan
+    study = rf.Study(frame.assign(pilot=pair < 5), strata="pair", exclude={"Pilot": "pilot"})
+    for sections in (["summary"], ["summary", "methods", "participants"]):
+        text = written(
+            rf.fit("case ~ 1", study), tmp_path, exposures=["a", "b"], adjust={"Crude": "1"}, sections=sections
+        )
+        assert text.count("100 people (50 cases and 50 controls) in 50 matched sets") == 2
+        assert "Of 110 eligible people, we excluded 10 whom" in text
+        assert "Of the 100 people analysed, missing values left 80 for a and 90 for b." in text
+    assert "in no exposure's analysis | 10 | 5 | 5 |" in text
+
+
+def test_subgroups_are_one_figure_whose_numbers_can_be_read(data, tmp_path):
+    fit = rf.fit("case ~ bands(weight, [70, 80.25])", data)
+    options = {"exposures": "bands(weight, [70, 80.25])", "subgroups": "bands(height, [1.65, 1.7])"}
+    rf.report(fit, tmp_path / "r.html", sections=["subgroups"], figures="svg", **options)
+    shown, spoken = (tmp_path / "r.html").read_text("utf-8").split('<div class="spoken">')
+    assert "<table" not in shown and shown.count("<figure>") == 1
+    assert "70.00 to &lt;80.25" in spoken and "1.65 to &lt;1.70" in spoken
+    assert {file.name for file in (tmp_path / "r-separate").glob("[!.]*")} == {"figure-1.svg", "figure-1.xlsx"}

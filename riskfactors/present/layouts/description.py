@@ -10,6 +10,7 @@ from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent
 from riskfactors.document.table import Block, Column, Row, Table
 from riskfactors.messages.parts import Message, People
+from riskfactors.present.cut_points import padded_bands
 from riskfactors.present.formula_words import in_words
 from riskfactors.present.labels import Labels, Names, are_answers, names_of, with_dashes
 from riskfactors.present.layouts.listed_effects import MOST_LEVELS
@@ -60,8 +61,9 @@ def _extended(names: Names, description: Description) -> Names:
     found = {each.name: [line[0].level for line in each.lines] for each in characteristics if each.is_categorical}
     if description.request.by:
         found.setdefault(description.request.by, [group for group in description.groups if group != OVERALL])
+    banded = {term.name for term in description.terms if term.function == "bands"}
     for name, codes in found.items():
-        texts = with_dashes(codes)
+        texts = padded_bands(codes) if name in banded else with_dashes(codes)
         if are_answers([description.fit], name, codes):
             texts = {code: "Yes" if code in ("1", "True") else "No" for code in codes}
         levels[name] = texts | dict(levels.get(name, {}))
@@ -88,8 +90,7 @@ def _caption(description: Description, names: Names) -> str:
 
 def _explanations(description: Description) -> Iterator[str]:
     characteristics = description.characteristics
-    has_missing = any(group.missing for each in characteristics for group in each.lines[0])
-    if has_missing and any(each.is_categorical for each in characteristics):
+    if any(group.missing for each in characteristics if each.is_categorical for group in each.lines[0]):
         yield "Percentages are of those with a known value."
     numeric = [each for each in characteristics if not each.is_categorical]
     if any(not each.is_skewed for each in numeric):

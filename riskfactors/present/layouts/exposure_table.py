@@ -98,7 +98,7 @@ def adjustments(result: ExposureTable, names: Names) -> Iterator[str]:
     is_left_out = False
     for model in result.exposures[0].models:
         lists = [_covariates(each, model, names) for each in result.exposures]
-        covariates = list(dict.fromkeys(name for each in lists for name in each))
+        covariates = _as_written(lists)
         is_left_out |= any(len(each) < len(covariates) for each in lists)
         if covariates:
             yield f"{model}: adjusted for {joined(covariates)}."
@@ -108,6 +108,16 @@ def adjustments(result: ExposureTable, names: Names) -> Iterator[str]:
             yield "It does not allow fully for the frequency matching."
     if is_left_out:
         yield "No exposure was adjusted for itself."
+
+
+def _as_written(lists: list[list[str]]) -> list[str]:
+    """One model's covariates in order, from each exposure's list of them, which lacks the exposure itself."""
+    left, ordered = list(dict.fromkeys(name for each in reversed(lists) for name in each)), list[str]()
+    while left:
+        later = {name for each in lists for name in [x for x in each if x not in ordered][1:]}
+        ordered.append(next((name for name in left if name not in later), left[0]))
+        left.remove(ordered[-1])
+    return ordered
 
 
 def _covariates(exposure: Exposure, model: str, names: Names) -> list[str]:
@@ -156,8 +166,8 @@ def trend_tests(result: ExposureTable, names: Names) -> Iterator[str]:
         by_scoring.setdefault(_scoring(each), []).append(names.prose(each.variable.name))
     scorings = [f"{scoring} for {joined(exposures)}" for scoring, exposures in by_scoring.items()]
     tests = " or ".join(dict.fromkeys(x.test for each in tested for x in each.trends.values() if x.test))
-    scores = "; ".join(scorings if len(by_scoring) > 1 else by_scoring)
-    yield f"Trends were tested ({tests}) by entering as a linear term {scores}."
+    scores = ", and ".join(scorings if len(by_scoring) > 1 else by_scoring)
+    yield f"Trends were tested ({tests}) by entering {scores} as a linear term."
     unknown = (names.level(each.variable.name, x) for each in tested for x in each.variable.levels if says_unknown(x))
     if unscored := [f"‘{level}’" for level in dict.fromkeys(unknown)]:
         yield f"A trend gives no score to {joined(unscored)}, but a separate term."

@@ -11,6 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.formula.expressions import bind
 from riskfactors.model.effects.records import Effect, Tally, estimated
 from riskfactors.present.amounts import with_quantile_names
+from riskfactors.present.cut_points import padded_bands
 from riskfactors.present.formula_words import phrase_of, sole_column, with_labels
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.effects import Effects, Line
@@ -172,7 +173,7 @@ def _lower(text: str) -> str:
 def scope_of(refits: Refits, names: Names) -> str:
     """What each model was fitted to, as the end of a sentence."""
     if refits.kind is Kind.SENSITIVITY:
-        return ", with each analysis on its own rows"
+        return ", fitted anew for each analysis"
     if refits.kind is Kind.SUBTYPES:
         return ", in each subtype's own matched sets" if refits.fit.options.strata else ""
     broken = joined([names.prose(panel.by) for panel in refits.panels if panel.from_product])
@@ -211,6 +212,8 @@ def refit_lines(refits: Refits, labels: Labels = None) -> RefitLines:
         if is_yes_or_no or tags == {"False", "True"}:
             levels[panel.by] = {"0": "No", "1": "Yes", "False": "No", "True": "Yes", **levels.get(panel.by, {})}
         expression = bind(panel.code, source.all_names, source.scope)
+        if expression.function == "bands":
+            levels[panel.by] = padded_bands(tags) | dict(levels.get(panel.by, {}))
         if panel.by not in texts and not expression.bare_column and (phrase := phrase_of(expression)):
             column = sole_column(phrase)
             texts[panel.by] = names[column] if column else names.heading(phrase)

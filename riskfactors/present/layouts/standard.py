@@ -40,15 +40,14 @@ def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
 
 
 def flow_table(fit: Fit, labels: Labels = None) -> Table:
-    """Rows read, excluded by reason, and analysed."""
+    """Those in the data, excluded by reason, and analysed. Grouped data also have their groups counted."""
     flow, names = fit.flow, names_of(fit, labels)
-    fields = ["rows"]
-    if flow.read.people != flow.read.rows or flow.analysed.people != flow.analysed.rows:
-        fields.append("people")
+    is_grouped = flow.read.people != flow.read.rows or flow.analysed.people != flow.analysed.rows
+    fields = ["rows", "people"] if is_grouped else ["people"]
     if fit.outcome.is_binary:
         fields += ["cases", "controls"]
     steps = [
-        ("Read", flow.read, 0),
+        ("In the data", flow.read, 0),
         *((Message("Excluded: {}", names.reason(reason)), lost, 1) for reason, lost in flow.excluded),
         ("Analysed", flow.analysed, 0),
     ]
@@ -56,13 +55,14 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
         Row((name, *(Count(getattr(size, field)) for field in fields)), "level" if depth else "heading", depth)
         for name, size, depth in steps
     )
-    headers = {"people": unit(fit)[1], "cases": nouns(fit).cases, "controls": nouns(fit).controls}
+    everyone = "total" if fit.outcome.is_binary else unit(fit)[1]
+    headers = {"rows": "groups", "people": everyone, "cases": nouns(fit).cases, "controls": nouns(fit).controls}
     columns = (Column("Stage", "left"), *(Column(capitalised(headers.get(field, field))) for field in fields))
-    footnotes = ["A row is counted under the first reason that applies to it."] if len(flow.excluded) > 1 else []
+    footnotes = ["Each exclusion is counted under the first reason that applies."] if len(flow.excluded) > 1 else []
     if flow.read.individuals and flow.analysed.individuals and has_repeats(fit):
         footnotes.append(
             Message(
-                "Someone may have several rows. Those read are of {} people, and those analysed of {}.",
+                "A person can be counted more than once: there were {} different people in the data, and {} analysed.",
                 People(flow.read.individuals),
                 People(flow.analysed.individuals),
             )
@@ -71,13 +71,13 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
         lost = flow.sets_read - flow.sets_analysed
         footnotes.append(
             Message(
-                "Matched sets: {} read, {} lost and {} analysed.",
+                "Matched sets: {} in the data, {} excluded and {} analysed.",
                 People(flow.sets_read),
                 People(lost) if lost else "none",
                 People(flow.sets_analysed),
             )
         )
-    return Table("Rows read, excluded and analysed", columns, rows, tuple(footnotes))
+    return Table("Numbers in the data, excluded and analysed", columns, rows, tuple(footnotes))
 
 
 def _coefficient_rows(summary: Summary) -> Iterator[Row]:

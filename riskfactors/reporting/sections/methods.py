@@ -46,6 +46,8 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
         *further,
         f"Analyses used riskfactors {__version__} for Python.",
     ]
+    if len(study) == 1:  # too little for a paragraph
+        study, model = [], [*study, *model]
     yield from (Paragraph(running_text(sentences)) for sentences in (study, model, tests) if sentences)
 
 

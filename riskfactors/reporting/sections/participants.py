@@ -11,6 +11,7 @@ from riskfactors.analysis.refitting import require_fit
 from riskfactors.data.values.levels import format_value
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Paragraph
+from riskfactors.messages.parts import joined as separated
 from riskfactors.present.layouts.description import description_table
 from riskfactors.present.layouts.flow import chart_of, undecided
 from riskfactors.present.layouts.rates import rates_table
@@ -19,6 +20,7 @@ from riskfactors.present.plots.flow import Diagram
 from riskfactors.present.wording import capitalised, joined, nouns
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
+from riskfactors.reporting.sections.study_methods import any_unused, left_out_of_some, unused_because
 from riskfactors.reporting.sections.summary import outcome_phrase
 
 
@@ -28,20 +30,15 @@ def participants(context: Context) -> Parts:
     chart, caption = chart_of(fit, context.names), "Flow of participants."
     if len(fit.flow.excluded) > 1:
         caption += " Each exclusion is counted under the first reason that applies."
-    further = []
-    if any(context.model_of(exposure).nobs < fit.nobs for exposure in context.exposures):
-        further = ["Those with a missing value that only some exposures need are left out of those analyses alone."]
+    further = list(left_out_of_some(context))
     yield Figure(
-        " ".join([caption, *further]),
+        separated([caption, *further]),
         "Flow diagram of those in the data, excluded and analysed. The table that follows gives the same numbers.",
         lambda canvas, narrow: Diagram.of(chart, narrow).fill(canvas),
     )
     table = flow_table(fit, context.names)
-    yield replace(
-        table,
-        caption="Numbers in the data, excluded and analysed",
-        footnotes=(*table.footnotes, *undecided(fit), *further),
-    )
+    unused = [f"In no exposure's analysis: {unused_because(fit)}."] if any_unused(context) else []
+    yield replace(table, footnotes=(*table.footnotes, *undecided(fit), *unused, *further))
 
 
 def _outcome(context: Context) -> Iterator[str]:
@@ -72,5 +69,6 @@ def characteristics(context: Context) -> Parts:
     require_fit(fit, "rf.describe")
     models = [fit, *(model for model in map(context.model_of, context.exposures) if model is not fit)]
     covariates = (column for each in paper.adjust.values() for column in columns_in(fit, each))
-    if variables := paper.table1 or default_names(models, covariates):
+    exposures = {x for each in context.alone for x in (context.variable_of(each), *columns_in(fit, each))}
+    if variables := paper.table1 or sorted(default_names(models, covariates), key=exposures.__contains__):
         yield description_table(description_of(models, variables, Request(p_values=context.p_values)), context.names)

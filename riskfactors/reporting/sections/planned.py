@@ -1,6 +1,7 @@
 """The subgroups, subtypes and sensitivity analyses that the authors planned, for each exposure."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 from riskfactors.analysis.effects.submodels import exposure_of
@@ -14,6 +15,7 @@ from riskfactors.document.parts import Figure
 from riskfactors.document.table import Bullets
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
+from riskfactors.messages.parts import joined as separated
 from riskfactors.model.fit import Fit
 from riskfactors.present.layouts.refits import RefitLines, refit_lines, tests_of
 from riskfactors.present.plots.forest import Forest
@@ -24,7 +26,7 @@ from riskfactors.reporting.sections.parts import OF_THE_FLOW, Method, Parts
 
 
 def subgroups(context: Context) -> Parts:
-    """Each exposure's table, and the same as a figure. No exposure is divided by itself."""
+    """A figure for each exposure, which is table and forest plot in one. No exposure is divided by itself."""
     if not context.paper.subgroups:
         return
     results = []
@@ -32,8 +34,8 @@ def subgroups(context: Context) -> Parts:
         by = [name for name in context.paper.subgroups if not uses_exposure(question, grouping_of(question.fit, name))]
         if by:
             results.append(shown := _shown(context, subgroups_of(question, by)))
-            yield from _table(shown)
             yield from _figures(shown)
+            yield from _notes(shown)
     if not results:
         raise RiskFactorsError("{} divides the exposure by itself. Name another variable.", Option("subgroups"))
     yield Method(_subgroup_method(results))
@@ -100,6 +102,10 @@ def _shown(context: Context, refits: Refits) -> RefitLines:
 
 def _table(shown: RefitLines) -> Parts:
     yield shown.table()
+    yield from _notes(shown)
+
+
+def _notes(shown: RefitLines) -> Parts:
     refits = shown.refits
     models = [part.model for panel in refits.panels for part in panel.parts if part.model]
     is_in_the_flow = all(_incomplete(model) <= _incomplete(refits.fit) for model in models)
@@ -118,12 +124,12 @@ def _figures(shown: RefitLines) -> Parts:
     def drawing(places: list[int]) -> Callable[..., object]:
         return lambda canvas, narrow: measured(narrow).part(places).fill(canvas)
 
-    parts, effects = pages(shown.lines), shown.effects
-    key = [f"Lines are {numbers.confidence(effects.alpha)} confidence intervals."]
-    if shown.comparison != shown.names[shown.refits.exposure.name]:
-        key.append(f"Each estimate is for {shown.comparison}.")
-    key += ["The models and tests are those of the preceding table.", *effects.key(effects.rows)]
+    parts, table = pages(shown.lines), shown.table()
+    key = [f"Lines are {numbers.confidence(shown.effects.alpha)} confidence intervals."]
+    if any(line.kind == "reference" for line in shown.lines):
+        key.append("Open squares are reference levels.")
     for number, places in enumerate(parts, 1):
-        part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
-        caption = " ".join([f"{shown.caption}{part}.", *key])
-        yield Figure(caption, f"Forest plot. {shown.caption}. The table gives the same numbers.", drawing(places))
+        title = f"{shown.caption} (part {number} of {len(parts)})" if len(parts) > 1 else shown.caption
+        own = replace(table, caption=title, rows=tuple(table.rows[at] for at in places))
+        caption = separated([f"{title}.", *key, *table.footnotes])
+        yield Figure(caption, f"Table and forest plot. {title}.", drawing(places), table=own)

@@ -7,7 +7,6 @@ from typing import Any
 from riskfactors.data.values.levels import format_value
 from riskfactors.document.numbers import counted_people
 from riskfactors.messages.parts import Message, People
-from riskfactors.messages.parts import joined as separated
 from riskfactors.model.fit import Fit
 from riskfactors.options.kinds import RECODED_FROM
 from riskfactors.present import wording
@@ -39,8 +38,8 @@ def eligibility(context: Context) -> Iterator[str]:
     counts = {reason.label: count.people for reason, count in fit.flow.excluded if reason.kind is ReasonKind.DECLARED}
     parts = [Message("‘{}’ (n = {})", label, People(counts.get(label, 0))) for label in fit.options.exclude]
     read = counted_people(fit.flow.read.people, *wording.unit(fit))
-    criteria = "these exclusions, in order" if len(parts) > 1 else "one exclusion"
-    yield Message("To the {} in the data we applied {}: {}.", read, criteria, all_of(parts))
+    criteria = "criteria, applied in order, were" if len(parts) > 1 else "criterion was"
+    yield Message("Among the {} in the data, the exclusion {} {}.", read, criteria, all_of(parts))
     unit = wording.unit(fit) if fit.flow.read.rows == fit.flow.read.people else ("row of counts", "rows of counts")
     for label, rows in fit.flow.undecided:
         if rows:
@@ -77,8 +76,22 @@ def _listed(values: Any) -> list[str]:
     return list(map(format_value, values if isinstance(values, list | tuple | range) else [values]))
 
 
-def _cause(fit: Fit, reason: Reason) -> str:
+def any_unused(context: Context) -> bool:
+    """With `adjust`, whether some people were lost to every exposure, though not for a value that all of them need."""
+    kinds = {reason.kind for reason, count in context.fit.flow.excluded if count.people}
+    return bool(context.alone) and ReasonKind.NOT_IN_EVERY_MODEL in kinds
+
+
+def unused_because(fit: Fit) -> str:
+    whose = ", their own or in their matched set," if fit.options.strata else ""
+    return f"missing values{whose} kept them out of each one"
+
+
+def _cause(context: Context, reason: Reason) -> str:
     """Nothing for what is told apart, nor for rows that stand for nobody."""
+    fit = context.fit
+    if context.alone and reason.kind is ReasonKind.NOT_IN_EVERY_MODEL:
+        return "whom missing values kept out of every exposure's analysis"
     if reason.is_of_set:
         nouns = wording.nouns(fit)
         return f"whose matched set had no {nouns.case} or no {nouns.control} to analyse"
@@ -96,7 +109,7 @@ def left_out(context: Context) -> Iterator[str]:
     for reason, people in excluded:
         if reason.kind is ReasonKind.MISSING:
             lost[f"with a missing value ({wording.some(columns, 8)})"] += people
-        elif cause := _cause(fit, reason):
+        elif cause := _cause(context, reason):
             lost[cause] += people
     if lost:
         total, whom = People(fit.flow.analysed.people + lost.total()), wording.unit(fit)[1]
@@ -107,18 +120,22 @@ def left_out(context: Context) -> Iterator[str]:
 
 
 def left_out_of_some(context: Context) -> Iterator[str]:
-    """With `adjust`, those whom only some exposures' models could not use."""
+    """With `adjust`, the number analysed for each exposure whose models could not use everyone."""
     fit, exposures = context.fit, dict[int, list[str]]()
     for view in context.by_model:
-        if (lost := fit.flow.analysed.people - view.fit.flow.analysed.people) > 0:
-            exposures.setdefault(lost, []).append(context.names.prose(view.exposures[0]))
-    parts = [
-        Message("{} from the analysis of {}", counted_people(lost, *wording.unit(fit)), wording.each_of(own))
-        for lost, own in exposures.items()
-    ]
+        if (own := view.fit.flow.analysed.people) < fit.flow.analysed.people:
+            exposures.setdefault(own, []).append(context.names.prose(view.exposures[0]))
+    parts = [Message("{} for {}", People(number), wording.each_of(own)) for number, own in exposures.items()]
     if parts:
-        also = " also" if fit.flow.analysed.people < fit.flow.read.people else ""
-        yield Message("Missing values{} removed {}.", also, separated(parts, "; "))
+        everyone = counted_people(fit.flow.analysed.people, *wording.unit(fit))
+        whom = "available for analysis" if is_total_a_ceiling(context) else "analysed"
+        yield Message("Of the {} {}, missing values left {}.", everyone, whom, all_of(parts))
+
+
+def is_total_a_ceiling(context: Context) -> bool:
+    """Whether the study's total may count some whom no exposure's models used, as only partitioned data leave open."""
+    fit = context.fit
+    return bool(context.alone) and fit.design.is_partitioned and all(x.nobs < fit.nobs for x in context.alone.values())
 
 
 def missing_data(context: Context) -> str:
@@ -126,8 +143,8 @@ def missing_data(context: Context) -> str:
     if any(reason.kind in _MISSING and count.people for flow in flows for reason, count in flow.excluded):
         if len(context.paper.adjust) > 1:
             return (
-                "No value was imputed: so that its estimates can be compared, each exposure was analysed in those "
-                "with complete data for every model (complete-case analysis)."
+                "No value was imputed (complete-case analysis). Each exposure was analysed in those with complete "
+                "data for all of its models, so that the models can be compared."
             )
         return "No value was imputed (complete-case analysis)."
     return f"No variable in the {'models' if context.alone else 'model'} had a missing value."

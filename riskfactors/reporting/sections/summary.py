@@ -8,11 +8,13 @@ from riskfactors.document.numbers import counted_people
 from riskfactors.document.table import Bullets, Paragraph
 from riskfactors.messages.parts import Message
 from riskfactors.model.effects.records import estimated
+from riskfactors.model.fit_notes import sparse_note
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present import wording
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.findings import findings_of
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Parts
+from riskfactors.reporting.sections.study_methods import is_total_a_ceiling, left_out, left_out_of_some
 from riskfactors.reporting.sentences import running_text
 
 _MOST_IN_A_TITLE = 3
@@ -82,9 +84,11 @@ def _opening(context: Context) -> Iterator[str]:
         method += f" with {wording.penalty(fit)}"
     design, people = wording.design_name(fit), wording.people_analysed(fit)
     yield Message("{} included {}.", f"This {design}" if design else "The analysis", people)
-    if left_out := fit.flow.read.people - fit.flow.analysed.people:
+    if excluded := fit.flow.read.people - fit.flow.analysed.people:
         read = counted_people(fit.flow.read.people, *wording.unit(fit))
-        yield Message("Of the {} in the data, {} excluded.", read, counted_people(left_out, "was", "were"))
+        yield Message("Of the {} in the data, {} excluded.", read, counted_people(excluded, "was", "were"))
+    if is_total_a_ceiling(context):
+        yield "Each exposure was analysed in fewer, and the total may count some who were in no analysis."
     outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
     yield f"{wording.capitalised(wording.plural(fit.scale.name))}{outcome} were estimated by {method}."
     if len(context.models) > 1:
@@ -131,6 +135,8 @@ def _adjustment(context: Context) -> Iterator[str]:
 def notes(context: Context, has_methods: bool) -> Parts:
     """With `adjust`, a note that only some exposures' models have is given with their names."""
     views, found = context.by_model, list[str]()
+    if context.alone and not has_methods:
+        found += [*left_out(context), *left_out_of_some(context)]
     own = [_notes_of(view, has_methods) for view in views]
     for note in dict.fromkeys(note for each in own for note in each):
         holders = [view for view, each in zip(views, own) if note in each]
@@ -145,12 +151,17 @@ def notes(context: Context, has_methods: bool) -> Parts:
 
 def _notes_of(context: Context, has_methods: bool) -> list[str]:
     """The Methods already say who was left out, and which exposures were too sparse for the usual interval."""
-    told: list[str] = []
+    told: list[str] = [*OF_THE_FLOW] if context.paper.adjust else []
     if has_methods and context.shares_rows:
         told += OF_THE_FLOW
         is_alone = bool(context.paper.adjust) and len(context.fit.variables) == 1
         usual = context.fit.inference.usual_interval(context.interval)
         if is_alone and any(row.estimate.method != usual for row in estimated(context.featured.rows)):
             told.append("sparse")
-    every = notes_of(context.models, context.shares_rows)
-    return [context.names.reworded(note) for note in every if note.topic not in told]
+    every: list[str] = [note for note in notes_of(context.models, context.shares_rows) if note.topic not in told]
+    plainer: dict[str, str] = {}
+    for name, fit in context.models.items():
+        for note in (note for note in fit.notes if note.topic == "sparse" and fit.has_data):
+            for plain in sparse_note(fit, tells_limits=False):
+                plainer |= {note: plain, f"{name}: {note}": Message("{}: {}", name, plain)}
+    return [context.names.reworded(plainer.get(note, note)) for note in every]

@@ -47,8 +47,9 @@ def _adjustment(context: Context) -> Iterator[str]:
     if len(context.alone) == 1:
         yield f"The exposure was {exposures[0]}."
     else:
-        listed = f"({joined(exposures)})" if len(exposures) <= _MOST_EXPOSURES else f"({len(context.alone)} in all)"
-        yield f"Each exposure {listed} was entered in turn into {'each' if len(adjust) > 1 else 'the'} model."
+        is_short = len(exposures) <= _MOST_EXPOSURES
+        subject = f"exposure ({joined(exposures)})" if is_short else f"of the {len(context.alone)} exposures"
+        yield f"Each {subject} was entered in turn into {'each' if len(adjust) > 1 else 'the'} model."
     every = set()
     for model, terms in adjust.items():
         columns = (name for code in parse(f"y ~ {terms}").factors for name in _columns_in(context, code))
