@@ -21,8 +21,7 @@ _MARGIN = 62
 _HEADING_AND_CAPTION = 110
 _LONGEST_PROPERTY = 255
 _UP_TO_AN_INTERVALS_DASH = re.compile(r"\.\d{1,12}–(?=>?[\d∞][\d.,]{0,20}\))")
-_NO_BREAK = "\u200d"
-"""What Word inserts as its "no-width non break"."""
+_NO_BREAK = "\N{WORD JOINER}"
 
 
 class _Style(NamedTuple):

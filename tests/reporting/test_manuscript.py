@@ -219,7 +219,7 @@ def test_only_those_whom_some_model_used_count_as_analysed(tmp_path):
         )
         assert text.count("100 people (50 cases and 50 controls) in 50 matched sets") == 2
         assert "Of 110 eligible people, we excluded 10 whom" in text
-        assert "Of the 100 people analysed, missing values left 80 for a and 90 for b." in text
+        assert "the number analysed was 80 for a and 90 for b." in text
     assert "in no exposure's analysis | 10 | 5 | 5 |" in text
 
 

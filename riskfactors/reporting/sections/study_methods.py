@@ -127,9 +127,7 @@ def left_out_of_some(context: Context) -> Iterator[str]:
             exposures.setdefault(own, []).append(context.names.prose(view.exposures[0]))
     parts = [Message("{} for {}", People(number), wording.each_of(own)) for number, own in exposures.items()]
     if parts:
-        everyone = counted_people(fit.flow.analysed.people, *wording.unit(fit))
-        whom = "available for analysis" if is_total_a_ceiling(context) else "analysed"
-        yield Message("Of the {} {}, missing values left {}.", everyone, whom, all_of(parts))
+        yield Message("Because of missing values, the number analysed was {}.", all_of(parts))
 
 
 def is_total_a_ceiling(context: Context) -> bool:
