@@ -279,7 +279,8 @@ def data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, 
     notes += [Note("spelling", "{}", text) for name in names for text in source.typed[name][1][:5]]
     lost = [(reason.column, count.rows) for reason, count in sample.flow.excluded if reason.kind is ReasonKind.MISSING]
     if lost:
-        total, read = sum(rows for _, rows in lost), sample.flow.read.rows
+        declared = sum(count.rows for why, count in sample.flow.excluded if why.kind is ReasonKind.DECLARED)
+        total, read = sum(rows for _, rows in lost), sample.flow.read.rows - declared
         reasons = joined([Message("{}: {}", Name(str(name), bare=True), People(rows)) for name, rows in lost], ", ")
         text = "{} of {} rows {} left out for a missing value ({})."
         notes.append(Note("missing", text, People(total), People(read), "was" if total == 1 else "were", reasons))

@@ -8,6 +8,7 @@ from riskfactors.data.values.levels import format_value
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.parts import Level, Message, Name, Option
 from riskfactors.model.fit import Fit
+from riskfactors.study.outcome import say_case_and_control
 
 _USAGE = Message(
     "{} gives the text to show, as in {}.",
@@ -59,11 +60,28 @@ def checked_labels(
                     Name(name),
                     suggestion(level, ["label", "phrase", *present]),
                 )
+    for fit in fits:
+        _refuse_swapped_outcome(fit, given.levels.get(fit.outcome.name, {}))
     for name, texts in declared.levels.items():
         given.levels[name] = _over(texts, given.levels.get(name, {}), set(map(format_value, raw.get(name, ()))))
     for name in (*given.levels, *given.phrases):
         given.labels.setdefault(name, fits[-1].labels.get(name, name))
     return given
+
+
+def _refuse_swapped_outcome(fit: Fit, texts: Mapping[str, str]) -> None:
+    """Labels that call the model's controls cases show that every effect is upside down."""
+    if not fit.outcome.is_binary or fit.options.case is not None:
+        return
+    control, case = (texts.get(format_value(level), "") for level in fit.outcome.levels)
+    if say_case_and_control(control, case):
+        raise RiskFactorsError(
+            "{} is labelled {!r}, but the model takes {} for a case. Fit it again with {}, or correct the labels.",
+            Level(fit.outcome.name, fit.outcome.levels[0]),
+            control,
+            Level(fit.outcome.name, fit.outcome.levels[1]),
+            Option("case", fit.outcome.levels[0]),
+        )
 
 
 def _over(declared: Mapping[str, str], called: Mapping[str, str], present: set[str]) -> dict[str, str]:

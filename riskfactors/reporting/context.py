@@ -16,6 +16,7 @@ from riskfactors.data.names import by_matching_column
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.effects.comparisons import check_units
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import refit
 from riskfactors.present.labels import Names, names_of
@@ -39,7 +40,7 @@ class Context:
     effects: Effects
     exposures: tuple[str, ...]
     """Variables of the main model. With `adjust`, they are columns or terms as typed, which it may lack."""
-    per: Mapping[str, float]
+    per: Per
     interval: str | None
     p_values: bool
     paper: Paper = field(default_factory=Paper)
@@ -154,7 +155,7 @@ class Context:
 class Estimation(NamedTuple):
     """The arguments of `Fit.effects` that a report's estimates follow."""
 
-    per: Mapping[str, float] | None = None
+    per: Per | None = None
     alpha: float = 0.05
     interval: str | None = None
 
@@ -232,7 +233,7 @@ def _last_models(table: ExposureTable | None) -> dict[str, Fit]:
     return {each.name: each.main for each in table.exposures} if table else {}
 
 
-def _units(fit: Fit, per: Mapping[str, float]) -> dict[str, float]:
+def _units(fit: Fit, per: Per) -> Per:
     return {name: unit for name, unit in per.items() if name in fit.variables and not fit.variables[name].levels}
 
 

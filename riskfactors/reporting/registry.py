@@ -91,6 +91,10 @@ def _one_curve(context: Context) -> Parts:
         yield from dose_response.curves_of(context, names[0])
 
 
+def _risks_heading(context: Context) -> str:
+    return "Standardised risks" if any(len(view.fit.variables) > 1 for view in context.by_model) else "Risks"
+
+
 def _term_tests(context: Context) -> Parts:
     yield term_tests_table(context.fit, context.names)
 
@@ -106,7 +110,7 @@ SUMMARY = Entry("Summary", summary.summary)
 PLANNED_SENSITIVITY = _planned("Sensitivity analyses", planned.sensitivity, "sensitivity")
 SENSITIVITY = Entry(
     "Sensitivity",
-    together(sensitivity.sensitivity),
+    sensitivity.sensitivity,
     needs=_AN_EFFECT,
     heading=lambda context: "Further sensitivity analyses" if context.paper.sensitivity else "Sensitivity",
     strobe=Strobe.OTHER_ANALYSES,
@@ -168,6 +172,7 @@ ENTRIES = (
         needs=Message("{} that have levels, in a cohort or a cross-section", Option("exposures")),
         options=("exposures",),
         aliases=("Standardized risks", "Risks"),
+        heading=_risks_heading,
         is_routine=True,
     ),
     Entry(
@@ -202,7 +207,7 @@ ENTRIES = (
     ),
     Entry(
         "Diagnostics",
-        together(checks.diagnostics, headed=True),
+        checks.diagnostics,
         checks.diagnostics,
         needs="a variable",
         is_routine=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -46,7 +46,7 @@ def table(
             raise RiskFactorsError("A finished result takes no {}. Give that to the analysis.", listing(unused))
         return result_table(fit, labels)
     with progress("Table"):
-        estimation = Estimation(cast(Any, per), alpha, interval)
+        estimation = Estimation(per, alpha, interval)
         context = context_of(fit, exposures, labels, estimation, p_values)
         default = "Models" if len(context.models) > 1 else "Main table"
         entry = chosen("kind", default if kind is None else kind, TABLES, context)

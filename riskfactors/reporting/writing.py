@@ -10,6 +10,7 @@ from riskfactors.document.formats import require_format, write_document
 from riskfactors.document.separate_files import remove_superseded, write_figures
 from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.parts import Option
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.origins import origin_of
 from riskfactors.progress import progress
@@ -27,7 +28,7 @@ def report(
     title: str | None = None,
     exposures: str | Sequence[str] | None = None,
     labels: Mapping[str, Any] | None = None,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     sections: str | Sequence[str] | None = None,
     alpha: float = 0.05,
     interval: str | None = None,

@@ -243,14 +243,18 @@ def _remedy(column: Levels, name: str, counted: bool) -> Message:
     return Message("Correct {} or make it missing, or choose another {}.", joined(rare, ", "), Option("family"))
 
 
+def say_case_and_control(case: str, control: str) -> bool:
+    """Whether two labels' words mark the first as the case."""
+    named = (words_of(case), words_of(control)) in _PLAIN_PAIRS
+    return named or (case, control) == ("1", "0") or is_yes_and_no(case, control)
+
+
 def _plain_case(column: Levels, name: str) -> int:
     """Which of two levels is the case: the one whose words say so, or else a file's code 1 beside 0."""
     labels = [str(label) for label in column.labels]
     codes = [_code_of(column, label) for label in column.labels]
     for at in (0, 1):
-        case, control = labels[at], labels[1 - at]
-        named = (words_of(case), words_of(control)) in _PLAIN_PAIRS
-        if named or (case, control) == ("1", "0") or is_yes_and_no(case, control):
+        if say_case_and_control(labels[at], labels[1 - at]):
             return at
     stated = next((at for at in (0, 1) if is_negation(labels[at], labels[1 - at])), None)
     if stated is None and isinstance(column, Coded) and set(codes) == {0, 1}:

@@ -46,8 +46,8 @@ def test_flow_adds_up():
 
 
 def test_compare_finds_shared_rows_and_nesting_by_span():
-    rows = DATA.dropna(subset=["u", "a"])
-    table = rf.compare(rf.fit("y ~ n", DATA.dropna(subset="a").iloc[::-1]), rf.fit("y ~ C(n) + u", DATA))
+    rows = DATA.dropna(subset="u")
+    table = rf.compare(rf.fit("y ~ n", DATA), rf.fit("y ~ C(n) + u", rows.iloc[::-1]))
     close(
         table.iloc[1][["nobs", "statistic", "df"]],
         [len(rows), 2 * (oracle("y ~ C(n) + u", rows).llf - oracle("y ~ n", rows).llf), 2],

@@ -127,3 +127,9 @@ def test_partitions_give_the_controls_cut_points_and_steps(options):
         if not options:
             per_sd = fit.effects(per={"v": "sd"}).query("variable == 'v'").odds_ratio
             close(per_sd, np.exp(fit.params["v"] * data.v[data.y == 0].std()))
+
+
+def test_a_tables_labels_cannot_call_the_controls_cases():
+    fit = rf.fit("low ~ smoke", "birthwt")
+    with pytest.raises(rf.RiskFactorsError, match="case=0"):
+        rf.table(fit, labels={"low": {0: "Case", 1: "Control"}})

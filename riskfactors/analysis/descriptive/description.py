@@ -197,14 +197,10 @@ def _notes(fit: Fit, sample: Sample) -> list[Note]:
     notes, people = [], sample.flow.analysed.people
     has_repeats = fit.flow.read.individuals not in (None, fit.flow.read.people)
     if people != fit.nobs:
-        who = "observations, of which" if fit.outcome.kind == "count" or has_repeats else "people, of whom"
-        notes.append(
-            Note(
-                "description", "The table describes {} {} the model analyses {}.", People(people), who, People(fit.nobs)
-            )
-        )
+        text = "Of the {} described here, {} were analysed."
+        notes.append(Note("description", text, People(people), People(fit.nobs)))
     if has_repeats:
-        notes.append(Note("description", "Someone with several rows is counted once for each."))
+        notes.append(Note("description", "A person who appears more than once is counted each time."))
     if fit.scale.is_rate and fit.options.offset:
         notes.append(
             Note(

@@ -25,7 +25,10 @@ from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
 
-NON_COLLAPSIBLE = "An odds ratio can also move with a strong risk factor that is no confounder (non-collapsibility)."
+NON_COLLAPSIBLE = (
+    "An odds ratio can also change on adjustment for a strong risk factor "
+    "that is not a confounder (non-collapsibility)."
+)
 
 
 def confounding(

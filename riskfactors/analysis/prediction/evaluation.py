@@ -28,7 +28,7 @@ _OWN_THRESHOLD = Note(
 _OWN_SHARE = Note(
     "prevalence",
     "If cases and controls were sampled separately, the risks, threshold, predictive values, precision and "
-    "Brier score hold only at this study's share of cases. Give the population's prevalence to correct them.",
+    "Brier score hold only at this study's share of cases. The population's prevalence is needed to correct them.",
 )
 
 

@@ -1,11 +1,10 @@
 """What each kind of result shows when it is printed."""
 
-from collections.abc import Mapping
-
 from riskfactors.document import numbers
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Paragraph
 from riskfactors.messages.parts import Message, People, joined
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present import wording
 from riskfactors.present.labels import Labels
@@ -19,7 +18,7 @@ def fit_blocks(
     fit: Fit,
     alpha: float = 0.05,
     interval: str | None = None,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     labels: Labels = None,
 ) -> list[Block]:
     """The model, who was analysed, the effects and every note."""

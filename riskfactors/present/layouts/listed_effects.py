@@ -1,8 +1,9 @@
 """Which of a fit's effects are listed, and why the others are not."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from riskfactors.model.effects import records
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frequency_matching import is_matched_on
 from riskfactors.present.labels import Labels, Names, names_of
@@ -16,7 +17,7 @@ def effects_of(
     fit: Fit,
     alpha: float = 0.05,
     interval: str | None = None,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     labels: Labels = None,
     variables: Sequence[str] | None = None,
 ) -> Effects:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from riskfactors.analysis.refitting import require_fit
 from riskfactors.document import characters
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option, joined
+from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import result_of
 from riskfactors.present.labels import Labels
@@ -35,7 +36,7 @@ def forest(
     ax: Axes | None = None,
     variables: Sequence[str] | None = None,
     labels: Labels = None,
-    per: Mapping[str, float] | None = None,
+    per: Per | None = None,
     alpha: float = 0.05,
     interval: str | None = None,
 ) -> Axes:

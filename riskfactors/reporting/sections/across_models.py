@@ -1,17 +1,17 @@
 """A section of the supplement, made for each exposure's model and then put together, so that nothing is repeated."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from riskfactors.document.table import Paragraph, Row, Table
+from riskfactors.document.table import Paragraph, Table
 from riskfactors.messages.parts import Message
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Build, Part, Parts, attempt
 
 
-def together(build: Build, headed: bool = False) -> Build:
-    """Tables of one kind become one. `headed` is for those whose rows do not say which exposure they are of."""
+def together(build: Build) -> Build:
+    """Tables of one kind become one."""
 
     def parts(context: Context) -> Parts:
         if not context.alone:
@@ -25,7 +25,7 @@ def together(build: Build, headed: bool = False) -> Build:
         for found in kinds.values():
             _, first = found[0]
             if isinstance(first, Table):
-                yield _one_table(context, [(name, part) for name, part in found if isinstance(part, Table)], headed)
+                yield _one_table(context, [(name, part) for name, part in found if isinstance(part, Table)])
             elif isinstance(first, Paragraph):
                 yield replace(first, text=_said_of([name for name, _ in found], len(context.alone), first.text))
             else:
@@ -39,11 +39,9 @@ def _said_of(exposures: Sequence[str], among: int, text: str) -> str:
     return text if len(exposures) == among or not text[0].isalnum() else f"For {joined(exposures)}: {text}"
 
 
-def _one_table(context: Context, tables: Sequence[tuple[str, Table]], headed: bool) -> Table:
+def _one_table(context: Context, tables: Sequence[tuple[str, Table]]) -> Table:
     _, first = tables[0]
     rows = [row for _, table in tables for row in table.rows]
-    if headed and len(context.alone) > 1:
-        rows = list(_headed_rows(tables, is_all=len(tables) == len(context.alone)))
     holders: Mapping[str, list[str]] = {
         text: [name for name, other in tables if text in other.footnotes]
         for _, table in tables
@@ -52,17 +50,3 @@ def _one_table(context: Context, tables: Sequence[tuple[str, Table]], headed: bo
     footnotes = tuple(_said_of(names, len(tables), text) for text, names in holders.items())
     model = f" ({context.paper.last_model})" if len(context.paper.adjust) > 1 else ""
     return replace(first, caption=Message("{}{}", first.caption, model), rows=tuple(rows), footnotes=footnotes)
-
-
-def _headed_rows(tables: Sequence[tuple[str, Table]], is_all: bool) -> Iterator[Row]:
-    """The rows that every model has come once. Exposures that adjust one another share them all."""
-    _, first = tables[0]
-    shared = set.intersection(*({row.texts for row in table.rows} for _, table in tables)) if is_all else set()
-    groups = [(f"Model of {name}", [row for row in table.rows if row.texts not in shared]) for name, table in tables]
-    if not any(rows for _, rows in groups):
-        yield from first.rows
-        return
-    for heading, rows in [("Every model", [row for row in first.rows if row.texts in shared]), *groups]:
-        if rows:
-            yield Row((heading, *[""] * (len(first.columns) - 1)), "heading")
-            yield from (replace(row, depth=row.depth + 1) for row in rows)
