@@ -107,7 +107,7 @@ class Context:
         return self.effects.alpha
 
     @property
-    def units(self) -> dict[str, float]:
+    def units(self) -> Per:
         """`per`, for the main model."""
         return _units(self.fit, self.per)
 
