@@ -19,6 +19,8 @@ from riskfactors.output import write_whole
 _UPRIGHT, _SIDEWAYS = (595.3, 841.9), (841.9, 595.3)
 _MARGIN = 62
 _HEADING_AND_CAPTION = 110
+_PAGE_OF_ITS_OWN = 0.85
+"""A figure that takes this share of the height starts a page."""
 _LONGEST_PROPERTY = 255
 _UP_TO_AN_INTERVALS_DASH = re.compile(r"\.\d{1,12}–(?=>?[\d∞][\d.,]{0,20}\))")
 _NO_BREAK = "\N{WORD JOINER}"
@@ -118,9 +120,12 @@ def _add_table(file: Any, table: Grid, width: float) -> None:
 
 
 def _add_figure(file: Any, figure: Figure, width: float, height: float) -> None:
+    above = file.paragraphs[-1:]
     picture = file.add_paragraph(style="Figure").add_run().add_picture(io.BytesIO(figure.image("png")))
     scale = min(1, width / picture.width.pt, height / picture.height.pt)
     picture.width, picture.height = int(picture.width * scale), int(picture.height * scale)
+    if above and above[0].style.name == "Heading 1" and picture.height.pt > _PAGE_OF_ITS_OWN * height:
+        above[0].paragraph_format.page_break_before = True  # LibreOffice would leave the heading behind
     for side in ("distL", "distR"):
         picture._inline.set(side, "0")  # or LibreOffice pushes a full-width picture into the margin
     picture._inline.docPr.set("descr", visible(figure.alt))
