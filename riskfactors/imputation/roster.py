@@ -1,0 +1,166 @@
+"""Which rows and columns an imputation works on, and which data it must refuse."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskfactors.data.names import match_column
+from riskfactors.design.building import Bound
+from riskfactors.formula.check_boxes import refuse_check_box
+from riskfactors.imputation.completion import Kind
+from riskfactors.imputation.variables import FEW_VALUES, MOST_LEVELS, Variable, gaps_in, read_variable
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Level, Message, Name, Option, People
+from riskfactors.options.designs import UNDECLARED
+from riskfactors.study.derivation import Derivation
+from riskfactors.study.groups import Groups
+from riskfactors.study.plan import Plan, Source
+from riskfactors.study.sample import Sample, draw_sample
+
+_MOST_MISSING = 0.9
+"""Past this share, the chains need hundreds of iterations, and the result is mostly the imputation's own model."""
+_FEWEST_OBSERVED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    source: Source
+    """Without the demand that rows be complete on what is imputed."""
+    sample: Sample
+    covariates: tuple[Variable, ...] = ()
+    """The columns behind the model's terms, and those that sets were matched on."""
+    auxiliaries: tuple[Variable, ...] = ()
+    groupings: tuple[Groups, ...] = ()
+    """Sets, people and clusters, and complete factors with too many levels to have a coefficient each."""
+    steps: tuple[Derivation, ...] = ()
+    """The derived columns that imputed values reach, in order."""
+
+    @property
+    def incomplete(self) -> list[Variable]:
+        return [each for each in (*self.covariates, *self.auxiliaries) if len(each.gaps)]
+
+
+def spelt(name: str, source: Source) -> str:
+    return name if name in source.names else match_column(name, source.names) or name
+
+
+def draw_up(bound: Bound, source: Source, plan: Plan, auxiliary: Sequence[str]) -> Roster:
+    """The roster has no variables if the model's are complete."""
+    for name in auxiliary:
+        source.column(name)
+    steps = {spelt(step.name, source): replace(step, name=spelt(step.name, source)) for step in source.derivations}
+    identities = [spelt(name, source) for name in (*bound.outcome_columns, *plan.design_columns)]
+    fixed = {*identities, *source.inputs_of(identities)}
+    matching = [name for name in plan.matching_columns if source.can_give(name)]
+    modelled = _raw([*bound.needed, *(matching if plan.strata else ())], source, steps)
+    outcomes = {*bound.outcome_columns, *source.inputs_of(bound.outcome_columns)}
+    helping = _raw([*auxiliary, *matching], source, steps)
+    helping = [name for name in helping if name not in {*modelled, *identities, *outcomes}]
+    free = {*modelled, *helping} - fixed
+    required = [name for name in source.complete_on if not free.issuperset(_raw([name], source, steps))]
+    source = replace(source, complete_on=tuple(required))
+    needed = _raw(bound.needed, source, steps)
+    sample = draw_sample(source, plan, bound.outcomes, [name for name in needed if name in fixed])
+    if not any(gaps_in(sample.take(source.column(name))).any() for name in needed):
+        return Roster(source, sample)
+    for name in filter(None, (each.bare_column for each in bound.factors.values())):
+        refuse_check_box(source.column(name), name)
+    groupings = _groupings(source, plan, sample)
+
+    def read(names: Iterable[str]) -> list[Variable]:
+        return [read_variable(name, sample.take(source.column(name)), groupings) for name in names]
+
+    covariates, auxiliaries = read(modelled), read(helping)
+    auxiliaries = [each for each in auxiliaries if len(each.values) != 1]  # as in a subgroup, where it tells nothing
+    for variable in (*covariates, *auxiliaries):
+        _refuse_unfit(variable, sample, variable.name in helping)
+    many = [each for each in (*covariates, *auxiliaries) if _has_many_levels(each)]
+    groupings += [Groups.of(each.codes) for each in many if each.units is None or each.units.count > len(each.values)]
+    if sample.weights is not None and np.ptp(sample.weights) > 0:
+        # Who was sampled may depend on the missing values. The weight is all that is known of how.
+        weight = read_variable(str(plan.sampling_weights), np.log(sample.weights), groupings)
+        auxiliaries.append(replace(weight, kind=Kind.UNORDERED) if 2 < len(weight.values) <= FEW_VALUES else weight)
+    imputed = [each.name for each in (*covariates, *auxiliaries) if len(each.gaps)]
+    return Roster(
+        source,
+        sample,
+        tuple(each for each in covariates if each not in many and len(each.values) > 1),
+        tuple(sorted((each for each in auxiliaries if each not in many), key=lambda each: len(each.gaps))),
+        tuple(groupings),
+        _reached(imputed, source, steps),
+    )
+
+
+def _raw(names: Iterable[str], source: Source, steps: dict[str, Derivation]) -> list[str]:
+    """Some columns, with its inputs in place of each derived one whose gaps are all theirs."""
+    found: list[str] = []
+    for name in (spelt(name, source) for name in names):
+        if name in steps and (gaps := gaps_in(source.column(name))).any():
+            explained = np.any([gaps_in(source.column(each)) for each in steps[name].columns], axis=0)
+            if explained[gaps].all():
+                found += _raw(steps[name].columns, source, steps)
+                continue
+        found.append(name)
+    return list(dict.fromkeys(found))
+
+
+def _reached(imputed: Sequence[str], source: Source, steps: dict[str, Derivation]) -> tuple[Derivation, ...]:
+    changed, found = set(imputed), []
+    for name, step in steps.items():
+        if name not in imputed and source.can_give(name) and changed & {spelt(each, source) for each in step.columns}:
+            changed.add(name)
+            found.append(step)
+    return tuple(found)
+
+
+def _groupings(source: Source, plan: Plan, sample: Sample) -> list[Groups]:
+    found = [sample.sets, sample.clusters]
+    if plan.id is not None and plan.cluster_columns != (plan.id,):
+        people = source.groups(plan.id)[sample.rows]
+        found.insert(1, Groups.of(np.where(people < 0, people.max() + 1 + np.arange(len(people)), people)))
+    return [groups for groups in found if groups is not None and 1 < groups.count < len(sample)]
+
+
+def _has_many_levels(variable: Variable) -> bool:
+    return variable.kind is Kind.UNORDERED and len(variable.values) > MOST_LEVELS
+
+
+def _refuse_unfit(variable: Variable, sample: Sample, is_auxiliary: bool) -> None:
+    name, known = Name(variable.name), variable.codes >= 0
+    remedy = Message("Leave it out of {}", Option("auxiliary") if is_auxiliary else "the model")
+    if _has_many_levels(variable) and (len(variable.gaps) or (is_auxiliary and 2 * len(variable.values) > len(known))):
+        text = "{} has {:,} levels, and imputation takes at most {}. {}, or merge levels."
+        raise RiskFactorsError(text, name, len(variable.values), MOST_LEVELS, remedy)
+    if not len(variable.gaps):
+        return
+    counts = np.ones(len(known)) if sample.counts is None else sample.counts
+    observed, people = round(counts[known].sum()), round(counts.sum())
+    if observed < max(_FEWEST_OBSERVED, round((1 - _MOST_MISSING) * people)):
+        text = (
+            "{} is known for only {} of {} people, too few to impute the rest from. {}, or analyse those who have it."
+        )
+        raise RiskFactorsError(text, name, People(observed), People(people), remedy)
+    if len(variable.values) == 1:
+        raise RiskFactorsError("{} is constant wherever it is known, so it cannot be imputed. {}.", name, remedy)
+    outcome, design = sample.outcome, sample.flow.design or UNDECLARED
+    for code, level in enumerate(outcome.levels if outcome.kind != "ordinal" else ()):
+        if not known[sample.y == code].any():
+            who: object = Message("one whose outcome is {}", Level(outcome.name, level))
+            if outcome.is_binary:
+                who = " " + (design.case if code else design.control)
+            text = "{} is missing for every{}, so nothing shows how it is related to the outcome. {}."
+            raise RiskFactorsError(text, name, who, remedy)
+    if (counts[variable.drawn] > 1).any() or (outcome.grouped and _share_rows(sample, variable)):
+        raise RiskFactorsError(
+            "{} is missing on a row that stands for several people, each of whom needs a value of their own. "
+            "Give the data one row a person, or leave out {}.",
+            name,
+            Option("impute"),
+        )
+
+
+def _share_rows(sample: Sample, variable: Variable) -> bool:
+    """Whether a row of grouped counts that misses the variable has both a case and a control."""
+    assert isinstance(sample.rows, np.ndarray)
+    return len(np.unique(sample.rows[variable.drawn])) < len(variable.drawn)
