@@ -1,6 +1,8 @@
 """Multiple imputation by chained equations that agree with the model (Bartlett and others 2015)."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +12,24 @@ from riskfactors.design.design import Design
 from riskfactors.design.freezing import Frozen, freeze
 from riskfactors.formula.terms import Formula
 from riskfactors.imputation.completion import Chains, Completion, Settings
+from riskfactors.imputation.convergence import CHECKPOINTS, FEWEST_CHAINS, r_hat, unsettled
 from riskfactors.imputation.copies import Copies
 from riskfactors.imputation.factors import ImputedFactor, learn_from_observed, random_start
+from riskfactors.imputation.outcome_model import OutcomeModel
 from riskfactors.imputation.roster import draw_up
+from riskfactors.imputation.sampler import SIGNS, Chain, Sampler, imputed_only
 from riskfactors.likelihood.base import Likelihood
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Name, Option, listing
+from riskfactors.progress import progress
 from riskfactors.study.plan import Plan, Source
+from riskfactors.study.sample import Sample
 from riskfactors.study.spelling import as_written
+
+_ROWS_FOR_THREADS = 40_000
+"""With fewer, NumPy's calls are too short for threads to gain."""
+_MOST_THREADS = 4
+"""Each holds a completed copy of the data."""
 
 
 def complete(
@@ -35,18 +49,59 @@ def complete(
         return Completion(settings.copies, Copies.of(roster, plan, [{}] * settings.copies), {}, frozen)
     learnt = learn_from_observed(bound, roster, plan, frozen)
     factors = {code: ImputedFactor(factor, roster, plan) for code, factor in learnt.items()}
-    rng = np.random.default_rng(settings.seed)
-    start = random_start(roster, factors, rng)
-    first = Copies.of(roster, plan, [{each.name: start[each.name][each.gaps] for each in roster.incomplete}])(0)
+    seeds = np.random.SeedSequence(settings.seed).spawn(1 + max(settings.copies, FEWEST_CHAINS))
+    rng, *streams = map(np.random.default_rng, seeds)
+    start = Copies.of(roster, plan, [imputed_only(roster, random_start(roster, factors, rng))])(0)
     kept = replace(frozen, factors={**frozen.factors, **learnt}, redeclared=frozen.redeclared - learnt.keys())
-    design = build_design(formula, first, plan, is_refit, kept)
+    design = build_design(formula, start, plan, is_refit, kept)
     refuse_unknown_as_unexposed(
         bound, design.encoding, {name: design.column(name) for name in bound.needed}, {}, frozen
     )
-    starts = [random_start(roster, factors, rng) for _ in range(settings.copies)]
-    imputed = [{each.name: codes[each.name][each.gaps] for each in roster.incomplete} for codes in starts]
-    kinds = {each.name: each.kind for each in roster.incomplete}
-    traces = {name: np.array([[codes[name].mean()] for codes in imputed]) for name in kinds}
-    chains = Chains(1, kinds, traces, dict.fromkeys(kinds, 1.0))
-    copies = Copies.of(roster, plan, imputed)
-    return Completion(settings.copies, copies, copies.filled(), freeze(design, plan, plan, first), chains)
+    outcome = OutcomeModel(replace(design, sample=_with_effective_weights(design.sample)), factors, likelihood_of)
+    sampler = Sampler(roster, factors, outcome)
+    sampler.warm_up(rng)
+    chains = [Chain(sampler, stream) for stream in streams]
+    record = _converge(sampler, chains, settings.copies)
+    copies = Copies.of(roster, plan, [chain.imputed for chain in chains[: settings.copies]])
+    return Completion(settings.copies, copies, copies.filled(), freeze(design, plan, plan, start), record)
+
+
+def _with_effective_weights(sample: Sample) -> Sample:
+    """Sampling weights that add up to the effective number of people (Kish 1965), so that draws vary as they should."""
+    if sample.weights is None:
+        return sample
+    return replace(sample, weights=sample.weights / np.average(sample.weights**2, weights=sample.counts))
+
+
+def _converge(sampler: Sampler, chains: list[Chain], copies: int) -> Chains:
+    """Run the chains until they agree, or refuse."""
+    modelled, incomplete = list(sampler.models), sampler.roster.incomplete
+    for iterations in CHECKPOINTS:
+        _run(chains, iterations, len(sampler.roster.sample))
+        signs = np.reshape([chain.signs for chain in chains], (len(chains), iterations, len(modelled), SIGNS))
+        if not (moving := [each.name for each, flags in zip(modelled, unsettled(signs)) if flags.any()]):
+            break
+    else:
+        raise RiskFactorsError(
+            "The imputation of {} had not settled after {} iterations, so the data say too little about the missing "
+            "values. Look for a group in which it is never known, or a variable that all but repeats it. Merge sparse "
+            "levels, leave it out, or leave out {}.",
+            listing(map(Name, moving)),
+            iterations,
+            Option("impute"),
+        )
+    means, ratios = np.array([chain.means for chain in chains[:copies]]), dict(zip(modelled, r_hat(signs)[:, 0]))
+    return Chains(
+        iterations,
+        {each.name: each.kind for each in incomplete},
+        {each.name: means[:, :, at] for at, each in enumerate(incomplete)},
+        {each.name: float(ratios.get(each, 1.0)) for each in incomplete},
+    )
+
+
+def _run(chains: list[Chain], iterations: int, rows: int) -> None:
+    """Each chain has its own random numbers, so the result is the same on any number of threads."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS) if rows >= _ROWS_FOR_THREADS else 1
+    with progress(f"imputing, to iteration {iterations}", len(chains)) as task, ThreadPoolExecutor(threads) as pool:
+        for _ in (pool.map if threads > 1 else map)(lambda chain: chain.run(iterations), chains):
+            task.done += 1

@@ -62,6 +62,13 @@ class Variable:
         both /= np.sqrt(both**2 @ shares)[:, None]
         return both[:1] if both.prod(axis=0) @ shares > _NEARLY_NORMAL else both
 
+    @cached_property
+    def scores(self) -> Floats:
+        """Each value as a standardised number, for following a chain."""
+        scores = self.columns[-1] if self.kind is Kind.NUMERIC else np.arange(len(self.values), dtype=float)
+        observed = scores[self.codes[self.codes >= 0]]
+        return (scores - observed.mean()) / observed.std()
+
     def at_random(self, rng: np.random.Generator) -> Integers:
         """The codes, with observed values drawn at random where there is none."""
         codes, known = self.codes.copy(), self.codes[self.codes >= 0]
