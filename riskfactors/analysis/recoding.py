@@ -24,10 +24,7 @@ def subset(source: Source, rows: Integers | slice) -> Source:
 
 
 def with_columns(source: Source, columns: Mapping[str, Any]) -> Source:
-    frame = source.frame.copy(deep=False)
-    for name, column in columns.items():
-        frame[name] = column
-    return replace(source, frame=frame, typed={k: v for k, v in source.typed.items() if k not in columns})
+    return source.with_columns(columns)
 
 
 def with_outcome(formula: Formula, column: str) -> Formula:

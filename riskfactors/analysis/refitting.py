@@ -1,7 +1,8 @@
 """Other models of the same study: what the analyses refit, with its design and on its rows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from riskfactors.formula.terms import Formula, Product
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
+from riskfactors.model.pooled_refits import unseen_terms, with_columns_by_copy
 from riskfactors.model.refitting import refit
 from riskfactors.study.plan import Source
 
@@ -38,7 +40,7 @@ def terms_without(fit: Fit, variables: Collection[Variable]) -> list[Product]:
 def variant(
     fit: Fit,
     terms: list[Product],
-    columns: Mapping[str, Any] | None = None,
+    columns: Mapping[str, Any] | Callable[[Design], Mapping[str, Any]] | None = None,
     all_rows: bool = False,
     within: Mask | None = None,
 ) -> Fit:
@@ -46,7 +48,14 @@ def variant(
 
     `columns` adds numbers or `Levels`, given for the analysed rows, and `within` picks out some of those rows.
     `all_rows` lets back in the rows that were left out only for a variable that the new terms do not use.
+
+    Columns made from imputed variables are given as a function of a copy's Design. The copies are then reused for the
+    terms that hold them, so a fit whose imputation lacks a product must be refitted with it first.
     """
+    if callable(columns) and fit.imputed:
+        return _variant_by_copy(fit, terms, columns, within)
+    if callable(columns):
+        columns = columns(fit.design)
     design = fit.design
     if terms == list(design.formula.terms) and not columns and not all_rows and within is None:
         return fit
@@ -57,6 +66,20 @@ def variant(
         subset = np.zeros(source.size, bool)
         subset[design.sample.rows] = within
     return refit(fit, formula_with(fit, terms), source=source, subset=subset)
+
+
+def _variant_by_copy(
+    fit: Fit, terms: list[Product], columns: Callable[[Design], Mapping[str, Any]], within: Mask | None
+) -> Fit:
+    assert fit.design.copies is not None
+    unseen = unseen_terms(fit, terms, columns(fit.design.copies.designs[0]))
+    if unseen or within is not None:
+        return variant(variant(fit, [*fit.design.formula.terms, *unseen], within=within), terms, columns)
+    return refit(with_columns_by_copy(fit, partial(_on_all_rows, columns)), formula_with(fit, terms))
+
+
+def _on_all_rows(columns: Callable[[Design], Mapping[str, Any]], design: Design) -> dict[str, Any]:
+    return {name: _as_column(values, design) for name, values in columns(design).items()}
 
 
 def formula_with(fit: Fit, terms: list[Product]) -> Formula:

@@ -26,6 +26,7 @@ from riskfactors.options.table import (
     DESIGN,
     DRAFT,
     EFFECTS,
+    IMPUTING,
     MISSING,
     MODEL,
     PREDICTION,
@@ -107,7 +108,7 @@ def screen(arguments: Namespace) -> None:
                 "Say which columns to screen, such as --exposures 'snp_*' or --exposures ham,eggs."
             )
         form = arguments.format or form_of(arguments.output, "screen", {".csv": "csv", ".json": "json"})
-        plan.refuse_options((entry.name for entry in SOLVING), "A screen")
+        plan.refuse_options((entry.name for entry in (*SOLVING, *IMPUTING)), "A screen")
         formula = arguments.formula or plan.adjustment
         data: Any = plan.data
         given = dict(plan.arguments)

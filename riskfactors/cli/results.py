@@ -66,6 +66,14 @@ def fit_as_json(model: Fit, shown: dict[str, Any]) -> str:
         "effects": to_records(model.effects(**shown)),
         "notes": [str(note) for note in model.notes],
     }
+    if model.imputation and model.imputed:
+        information = model.imputation.information
+        names = [":".join(map(str, name)) if isinstance(name, tuple) else name for name in information.index]
+        result["imputation"] = {
+            "copies": model.imputation.copies,
+            "imputed": model.imputed.counts,
+            "information": to_records(information.drop(columns="df").set_axis(names).reset_index(names="coefficient")),
+        }
     return json.dumps(result, indent=2, allow_nan=False) + "\n"
 
 

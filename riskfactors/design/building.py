@@ -114,6 +114,20 @@ def build_design(
     )
 
 
+def learn_from_observed(bound: Bound, source: Source, plan: Plan, frozen: Frozen) -> Frozen:
+    """Knots and cut points for completed copies, each from those who have its columns. Levels are left to the copies."""
+    source, factors = replace(source, complete_on=()), {}
+    controls = partial(eligible_rows, source, plan, bound.outcomes)
+    for each in bound.inputs:
+        if not each.bare_column and frozen.factor(each) is None:
+            sample = draw_sample(source, plan, bound.outcomes, each.columns)
+            columns = {name: in_use(sample.take(source.column(name))) for name in each.columns}
+            factor = evaluate_factor(Factor(each), columns, sample.counts, sample.weights, controls)[0]
+            if factor.state and factor.by_row:
+                factors[each.code] = factor
+    return replace(frozen, factors={**frozen.factors, **factors}, redeclared=frozen.redeclared.union(factors))
+
+
 def _learn_factor(
     expression: Expression,
     columns: Mapping[str, Column],

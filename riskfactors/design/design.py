@@ -1,7 +1,7 @@
 """The Design: a study's analysed rows, made ready for a likelihood."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,12 +11,13 @@ import pandas as pd
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import Column
 from riskfactors.data.values.levels import Levels, positions
+from riskfactors.design.copies import OnDemand
 from riskfactors.design.matrix import Matrix
 from riskfactors.design.partitions.tasks import Tasks
 from riskfactors.formula.encoding import Encoding
 from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.formula.factors import Values
-from riskfactors.formula.in_memory import InMemory
+from riskfactors.formula.in_memory import InMemory, differs_between_copies
 from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable, find_variables
@@ -28,6 +29,17 @@ from riskfactors.study.sample import Sample
 from riskfactors.study.suspect_codes import Suspicion
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Copies:
+    """The completed copies of a pooled design."""
+
+    designs: OnDemand["Design"]
+    filled: Mapping[str, Mask]
+    """By column: the analysed rows that have an imputed value."""
+    levels: Mapping[str, Sequence[Levels]]
+    """Each copy's values of the model's imputed variables that have levels."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -56,6 +68,23 @@ class Design:
     columns were taken from another design's."""
     subset: Mask | None = None
     """The rows of the source to which a refit was confined. Its own refits stay within them."""
+    copies: Copies | None = None
+    """If it has them, this design describes the observed data, and what differs between the copies is refused."""
+
+    def with_changes(self, **changes: Any) -> "Design":
+        """`dataclasses.replace`, without reading the fields that a pooled design lacks."""
+        return replace(self, matrix=vars(self)["_matrix"], offset=vars(self)["_offset"], **changes)
+
+    def columns_behind(self, variable: Variable) -> list[str]:
+        if not variable.derived:
+            return [variable.name]
+        return [name for code in variable.factors for name in self.encoding.factors[code].expression.columns]
+
+    def imputed_rows(self, variable: Variable) -> Mask | None:
+        """The analysed rows on which a variable is imputed. None if there are none."""
+        filled = self.copies.filled if self.copies else {}
+        masks = [filled[name] for name in self.columns_behind(variable) if name in filled and filled[name].any()]
+        return np.logical_or.reduce(masks) if masks else None
 
     @property
     def has_rows(self) -> bool:
@@ -89,6 +118,8 @@ class Design:
 
     def values(self, variable: Variable) -> Values:
         """A variable on the analysed rows: levels if it is categorical or binary."""
+        if self.copies and self.imputed_rows(variable) is not None:
+            raise differs_between_copies()
         values = self.derived[variable.name] if variable.derived else self.column(variable.name)
         if not variable.levels:
             return values
@@ -98,10 +129,14 @@ class Design:
         return Levels(order[np.searchsorted(np.array(variable.levels, dtype=float)[order], values)], variable.levels)
 
     def distribution(self, variable: Variable) -> Distribution:
-        values = self.values(variable)
-        return Distribution(
-            values.numbers() if isinstance(values, Levels) else values, self.sample.counts, self.sample.weights
-        )
+        """Of the observed values, which are the same in any copy."""
+        rows: Mask | slice
+        design, rows = self, slice(None)
+        if self.copies and (imputed := self.imputed_rows(variable)) is not None:
+            design, rows = self.copies.designs[0], ~imputed
+        values, amounts = design.values(variable), (self.sample.counts, self.sample.weights)
+        numbers = values.numbers() if isinstance(values, Levels) else values
+        return Distribution(numbers[rows], *(None if each is None else each[rows] for each in amounts))
 
     def basis_for(self, size: int) -> Floats:
         """From all of a likelihood's parameters to the coefficients of each equation in turn."""
@@ -146,11 +181,26 @@ class Design:
         """People by the levels of some variables, and last by outcome level (one, if the outcome has none).
 
         `discordant` leaves out matched sets whose members all agree on the variables. `of` is summed instead of people.
+        With imputed variables, it is the mean over the copies.
         """
+        if not self.copies or all(self.imputed_rows(variable) is None for variable in variables):
+            return self._tabulated(variables, list(map(self.values, variables)), discordant, of)
+        by_copy = zip(*(self._by_copy(self.copies, variable) for variable in variables))
+        return np.mean([self._tabulated(variables, values, discordant, of) for values in by_copy], axis=0)
+
+    def _by_copy(self, copies: Copies, variable: Variable) -> Sequence[Values]:
+        if self.imputed_rows(variable) is None:
+            return [self.values(variable)] * len(copies.designs)
+        if variable.name in copies.levels and self.variables.get(variable.name) == variable:
+            return copies.levels[variable.name]
+        return [design.values(variable) for design in copies.designs]
+
+    def _tabulated(
+        self, variables: Sequence[Variable], columns: Sequence[Values], discordant: bool, of: Floats | None
+    ) -> Floats:
         sample, outcomes = self.sample, len(self.sample.outcome.levels)
         cells: Integers = np.zeros(len(sample), np.intp)
-        for variable in variables:
-            values = self.values(variable)
+        for variable, values in zip(variables, columns):
             assert isinstance(values, Levels)
             cells = cells * len(variable.levels) + values.codes
         counts = sample.counts

@@ -1,5 +1,6 @@
 """What needs all the rows in one place. An object says by `has_rows` whether it can give that."""
 
+from enum import Enum
 from typing import Any, Generic, Protocol, TypeVar
 
 from riskfactors.messages.errors import RiskFactorsError
@@ -15,6 +16,25 @@ def rows_elsewhere() -> RowsElsewhereError:
     return RowsElsewhereError(
         "This needs all the rows in one place, and the data are partitioned. "
         "Fit a table that is in memory, such as a sample of the rows."
+    )
+
+
+class _Lack(Enum):
+    DIFFERS = "differs between imputed copies"
+
+
+DIFFERS: Any = _Lack.DIFFERS
+"""Stands for a field that each imputed copy has for itself."""
+
+
+class DiffersBetweenCopiesError(RiskFactorsError):
+    """A pooled fit was asked for what only each of its copies has."""
+
+
+def differs_between_copies() -> DiffersBetweenCopiesError:
+    return DiffersBetweenCopiesError(
+        "This needs values that differ between the imputed copies, and it is not pooled over them. "
+        "Use the complete cases, `fit.refit(impute=None)`, or look at each of `fit.copies`."
     )
 
 
@@ -34,7 +54,9 @@ class InMemory(Generic[T]):
             return None  # type: ignore[return-value]  # the field's default
         if not holder.has_rows:
             raise rows_elsewhere()
-        return getattr(holder, self.stored_as)
+        if (value := getattr(holder, self.stored_as)) is DIFFERS:
+            raise differs_between_copies()
+        return value
 
     def __set__(self, holder: MayHaveRows, value: T) -> None:
         object.__setattr__(holder, self.stored_as, value)

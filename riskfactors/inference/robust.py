@@ -106,8 +106,12 @@ class Robust(Inference):
             found[i] = self._joint_df(contrasts[i : i + 1])
         return found
 
+    def variance_df(self, contrasts: Floats) -> float:
+        """The degrees of freedom on which the covariance of some contrasts is estimated."""
+        return self._joint_df(contrasts) if self._differ else self.df
+
     def test_gap(self, gap: Floats, covariance: Floats, contrasts: Floats) -> Test:
-        count, df = len(gap), self._joint_df(contrasts) if self._differ else self.df
+        count, df = len(gap), self.variance_df(contrasts)
         if not df or count >= self.sandwich.units or np.linalg.matrix_rank(covariance, hermitian=True) < count:
             return Test(np.nan, count, np.nan, method=self.usual_test)  # too few units vary to test so many
         statistic = float(gap @ np.linalg.solve(covariance, gap))

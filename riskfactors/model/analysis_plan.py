@@ -6,14 +6,14 @@ from typing import Any
 
 from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.data.request import Wanted, any_spelling
-from riskfactors.design.building import build_design, refuse_unused_options
+from riskfactors.design.building import refuse_unused_options
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope, bind, mentioned
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError, naming, suggestion
 from riskfactors.messages.parts import Name, Option
 from riskfactors.model.declaring import with_exclusions
-from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.fit import Fit, fit_formula
 from riskfactors.model.fitting import open_study
 from riskfactors.model.options import Options
 from riskfactors.model.plan_keys import Use, astray, concerning, uses
@@ -99,7 +99,7 @@ class AnalysisPlan:
         fits = {}
         for name, formula in parsed.items():
             with naming(name), progress(f"fitting {name}".strip()):
-                fits[name] = fit_design(build_design(formula, source, options, is_refit=len(parsed) > 1), options)
+                fits[name] = fit_formula(formula, source, options, is_refit=len(parsed) > 1)
         known = {name for fit in fits.values() for name in (*fit.terms, *fit.variables, *fit.encoding.column_levels)}
         for name in set(options.unpenalized) - known:
             raise RiskFactorsError(
@@ -147,7 +147,7 @@ class AnalysisPlan:
             source, options = open_study(
                 models.values(),
                 self.data,
-                self.arguments,
+                {"impute": None, **self.arguments},
                 Scope(),
                 in_pieces=in_pieces,
                 others=lambda name: is_used(name) or is_named(name) or others(name),

@@ -19,6 +19,7 @@ from riskfactors.study.exclusion import Exclusion
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.preparation import Preparation, excluded_from, with_column_labels
 from riskfactors.study.prepared_pieces import PreparedPieces
+from riskfactors.study.stack import refuse_undeclared_stack, unstacked
 
 
 def columns_read(plan: Plan) -> set[str]:
@@ -33,11 +34,13 @@ def declared(source: Source, options: Options, scope: Scope) -> tuple[Source, Op
     """The study's own table, from the one that was read. `scope` is that of whoever wrote its expressions."""
     if options.design is None and (design := bundled_design(source.frame)):
         source, options = _implying(source, options, design=design)
+    source = unstacked(source, options)
     if options.derive or options.exclude or options.labels:
         source, steps = _prepared(source, Preparation.of(options, source.all_names, scope), options)
         source = replace(with_column_labels(source, options), derivations=steps.derivations)
         if options.derive:
             options = replace(options, derive=Derivations.of(steps.derivations, options.derive))
+    refuse_undeclared_stack(source, options)
     return source, options
 
 
@@ -84,6 +87,9 @@ def require_same_columns(before: Plan, now: Plan, source: Source, request: Reque
     for name in ("derive", "labels", "id"):
         if getattr(before, name) != getattr(now, name):
             raise RiskFactorsError("A refit cannot change {}. Give it to rf.Study, and fit again.", Option(name))
+    if now.imputed not in (None, before.imputed) or (now.imputed and before.missing != now.missing):
+        name = "missing" if now.imputed == before.imputed else "imputed"
+        raise RiskFactorsError("A refit cannot change {} here. Give it to rf.Study, and fit again.", Option(name))
     if before.missing == now.missing or not (before.derive or before.exclude):
         return
     blanks = source.with_missing(request).blanks

@@ -1,9 +1,9 @@
 """The Fit: one class for every model, with the methods that users call."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,9 +11,13 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats
+from riskfactors.design.building import build_design
+from riskfactors.design.copies import OnDemand
 from riskfactors.design.design import Design
 from riskfactors.document.printing import Printable
+from riskfactors.formula.terms import Formula
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
+from riskfactors.inference.pooled import Pooled
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
@@ -27,12 +31,16 @@ from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
 from riskfactors.model.frequency_matching import refuse_matched_on
+from riskfactors.model.imputation_results import Imputation
 from riskfactors.model.options import Options
+from riskfactors.model.pooling import copies_of, estimate_imputed
 from riskfactors.model.refitting import callers_scope, refit_as_asked
+from riskfactors.study.plan import Source
 
 _FELL_TO_WALD = (
     "The model's own variance is wrong for these data, so the tests are Wald's, with robust standard errors."
 )
+_POOLED_TESTS = "A pooled fit has no likelihood, so the tests are Wald's, pooled over the copies (D1)."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +56,21 @@ class Fit(Fitted, Printable):
         """What the analyst must know. Checks that cost a pass over the rows are made on first use."""
         notes = all_notes(self)
         return notes + tuple(note for note in self._unclustered_notes if note not in notes)
+
+    @cached_property
+    def _copies(self) -> Sequence["Fit"]:
+        fits = copies_of(self)
+        return OnDemand(len(fits), partial(_copy_as_fit, fits))
+
+    @property
+    def copies(self) -> Sequence["Fit"]:
+        """The fits of the completed copies, each made when it is asked for. Without imputation, just this fit."""
+        return (self,) if self.imputed is None else self._copies
+
+    @property
+    def imputation(self) -> Imputation | None:
+        """The completed tables, the fractions of missing information and the chains. None if nothing was pooled."""
+        return Imputation(self, self.inference, self._index) if isinstance(self.inference, Pooled) else None
 
     @cached_property
     def _unclustered_notes(self) -> tuple[Note, ...]:
@@ -187,11 +210,13 @@ class Fit(Fitted, Printable):
     def lr_tests(self) -> pd.DataFrame:
         """A likelihood-ratio test of each term, together with the terms that contain it.
 
-        Where the fit took robust standard errors unasked, the tests are Wald's, and `attrs["notes"]` says so.
+        Where the fit took robust standard errors unasked, or is pooled, the tests are Wald's, and `attrs["notes"]`
+        says so.
         """
         tests = hypotheses.term_tests(self, self.inference.likelihood_ratio_test)
         fell = any(test.method in (TestKind.WALD, TestKind.WALD_F) for test in tests.values())
         notes = [Note("sandwich", _FELL_TO_WALD)] if fell else []
+        notes += [Note("imputation", _POOLED_TESTS)] if self.imputed else []
         return with_notes(hypotheses.tidy_tests(tests), [*notes, *self.notes])
 
     def wald_test(self, constraint: str) -> Test:
@@ -237,6 +262,16 @@ class Summary(Printable):
     coefficients: pd.DataFrame
     alpha: float
     interval: str
+
+
+def _copy_as_fit(fits: Sequence[Fitted], number: int) -> Fit:
+    return Fit.of(fits[number])
+
+
+def fit_formula(formula: Formula, source: Source, options: Options, is_refit: bool = False) -> Fit:
+    if options.pooling:
+        return Fit.of(estimate_imputed(formula, source, options, is_refit=is_refit))
+    return fit_design(build_design(formula, source, options, is_refit), options)
 
 
 def fit_design(design: Design, options: Options) -> Fit:

@@ -2,20 +2,24 @@
 
 import numpy as np
 
+from riskfactors.arrays import Mask
 from riskfactors.formula.variables import Variable
+from riskfactors.inference.monte_carlo import steadiness
+from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.profile import Profile
 from riskfactors.inference.robust import Robust
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, People, joined, listing
 from riskfactors.model.estimation.sparseness import FEW, Cell, find_sparse, tallies
 from riskfactors.model.fitted import Fitted
+from riskfactors.options.kinds import MOST_COPIES
 
 _NAMED = 3
 
 
 def all_notes(fit: Fitted) -> tuple[Note, ...]:
     if fit.has_data and fit.summaries.row_notes is None:
-        fit.summaries.row_notes = fit.design.code_notes() + sparse_note(fit) + _lone_note(fit)
+        fit.summaries.row_notes = fit.design.code_notes() + sparse_note(fit) + _lone_note(fit) + monte_carlo_note(fit)
     return fit.fitting_notes + (fit.summaries.row_notes or ())
 
 
@@ -68,17 +72,52 @@ def sparse_note(fit: Fitted, tells_limits: bool = True) -> tuple[Note, ...]:
         profile = Option("interval", "profile")
         sentences.append(Message("The many levels of {} have Wald limits, unless {} is given.", others, profile))
     elif others and not fit.inference.has_likelihood:
-        sentences.append(Message("Robust intervals for those levels are only approximate. Consider merging levels."))
+        sentences.append(
+            Message(
+                "{} intervals for those levels are only approximate. Consider merging levels.",
+                "Pooled" if fit.imputed else "Robust",
+            )
+        )
     return (Note("sparse", "{}", joined(sentences)),)
+
+
+def _terms_with(fit: Fitted, marked: Mask) -> list[str]:
+    """Those that have a marked coefficient."""
+    encoding = fit.encoding
+    return [term.name for term in encoding.terms if marked[encoding.columns_of([term], fit.outcome.equations)].any()]
+
+
+def monte_carlo_note(fit: Fitted, alpha: float = 0.05) -> tuple[Note, ...]:
+    """Says if another seed could change a conclusion about a term, and how many copies are needed."""
+    if not isinstance(fit.inference, Pooled):
+        return ()
+    contrasts = np.zeros((len(fit.basis),) * 2)
+    at = fit.encoding.columns_of(fit.encoding.terms, fit.outcome.equations)
+    contrasts[at, at] = 1
+    found, risks = steadiness(fit.inference, contrasts, alpha), []
+    if crossing := _terms_with(fit, found.may_cross):
+        risks.append(
+            Message("put a confidence limit of {} on the other side of no effect", listing(map(Name, crossing)))
+        )
+    if moving := _terms_with(fit, found.may_move):
+        risks.append(Message("visibly change the estimate or limits of {}", listing(map(Name, moving))))
+    if not risks:
+        return ()
+    remedy = f"About {found.copies_needed:,} copies are needed."
+    if found.copies_needed >= MOST_COPIES:
+        remedy = "That limit is so near no effect that more copies may not settle it: report it as borderline."
+    text = "With {} copies, another run of the imputation could {}. {}"
+    return (Note("monte carlo", text, fit.inference.copies, joined(risks, ", or "), remedy),)
 
 
 def _lone_note(fit: Fitted) -> tuple[Note, ...]:
     """Names the terms that have a coefficient with no variance."""
-    inference, encoding = fit.inference, fit.encoding
-    if not isinstance(inference, Robust) or not inference.has_lone_units:
+    inferences = fit.inference.sandwiches if isinstance(fit.inference, Pooled) else [fit.inference]
+    with_lone = [each for each in inferences if isinstance(each, Robust) and each.has_lone_units]
+    if not with_lone:
         return ()
-    lone = inference.rests_on_one(np.eye(len(fit.basis)))
-    names = [term.name for term in encoding.terms if lone[encoding.columns_of([term], fit.outcome.equations)].any()]
+    inference = with_lone[0]
+    names = _terms_with(fit, np.any([each.rests_on_one(np.eye(len(fit.basis))) for each in with_lone], axis=0))
     nouns = {"set": "matched set", "person": "count" if fit.outcome.kind == "count" else "person"}
     unit = nouns.get(inference.sandwich.unit, inference.sandwich.unit)
     note = Note(

@@ -9,15 +9,18 @@ import numpy as np
 from riskfactors.arrays import Floats
 from riskfactors.design.design import Design
 from riskfactors.formula.encoding import Encoding
+from riskfactors.formula.in_memory import differs_between_copies
 from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.inference.base import Inference
 from riskfactors.inference.estimates import Scale
+from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.robust import Robust, Sandwich
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.model.choices import Choice
+from riskfactors.model.imputed import Imputed, Imputing
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
 from riskfactors.solvers.newton import Optimum
@@ -28,21 +31,46 @@ from riskfactors.study.study import Study, study_of
 
 
 @dataclass(frozen=True, eq=False)
-class Workings:
-    """The parts of a fit that hold subjects' data, and are never saved."""
-
-    design: Design
+class Solution:
     likelihood: Likelihood
     objective: Objective
     """What was maximised: the likelihood, with any penalty."""
     optimum: Optimum
+
+
+@dataclass(frozen=True, eq=False)
+class Workings:
+    """The parts of a fit that hold subjects' data, and are never saved."""
+
+    design: Design
+    solution: Solution | None
+    """None for a pooled fit, each of whose copies has its own."""
     choices: tuple[Choice, ...] = ()
     """The searches, in order, that chose the terms or the penalty on these rows."""
+    imputing: Imputing | None = None
+
+    @property
+    def _solved(self) -> Solution:
+        if self.solution is None:
+            raise differs_between_copies()
+        return self.solution
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self._solved.likelihood
+
+    @property
+    def objective(self) -> Objective:
+        return self._solved.objective
+
+    @property
+    def optimum(self) -> Optimum:
+        return self._solved.optimum
 
     @cached_property
     def predictor(self) -> Floats | None:
         """The linear predictor at each row of the source, from which refits start. NaN on those not analysed."""
-        if not isinstance(self.likelihood, GLM):
+        if self.solution is None or not isinstance(self.likelihood, GLM):
             return None
         found = np.full(self.design.source.size, np.nan)
         found[self.design.sample.rows] = self.likelihood.predictor(self.optimum.theta)
@@ -85,6 +113,8 @@ class Fitted:
     labels: dict[str, str]
     in_memory: Workings | None = None
     summaries: Summaries = field(default_factory=Summaries)
+    imputed: Imputed | None = None
+    """None unless the fit is pooled over imputed copies."""
 
     @property
     def has_data(self) -> bool:
@@ -131,7 +161,8 @@ class Fitted:
     @property
     def sandwich(self) -> Sandwich | None:
         """None where the covariance is the model's own."""
-        return self.inference.sandwich if isinstance(self.inference, Robust) else None
+        each = self.inference.sandwiches if isinstance(self.inference, Pooled) else [self.inference]
+        return next((one.sandwich for one in each if isinstance(one, Robust)), None)
 
     @property
     def theta(self) -> Floats:
@@ -163,8 +194,14 @@ class Fitted:
 
     @property
     def aic(self) -> float:
-        return 2 * self.parameter_count - 2 * self.llf
+        return 2 * self.parameter_count + self._deviance
 
     @property
     def bic(self) -> float:
-        return float(np.log(self.nobs) * self.parameter_count - 2 * self.llf)
+        return float(np.log(self.nobs) * self.parameter_count + self._deviance)
+
+    @property
+    def _deviance(self) -> float:
+        if self.imputed:
+            self.inference.require_likelihood("Information criteria")
+        return -2 * self.llf

@@ -9,13 +9,12 @@ from riskfactors.data.held import HeldData
 from riskfactors.data.missing_codes import Missing
 from riskfactors.data.readers.pieces import Pieces
 from riskfactors.data.request import Request, Wanted, any_spelling
-from riskfactors.design.building import build_design
 from riskfactors.formula.expressions import Scope, mentioned
 from riskfactors.formula.terms import Formula, parse
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.declaring import clustered_on_people, columns_read, declared
-from riskfactors.model.fit import Fit, fit_design
+from riskfactors.model.fit import Fit, fit_formula
 from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.options.table import BY_NAME, DECLARED, READING
@@ -23,6 +22,7 @@ from riskfactors.progress import progress
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Source
 from riskfactors.study.spelling import as_written, with_declarations
+from riskfactors.study.stack import COPY_COLUMNS, LIKELY_COPY_COLUMNS
 from riskfactors.study.study import Study, hold, joined_design
 
 
@@ -48,8 +48,11 @@ def fit(
     l1: float = 0.0,
     l2: float = 0.0,
     unpenalized: Sequence[str] = (),
+    impute: int | None = None,
+    auxiliary: Sequence[str] = (),
+    seed: int = 0,
 ) -> Fit:
-    """Fit a regression model, by default logistic, to the rows that have every variable it needs.
+    """Fit a regression model, by default logistic, to the rows that have every variable it needs, or imputing.
 
     formula: such as "case ~ age + smoking", or "cases + controls ~ ..." for grouped counts.
     data: a pandas, polars, Arrow or Dask table; a file, or a folder or pattern of them; or a bundled dataset's name.
@@ -73,6 +76,8 @@ def fit(
     method: "ml", "firth", or "auto" for maximum likelihood where it exists and Firth's method where it does not.
     solver: "newton", "gd", "sgd", "cg", "bfgs" or "lbfgs".
     l1, l2: lasso and ridge penalties, on glmnet's scale. `unpenalized` names the terms that they spare.
+    impute: the number of copies, such as 20, in which to impute the model's missing values. The fit is pooled over
+        them. `auxiliary` names other columns that help to predict those values, and `seed` makes other draws.
     """
     given = {name: value for name, value in locals().items() if name not in ("formula", "data")}
     return _fit(formula, data, given, callers_scope())
@@ -85,7 +90,7 @@ def fit_data(formula: str, data: Any, options: Options, scope: Scope) -> Fit:
 def _fit(text: str, data: Any, arguments: Mapping[str, Any], scope: Scope) -> Fit:
     with progress("fitting"):
         formula, source, options = prepare(text, data, arguments, scope, in_pieces=True)
-        return fit_design(build_design(formula, source, options), options)
+        return fit_formula(formula, source, options)
 
 
 def prepare(
@@ -140,8 +145,14 @@ def open_study(
         design = joined_design(data, options).stated
         unused = {name: design.pop(name) for name in BY_VARIABLE if name in design}
         options = replace(options, **design)
+    if options.imputed and "impute" not in arguments:
+        raise RiskFactorsError(
+            "The Study has {}, and this analysis cannot pool over copies. Use rf.fit, or analyse the observed values "
+            "(`study.data`).",
+            Option("imputed"),
+        )
     request = with_codes(Request(), options, formulas)
-    if others is not None:
+    if others is not None and not options.imputed:
         in_model = _columns_needed(formulas, options)
         request = replace(request, wanted=lambda name: others(name) or in_model(name))
     held = hold(data, arguments, request, in_pieces)
@@ -164,6 +175,5 @@ def _source(held: HeldData, scope: Scope, study: DeclaredData, unused: Mapping[s
 def _columns_needed(models: Collection[Formula], options: Options) -> Wanted:
     """Tells whether some models could read a column."""
     codes = [code for formula in models for code in (*formula.outcome, *formula.factors)]
-    return any_spelling(
-        columns_read(options).union(options.design_columns, *map(mentioned, filter(None, [*codes, options.offset])))
-    )
+    named = (*options.design_columns, *options.auxiliary, *COPY_COLUMNS, *LIKELY_COPY_COLUMNS)
+    return any_spelling(columns_read(options).union(named, *map(mentioned, filter(None, [*codes, options.offset]))))

@@ -41,6 +41,8 @@ def test_terms(fit: Fitted, terms: Iterable[Term]) -> Test:
 
 def between(small: Fitted, large: Fitted) -> Test:
     """The likelihood-ratio test of two nested maximum-likelihood fits, which for a linear model is an F test."""
+    if large.imputed:
+        large.inference.require_likelihood("Likelihood-ratio tests")
     statistic, df = 2 * (large.llf - small.llf), len(large.theta) - len(small.theta)
     if large.inference.usual_test is TestKind.F:
         return f_test(np.expm1(statistic / large.nobs) * large.inference.df, df, large.inference.df)
@@ -52,8 +54,10 @@ def test_added_columns(fit: Fitted, columns: Sequence[Floats]) -> Test | None:
 
     Only the larger model's height is needed, so it is not made into a fit. None where it must be, for its usual test.
     """
-    likelihood, is_ratio = fit.workings.likelihood, fit.inference.usual_test is TestKind.LIKELIHOOD_RATIO
-    if not is_ratio or fit.dispersion is not None or not isinstance(likelihood, GLM) or not likelihood.exact:
+    if fit.inference.usual_test is not TestKind.LIKELIHOOD_RATIO or fit.dispersion is not None:
+        return None
+    likelihood = fit.workings.likelihood
+    if not isinstance(likelihood, GLM) or not likelihood.exact:
         return None
     larger = replace(likelihood, matrix=likelihood.matrix.followed_by(columns))
     start = np.append(fit.theta, np.zeros(len(columns)))

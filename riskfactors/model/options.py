@@ -1,11 +1,11 @@
 """The arguments of `rf.fit`. The table of options checks each alone; combinations are refused here and nowhere else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.parts import Message, Option
-from riskfactors.options.table import FAMILIES, MODEL, SOLVING
+from riskfactors.options.table import FAMILIES, IMPUTING, MODEL, SOLVING
 from riskfactors.study.plan import Plan
 
 # What other programs call a model, and how it is asked for here.
@@ -54,6 +54,18 @@ class Options(Plan):
     l1: float = 0.0
     l2: float = 0.0
     unpenalized: Sequence[str] = ()
+    impute: int | None = None
+    auxiliary: Sequence[str] = ()
+    seed: int = 0
+
+    @property
+    def pooling(self) -> str | None:
+        """The argument that calls for imputed copies, if one does."""
+        return "impute" if self.impute else "imputed" if self.imputed else None
+
+    def for_one_copy(self) -> "Options":
+        """The same model, for a table that is taken as it stands."""
+        return replace(self, impute=None, imputed=None, auxiliary=(), seed=0)
 
     @property
     def outcome_kind(self) -> str:
@@ -88,7 +100,7 @@ class Options(Plan):
                 if str(given := getattr(self, option)).lower() in spellings:
                     raise RiskFactorsError("{} is not known. {}", Option(option, given), remedy)
         super().__post_init__()
-        for entry in (*MODEL, *SOLVING):
+        for entry in (*MODEL, *SOLVING, *IMPUTING):
             self._set(entry.name, entry.checked(getattr(self, entry.name)))
         require_choice("link", self.link_name, FAMILIES[self.family][1])
         if clash := self._clash():
@@ -98,9 +110,20 @@ class Options(Plan):
                 "{} exempts terms from a penalty, and there is none. Give {} or {}.",
                 *map(Option, ("unpenalized", "l1", "l2")),
             )
+        for name in ("auxiliary", "seed"):
+            if getattr(self, name) and not self.impute:
+                raise RiskFactorsError(
+                    "{} is for imputation, and none is asked for. Give {}, or leave it out.",
+                    Option(name),
+                    Option("impute", 20),
+                )
 
     def _clash(self) -> Message | None:
         """Why two of the options cannot go together."""
+        if self.impute and self.imputed:
+            return Message("{} makes copies, and {} says that the data have them", Option("impute"), Option("imputed"))
+        if self.pooling and self.is_penalised:
+            return Message("{} and {} give no standard errors for {} to pool", *map(Option, ("l1", "l2", self.pooling)))
         if self.sandwich and self.method == "firth":
             return Message("Firth's method rests on the likelihood, which {} sets aside", Option(self.sandwich))
         if self.strata and (self.family, self.link_name) != ("binomial", "logit"):

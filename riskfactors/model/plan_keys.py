@@ -20,7 +20,9 @@ Key = tuple[str, ...]
 
 _CHANGES = ["formula", *(entry.name for entry in FIT), "exclude"]
 _COLUMN_KEYS = [
-    name for name, entry in BY_NAME.items() if entry.kind in (kinds.COLUMN, kinds.COLUMNS, kinds.COLUMN_OR_FALSE)
+    name
+    for name, entry in BY_NAME.items()
+    if entry.kind in (kinds.COLUMN, kinds.COLUMNS, kinds.COLUMN_OR_FALSE, kinds.COLUMN_LIST) and name != "imputed"
 ]
 _QUOTED_OR_MINUS = re.compile(r"""(`[^`]*`|'[^']*'|"[^"]*")|-""")
 _STAND_IN = "_outcome_"

@@ -21,6 +21,7 @@ from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
+from riskfactors.model.pooling import copies_of
 from riskfactors.solvers.subspace import best_along
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.plan import Source, open_source
@@ -151,6 +152,8 @@ def intercept_shift(fit: Fitted) -> tuple[float, ...]:
 
 
 def _refitted_constant(fit: Fitted) -> list[float]:
+    if fit.imputed:
+        return np.mean([intercept_shift(copy) for copy in copies_of(fit)], axis=0).tolist()
     constant, equations = _constant(fit), fit.outcome.equations
     if constant is None:
         return [0.0] * equations
@@ -179,7 +182,7 @@ def _further_variance(fit: Fitted, prevalence: float | None) -> float:
     if any(intercept_shift(fit)) and (constant := _constant(fit)) is not None:
         # Firth's covariance counts the cases that its risks add up to. The new intercept has only those seen.
         further = max(of_share - 1 / (constant @ Symmetric(fit.inference.parameters.covariance).solve(constant)), 0.0)
-    if prevalence is not None and fit.inference.has_likelihood:
+    if prevalence is not None and fit.inference.has_errors and fit.sandwich is None:
         # With the numbers of cases and controls fixed by design, the intercept varies less (Prentice and Pyke 1979).
         further -= of_share
     return further
@@ -223,13 +226,22 @@ def predicted(fit: Fitted, rows: Rows, prevalence: float | None = None) -> Float
     return rows.spread(_means(fit, predictors[0]))
 
 
-def predict(fit: Fitted, data: Any, prevalence: float | None) -> Any:
+def _predictions(fit: Fitted, data: Any, prevalence: float | None) -> tuple[pd.Index, Floats]:
+    """On the study's own rows, those of a pooled fit are the mean of its copies'."""
     _require_risks(fit)
+    if data is None and fit.imputed:
+        copies = copies_of(fit)
+        total = sum(predicted(copy, rows_of(copy, None), prevalence) for copy in copies)
+        return fit.design.source.frame.index, np.divide(total, len(copies))
     rows = rows_of(fit, data)
-    values = predicted(fit, rows, prevalence)
+    return rows.index, predicted(fit, rows, prevalence)
+
+
+def predict(fit: Fitted, data: Any, prevalence: float | None) -> Any:
+    index, values = _predictions(fit, data, prevalence)
     if fit.model.chances:
-        return with_notes(pd.DataFrame(values, rows.index, fit.outcome.levels), _notes(fit, prevalence))
-    found = pd.Series(values, rows.index, name=_name(fit))
+        return with_notes(pd.DataFrame(values, index, fit.outcome.levels), _notes(fit, prevalence))
+    found = pd.Series(values, index, name=_name(fit))
     found.attrs["notes"] = _notes(fit, prevalence)
     return found
 
@@ -275,9 +287,7 @@ def classify(fit: Fitted, data: Any, threshold: float, prevalence: float | None)
         raise RiskFactorsError(
             "Of several levels the likeliest is chosen, so {} does not apply. Leave it out.", Option("threshold")
         )
-    _require_risks(fit)
-    rows = rows_of(fit, data)
-    chances = predicted(fit, rows, prevalence)
+    index, chances = _predictions(fit, data, prevalence)
     codes = (chances >= threshold).astype(int) if outcome.is_binary else np.nan_to_num(chances).argmax(axis=1)
     classes = pd.Series((0, 1) if outcome.grouped else outcome.levels, name=outcome.name).take(codes)
-    return classes.set_axis(rows.index).where(~np.isnan(chances if outcome.is_binary else chances[:, 0]))
+    return classes.set_axis(index).where(~np.isnan(chances if outcome.is_binary else chances[:, 0]))

@@ -1,9 +1,10 @@
 """Another model of a study that has been fitted. It is the same study, so it keeps what the fit learnt and chose."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from enum import Flag, auto
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from riskfactors.data.missing_codes import by_column
 from riskfactors.data.request import Request
 from riskfactors.design.building import build_design
 from riskfactors.design.design import Design
-from riskfactors.design.freezing import freeze
+from riskfactors.design.freezing import Frozen, freeze
 from riskfactors.design.nesting import nested_design
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope
@@ -27,7 +28,9 @@ from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
+from riskfactors.model.pooled_refits import refit_imputed
 from riskfactors.study.declared_codes import joined_codes, with_codes
+from riskfactors.study.outcome import Outcome
 from riskfactors.study.plan import Source
 from riskfactors.study.spelling import as_written
 from riskfactors.study.study import callers_scope as callers_scope
@@ -81,6 +84,8 @@ def refit_as_asked(fit: F, formula: str | None, changes: Mapping[str, Any], call
         names = {**caller.names, **stored}
     if "method" in changes:
         keep &= ~Keep.METHOD
+    if "impute" in changes and not changes["impute"]:
+        changes = {"auxiliary": (), "seed": 0, "imputed": None, **changes}
     parsed = updated(fit.design.formula, fit.formula if formula is None else formula)
     source, options = replace(source, scope=replace(caller, names=names)), replace(fit.options, **changes)
     if "strata" in changes and "cluster" not in changes:
@@ -102,15 +107,28 @@ def refit(
     `subset` has a truth value for each row of the source, by position. A level that those rows lack is dropped.
     """
     formula = formula or fit.design.formula
-    design = None
-    if Keep.ENCODING in keep and options is None and (source is None or source is fit.design.source):
+    design, asked = None, options or fit.options
+    is_plain = not asked.pooling and fit.imputed is None
+    if is_plain and Keep.ENCODING in keep and options is None and (source is None or source is fit.design.source):
         same, confined = _confined(fit, fit.design.source, fit.options, subset)
         design = nested_design(fit.design, formula, same, fit.options)
     if design is None:
-        design, options, confined = _built_anew(fit, formula, options or fit.options, source, subset, keep)
+        source, asked, confined, frozen = _prepared(fit, formula, asked, source, subset, keep)
+        if asked.pooling:
+            new = _estimate(fit, fit.outcome, asked, keep, partial(refit_imputed, fit, formula, source, frozen))
+            if confined is not None:
+                new = replace(new, in_memory=replace(new.workings, design=new.design.with_changes(subset=confined)))
+            return _in_place_of(fit, new, keep)
+        design = build_design(formula, source, asked, is_refit=True, frozen=frozen)
     if confined is not None:
         design = replace(design, subset=confined)
-    new = _with_selection(_estimate(fit, design, options or fit.options, keep), fit, keep)
+    near = _predictor_on(fit, design) if Keep.ENCODING in keep and asked is fit.options else None
+    new = _estimate(fit, design.sample.outcome, asked, keep, partial(estimate_model, design, near=near))
+    return _in_place_of(fit, new, keep)
+
+
+def _in_place_of(fit: F, new: Fitted, keep: Keep) -> F:
+    new = _with_selection(new, fit, keep)
     return replace(fit, **{each.name: getattr(new, each.name) for each in fields(new) if each.name != "labels"})
 
 
@@ -127,9 +145,12 @@ def _confined(fit: Fitted, source: Source, options: Options, subset: Mask | None
     return source, None if eligible is None else _both(subset, fit.design.subset)
 
 
-def _built_anew(
+def _prepared(
     fit: Fitted, formula: formulas.Formula, options: Options, source: Source | None, subset: Mask | None, keep: Keep
-) -> tuple[Design, Options, Mask | None]:
+) -> tuple[Source, Options, Mask | None, Frozen | None]:
+    stack = fit.design.source.stack
+    if stack and not stack.has_original and fit.options.imputed and not options.imputed:
+        raise RiskFactorsError("Without the original rows, the complete cases are not known. Add them as copy 0.")
     source, options = as_written([formula], source or fit.design.source, options)
     if options is not fit.options:
         require_same_columns(fit.options, options, source, with_codes(Request(), options, [formula]))
@@ -143,7 +164,7 @@ def _built_anew(
         source, options, stay = with_exclusions(source, fit.options, options, scope)
         confined = None if confined is None else confined[stay]
     frozen = freeze(fit.design, fit.options, options, source) if Keep.ENCODING in keep else None
-    return build_design(formula, source, options, is_refit=True, frozen=frozen), options, confined
+    return source, options, confined, frozen
 
 
 def _with_missing_codes(
@@ -167,14 +188,15 @@ def _both(first: Mask | None, second: Mask | None) -> Mask | None:
     return np.logical_and.reduce(masks) if masks else None
 
 
-def _estimate(fit: Fitted, design: Design, options: Options, keep: Keep) -> Fitted:
+def _estimate(
+    fit: Fitted, outcome: Outcome, options: Options, keep: Keep, estimator: Callable[[Options], Fitted]
+) -> Fitted:
     """What the fit chose unasked is asked for, but the refit's options stay those that the analyst gave."""
-    stays_firth = Keep.METHOD in keep and _stays_firth(fit, design, options)
+    stays_firth = Keep.METHOD in keep and _stays_firth(fit, outcome, options)
     asked = replace(options, method="firth") if stays_firth else options
     if Keep.VARIANCE in keep and _keeps_variance(fit, asked):
         asked = replace(asked, robust=fit.sandwich is not None)
-    is_alike = Keep.ENCODING in keep and options is fit.options
-    new = estimate_model(design, asked, _predictor_on(fit, design) if is_alike else None)
+    new = estimator(asked)
     if asked is options:
         return new
     inference, notes = new.inference, new.fitting_notes
@@ -198,11 +220,11 @@ def _predictor_on(fit: Fitted, design: Design) -> Floats | None:
     return None if np.isnan(predictor).any() else predictor
 
 
-def _stays_firth(fit: Fitted, design: Design, options: Options) -> bool:
+def _stays_firth(fit: Fitted, outcome: Outcome, options: Options) -> bool:
     """Separation is a matter of the family: a level that has only cases does not separate a Poisson model."""
     if fit.method != "firth" or {fit.options.method, options.method} != {"auto"}:
         return False
-    if options.family != fit.options.family or not model_for(options, design.sample.outcome).has_firth:
+    if options.family != fit.options.family or not model_for(options, outcome).has_firth:
         return False
     try:
         replace(options, method="firth")

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from riskfactors.messages.errors import RiskFactorsError
@@ -11,6 +11,8 @@ from riskfactors.messages.parts import Name, Option
 
 RECODED_FROM = "from"
 """The key of a recoding that names its column. The others are its levels."""
+MOST_COPIES = 1_000
+"""Of imputed data. Von Hippel's (2020) rule never asks for more than 201."""
 _GREATEST_PENALTY = 1e100
 """Far beyond any that is of use, and its square is still finite."""
 
@@ -110,6 +112,32 @@ def _strength(name: str, value: Any) -> float:
     return float(value)
 
 
+def _copies(name: str, value: Any) -> int | None:
+    """None and 0 mean the complete cases."""
+    if value is None or (isinstance(value, Integral) and value == 0):
+        return None
+    if not isinstance(value, Integral) or not 2 <= int(value) <= MOST_COPIES:
+        raise RiskFactorsError(
+            "{} must be the number of copies to impute, from 2 to {:,}, such as {}. One copy alone would treat imputed "
+            "values as known.",
+            Option(name, value),
+            MOST_COPIES,
+            Option(name, 20),
+        )
+    return int(value)
+
+
+def _seed(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+        raise RiskFactorsError("{} must be a whole number that is 0 or more.", Option(name, value))
+    return int(value)
+
+
+def _column_list(name: str, value: Any) -> tuple[str, ...]:
+    names = _columns(name, value)
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
 def _by_variable(name: str, value: Any, example: Any = "never") -> dict[str, Any]:
     if not isinstance(value, Mapping | None):
         raise RiskFactorsError("{} takes a dict, such as {}.", Option(name), Option(name, {"smoking": example}))
@@ -179,6 +207,9 @@ NAMES = replace(either(TEXT, list_of(TEXT)), from_text=comma_separated)
 COLUMN = replace(TEXT, checked=_column)
 COLUMN_OR_FALSE = replace(either(TEXT, Kind("false", lambda value: value is False)), checked=_column_or_false)
 COLUMNS = replace(NAMES, checked=_columns)
+COLUMN_LIST = replace(NAMES, checked=_column_list)
+COPIES = replace(WHOLE_NUMBER, checked=_copies)
+SEED = replace(WHOLE_NUMBER, checked=_seed)
 EXPRESSION = replace(TEXT, checked=_expression)
 TERMS = replace(NAMES, checked=_terms)
 STRENGTH = replace(NUMBER, checked=_strength)

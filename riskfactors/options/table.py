@@ -100,6 +100,9 @@ DECLARED = (
     Entry("design", kinds.TEXT, "NAME", ", ".join(DESIGNS), choices=tuple(DESIGNS)),
     Entry("matched_on", kinds.COLUMNS, "A,B", "the matching variables; without strata, this is frequency matching"),
     Entry("id", kinds.COLUMN, "COLUMN", "the person, where one has several rows"),
+    Entry(
+        "imputed", kinds.COLUMN, "COLUMN", "numbers the stacked copies that another program imputed; 0 is the original"
+    ),
     LABELS,
     Entry(
         "derive",
@@ -145,7 +148,14 @@ SOLVING = (
 )
 """Arguments of `rf.fit` that a screen lacks, and fields of Options."""
 
-FIT = (*DESIGN, *MODEL, *SOLVING)
+IMPUTING = (
+    Entry("impute", kinds.COPIES, "COPIES", "impute the model's missing values so many times, such as 20, and pool"),
+    Entry("auxiliary", kinds.COLUMN_LIST, "A,B", "columns outside the model that help to predict the missing values"),
+    Entry("seed", kinds.SEED, "NUMBER", "the seed of the imputation (default 0)"),
+)
+"""More that a screen lacks."""
+
+FIT = (*DESIGN, *MODEL, *SOLVING, *IMPUTING)
 
 _ALPHA = Entry("alpha", kinds.NUMBER, "ALPHA", "1 minus the confidence level (default 0.05)")
 EFFECTS = (

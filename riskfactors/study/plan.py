@@ -48,6 +48,7 @@ class Plan:
     design: str | None = None
     matched_on: str | Sequence[str] | None = None
     id: str | None = None
+    imputed: str | None = None
     labels: Mapping[str, Any] | None = None
     derive: Mapping[str, Any] | None = None
     exclude: Mapping[str, str] | None = None
@@ -157,6 +158,24 @@ class Excluded:
     """The constants and functions that its condition took from whoever wrote it."""
 
 
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Completed copies that came in one table."""
+
+    column: str
+    """The one that numbers them."""
+    whole: "Source"
+    index: pd.Index
+    """Each person's label in the observed table."""
+    rows: Integers
+    """By copy and person: the row of `whole`."""
+    filled: Mapping[str, Mask]
+    """By column: the people whose value was imputed."""
+    disputed: Collection[str]
+    """The columns in which a copy differs from an observed value."""
+    has_original: bool
+
+
 @dataclass(frozen=True)
 class Source:
     """A private view of the user's table, and the rows of it that a refit must keep to."""
@@ -188,6 +207,7 @@ class Source:
     """The levels of each recoded column as they were written, and of a labelled one; none if it was plain numbers."""
     implied: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     """The design arguments that nobody gave, and that the data or another argument called for."""
+    stack: Stack | None = field(default=None, kw_only=True)
 
     @cached_property
     def names(self) -> Collection[str]:
@@ -240,6 +260,19 @@ class Source:
         typed = {name: (column[rows], merged) for name, (column, merged) in self.typed.items()}
         eligible = None if self.eligible is None else self.eligible[rows]
         return replace(self, frame=self.frame.iloc[np.flatnonzero(rows)], typed=typed, eligible=eligible)
+
+    def with_columns(self, columns: Mapping[str, Any]) -> Self:
+        frame = self.frame.copy(deep=False)
+        for name, column in columns.items():
+            frame[name] = column
+        return replace(self, frame=frame, typed={k: v for k, v in self.typed.items() if k not in columns})
+
+    def with_values_of(self, other: "Source", names: Collection[str]) -> Self:
+        """With some columns as they are in another table of the same rows."""
+        pairs = {match_column(name, self.names) or name: match_column(name, other.names) or name for name in names}
+        new = self.with_columns({ours: other._bare[theirs].array for ours, theirs in pairs.items()})
+        new.typed.update({ours: other.typed[theirs] for ours, theirs in pairs.items() if theirs in other.typed})
+        return new
 
     def with_notes(self, notes: Sequence[Message]) -> Self:
         """With more that every analysis must say of these data."""

@@ -29,6 +29,7 @@ from riskfactors.study.preparation import Preparation, with_column_labels
 from riskfactors.study.prepared_pieces import PreparedPieces
 from riskfactors.study.sample import count_rows
 from riskfactors.study.set_counts import require_sets
+from riskfactors.study.stack import in_pieces_error, unstacked
 
 
 class Study(DeclaredData):
@@ -51,6 +52,9 @@ class Study(DeclaredData):
         The matching variables. Without `strata`, this declares frequency matching.
     id : str
         The person, where one has several rows. An unmatched fit is then clustered on it.
+    imputed : str
+        The column that numbers stacked copies, completed by mice, Stata, SPSS or SAS. 0 marks the original rows, which
+        are optional. Fits are pooled over the copies; `data` and `flow` have each person once, as observed.
     labels : dict
         As in `rf.report`. A column whose values are labelled is categorical, and its codes still work.
     derive : dict
@@ -88,6 +92,7 @@ class Study(DeclaredData):
         design: str | None = None,
         matched_on: str | Sequence[str] | None = None,
         id: str | None = None,
+        imputed: str | None = None,
         labels: Mapping[str, Any] | None = None,
         derive: Mapping[str, Any] | None = None,
         exclude: Mapping[str, str] | None = None,
@@ -106,7 +111,9 @@ class Study(DeclaredData):
             name: value for each in steps.expressions for name, value in each.factor.expression.borrowed.items()
         }
         super().__init__(held, plan, Scope(borrowed, scope.trusted))
-        if (plan.derive or plan.exclude) and not isinstance(held.table, Pieces):
+        if plan.imputed and isinstance(held.table, Pieces):
+            raise in_pieces_error("imputed")
+        if (plan.derive or plan.exclude or plan.imputed) and not isinstance(held.table, Pieces):
             self._in_memory(self._opened()[0], held.frame)  # a mistake is told where it was made
 
     @classmethod
@@ -142,8 +149,8 @@ class Study(DeclaredData):
         """
         request, table = self._opened()
         if not isinstance(table, Pieces):
-            return _blanked(self._in_memory(request, table))
-        parts = self._each_piece(request, table, [*table.header.columns, *(self.plan.derive or ())], _blanked)
+            return blanked(self._in_memory(request, table))
+        parts = self._each_piece(request, table, [*table.header.columns, *(self.plan.derive or ())], blanked)
         import dask.dataframe
 
         return dask.dataframe.from_delayed(parts, verify_meta=False)
@@ -160,7 +167,7 @@ class Study(DeclaredData):
         return reduce(Flow.plus, require_dask().compute(*parts))
 
     def _in_memory(self, request: Request, table: pd.DataFrame) -> Source:
-        source = Source(table, Scope()).with_missing(request)
+        source = unstacked(Source(table, Scope()).with_missing(request), self.plan)
         source = Preparation.of(self.plan, source.all_names, self.scope).applied(source, self.plan)[0]
         return with_column_labels(source, self.plan)
 
@@ -177,7 +184,7 @@ class Study(DeclaredData):
         return request, self.held.for_request(request, in_pieces=True).table
 
 
-def _blanked(source: Source) -> pd.DataFrame:
+def blanked(source: Source) -> pd.DataFrame:
     return as_frame(source.frame).assign(
         **{name: source.series(name) for name in source.blanks if name in source.names}
     )
@@ -255,6 +262,8 @@ def _disagreement(name: str, declared: Any, given: Any) -> RiskFactorsError:
 def study_of(source: Source, plan: Plan) -> Study:
     """The Study of a fit: the very one that it was given, unless the call or a refit changed the design."""
     design = plan.stated
+    if source.stack and source.study:
+        design["imputed"] = source.study.plan.imputed or source.stack.column
     for option, unused in source.unused_declarations.items():
         design[option] = {**unused, **design.get(option, {})}
     design = {
@@ -295,4 +304,4 @@ def _table_of(data: Study, plan: Plan) -> pd.DataFrame:
                 Option(name, value),
             )
     request = with_codes(Request(for_new_rows=True), data.plan)
-    return _blanked(data._in_memory(request, data.held.for_request(request, in_pieces=False).frame))
+    return blanked(data._in_memory(request, data.held.for_request(request, in_pieces=False).frame))

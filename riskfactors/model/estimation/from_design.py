@@ -18,7 +18,7 @@ from riskfactors.model.estimation.sandwich import sandwich_covariance
 from riskfactors.model.estimation.sparse_risks import unseen_meat
 from riskfactors.model.estimation.sparseness import SparseColumns, nuisance_columns
 from riskfactors.model.estimation.variance import Variance, choose_variance
-from riskfactors.model.fitted import Fitted, Workings
+from riskfactors.model.fitted import Fitted, Solution, Workings
 from riskfactors.model.models import Model, likelihood_of, model_for
 from riskfactors.model.options import Options
 
@@ -49,7 +49,7 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
         dispersion=dispersion,
         fitting_notes=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
         labels={str(k): str(v) for k, v in design.source.metadata.get("labels", {}).items()},
-        in_memory=Workings(design, by_row, found.objective, found.optimum),
+        in_memory=Workings(design, Solution(by_row, found.objective, found.optimum)),
     )
 
 

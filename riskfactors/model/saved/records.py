@@ -14,6 +14,8 @@ from riskfactors.formula.factors import Contrast
 from riskfactors.inference.base import Signature
 from riskfactors.inference.robust import Sandwich
 from riskfactors.messages.parts import Level, Name, Option, People
+from riskfactors.model.imputed import Imputed
+from riskfactors.options.kinds import MOST_COPIES
 from riskfactors.study.flow import Count
 from riskfactors.study.outcome import Outcome
 
@@ -108,7 +110,17 @@ class ShrunkenRecord(InferenceRecord, tag="shrunken"):
     pass
 
 
-AnyInferenceRecord = ProfileRecord | RobustRecord | LeastSquaresRecord | ShrunkenRecord
+class PooledRecord(InferenceRecord, tag="pooled"):
+    copies: Annotated[int, Meta(ge=2, le=MOST_COPIES)]
+    between: list[Number]
+    """The lower triangle of the covariance of the copies' estimates."""
+    complete_df: Annotated[float, Meta(gt=0, lt=LARGEST)] | None
+    """None for the normal."""
+    sandwiches: list[RobustRecord]
+    imputed: Imputed
+
+
+AnyInferenceRecord = ProfileRecord | RobustRecord | LeastSquaresRecord | ShrunkenRecord | PooledRecord
 
 
 class SummariesRecord(Record):

@@ -18,6 +18,7 @@ from riskfactors.formula.variables import find_variables
 from riskfactors.inference.base import Inference, Parameters
 from riskfactors.inference.estimates import Scale
 from riskfactors.inference.least_squares import LeastSquares
+from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.profile import Profile
 from riskfactors.inference.robust import Robust
 from riskfactors.inference.shrunken import Shrunken
@@ -57,6 +58,7 @@ def restored(record: records.ModelRecord) -> Fitted:
         fitting_notes=tuple(map(_note, record.notes)),
         labels=record.labels,
         summaries=_summaries(record.summaries, encoding, outcome),
+        imputed=record.inference.imputed if isinstance(record.inference, records.PooledRecord) else None,
     )
 
 
@@ -84,9 +86,20 @@ def _parameters(record: records.ModelRecord, coefficients: int) -> Parameters:
     rows, columns, values = record.basis
     basis[rows, columns] = values
     if record.covariance is not None:
-        lower = np.tril_indices(size)
-        covariance[lower] = covariance.T[lower] = np.reshape(record.covariance, len(lower[0]))
+        covariance = _symmetric(record.covariance, size)
     return Parameters(np.array(record.theta), covariance, basis)
+
+
+def _symmetric(triangle: list[float], size: int) -> Floats:
+    found, lower = np.empty((size, size)), np.tril_indices(size)
+    found[lower] = found.T[lower] = np.reshape(triangle, len(lower[0]))
+    return found
+
+
+def _robust(saved: records.RobustRecord, parameters: Parameters, scale: Scale) -> Robust:
+    require(1 < saved.sandwich.units < 2**53 and 0 < (saved.sandwich.df or 1) < 2**53, "its sandwich")
+    known = {key: math.inf if df is None else df for key, df in saved.degrees_of_freedom}
+    return Robust(parameters, scale, saved.sandwich, None, saved.has_lone_units, known)
 
 
 def _flow(saved: records.FlowRecord) -> Flow:
@@ -120,9 +133,11 @@ def _inference(saved: records.AnyInferenceRecord, parameters: Parameters, scale:
                 known_statistics=dict(saved.statistics),
             )
         case records.RobustRecord():
-            require(1 < saved.sandwich.units < 2**53 and 0 < (saved.sandwich.df or 1) < 2**53, "its sandwich")
-            known = {key: math.inf if df is None else df for key, df in saved.degrees_of_freedom}
-            return Robust(parameters, scale, saved.sandwich, None, saved.has_lone_units, known)
+            return _robust(saved, parameters, scale)
+        case records.PooledRecord():
+            between = _symmetric(saved.between, len(parameters.theta))
+            sandwiches = tuple(_robust(each, parameters, scale) for each in saved.sandwiches)
+            return Pooled(parameters, scale, between, saved.copies, saved.complete_df or math.inf, sandwiches)
         case records.LeastSquaresRecord():
             return LeastSquares(parameters, scale, saved.residual_df)
     return Shrunken(parameters, scale)

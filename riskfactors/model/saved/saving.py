@@ -13,8 +13,8 @@ import numpy as np
 from riskfactors.design.extremes import holds_an_extreme
 from riskfactors.design.identifiers import find_identifiers, refusal
 from riskfactors.formula.factors import Factor
-from riskfactors.inference.base import Inference
 from riskfactors.inference.least_squares import LeastSquares
+from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.profile import Profile
 from riskfactors.inference.robust import Robust
 from riskfactors.messages.errors import RiskFactorsError
@@ -25,6 +25,7 @@ from riskfactors.model.effects.records import effects_of, table_comparisons
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted, Summaries
 from riskfactors.model.origins import origin_of
+from riskfactors.model.pooling import copies_of
 from riskfactors.model.prediction import case_odds, intercept_shift, is_unmatched_logistic
 from riskfactors.model.saved import derived, records
 from riskfactors.output import write_whole
@@ -38,7 +39,7 @@ _PART_NAMES = {kind: name for name, kind in records.PARTS.items()}
 def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
     origin_of([fit]).protect_from(path)
     if fit.has_data:
-        _refuse_individuals(fit)
+        _refuse_individuals(copies_of(fit)[0])  # every copy holds all the observed values
     record = msgspec.to_builtins(_model_record(fit), enc_hook=lambda value: value.tolist())
     lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in record.items())
     write_whole(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="backslashreplace"))
@@ -89,7 +90,7 @@ def _model_record(fit: Fitted) -> records.ModelRecord:
         theta=fit.theta.tolist(),
         basis=(rows.tolist(), columns.tolist(), fit.basis[rows, columns].tolist()),
         covariance=covariance[np.tril_indices(len(covariance))].tolist() if fit.inference.has_errors else None,
-        inference=_inference_record(fit.inference),
+        inference=_inference_record(fit),
         summaries=_summaries_record(fit.summaries),
         derivations=tuple(map(_derivation_record, steps)),
     )
@@ -158,8 +159,22 @@ def _piece_record(piece: str | Part) -> str | dict[str, Any]:
     return {"part": _PART_NAMES[type(piece)], **asdict(piece)}
 
 
-def _inference_record(inference: Inference) -> records.AnyInferenceRecord:
+def _robust_record(inference: Robust) -> records.RobustRecord:
+    known = [(key, None if math.isinf(df) else df) for key, df in inference.known_df.items()]
+    return records.RobustRecord(inference.sandwich, inference.has_lone_units, known)
+
+
+def _inference_record(fit: Fitted) -> records.AnyInferenceRecord:
+    inference = fit.inference
     match inference:
+        case Pooled() if fit.imputed:
+            return records.PooledRecord(
+                copies=inference.copies,
+                between=inference.between[np.tril_indices(len(inference.between))].tolist(),
+                complete_df=None if math.isinf(inference.df) else inference.df,
+                sandwiches=list(map(_robust_record, inference.sandwiches)),
+                imputed=fit.imputed,
+            )
         case Profile():
             return records.ProfileRecord(
                 is_firth=inference.is_firth,
@@ -170,8 +185,7 @@ def _inference_record(inference: Inference) -> records.AnyInferenceRecord:
                 statistics=list(inference.known_statistics.items()),
             )
         case Robust():
-            known = [(key, None if math.isinf(df) else df) for key, df in inference.known_df.items()]
-            return records.RobustRecord(inference.sandwich, inference.has_lone_units, known)
+            return _robust_record(inference)
         case LeastSquares():
             return records.LeastSquaresRecord(inference.residual_df)
     return records.ShrunkenRecord()

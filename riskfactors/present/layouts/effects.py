@@ -26,6 +26,7 @@ _MARKS = {
     IntervalKind.PENALISED_PROFILE: "§",
     IntervalKind.ROBUST: "#",
     IntervalKind.ROBUST_T: "##",
+    IntervalKind.POOLED: "¶",
 }
 """The mark of an estimate whose limits are not of the kind that its table names."""
 _CAUSES = {
@@ -37,6 +38,8 @@ _P_VALUES = {
     TestKind.WALD_F: "Wald F",
     TestKind.T: "t",
     TestKind.F: "F",
+    TestKind.POOLED_T: "pooled t",
+    TestKind.D1: "pooled Wald (D1)",
     TestKind.LIKELIHOOD_RATIO: "likelihood-ratio",
     TestKind.PENALISED_RATIO: "penalised likelihood-ratio",
     TestKind.SCALED_RATIO: "scaled likelihood-ratio",

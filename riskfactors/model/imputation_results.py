@@ -1,0 +1,67 @@
+"""`fit.imputation`: the completed tables, and what the missing values cost."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.design.copies import OnDemand
+from riskfactors.imputation.completion import Chains, Completion
+from riskfactors.inference.pooled import Pooled
+from riskfactors.model.fitted import Fitted
+from riskfactors.study.study import blanked
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Imputation:
+    """A saved model has `copies` and `information`. The rest needs the study's rows."""
+
+    fit: Fitted
+    inference: Pooled
+    names: pd.Index
+    """Those of the last so many coefficients, which are the ones shown."""
+
+    @property
+    def copies(self) -> int:
+        return self.inference.copies
+
+    @property
+    def information(self) -> pd.DataFrame:
+        """By coefficient: the fraction of missing information, the Monte Carlo error and the degrees of freedom."""
+        contrasts = np.eye(len(self.fit.basis))[-len(self.names) :]
+        columns = {
+            "missing_information": self.inference.missing_information(contrasts),
+            "monte_carlo_error": self.inference.monte_carlo_errors(contrasts),
+            "df": self.inference.degrees_of_freedom(contrasts),
+        }
+        return pd.DataFrame(columns, self.names.view())
+
+    @property
+    def datasets(self) -> Sequence[pd.DataFrame]:
+        """The study's table, completed. Each is made when it is asked for."""
+        return OnDemand(self.copies, partial(_table, self._completion))
+
+    @property
+    def chains(self) -> Chains | None:
+        """None for copies that another program made."""
+        return self._completion.chains
+
+    @property
+    def traces(self) -> Mapping[str, Floats]:
+        """By imputed column: the mean of its imputed values, by copy and iteration."""
+        return self.chains.traces if self.chains else {}
+
+    @property
+    def _completion(self) -> Completion:
+        assert self.fit.workings.imputing is not None
+        return self.fit.workings.imputing.completion
+
+    def __repr__(self) -> str:
+        return f"Imputation with {self.copies} copies\n{self.information}"
+
+
+def _table(completion: Completion, number: int) -> pd.DataFrame:
+    return blanked(completion.source_of(number))

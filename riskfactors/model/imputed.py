@@ -1,0 +1,35 @@
+"""What a pooled fit records of its imputation."""
+
+from dataclasses import dataclass, field
+
+from riskfactors.formula.terms import Formula
+from riskfactors.imputation.completion import Completion, Kind
+from riskfactors.model.options import Options
+
+
+@dataclass(frozen=True)
+class Imputed:
+    """It holds no one's values, and is saved with the model."""
+
+    counts: dict[str, int]
+    """By column of the model: the analysed people who have an imputed value."""
+    people: int
+    """Those who have any."""
+    predictors: tuple[str, ...] = ()
+    """The imputation model's columns besides the outcome, auxiliary ones too. None are known for `imputed`."""
+    iterations: int | None = None
+    kinds: dict[str, Kind] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Imputing:
+    """How the copies were made and fitted."""
+
+    completion: Completion
+    formula: Formula | None
+    """The model that they were imputed under, if it is known."""
+    options: Options
+    """Those that each copy is fitted with."""
+    predictors: tuple[str, ...] = ()
+    added: frozenset[str] = frozenset()
+    """The columns that an analysis worked out for each copy."""
