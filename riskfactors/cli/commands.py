@@ -134,7 +134,7 @@ def tabulate(arguments: Namespace) -> None:
     with planned(arguments, takes_formula=True) as plan:
         refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--output": arguments.output})
         form = form_of(arguments.output, "table", {".csv": "table"})
-        plan.refuse_options((*UNTABULATED, "offset", "robust", "l1", "l2"), "A table")
+        plan.refuse_options((*UNTABULATED, "offset", "robust", "l1", "l2", "impute"), "A table")
         plan.require_odds_ratios("A table")
         formula = arguments.formula or plan.crude
         study = plan.study(formula, lambda name: False)

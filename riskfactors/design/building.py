@@ -115,7 +115,7 @@ def build_design(
 
 
 def learn_from_observed(bound: Bound, source: Source, plan: Plan, frozen: Frozen) -> Frozen:
-    """Knots and cut points for completed copies, each from those who have its columns. Levels are left to the copies."""
+    """Knots and cut points for completed copies, each from those who have its columns. No levels are settled."""
     source, factors = replace(source, complete_on=()), {}
     controls = partial(eligible_rows, source, plan, bound.outcomes)
     for each in bound.inputs:

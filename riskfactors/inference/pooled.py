@@ -161,7 +161,8 @@ class Pooled(Inference):
         return found
 
     def degrees_of_freedom(self, contrasts: Floats) -> Floats:
-        complete = np.mean([each.degrees_of_freedom(contrasts) for each in self.sandwiches] or [self.df], axis=0)
+        own = [each.degrees_of_freedom(contrasts) for each in self.sandwiches]
+        complete = np.mean(own, axis=0) if own else self.df
         return barnard_rubin(self._missing_share(contrasts), self.copies, complete)
 
     def monte_carlo_errors(self, contrasts: Floats) -> Floats:

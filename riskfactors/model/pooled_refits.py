@@ -79,7 +79,7 @@ def unseen_terms(fit: Fitted, terms: Sequence[Product], added: Collection[str] =
 
 
 def with_columns_by_copy(fit: F, columns_of: ColumnsOf) -> F:
-    """A pooled fit to refit from, whose copies have more columns. They are unobserved for anyone with an imputed value."""
+    """A pooled fit to refit from, whose copies have more columns. Anyone with an imputed value lacks them."""
     design, imputing = fit.design, fit.workings.imputing
     assert design.copies is not None and imputing is not None
     completion = imputing.completion
@@ -88,7 +88,9 @@ def with_columns_by_copy(fit: F, columns_of: ColumnsOf) -> F:
     names = columns_of(design.copies.designs[0])
     source = design.source.with_columns({name: pd.Series(each).mask(gaps).array for name, each in names.items()})
     source_of = partial(_with_more, design.copies.designs, columns_of)
-    completion = replace(completion, source_of=source_of, filled={**completion.filled, **dict.fromkeys(names, gaps)})
+    completion = replace(
+        completion, source_of=source_of, filled={**completion.filled, **dict.fromkeys(names, np.asarray(gaps))}
+    )
     imputing = replace(imputing, completion=completion, added=imputing.added.union(names))
     return replace(fit, in_memory=replace(fit.workings, design=design.with_changes(source=source), imputing=imputing))
 

@@ -150,7 +150,7 @@ def _require_alike(first: Design, other: Design) -> None:
     for code, factor in first.encoding.factors.items():
         if code not in other.encoding.factors or other.encoding.factors[code].levels != factor.levels:
             raise RiskFactorsError(
-                "A level of {} is held by no one in some copies, so its effect cannot be pooled. Merge it with another.",
+                "A level of {} is absent from some copies, so its effect cannot be pooled. Merge it with another.",
                 Name(factor.name),
             )
     if unshared := set(first.encoding.names) ^ set(other.encoding.names):

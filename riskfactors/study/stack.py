@@ -75,7 +75,9 @@ def _blocks(source: Source, name: str) -> dict[int, Integers]:
         raise RiskFactorsError(
             "{} must number the copy on every row: 1, 2, 3 and so on, with 0 for the original rows.", Name(name)
         )
-    return {int(number): rows for number, rows in sorted(numbers.groupby(numbers.to_numpy()).indices.items())}
+    order = np.argsort(numbers.to_numpy(), kind="stable")
+    found, starts = np.unique(numbers.to_numpy()[order], return_index=True)
+    return dict(zip(map(int, found), np.split(order, starts[1:])))
 
 
 def _comparable(source: Source, but: str) -> Iterator[tuple[str, np.ndarray, Mask]]:

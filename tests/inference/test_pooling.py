@@ -112,16 +112,37 @@ def test_a_saved_fit_gives_the_same_tables(tmp_path, declared):
         pd.testing.assert_frame_equal(getattr(loaded, table)(), getattr(fit, table)())
 
 
+def test_nothing_missing_gives_the_plain_fit():
+    fit = rf.fit("y ~ z", OBSERVED, impute=5)
+    assert fit.imputation is None and fit.copies == (fit,) and "none was imputed" in fit.notes[-1]
+    np.testing.assert_allclose(fit.bse, smf.logit("y ~ z", OBSERVED).fit(disp=0).bse, atol=1e-6)
+
+
+def test_a_refit_imputes_again_only_for_what_the_copies_never_saw():
+    fit = rf.fit(FORMULA, OBSERVED).refit(impute=3)
+    smaller, larger = fit.refit("y ~ x"), fit.refit("y ~ x * z")
+    assert fit.nobs == smaller.nobs == larger.nobs == PEOPLE
+    assert smaller.imputation.datasets[0].x.equals(fit.imputation.datasets[0].x)
+    assert not larger.imputation.datasets[0].x.equals(fit.imputation.datasets[0].x)
+    assert "g" in larger.imputed.predictors
+
+
+def test_separation_in_one_copy_brings_firths_method_to_all():
+    rare = (STACK[".id"] < 40) & ((STACK.y == 1) | ((STACK[".id"] < 20) & (STACK[".imp"] != 3)))
+    data = STACK.assign(rare=(1 * rare).mask((STACK[".imp"] == 0) & (STACK[".id"] < 20)))
+    assert {each.method for each in pooled(data, "y ~ rare").copies} == {"firth"}
+
+
 def test_the_stored_format_opens():
     loaded, (values, errors, _) = rf.load(Path(__file__).parents[1] / "saved" / "version-2-pooled.json"), by_hand()
     np.testing.assert_allclose(loaded.bse[values.index], errors, atol=1e-6)
     assert loaded.imputation.copies == COPIES
 
 
-def test_the_command_line(tmp_path):
+def test_the_command_line(tmp_path, capsys):
     STACK.to_csv(tmp_path / "stack.csv", index=False)
-    assert main(["fit", str(tmp_path / "stack.csv"), FORMULA, "--imputed", ".imp", "-o", str(tmp_path / "o.json")]) == 0
-    assert json.loads((tmp_path / "o.json").read_text())["imputation"]["imputed"] == {"x": 30, "g": 30}
+    assert main(["fit", str(tmp_path / "stack.csv"), FORMULA, "--imputed", ".imp", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["imputation"]["imputed"] == {"x": 30, "g": 30}
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
