@@ -4,6 +4,7 @@ from enum import Enum
 from typing import Any, Generic, Protocol, TypeVar
 
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 
 T = TypeVar("T")
 
@@ -34,7 +35,8 @@ class DiffersBetweenCopiesError(RiskFactorsError):
 def differs_between_copies() -> DiffersBetweenCopiesError:
     return DiffersBetweenCopiesError(
         "This needs values that differ between the imputed copies, and it is not pooled over them. "
-        "Use the complete cases, `fit.refit(impute=None)`, or look at each of `fit.copies`."
+        "Analyse the complete cases instead, with {}.",
+        Option("impute", 0),
     )
 
 

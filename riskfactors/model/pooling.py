@@ -9,7 +9,7 @@ import numpy as np
 from riskfactors.data.names import match_column, no_such_column
 from riskfactors.data.values.columns import missing_in
 from riskfactors.data.values.levels import Levels
-from riskfactors.design.building import bind_formula, build_design
+from riskfactors.design.building import bind_formula, build_design, for_refits
 from riskfactors.design.copies import OnDemand
 from riskfactors.design.design import Copies, Design
 from riskfactors.design.freezing import Frozen, freeze
@@ -52,6 +52,7 @@ def estimate_imputed(
     if source.builder() is not None:
         raise in_pieces_error("impute")
     each, bound = options.for_one_copy(), bind_formula(formula, source, options, is_refit)
+    source = replace(source, scope=for_refits(source, bound).scope)  # the copies outlive the caller
     if options.impute is None:
         from riskfactors.imputation.stacked import from_stack
 

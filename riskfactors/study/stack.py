@@ -11,6 +11,7 @@ from riskfactors.arrays import Integers, Mask
 from riskfactors.data.names import match_column
 from riskfactors.data.values.columns import missing_in
 from riskfactors.data.values.levels import Levels
+from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option, People
 from riskfactors.options.kinds import MOST_COPIES
@@ -57,7 +58,9 @@ def unstacked(source: Source, plan: Plan) -> Source:
             filled[column] = differs
     if not frame.index.is_unique:
         frame.index = pd.RangeIndex(len(frame))
-    stack = Stack(name, replace(source, study=None), frame.index, copies, filled, disputed, original is not None)
+    stack = Stack(
+        name, replace(source, study=None, scope=Scope()), frame.index, copies, filled, disputed, original is not None
+    )
     return replace(source, frame=frame, typed={}, stack=stack)
 
 
