@@ -70,7 +70,8 @@ def linearity(fit: Fit) -> Linearity:
         values = fit.design.distribution(variable)
         for knots in (4, 3):
             try:
-                tests[name] = _test_added(fit, spline.apply(values.values, spline.learn(values, knots)).T[1:])
+                by_row = np.asarray(fit.design.values(variable))
+                tests[name] = _test_added(fit, spline.apply(by_row, spline.learn(values, knots)).T[1:])
                 break
             except RiskFactorsError as error:
                 if knots == 3:

@@ -109,6 +109,12 @@ def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
             "Use penalty_path, which chooses by cross-validation.",
             Option(fit.sandwich.cause),
         )
+    if fit.imputed and criterion != "lr":
+        raise RiskFactorsError(
+            "{} needs one likelihood, and a pooled fit has none. Use {}, which compares by pooled Wald tests.",
+            criterion.upper(),
+            by_tests,
+        )
     if fit.inference.usual_test is TestKind.PENALISED_RATIO and criterion != "lr":
         raise RiskFactorsError(
             "{} needs maximum-likelihood estimates, and this model was fitted by Firth's method. "
