@@ -16,6 +16,7 @@ from riskfactors.imputation.convergence import CHECKPOINTS, FEWEST_CHAINS, r_hat
 from riskfactors.imputation.copies import Copies
 from riskfactors.imputation.factors import ImputedFactor, learn_from_observed, random_start
 from riskfactors.imputation.outcome_model import OutcomeModel
+from riskfactors.imputation.refusals import refuse_undetermined
 from riskfactors.imputation.roster import draw_up
 from riskfactors.imputation.sampler import SIGNS, Chain, Sampler, imputed_only
 from riskfactors.likelihood.base import Likelihood
@@ -58,6 +59,9 @@ def complete(
         bound, design.encoding, {name: design.column(name) for name in bound.needed}, {}, frozen
     )
     outcome = OutcomeModel(replace(design, sample=_with_effective_weights(design.sample)), factors, likelihood_of)
+    if not plan.is_penalised:
+        reads = [outcome.variables_of(term) for term in design.encoding.terms]
+        refuse_undetermined(design.encoding, outcome.matrix, outcome.order, reads)
     sampler = Sampler(roster, factors, outcome)
     sampler.warm_up(rng)
     chains = [Chain(sampler, stream) for stream in streams]

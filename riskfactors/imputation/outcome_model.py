@@ -10,6 +10,7 @@ import numpy as np
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.design import Design
 from riskfactors.design.matrix import build_matrix, stored
+from riskfactors.formula.encoding import Term
 from riskfactors.formula.factors import Factor, Values, evaluate_factor
 from riskfactors.imputation.factors import Codes, ImputedFactor
 from riskfactors.imputation.posterior import Posterior, log_density
@@ -60,7 +61,7 @@ class OutcomeModel:
             encoding.fill(block, values, columns[-1])
         self.matrix = matrix.followed_by(list(np.vstack(columns)))
         self.centres, self.scales = _standardise(self.matrix.dense, encoding.intercept or sample.sets is not None)
-        self.offset = design.offset
+        self.order, self.offset = still + moving, design.offset
         self.likelihood = self._likelihood()
         self.posterior = Posterior.before_data(self.likelihood)
 
@@ -76,6 +77,10 @@ class OutcomeModel:
             if offset is not None and model.offset is not None:
                 model.offset[rows] = offset[0]
         return model
+
+    def variables_of(self, term: Term) -> set[Variable]:
+        """The incomplete ones."""
+        return {each for code in term.factors if code in self.factors for each in self.factors[code].variables.values()}
 
     def reads(self, variable: Variable) -> bool:
         return len(variable.drawn) > 0 and any(variable.name in each.variables for each in self.factors.values())

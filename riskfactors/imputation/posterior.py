@@ -25,8 +25,6 @@ _PRIOR_PRECISION = 0.16
 """The log odds of a level that has its own coefficient get a standard deviation of 2.5 (Gelman and others 2008)."""
 _RIDGE = 0.01
 """Keeps collinear predictors, which are on a scale of about 1, from making the information singular."""
-_LEAST_SQUARES_PRIOR = 0.05
-"""Nothing separates under least squares, so there the prior has only this share of its weight."""
 _WELL_DETERMINED = 0.3
 """Where no standard error is larger, the information hardly changes from one iteration to the next."""
 _ONE_STEP_DECREMENT = 4.0
@@ -81,7 +79,7 @@ class Posterior:
         ridge = _RIDGE * np.eye(matrix.width)
         block = _PRIOR_PRECISION * matrix.gram(matrix.quadratic(np.linalg.inv(matrix.gram() + ridge))) + ridge
         if isinstance(likelihood, GLM) and isinstance(likelihood.family, Gaussian):
-            block *= _LEAST_SQUARES_PRIOR / likelihood.family.variance
+            block /= likelihood.family.variance
         blocks = np.kron(np.eye(_equations(likelihood)), block)
         precision = _PRIOR_PRECISION * np.eye(likelihood.size)
         precision[: len(blocks), : len(blocks)] = blocks

@@ -1,4 +1,4 @@
-"""Which rows and columns an imputation works on, and which data it must refuse."""
+"""Which rows and columns an imputation works on."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,18 +9,12 @@ from riskfactors.data.names import match_column
 from riskfactors.design.building import Bound
 from riskfactors.formula.check_boxes import refuse_check_box
 from riskfactors.imputation.completion import Kind
+from riskfactors.imputation.refusals import refuse_unfit
 from riskfactors.imputation.variables import FEW_VALUES, MOST_LEVELS, Variable, gaps_in, read_variable
-from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Level, Message, Name, Option, People
-from riskfactors.options.designs import UNDECLARED
 from riskfactors.study.derivation import Derivation
 from riskfactors.study.groups import Groups
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.sample import Sample, draw_sample
-
-_MOST_MISSING = 0.9
-"""Past this share, the chains need hundreds of iterations, and the result is mostly the imputation's own model."""
-_FEWEST_OBSERVED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +68,9 @@ def draw_up(bound: Bound, source: Source, plan: Plan, auxiliary: Sequence[str]) 
     covariates, auxiliaries = read(modelled), read(helping)
     auxiliaries = [each for each in auxiliaries if len(each.values) != 1]  # as in a subgroup, where it tells nothing
     for variable in (*covariates, *auxiliaries):
-        _refuse_unfit(variable, sample, variable.name in helping)
-    many = [each for each in (*covariates, *auxiliaries) if _has_many_levels(each)]
+        refuse_unfit(variable, covariates, sample)
+    many = [each for each in covariates if each.has_over(MOST_LEVELS)]
+    many += [each for each in auxiliaries if each.has_over(FEW_VALUES) and not len(each.gaps)]
     groupings += [Groups.of(each.codes) for each in many if each.units is None or each.units.count > len(each.values)]
     if sample.weights is not None and np.ptp(sample.weights) > 0:
         # Who was sampled may depend on the missing values. The weight is all that is known of how.
@@ -120,47 +115,3 @@ def _groupings(source: Source, plan: Plan, sample: Sample) -> list[Groups]:
         people = source.groups(plan.id)[sample.rows]
         found.insert(1, Groups.of(np.where(people < 0, people.max() + 1 + np.arange(len(people)), people)))
     return [groups for groups in found if groups is not None and 1 < groups.count < len(sample)]
-
-
-def _has_many_levels(variable: Variable) -> bool:
-    return variable.kind is Kind.UNORDERED and len(variable.values) > MOST_LEVELS
-
-
-def _refuse_unfit(variable: Variable, sample: Sample, is_auxiliary: bool) -> None:
-    name, known = Name(variable.name), variable.codes >= 0
-    remedy = Message("Leave it out of {}", Option("auxiliary") if is_auxiliary else "the model")
-    if _has_many_levels(variable) and (len(variable.gaps) or (is_auxiliary and 2 * len(variable.values) > len(known))):
-        text = "{} has {:,} levels, and imputation takes at most {}. {}, or merge levels."
-        raise RiskFactorsError(text, name, len(variable.values), MOST_LEVELS, remedy)
-    if not len(variable.gaps):
-        return
-    counts = np.ones(len(known)) if sample.counts is None else sample.counts
-    observed, people = round(counts[known].sum()), round(counts.sum())
-    if observed < max(_FEWEST_OBSERVED, round((1 - _MOST_MISSING) * people)):
-        text = (
-            "{} is known for only {} of {} people, too few to impute the rest from. {}, or analyse those who have it."
-        )
-        raise RiskFactorsError(text, name, People(observed), People(people), remedy)
-    if len(variable.values) == 1:
-        raise RiskFactorsError("{} is constant wherever it is known, so it cannot be imputed. {}.", name, remedy)
-    outcome, design = sample.outcome, sample.flow.design or UNDECLARED
-    for code, level in enumerate(outcome.levels if outcome.kind != "ordinal" else ()):
-        if not known[sample.y == code].any():
-            who: object = Message("one whose outcome is {}", Level(outcome.name, level))
-            if outcome.is_binary:
-                who = " " + (design.case if code else design.control)
-            text = "{} is missing for every{}, so nothing shows how it is related to the outcome. {}."
-            raise RiskFactorsError(text, name, who, remedy)
-    if (counts[variable.drawn] > 1).any() or (outcome.grouped and _share_rows(sample, variable)):
-        raise RiskFactorsError(
-            "{} is missing on a row that stands for several people, each of whom needs a value of their own. "
-            "Give the data one row a person, or leave out {}.",
-            name,
-            Option("impute"),
-        )
-
-
-def _share_rows(sample: Sample, variable: Variable) -> bool:
-    """Whether a row of grouped counts that misses the variable has both a case and a control."""
-    assert isinstance(sample.rows, np.ndarray)
-    return len(np.unique(sample.rows[variable.drawn])) < len(variable.drawn)

@@ -7,11 +7,12 @@ exactly the user's, whether an auxiliary variable is a proxy of an exposure or a
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from riskfactors.arrays import Floats, Integers
+from riskfactors.arrays import Integers
 from riskfactors.imputation.completion import Kind
 from riskfactors.imputation.factors import Codes, ImputedFactor, random_start
 from riskfactors.imputation.outcome_model import OutcomeModel, ranks_within
@@ -49,10 +50,12 @@ class Sampler:
         self.roster, self.factors, self.outcome = roster, factors, outcome
         sample = outcome.design.sample
         response = read_variable(sample.outcome.name, sample.y)
+        if sample.outcome.kind == "nominal":
+            response = replace(response, kind=Kind.UNORDERED)
         ordered = [*roster.covariates, response, *roster.auxiliaries]
         stops = np.cumsum([1, *(len(each.columns) for each in ordered)])
         self.spans = {each: slice(start, stop) for each, start, stop in zip(ordered, stops, stops[1:])}
-        self.response = response.columns[0][response.codes] / response.columns[0][response.codes].std()
+        self.response = (sample.y - sample.y.mean()) / (sample.y.std() or 1)
         varies = np.repeat([False, *(each.units is None for each in ordered)], np.diff([0, *stops]))
         self.models: dict[Variable, VariableModel] = {}
         for variable in (*(each for each in roster.covariates if len(each.drawn)), *roster.auxiliaries):
@@ -184,7 +187,7 @@ class _Sweep:
             evidence += each.log_density(units, each.eta[:, None, units] + changes[-1] * together) / together
         if variable.units is not None:
             evidence = np.add.reduceat(evidence, np.flatnonzero(np.diff(batch.places, prepend=-1)), axis=1)
-        chosen = _choose(proposal.log_weights + evidence, self.rng)
+        chosen = model.choose(proposal.log_weights + evidence, self.rng)
         model.accept(proposal, batch.units, chosen)
         at = chosen[batch.places], np.arange(len(rows))
         codes[rows] = candidates[at]
@@ -193,9 +196,3 @@ class _Sweep:
             self.outcome.accept(trial, rows, at[0])
         for each, change in zip(later, changes):
             np.add.at(each.eta.T, each.units_of(rows), change[:, *at].T)
-
-
-def _choose(log_weights: Floats, rng: np.random.Generator) -> Integers:
-    """A candidate for each unit, with chances in proportion to the weights."""
-    totals = np.cumsum(np.exp(log_weights - log_weights.max(axis=0)), axis=0)
-    return (totals <= rng.random(totals.shape[1]) * totals[-1]).sum(axis=0)

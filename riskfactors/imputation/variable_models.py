@@ -118,6 +118,10 @@ class VariableModel(ABC):
         self.eta = self.draw.coefficients @ columns
         self.kind = likelihood.take(np.arange(1))  # the kind of model is needed again, and not its rows
 
+    def choose(self, log_weights: Floats, rng: np.random.Generator) -> Integers:
+        """A candidate for each unit."""
+        return _in_proportion(np.exp(log_weights - log_weights.max(axis=0)), rng)
+
     def accept(self, proposal: "Proposal", units: Integers, chosen: Integers) -> None:
         at = chosen, np.arange(len(units))
         self.codes[units], self.response[units] = proposal.codes[at], proposal.responses[at]
@@ -179,7 +183,14 @@ class NumbersModel(VariableModel):
     """
 
     candidates = 5
-    """With the present value, which makes importance resampling exact for any number (Tjelmeland 2004)."""
+    """The first is the present value."""
+
+    def choose(self, log_weights: Floats, rng: np.random.Generator) -> Integers:
+        """A multiple-try Metropolis step (Liu, Liang and Wong 2000), which is exact for any number of candidates."""
+        weights = np.exp(log_weights - log_weights.max(axis=0))
+        tried, fresh = 1 + _in_proportion(weights[1:], rng), weights[1:].sum(axis=0)
+        back = weights[0] + (fresh - weights[tried, np.arange(len(tried))])
+        return np.where(rng.random(len(tried)) * back < fresh, tried, 0)
 
     def _likelihood(self, matrix: Matrix, codes: Integers, rng: np.random.Generator) -> RowLikelihood:
         from scipy.special import ndtr, ndtri
@@ -219,6 +230,11 @@ class NumbersModel(VariableModel):
         if hints:
             weights = (precision * (latent - centre) ** 2 - ((latent - self.eta[0, units]) / self.draw.spread) ** 2) / 2
         return Proposal(np.vstack([self.codes[units], np.searchsorted(self.cuts, fresh)]), latent, weights)
+
+
+def _in_proportion(weights: Floats, rng: np.random.Generator) -> Integers:
+    totals = np.cumsum(weights, axis=0)
+    return (totals[:-1] <= rng.random(totals.shape[1]) * totals[-1]).sum(axis=0)
 
 
 def _mixture_quantiles(shares: Floats, means: Floats, spread: float, weights: Floats | None) -> Floats:

@@ -69,6 +69,10 @@ class Variable:
         observed = scores[self.codes[self.codes >= 0]]
         return (scores - observed.mean()) / observed.std()
 
+    def has_over(self, levels: int) -> bool:
+        """Whether it is unordered, with more levels than this."""
+        return self.kind is Kind.UNORDERED and len(self.values) > levels
+
     def at_random(self, rng: np.random.Generator) -> Integers:
         """The codes, with observed values drawn at random where there is none."""
         codes, known = self.codes.copy(), self.codes[self.codes >= 0]

@@ -1,0 +1,117 @@
+"""Data that say too little about their missing values. Each is refused before any chain runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.data.values.columns import as_levels
+from riskfactors.design.matrix import Matrix
+from riskfactors.formula.encoding import Encoding
+from riskfactors.imputation.completion import Kind
+from riskfactors.imputation.variables import MOST_LEVELS, Variable
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Level, Message, Name, Option, People
+from riskfactors.options.designs import UNDECLARED
+from riskfactors.study.sample import Sample
+
+_MOST_MISSING = 0.9
+"""Past this share, the chains need hundreds of iterations, and the result is mostly the imputation's own model."""
+_FEWEST_OBSERVED = 5
+_LARGE_LEVEL = 30
+"""People. A smaller level in which a variable is never known borrows enough from the prior."""
+_BY_CHANCE = 1e-6
+_ROUNDING = 1e-10
+
+
+def refuse_unfit(variable: Variable, covariates: Sequence[Variable], sample: Sample) -> None:
+    name, known, is_auxiliary = Name(variable.name), variable.codes >= 0, variable not in covariates
+    remedy = Message("Leave it out of {}", Option("auxiliary") if is_auxiliary else "the model")
+    is_identifier = is_auxiliary and 2 * len(variable.values) > len(known)
+    if variable.has_over(MOST_LEVELS) and (len(variable.gaps) or is_identifier):
+        text = "{} has {:,} levels, and imputation takes at most {}. {}, or merge levels."
+        raise RiskFactorsError(text, name, len(variable.values), MOST_LEVELS, remedy)
+    if not len(variable.gaps):
+        return
+    counts = np.ones(len(known)) if sample.counts is None else sample.counts
+    observed, people = round(counts[known].sum()), round(counts.sum())
+    if not observed:
+        raise RiskFactorsError("{} is missing for everyone, so it cannot be imputed. {}.", name, remedy)
+    if (counts[variable.drawn] > 1).any() or (sample.outcome.grouped and _shares_rows(variable, sample)):
+        raise RiskFactorsError(
+            "{} is missing on a row that stands for several people, each of whom needs a value of their own. "
+            "Give the data one row a person, or leave out {}.",
+            name,
+            Option("impute"),
+        )
+    if observed < max(_FEWEST_OBSERVED, round((1 - _MOST_MISSING) * people)):
+        text = "{} is known for only {} of {} people, too few to impute the rest. {}, or analyse those who have it."
+        raise RiskFactorsError(text, name, People(observed), People(people), remedy)
+    if len(variable.values) == 1:
+        raise RiskFactorsError("{} is constant wherever it is known, so it cannot be imputed. {}.", name, remedy)
+    _refuse_unseen_outcome(variable, sample, remedy)
+    for other in covariates:
+        if other is not variable and other.kind is not Kind.NUMERIC and not other.has_over(MOST_LEVELS):
+            _refuse_unseen_level(variable, other, remedy)
+
+
+def _shares_rows(variable: Variable, sample: Sample) -> bool:
+    """Whether a row of grouped counts that misses the variable has both a case and a control."""
+    assert isinstance(sample.rows, np.ndarray)
+    return len(np.unique(sample.rows[variable.drawn])) < len(variable.drawn)
+
+
+def _refuse_unseen_outcome(variable: Variable, sample: Sample, remedy: Message) -> None:
+    outcome, design = sample.outcome, sample.flow.design or UNDECLARED
+    for code, level in enumerate(outcome.levels if outcome.kind != "ordinal" else ()):
+        if (variable.codes[sample.y == code] < 0).all():
+            who = Message("everyone whose outcome is {}", Level(outcome.name, level))
+            if outcome.is_binary:
+                who = Message("every {}", design.case if code else design.control)
+            text = "{} is missing for {}, so nothing shows how it is related to the outcome. {}."
+            raise RiskFactorsError(text, Name(variable.name), who, remedy)
+
+
+def _refuse_unseen_level(variable: Variable, other: Variable, remedy: Message) -> None:
+    """As where never-smokers have no pack-years, or a centre did not ask."""
+    sizes = np.bincount(other.codes + 1, minlength=len(other.values) + 1)[1:]
+    missing = np.bincount(other.codes[variable.drawn] + 1, minlength=len(sizes) + 1)[1:]
+    by_chance = (len(variable.drawn) / len(variable.codes)) ** sizes
+    for at in np.flatnonzero((missing == sizes) & (sizes >= _LARGE_LEVEL) & (by_chance < _BY_CHANCE))[:1]:
+        raise RiskFactorsError(
+            "{} is missing wherever {} is {}, so nothing shows what it would be there. If it does not apply to them, "
+            "fill in its value, such as 0. {}, or exclude them, if it was never measured.",
+            Name(variable.name),
+            Name(other.name),
+            Level(other.name, as_levels(other.values[at : at + 1]).used().labels[0]),
+            remedy,
+        )
+
+
+def refuse_undetermined(
+    encoding: Encoding, matrix: Matrix, order: Sequence[int], reads: Sequence[set[Variable]]
+) -> None:
+    """Refuse a term that others determine wherever it is observed. Only imputed values would tell their effects apart.
+
+    `order` is the encoding's column at each place in the matrix, and `reads` each term's incomplete variables.
+    """
+    places = np.argsort(order)
+    for variables in dict.fromkeys(frozenset(each) for each in reads if each):
+        known = np.all([each.codes >= 0 for each in variables], axis=0).astype(float)
+        gram = matrix.gram(known)[np.ix_(places, places)]
+        seen = [term for term, own in zip(encoding.terms, reads) if own <= variables]
+        columns = [0, *encoding.columns_of(seen)] if encoding.intercept else encoding.columns_of(seen)
+        rank = _rank(gram, columns)
+        for term, own in reversed(list(zip(encoding.terms, reads))) if rank < len(columns) else ():
+            if own == variables and rank - _rank(gram, sorted(set(columns) - set(term.columns))) < len(term.columns):
+                raise RiskFactorsError(
+                    "Wherever {} is observed, other terms determine it, or some combination of levels has no rows. So "
+                    "its effect cannot be estimated. Merge levels, or leave a term out.",
+                    Name(term.name),
+                )
+
+
+def _rank(gram: Floats, columns: Sequence[int]) -> int:
+    part = gram[np.ix_(columns, columns)]
+    scale = np.sqrt(np.diag(part)) + (np.diag(part) == 0)
+    return int(np.count_nonzero(np.linalg.eigvalsh(part / np.outer(scale, scale)) > _ROUNDING))
