@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskfactors.arrays import Integers
+from riskfactors.arrays import Integers, Mask
 from riskfactors.imputation.completion import Kind
 from riskfactors.imputation.factors import Codes, ImputedFactor, random_start
 from riskfactors.imputation.outcome_model import OutcomeModel, ranks_within
@@ -66,6 +66,7 @@ class Sampler:
             self.models[variable] = model = kind(variable, predictors, roster.groupings, sample.mass)
             if isinstance(model, NumbersModel) and not sample.outcome.is_binary:
                 model.candidates = _CANDIDATES_FOR_A_MEASUREMENT
+        self.heeded = _heeded(roster)
         self.batches = {each: self._batches(model) for each, model in self.models.items() if len(each.drawn)}
 
     def _batches(self, model: VariableModel) -> list[Batch]:
@@ -91,6 +92,17 @@ class Sampler:
         chain.run(1)
         self.outcome.posterior = chain.posterior
         self.models = chain.models
+
+
+def _heeded(roster: Roster) -> dict[Variable, Mask]:
+    """The rows on which each auxiliary variable, or one after it, is known.
+
+    Elsewhere it is integrated out, and drawn afresh after the rest. An imputed proxy would only hold a gap where it is.
+    """
+    found, heeded = {}, np.zeros(len(roster.sample), bool)
+    for variable in reversed(roster.auxiliaries):
+        found[variable] = heeded = heeded | (variable.codes >= 0) | (variable.units is not None)
+    return found
 
 
 class Chain:
@@ -168,9 +180,10 @@ class _Sweep:
     def _draw(self, model: VariableModel, later: list[VariableModel], batch: Batch) -> None:
         variable, rows, codes = model.variable, batch.rows, self.codes[model.variable.name]
         effects = [each.slopes_of(model) @ variable.columns for each in later]
+        heeded = [self.sampler.heeded[each.variable][rows] for each in later]
         hints = [
-            Hint(each.response[rows] - each.eta[0, rows] + effect[0, codes[rows]], effect[0], each.draw.spread)
-            for each, effect in zip(later, effects)
+            Hint(each.response[rows] - each.eta[0, rows] + effect[0, codes[rows]], effect[0], each.draw.spread, heed)
+            for each, effect, heed in zip(later, effects, heeded)
             if isinstance(each, NumbersModel) and each.variable.units is None and variable.units is None
         ]
         proposal = model.propose(batch.units, hints, self.rng)
@@ -179,12 +192,12 @@ class _Sweep:
         if self.outcome.reads(variable):
             trial = self.outcome.trial(variable, rows, candidates, self.codes)
             evidence += self.outcome.log_likelihood(variable, rows, trial)
-        for each, effect in zip(later, effects):
+        for each, effect, heed in zip(later, effects, heeded):
             # A unit's predictor is the mean over its rows, of which `together` change at once.
             units, size = each.units_of(rows), each.sizes(rows)
             together = np.minimum(size, model.sizes(rows))
             changes.append((effect[:, candidates] - effect[:, None, codes[rows]]) / size)
-            evidence += each.log_density(units, each.eta[:, None, units] + changes[-1] * together) / together
+            evidence += heed * each.log_density(units, each.eta[:, None, units] + changes[-1] * together) / together
         if variable.units is not None:
             evidence = np.add.reduceat(evidence, np.flatnonzero(np.diff(batch.places, prepend=-1)), axis=1)
         chosen = model.choose(proposal.log_weights + evidence, self.rng)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskfactors.arrays import Floats, Integers
+from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.matrix import Matrix, stored
 from riskfactors.imputation.completion import Kind
 from riskfactors.imputation.posterior import Draw, Posterior, log_density
@@ -49,11 +49,12 @@ class Neighbours:
 
 
 class Hint(NamedTuple):
-    """What an auxiliary measurement says of some units: `seen` is about `effects[code]`, within `spread`."""
+    """What an auxiliary measurement says: `seen` is about `effects[code]`, within `spread`, if `heeded`."""
 
     seen: Floats
     effects: Floats
     spread: float
+    heeded: Mask
 
 
 class Predictors(NamedTuple):
@@ -214,13 +215,13 @@ class NumbersModel(VariableModel):
 
     def propose(self, units: Integers, hints: Sequence[Hint], rng: np.random.Generator) -> Proposal:
         """A close proxy accepts few values, so candidates are drawn near those, and weighted back."""
-        precision = self.draw.spread**-2
+        precision = np.full(len(units), self.draw.spread**-2)
         total = self.eta[0, units] * precision
         for hint in hints:
             effects = hint.effects[self.codes]
             (variance, covariance), (_, whole) = np.cov(self.response, effects)
             slope = covariance / variance
-            sureness = 1 / (hint.spread**2 + max(whole - slope * covariance, 0))
+            sureness = hint.heeded / (hint.spread**2 + max(whole - slope * covariance, 0))
             total += sureness * slope * (hint.seen - effects.mean() + slope * self.response.mean())
             precision += sureness * slope**2
         centre = total / precision
