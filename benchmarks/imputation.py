@@ -69,7 +69,7 @@ def skewed(rng):
     latent, z = covariates(rng)
     x = np.where(latent > 0.25, np.ceil(6 * np.expm1(0.8 * (latent - 0.25))), 0)
     y = rng.binomial(1, expit(-1 + 0.08 * x + 0.5 * z))
-    return "y ~ x + z", with_gaps(rng, x, z, y), {}, {"x": 0.08, "z": 0.5}
+    return "y ~ x + z", with_gaps(rng, x, z, y), {"missing": {"x": []}}, {"x": 0.08, "z": 0.5}
 
 
 DESIGNS = {design.__name__: design for design in (plain, product, spline, matched, skewed)}
@@ -92,7 +92,7 @@ def simulate(name, studies, copies):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("designs", nargs="*", default=list(DESIGNS))
-    parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--studies", type=int, default=1000)
     parser.add_argument("--copies", type=int, default=5)
     given, met = parser.parse_args(), True
     print(

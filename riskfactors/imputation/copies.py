@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskfactors.arrays import Integers, Mask
-from riskfactors.formula.check_boxes import stored_name
 from riskfactors.imputation.factors import Codes
 from riskfactors.imputation.roster import Roster, spelt
 from riskfactors.imputation.variables import gaps_in
@@ -39,9 +38,9 @@ class Copies:
         for name, gaps in self.gaps.items():
             rows = np.arange(len(frame))
             rows[gaps] = self.donors[copy][name]
-            stored = spelt(stored_name(name), self.source)
-            frame[stored] = frame[stored].iloc[rows].set_axis(frame.index)
-            typed = {other: each for other, each in typed.items() if spelt(stored_name(other), self.source) != stored}
+            stored = frame[name] if name in frame else self.source.series(name)  # ticked(x) is stored as x
+            frame[name] = stored.iloc[rows].set_axis(frame.index)
+            typed = {other: each for other, each in typed.items() if spelt(other, self.source) != name}
             typed[name] = self.source.column(name)[rows], self.source.typed[name][1]
         source = replace(self.source, frame=frame, typed=typed)
         for step in self.preparation.derivations:

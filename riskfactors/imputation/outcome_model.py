@@ -14,7 +14,7 @@ from riskfactors.formula.encoding import Term
 from riskfactors.formula.factors import Factor, Values, evaluate_factor
 from riskfactors.imputation.factors import Codes, ImputedFactor
 from riskfactors.imputation.posterior import Posterior, log_density
-from riskfactors.imputation.variables import Variable
+from riskfactors.imputation.variables import Variable, correlation_within
 from riskfactors.likelihood.base import Likelihood, RowLikelihood
 from riskfactors.likelihood.conditional import Conditional
 from riskfactors.likelihood.families import Gaussian, Poisson
@@ -24,6 +24,7 @@ from riskfactors.study.groups import Groups
 
 _EDGE = 0.01
 """Under a log or identity link, the chance of either outcome is at least this share of its average."""
+_MOST_CORRELATED = 0.95
 _SUREST = 1e-12
 
 
@@ -96,7 +97,11 @@ class OutcomeModel:
     def fit(self, rng: np.random.Generator, refresh: bool) -> None:
         self.likelihood = self._likelihood()
         self.posterior = self.posterior.updated(self.likelihood, refresh)
-        self.draw = self.posterior.draw(self.likelihood, rng)
+        sample, scores = self.design.sample, None
+        if sample.clusters is not None:
+            mass = np.ones(len(sample)) if sample.mass is None else sample.mass
+            scores = self.likelihood.row_scores(self.posterior.mode).by_group(sample.clusters, mass)
+        self.draw = self.posterior.draw(self.likelihood, rng, scores)
         self.eta = np.array([self.matrix.times(each) for each in self.draw.coefficients])
         if self.offset is not None:
             self.eta += self.offset
@@ -151,6 +156,9 @@ class OutcomeModel:
             found = _of_whole_sets(eta[0], y, Groups.of(sample.sets.codes[rows]))
         elif sample.sets:
             found = log_density(likelihood, self.draw, y, eta + self._rest_of_set(sample.sets, rows))
+        elif sample.clusters and not variable.units and sample.outcome.kind == "continuous":
+            shift, spread = self._rest_of_cluster(sample.clusters, rows)
+            found = -(((y - eta[0] - shift) / spread) ** 2) / 2
         elif self._is_of_risks():
             assert isinstance(likelihood, GLM)
             average = sample.y.mean()
@@ -158,7 +166,25 @@ class OutcomeModel:
             found = np.log(np.where(y, risk, 1 - risk))
         else:
             found = log_density(likelihood, self.draw, y, eta)
+        if variable.units and not sample.sets:
+            found = found / self._design_effects(variable.units)[rows]
         return np.where(trial.possible, found, -np.inf)
+
+    def _design_effects(self, units: Groups) -> Floats:
+        """By row, how many times over its unit's outcomes would count, if taken as independent (Kish 1965)."""
+        residuals = self.likelihood.row_scores(self.posterior.mode).residuals
+        correlation = max(0.0, *(correlation_within(units, each - each.mean()) for each in residuals))
+        return 1 + (units.sums()[units.codes] - 1) * min(correlation, 1)
+
+    def _rest_of_cluster(self, clusters: Groups, rows: Integers) -> tuple[Floats, Floats]:
+        """The mean and spread of some measurements' residuals, given those of the others in their clusters."""
+        residuals = self.design.sample.y - self.eta[0]
+        correlation = np.clip(correlation_within(clusters, residuals), 0, _MOST_CORRELATED)
+        own = clusters.codes[rows]
+        others = clusters.sums()[own] - 1
+        slope = correlation / (1 + (others - 1) * correlation)
+        shift = slope * (clusters.sums(residuals)[own] - residuals[rows])
+        return shift, self.draw.spread * np.sqrt(1 - others * slope * correlation)
 
     def _is_of_risks(self) -> bool:
         """Whether a model of means or counts was given a 0/1 outcome, and no time at risk."""

@@ -100,7 +100,8 @@ class Posterior:
         root = np.linalg.inv(np.linalg.cholesky(found.information)).T
         return replace(self, mode=found.theta, information=found.information, root=root)
 
-    def draw(self, likelihood: RowLikelihood, rng: np.random.Generator) -> Draw:
+    def draw(self, likelihood: RowLikelihood, rng: np.random.Generator, cluster_scores: Floats | None = None) -> Draw:
+        """Given each cluster's score, draws vary as the sandwich says, in each direction where that is more."""
         assert self.root is not None
         scale = spread = 1.0
         if isinstance(likelihood, GLM) and isinstance(family := likelihood.family, Gaussian | Poisson):
@@ -111,7 +112,12 @@ class Posterior:
                 spread = scale * np.sqrt(family.variance)
             else:
                 scale = spread = np.sqrt(max(likelihood.pearson(self.mode) / freedom, 1))
-        theta = self.mode + scale * (self.root @ rng.standard_normal(likelihood.size))
+        noise = scale * rng.standard_normal(likelihood.size)
+        if cluster_scores is not None:
+            whitened = cluster_scores @ self.root / scale
+            design_effects, directions = np.linalg.eigh(whitened.T @ whitened)
+            noise = directions @ (np.sqrt(np.maximum(design_effects, 1)) * (noise @ directions))
+        theta = self.mode + self.root @ noise
         coefficients, others = np.split(theta, [_equations(likelihood) * self.width])
         if isinstance(likelihood, Ordinal):
             others = np.sort(np.abs(others))

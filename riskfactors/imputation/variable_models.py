@@ -11,7 +11,7 @@ from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.design.matrix import Matrix, stored
 from riskfactors.imputation.completion import Kind
 from riskfactors.imputation.posterior import Draw, Posterior, log_density
-from riskfactors.imputation.variables import Variable
+from riskfactors.imputation.variables import Variable, correlation_within
 from riskfactors.likelihood.base import RowLikelihood
 from riskfactors.likelihood.families import Gaussian, Logit
 from riskfactors.likelihood.glm import GLM
@@ -38,9 +38,7 @@ class Neighbours:
     @classmethod
     def of(cls, groups: Groups, observed: Floats) -> "Neighbours":
         """`observed` has the variable, centred, with NaN in its gaps."""
-        values, sizes = np.nan_to_num(observed), groups.sums(np.isfinite(observed).astype(float))
-        products = (groups.sums(values) ** 2).sum() - values @ values
-        correlation = np.clip(products / max(sizes @ (sizes - 1), 1) / np.nanmean(observed**2), *_CORRELATIONS)
+        correlation = np.clip(correlation_within(groups, observed), *_CORRELATIONS)
         return cls(groups, 1 / (groups.sums()[groups.codes] - 2 + 1 / correlation))
 
     def means(self, columns: Floats) -> Floats:

@@ -83,6 +83,13 @@ class Variable:
         return codes
 
 
+def correlation_within(groups: Groups, centred: Floats) -> float:
+    """The correlation of two members of a group. `centred` may have NaN."""
+    values, sizes = np.nan_to_num(centred), groups.sums(np.isfinite(centred).astype(float))
+    products = (groups.sums(values) ** 2).sum() - values @ values
+    return float(products / max(sizes @ (sizes - 1), 1) / (np.nanmean(centred**2) or 1))
+
+
 def gaps_in(column: Column) -> Mask:
     missing = missing_in(column)
     return np.zeros(len(column), bool) if missing is None else missing

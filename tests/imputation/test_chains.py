@@ -143,6 +143,22 @@ def test_what_a_cluster_shares_stays_shared():
         assert (copy.groupby("home").radon.nunique() == 1).all()
 
 
+def test_a_clusters_own_effect_is_not_put_down_to_its_missing_value():
+    data, rng = study(2400)
+    data["school"] = np.arange(2400) // 20
+    data["noise"] = rng.normal(size=120)[data.school]
+    data["y"] = rng.normal(0.5 * data.x + 0.5 * data.noise + rng.normal(size=120)[data.school])
+    holed = with_gaps(data, rng, noise=data.school % 3 == 0, x=0.3)
+    assert_recovers("y ~ noise + x", data, holed, family="gaussian", cluster="school")
+
+
+def test_a_check_box_is_imputed_where_it_holds_a_code():
+    data, rng = study()
+    data["box"] = np.where(rng.random(300) < 0.2, "refused", np.where(data.z, "Asthma", None))
+    fit = rf.fit("y ~ ticked(box) + x", data, missing={"box": "refused"}, impute=3)
+    assert fit.nobs == 300 and len(fit.copies) == 3
+
+
 def test_sampling_weights():
     data, rng = study(6000)
     data["w"] = np.where(data.y == 1, 1, np.where(data.x > 0, 2, 6))
