@@ -1,4 +1,4 @@
-"""Figures. Each takes `ax=` and returns the Axes, which `save` writes at a journal's size."""
+"""Figures. Each returns the Axes, which `save` writes at a journal's size."""
 
 from riskfactors.present.plots.boundary import decision_boundary
 from riskfactors.present.plots.calibration import calibration
@@ -6,6 +6,7 @@ from riskfactors.present.plots.convergence import convergence
 from riskfactors.present.plots.dose_response import dose_response
 from riskfactors.present.plots.flow import flow
 from riskfactors.present.plots.forest_call import forest
+from riskfactors.present.plots.imputation import imputation
 from riskfactors.present.plots.influence import influence
 from riskfactors.present.plots.penalty_path import path
 from riskfactors.present.plots.roc import roc
@@ -19,6 +20,7 @@ __all__ = [
     "dose_response",
     "flow",
     "forest",
+    "imputation",
     "influence",
     "path",
     "roc",

@@ -94,20 +94,27 @@ def monte_carlo_note(fit: Fitted, alpha: float = 0.05) -> tuple[Note, ...]:
     contrasts = np.zeros((len(fit.basis),) * 2)
     at = fit.encoding.columns_of(fit.encoding.terms, fit.outcome.equations)
     contrasts[at, at] = 1
-    found, risks = steadiness(fit.inference, contrasts, alpha), []
-    if crossing := _terms_with(fit, found.may_cross):
+    found = steadiness(fit.inference, contrasts, alpha)
+    crossing, moving = _terms_with(fit, found.may_cross), _terms_with(fit, found.may_move)
+    return unsteady_note(fit.inference.copies, crossing, moving, found.copies_needed)
+
+
+def unsteady_note(copies: int, crossing: list[str], moving: list[str], needed: int) -> tuple[Note, ...]:
+    """Names the terms or variables whose limit may cross no effect, and those whose digits may move."""
+    risks = []
+    if crossing := list(dict.fromkeys(crossing)):
         risks.append(
             Message("put a confidence limit of {} on the other side of no effect", listing(map(Name, crossing)))
         )
-    if moving := _terms_with(fit, found.may_move):
+    if moving := list(dict.fromkeys(moving)):
         risks.append(Message("visibly change the estimate or limits of {}", listing(map(Name, moving))))
     if not risks:
         return ()
-    remedy = f"About {found.copies_needed:,} copies are needed."
-    if found.copies_needed >= MOST_COPIES:
+    remedy = f"About {needed:,} copies are needed."
+    if needed >= MOST_COPIES:
         remedy = "That limit is so near no effect that more copies may not settle it: report it as borderline."
     text = "With {} copies, another run of the imputation could {}. {}"
-    return (Note("monte carlo", text, fit.inference.copies, joined(risks, ", or "), remedy),)
+    return (Note("monte carlo", text, copies, joined(risks, ", or "), remedy),)
 
 
 def _lone_note(fit: Fitted) -> tuple[Note, ...]:

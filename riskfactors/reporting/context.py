@@ -95,6 +95,13 @@ class Context:
         ]
 
     @property
+    def fits(self) -> list[Fit]:
+        """Every model that the Methods describe."""
+        if self.exposure_table:
+            return [fit for each in self.exposure_table.exposures for fit in each.models.values()]
+        return list(self.models.values()) if self.shares_rows else [self.fit]
+
+    @property
     def fit(self) -> Fit:
         return self.effects.fit
 

@@ -17,7 +17,9 @@ from riskfactors.reporting.sections import (
     estimates,
     exposures,
     forest,
+    imputation,
     interactions,
+    missing_values,
     participants,
     planned,
     prediction,
@@ -100,6 +102,7 @@ def _term_tests(context: Context) -> Parts:
 
 
 _AN_EFFECT = "a variable with an effect to show"
+_IMPUTED = "a fit with imputed values"
 _MODELS = "two or more models"
 
 # These tell of the other sections, so a report writes them last.
@@ -166,6 +169,18 @@ ENTRIES = (
     _planned("Subtypes", planned.subtypes, "subtypes"),
     PLANNED_SENSITIVITY,
     SUPPLEMENTARY_METHODS,
+    _both(
+        "Missing values",
+        missing_values.missing_values,
+        needs="a variable with missing values, and the study's rows in memory",
+        aliases=("Missing", "Missing data"),
+        strobe=Strobe.DESCRIPTION,
+        is_routine=True,
+    ),
+    Entry("Imputation", imputation.imputation, needs=_IMPUTED, strobe=Strobe.OTHER_ANALYSES, is_routine=True),
+    Entry("Complete cases", table=imputation.complete_cases, needs=_IMPUTED, options=("exposures", "per")),
+    Entry("Missing information", table=imputation.information, needs=_IMPUTED, options=("exposures", "per")),
+    Entry("Chains", table=imputation.chains, needs=Message("values imputed with {}", Option("impute"))),
     _both(
         "Standardised risks",
         exposures.risks,

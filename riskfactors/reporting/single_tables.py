@@ -36,7 +36,8 @@ def table(
         filtered or edited is laid out as it stands.
     kind: "table 1", "crude and adjusted" (the default for one fit), "adjusted", "models" (the default for several),
         "interaction", "dose-response", "confounding", "attributable fractions", "e-values", "participants",
-        "diagnostics", "tests", "coefficients" or "comparison".
+        "missing values", "complete cases", "missing information", "chains", "diagnostics", "tests",
+        "coefficients" or "comparison".
     The other arguments are those of `rf.report`.
     """
     if isinstance(fit, Printable | pd.DataFrame) and not isinstance(fit, Fit):

@@ -140,6 +140,11 @@ class _Draft:
             yield _line(key, self.given[key], remark) if key in self.given else _offer(key, example, remark)
         if "set_counts" in self.given:
             yield _line("set_counts", self.given["set_counts"])
+        usable = (each.name for each in self.columns if each.kind not in ("unusable", "empty"))
+        if any(len(_present(self.source, name)) < self.source.size for name in usable):
+            yield from ("", "# Some columns have missing values. A model leaves out those who lack one, unless:")
+            yield _offer("impute", 20, "multiple imputation, with so many copies")
+            yield _offer("auxiliary", ["COLUMN"], "other columns that help to predict the missing values")
         yield ""
         yield "# The paper."
         yield _offer("table1", ["COLUMN"], "the variables of Table 1")

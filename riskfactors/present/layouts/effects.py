@@ -231,7 +231,7 @@ class Effects:
             parts.append(f"{capitalised(plural(self.name))} are from one model with {names}.")
         if any(row.comparison.kind == "contrast" and not row.comparison.step for row in self.rows):
             parts.append("Where a variable enters as a curve, the estimate compares the two values shown.")
-        return " ".join([*parts, *self.held(self.rows)])
+        return " ".join([*parts, *self.held(self.rows), *pooling([self.fit])])
 
     def level(self, effect: Effect) -> str:
         """What an effect is for: a level, a step or a pair of values."""
@@ -308,6 +308,16 @@ class Effects:
             if has_levels:
                 label = f"{self.level(row)} ({label})" if setting else self.level(row)
             yield _line(label, 2, row)
+
+
+def pooling(fits: Iterable[Fit]) -> list[str]:
+    """What a table of estimates and counts must say if any of its models was pooled."""
+    if pooled := next((fit.imputation for fit in fits if fit.imputation), None):
+        return [
+            f"Where values were imputed, estimates are pooled over {pooled.copies:,} copies, and counts are "
+            "rounded means over the copies."
+        ]
+    return []
 
 
 def _line(label: str, depth: int, effect: Effect) -> Line:

@@ -13,7 +13,7 @@ from riskfactors.model.effects.records import Effect
 from riskfactors.model.frequency_matching import adjustment_notes
 from riskfactors.present.amounts import QUANTILES, with_quantile_names
 from riskfactors.present.labels import Labels, Names, names_of
-from riskfactors.present.layouts.effects import Effects
+from riskfactors.present.layouts.effects import Effects, pooling
 from riskfactors.present.wording import capitalised, joined, nouns, plural, unit
 
 
@@ -90,6 +90,8 @@ def separate_models(result: ExposureTable) -> str:
         subject = "The model was fitted to" if len(first.models) == 1 else "The models were fitted to"
     models = "every model" if len(first.models) > 1 else "the model"
     sets = ", within matched sets" if first.main.options.strata else ""
+    if pooled := pooling(model for each in result.exposures for model in each.models.values()):
+        return f"{subject} the {unit(first.main)[1]} analysed{sets}. {pooled[0]}"
     return f"{subject} the {unit(first.main)[1]} with complete data for {models}{sets}."
 
 

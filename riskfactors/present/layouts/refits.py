@@ -14,7 +14,7 @@ from riskfactors.present.amounts import with_quantile_names
 from riskfactors.present.cut_points import padded_bands
 from riskfactors.present.formula_words import phrase_of, sole_column, with_labels
 from riskfactors.present.labels import Labels, Names, names_of
-from riskfactors.present.layouts.effects import Effects, Line
+from riskfactors.present.layouts.effects import Effects, Line, pooling
 from riskfactors.present.prose import bundled_usage
 from riskfactors.present.wording import capitalised, joined, model_name, plural
 
@@ -118,6 +118,7 @@ class RefitLines:
         if self._only_comparison:
             first.append(f"Each estimate is for {self.comparison}.")
         sentences = [*first, *effects.meaning, self._source, *self._adjustment, *self._tests]
+        sentences += pooling(part.model for panel in self.refits.panels for part in panel.parts if part.model)
         return [" ".join(sentences), *effects.key(effects.rows), *effects.held(effects.rows)]
 
     @property

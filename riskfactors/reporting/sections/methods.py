@@ -15,7 +15,7 @@ from riskfactors.messages.parts import Message, People
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present.wording import joined, nouns, penalty, plural
 from riskfactors.reporting.context import Context
-from riskfactors.reporting.sections import study_methods, term_methods
+from riskfactors.reporting.sections import imputation_methods, study_methods, term_methods
 from riskfactors.reporting.sections.parts import Parts
 from riskfactors.reporting.sections.summary import outcome_phrase
 from riskfactors.reporting.sentences import all_of, continued, running_text
@@ -38,8 +38,11 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
         *_across(context, _design),
         *study_methods.left_out(context),
         *study_methods.left_out_of_some(context),
-        study_methods.missing_data(context),
+        *imputation_methods.unknown_levels(context),
     ]
+    imputed = list(imputation_methods.imputation(context))
+    if not imputed:
+        model.append(study_methods.missing_data(context))
     tests = [
         *_across(context, _inference),
         *_other_intervals(context),
@@ -48,7 +51,7 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
     ]
     if len(study) == 1:  # too little for a paragraph
         study, model = [], [*study, *model]
-    yield from (Paragraph(running_text(sentences)) for sentences in (study, model, tests) if sentences)
+    yield from (Paragraph(running_text(sentences)) for sentences in (study, model, imputed, tests) if sentences)
 
 
 def supplementary_methods(context: Context, further: Sequence[str]) -> Parts:
@@ -194,7 +197,9 @@ def _inference(context: Context) -> Iterator[str]:
     if usual is None:
         yield "Shrunken estimates have no valid confidence intervals or p-values, so none is given."
         return
-    if fit.sandwich and fit.sandwich.reference == "satterthwaite":
+    if fit.imputed:
+        kind = "from the t distribution with the degrees of freedom of Barnard and Rubin (1999)"
+    elif fit.sandwich and fit.sandwich.reference == "satterthwaite":
         kind = "from the t distribution with Satterthwaite's degrees of freedom"
     elif (df := fit.inference.df) < np.inf:
         kind = f"from the t distribution on {df:,} degrees of freedom"

@@ -22,6 +22,7 @@ from riskfactors.present.plots.forest import Forest
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.forest import pages
+from riskfactors.reporting.sections.imputation_methods import were_imputed_again
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Method, Parts
 
 
@@ -39,6 +40,18 @@ def subgroups(context: Context) -> Parts:
     if not results:
         raise RiskFactorsError("{} divides the exposure by itself. Name another variable.", Option("subgroups"))
     yield Method(_subgroup_method(results))
+    yield from _imputed_again(
+        results, "Missing values were imputed again for the subgroup analyses, under their models."
+    )
+
+
+def _imputed_again(results: list[RefitLines], sentence: str) -> Parts:
+    if any(were_imputed_again(each.refits.fit, _models(each.refits)) for each in results):
+        yield Method(sentence)
+
+
+def _models(refits: Refits) -> list[Fit]:
+    return [part.model for panel in refits.panels for part in panel.parts if part.model]
 
 
 def _subgroup_method(results: list[RefitLines]) -> str:
@@ -72,16 +85,25 @@ def subtypes(context: Context) -> Parts:
     if tests := next(filter(None, (tests_of(each.refits, names) for each in results)), None):
         text += f" Heterogeneity between subtypes was assessed by a {tests}."
     yield Method(text)
+    yield from _imputed_again(results, "Missing values were imputed again for the analysis of subtypes.")
 
 
 def sensitivity(context: Context) -> Parts:
     if not (analyses := context.paper.sensitivity):
         return
+    results = []
     for question in _questions(context, "sensitivity"):
-        yield from _table(_shown(context, sensitivity_of(question, analyses, question.fit.design.source.scope)))
+        results.append(_shown(context, sensitivity_of(question, analyses, question.fit.design.source.scope)))
+        yield from _table(results[-1])
     listed = joined([f"‘{name}’" for name in analyses])
     which = "these sensitivity analyses" if len(analyses) > 1 else "one sensitivity analysis"
     yield Method(f"The main analysis was repeated in {which}: {listed}.")
+    yield from _imputed_again(results, "Where one changed the people or added a term, values were imputed again.")
+    unpooled = (each.refits for each in results if not each.refits.fit.imputed)
+    if pooled := next((model.imputation for each in unpooled for model in _models(each) if model.imputation), None):
+        yield Method(
+            f"Where one used multiple imputation, results from {pooled.copies:,} copies were pooled by Rubin's rules."
+        )
 
 
 def _questions(context: Context, option: str) -> list[Question]:
@@ -107,8 +129,7 @@ def _table(shown: RefitLines) -> Parts:
 
 def _notes(shown: RefitLines) -> Parts:
     refits = shown.refits
-    models = [part.model for panel in refits.panels for part in panel.parts if part.model]
-    is_in_the_flow = all(_incomplete(model) <= _incomplete(refits.fit) for model in models)
+    is_in_the_flow = all(_incomplete(model) <= _incomplete(refits.fit) for model in _models(refits))
     if notes := [note for note in refits.notes if not (is_in_the_flow and note.topic in OF_THE_FLOW)]:
         yield Bullets(tuple(map(shown.names.reworded, notes)), "Notes")
 

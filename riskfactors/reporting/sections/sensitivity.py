@@ -112,6 +112,8 @@ def _differ(effects: Sequence[Effect], is_ratio: bool) -> bool:
 def all_rows(context: Context) -> Parts:
     """Crude estimates in everyone who has the variable, beside those in the people whom the model could use."""
     fit, effects = context.fit, context.featured
+    if fit.imputed:  # the complete cases are compared instead
+        return
     if not any(reason.kind in (ReasonKind.MISSING, ReasonKind.NOT_IN_EVERY_MODEL) for reason, _ in fit.flow.excluded):
         return
     everyone = crude_effects(fit, effects.comparisons, context.alpha, context.interval, all_rows=True)

@@ -15,6 +15,7 @@ from riskfactors.present.labels import Names
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.privacy import expression_of, names_people
+from riskfactors.reporting.sections.imputation_methods import unknown_levels
 from riskfactors.reporting.sentences import all_of
 from riskfactors.study.flow import Reason, ReasonKind
 
@@ -139,10 +140,13 @@ def is_total_a_ceiling(context: Context) -> bool:
 def missing_data(context: Context) -> str:
     flows = [view.fit.flow for view in context.by_model]
     if any(reason.kind in _MISSING and count.people for flow in flows for reason, count in flow.excluded):
+        imputes_later = any(changes.get("impute") for changes in context.paper.sensitivity.values())
+        opening = f"No value was imputed{' in the main analysis' if imputes_later else ''} (complete-case analysis)."
         if len(context.paper.adjust) > 1:
             return (
-                "No value was imputed (complete-case analysis). Each exposure was analysed in those with complete "
+                f"{opening} Each exposure was analysed in those with complete "
                 "data for all of its models, so that the models can be compared."
             )
-        return "No value was imputed (complete-case analysis)."
-    return f"No variable in the {'models' if context.alone else 'model'} had a missing value."
+        return opening
+    other = "other " if any(unknown_levels(context)) else ""
+    return f"No {other}variable in the {'models' if context.alone else 'model'} had a missing value."

@@ -13,6 +13,7 @@ from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present import wording
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.findings import findings_of
+from riskfactors.reporting.sections.imputation import monte_carlo_notes
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Parts
 from riskfactors.reporting.sections.study_methods import is_total_a_ceiling, left_out, left_out_of_some
 from riskfactors.reporting.sentences import running_text
@@ -91,6 +92,8 @@ def _opening(context: Context) -> Iterator[str]:
         yield "Each exposure was analysed in fewer, and the total may count some who were in no analysis."
     outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
     yield f"{wording.capitalised(wording.plural(fit.scale.name))}{outcome} were estimated by {method}."
+    if pooled := next((view.fit.imputation for view in views if view.fit.imputation), None):
+        yield f"Missing values were handled by multiple imputation, with {pooled.copies:,} copies."
     if len(context.models) > 1:
         yield f"Of the {len(context.models)} models, the main one is {list(context.models)[-1]}, reported here."
     if context.alone:
@@ -145,13 +148,14 @@ def notes(context: Context, has_methods: bool) -> Parts:
             found.append(Message("For {}: {}", whose, note))
         else:
             found.append(note)
+    found += map(context.names.reworded, monte_carlo_notes(context))
     if found:
         yield Bullets(tuple(found), "Notes")
 
 
 def _notes_of(context: Context, has_methods: bool) -> list[str]:
     """The Methods already say who was left out, and which exposures were too sparse for the usual interval."""
-    told: list[str] = [*OF_THE_FLOW] if context.paper.adjust else []
+    told: list[str] = ["monte carlo", *(OF_THE_FLOW if context.paper.adjust else ())]
     if has_methods and context.shares_rows:
         told += OF_THE_FLOW
         is_alone = bool(context.paper.adjust) and len(context.fit.variables) == 1
@@ -161,6 +165,9 @@ def _notes_of(context: Context, has_methods: bool) -> list[str]:
     every: list[str] = [note for note in notes_of(context.models, context.shares_rows) if note.topic not in told]
     plainer: dict[str, str] = {}
     for name, fit in context.models.items():
+        if has_methods and context.shares_rows:  # the first such note says what was imputed, as the Methods do
+            first = [note for note in fit.fitting_notes if note.topic == "imputation"][:1]
+            every = [note for note in every if not any(note in (x, f"{name}: {x}") for x in first)]
         for note in (note for note in fit.notes if note.topic == "sparse" and fit.has_data):
             for plain in sparse_note(fit, tells_limits=False):
                 plainer |= {note: plain, f"{name}: {note}": Message("{}: {}", name, plain)}

@@ -1,0 +1,157 @@
+"""What the imputation changed, what the missing values cost, and whether the chains can be trusted."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from riskfactors.arrays import Floats
+from riskfactors.document import numbers
+from riskfactors.document.cells import Count
+from riskfactors.document.parts import Figure
+from riskfactors.document.table import Column, Row, Table
+from riskfactors.inference.monte_carlo import steadiness
+from riskfactors.inference.pooled import Pooled
+from riskfactors.messages.notes import Note
+from riskfactors.model.effects.contrasts import contrast_rows
+from riskfactors.model.effects.records import Effect, effects_of, estimated
+from riskfactors.model.fit import Fit
+from riskfactors.model.fit_notes import unsteady_note
+from riskfactors.present.plots.imputation import fill, imputed_columns
+from riskfactors.present.wording import capitalised, joined, plural
+from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.abbreviations import abbreviations
+from riskfactors.reporting.sections.distinct_models import distinct_models, of_last_model
+from riskfactors.reporting.sections.parts import Method, Parts, attempt
+
+_PANELS_A_FIGURE = 4
+
+
+def imputation(context: Context) -> Parts:
+    yield from attempt(context, "The complete-case estimates", complete_cases(context))
+    yield from information(context)
+    yield from chains(context)
+    yield from _figures(context)
+
+
+def _pooled(context: Context) -> list[Context]:
+    return [view for view in context.by_model if view.fit.imputed and view.fit.imputed.people]
+
+
+def complete_cases(context: Context) -> Parts:
+    rows, shown, notes = list[Row](), list[Effect](), list[str]()
+    for view in _pooled(context):
+        effects, own = view.featured, estimated(view.featured.rows)
+        complete = view.fit.refit(impute=None)
+        others = effects_of(complete, [each.comparison for each in own], context.alpha, "wald")
+        notes += [f"Complete cases: {context.names.reworded(x)}" for x in complete.notes if x.topic == "separation"]
+        for effect, other in zip(own, others):
+            cells = (Count(complete.nobs), effects.unmarked(other), Count(view.fit.nobs), effects.unmarked(effect))
+            rows.append(Row((effects.in_full(effect), *cells)))
+        shown += own
+    if not rows:
+        return
+    spans, effects = ("Complete cases", "Multiple imputation"), context.effects
+    columns = [Column(header, span=span) for span in spans for header in ("N", effects.header)]
+    sets = ", in matched sets that can still be compared" if context.fit.options.strata else ""
+    footnote = (
+        f"{abbreviations(context.fit)} Complete cases are those with every variable of the model{sets}. "
+        "Their limits are from their standard errors, as the pooled ones are."
+    )
+    caption = f"{capitalised(plural(context.fit.scale.name))} in complete cases and after imputation"
+    footnotes = (footnote, *effects.held(shown), *dict.fromkeys(notes))
+    yield of_last_model(context, Table(caption, (Column("Comparison", "left"), *columns), tuple(rows), footnotes))
+    yield Method("The estimates after imputation were compared with those in complete cases.")
+
+
+def _contrasts(fit: Fit, effects: Sequence[Effect]) -> Floats:
+    rows = [np.empty((0, len(fit.basis)))]
+    for each in (effect.comparison for effect in effects):
+        at = {name: [value] for name, value in (*each.setting, *each.held)}
+        rows.append(contrast_rows(fit, fit.variables[each.variable], [each.value], [each.baseline], at, each.outcome))
+    return np.vstack(rows)
+
+
+def information(context: Context) -> Parts:
+    rows = []
+    for view in _pooled(context):
+        inference, own = view.fit.inference, estimated(view.featured.rows)
+        assert isinstance(inference, Pooled)
+        contrasts = _contrasts(view.fit, own)
+        shares, noises = inference.missing_information(contrasts), inference.monte_carlo_errors(contrasts)
+        for effect, share, noise, error in zip(own, shares, noises, inference.standard_errors(contrasts)):
+            cells = (
+                numbers.fixed(100 * share, 1),
+                numbers.significant(noise, 2),
+                numbers.fixed(100 * noise / error, 1),
+            )
+            rows.append(Row((view.effects.in_full(effect), *cells)))
+    if rows:
+        scale = context.fit.scale
+        headers = ("Missing information, %", "Monte Carlo error", "Monte Carlo error, % of SE")
+        footnote = (
+            "SE, standard error. Missing information is the share of an estimate's variance that is due to the missing "
+            f"values. The Monte Carlo error is the standard deviation of the {'log ' if scale.is_ratio else ''}"
+            f"{scale.name} over repeats of the imputation. It should be under 10% of the SE (White and others 2011)."
+        )
+        columns = (Column("Comparison", "left"), *map(Column, headers))
+        caption = "Fraction of missing information and Monte Carlo error"
+        yield of_last_model(context, Table(caption, columns, tuple(rows), (footnote,)))
+
+
+def chains(context: Context) -> Parts:
+    runs = [run for view in _pooled(context) if view.fit.imputation and (run := view.fit.imputation.chains)]
+    rows = []
+    for name in dict.fromkeys(name for run in runs for name in run.r_hat):
+        worst = max((run for run in runs if name in run.r_hat), key=lambda run: run.r_hat[name])
+        cells = (capitalised(worst.kinds[name]), str(worst.iterations), numbers.fixed(worst.r_hat[name]))
+        rows.append(Row((context.names[name], *cells)))
+    if rows:
+        columns = (Column("Variable", "left"), Column("Imputed as", "left"), Column("Iterations"), Column("R-hat"))
+        footnote = "R-hat compares the spread over all chains with that within one, and is near 1 once they agree."
+        if len(runs) > 1:
+            footnote += " Each row is the least favourable among the exposures' models."
+        yield Table("Convergence of the imputation", columns, tuple(rows), (footnote,))
+        yield Method("The chains were run until they agreed (Gelman and Rubin 1992) and no longer drifted.")
+
+
+def _draw(view: Context, columns: Sequence[str], canvas: Any, narrow: bool) -> None:
+    fill(canvas, view.fit, columns, view.names)
+
+
+def _figures(context: Context) -> Parts:
+    """Each variable is drawn once, from the first model that imputed it."""
+    views, drawn = distinct_models(context), set[str]()
+    for whose, view in views.items():
+        columns = [name for name in imputed_columns(view.fit) if name not in drawn]
+        drawn.update(columns)
+        for start in range(0, len(columns), _PANELS_A_FIGURE):
+            page = columns[start : start + _PANELS_A_FIGURE]
+            title = f"Imputation of {joined(list(map(context.names.prose, page)))}"
+            title += f", in the model for {whose}." if len(views) > 1 else "."
+            key = "Bars compare the observed values with the imputed ones of all copies. They need not be alike."
+            if view.fit.imputation and view.fit.imputation.chains:
+                key = f"Each line is one chain's mean of the imputed values (of their codes, for categories). {key}"
+            yield Figure(f"{title} {key}", title, partial(_draw, view, page))
+
+
+def _printed(context: Context) -> Iterator[tuple[Fit, Sequence[Effect]]]:
+    """Each model of the main tables, with the estimates that they show."""
+    if context.exposure_table:
+        for exposure in context.exposure_table.exposures:
+            yield from zip(exposure.models.values(), exposure.effects.values())
+    else:
+        yield from ((fit, context.effects_in(fit).rows) for fit in context.models.values())
+
+
+def monte_carlo_notes(context: Context) -> tuple[Note, ...]:
+    """One note for the whole report, on its own comparisons and at its own confidence level."""
+    crossing, moving, copies, needed = list[str](), list[str](), 0, 0
+    for fit, effects in _printed(context):
+        if isinstance(fit.inference, Pooled) and (own := estimated(effects)):
+            found = steadiness(fit.inference, _contrasts(fit, own), context.alpha)
+            crossing += [each.comparison.variable for each, may in zip(own, found.may_cross) if may]
+            moving += [each.comparison.variable for each, may in zip(own, found.may_move) if may]
+            copies, needed = fit.inference.copies, max(needed, found.copies_needed)
+    return unsteady_note(copies, crossing, moving, needed)

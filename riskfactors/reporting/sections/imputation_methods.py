@@ -1,0 +1,112 @@
+"""What the Methods say of multiple imputation (Sterne and others 2009), and of unknown as a category."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from riskfactors.data.values.label_meanings import says_unknown
+from riskfactors.imputation.completion import Kind
+from riskfactors.messages.parts import Message, People
+from riskfactors.model.fit import Fit
+from riskfactors.model.imputed import Imputed
+from riskfactors.present import wording
+from riskfactors.present.wording import joined
+from riskfactors.reporting.context import Context
+from riskfactors.reporting.sentences import all_of
+
+_MODELS = {
+    Kind.NUMERIC: "a latent normal model",
+    Kind.BINARY: "a logistic model",
+    Kind.ORDERED: "a proportional-odds model",
+    Kind.UNORDERED: "a multinomial model",
+}
+
+
+def pooled_fits(context: Context) -> list[Fit]:
+    return [fit for fit in context.fits if fit.imputed]
+
+
+def imputation(context: Context) -> Iterator[str]:
+    fits = pooled_fits(context)
+    if not fits:
+        return
+    fit, records = fits[-1], [each.imputed for each in fits if each.imputed]
+    assert fit.imputation is not None
+    copies = f"{fit.imputation.copies:,}"
+    yield _amounts(context, records)
+    if fit.options.imputed:
+        yield f"We analysed {copies} completed copies of the data, which had been imputed beforehand."
+    else:
+        yield (
+            f"Assuming that values were missing at random, we made {copies} completed copies of the data by chained "
+            "equations that were compatible with the analysis model (Bartlett and others 2015)."
+        )
+        yield from _imputation_model(context, fits, records)
+    yield (
+        "Each copy was analysed alike, and the results were pooled by Rubin's rules (Rubin 1987). Joint tests were "
+        "pooled Wald tests (D1; Li and others 1991), with the degrees of freedom of Reiter (2007)."
+    )
+
+
+def _amounts(context: Context, records: Sequence[Imputed]) -> str:
+    counts: dict[str, int] = {}
+    for name, count in (pair for each in records for pair in each.counts.items()):
+        counts[name] = max(count, counts.get(name, 0))
+    if not counts:
+        return "No value of a variable that was modelled had been imputed."
+    parts = [Message("{} (n = {})", context.names.prose(name), People(count)) for name, count in counts.items()]
+    text = Message("Missing values of {} were handled by multiple imputation", all_of(parts))
+    if context.alone or not context.fit.imputed:
+        return Message("{}.", text)
+    people, whom = People(context.fit.imputed.people), wording.unit(context.fit)[1]
+    return Message("{}; {} of the {} {} analysed had at least one.", text, people, People(context.fit.nobs), whom)
+
+
+def _imputation_model(context: Context, fits: Sequence[Fit], records: Sequence[Imputed]) -> Iterator[str]:
+    prose, options = context.names.prose, fits[-1].options
+    by_kind: dict[Kind, list[str]] = {}
+    for name, kind in {name: kind for each in records for name, kind in each.kinds.items()}.items():
+        by_kind.setdefault(kind, []).append(prose(name))
+    yield f"We used {joined([f'{_MODELS[kind]} for {joined(own)}' for kind, own in by_kind.items()])}."
+    design = {
+        "the offset": options.offset,
+        "the matched sets": options.strata,
+        "the sampling weights": options.sampling_weights,
+        "the clusters": options.cluster,
+    }
+    terms = "every term of the analysis model"
+    if not context.alone and context.fit.imputed:
+        terms += f" ({wording.some(list(map(prose, context.fit.terms)), 12)})"
+    held = ["the outcome", terms, *(text for text, given in design.items() if given)]
+    modelled = {name for fit in fits for name in fit.encoding.column_levels}
+    further = dict.fromkeys(prose(name) for each in records for name in each.predictors if name not in modelled)
+    auxiliary = f"with {joined(list(further))} as auxiliary information" if further else "with no auxiliary variable"
+    yield f"The imputation model held {joined(held)}, {auxiliary}."
+    fewest, *_, most = sorted(2 * [each.iterations or 0 for each in records])
+    iterations = f"{fewest} to {most}" if fewest < most else most
+    yield f"Each copy came from a chain of its own, run for {iterations} iterations."
+    exposures = context.exposure_table.exposures if context.exposure_table else ()
+    if any(were_imputed_again(fit, context.alone.values()) for fit in context.alone.values()):
+        yield "Values were imputed separately for each exposure."
+    for group in [list(each.models.values()) for each in exposures] or [list(fits)]:
+        if any(were_imputed_again(fit, group) for fit in group):
+            yield "The models did not all share one imputation, but each had one that held all its terms."
+            break
+
+
+def were_imputed_again(fit: Fit, refits: Iterable[Fit]) -> bool:
+    runs = [each.imputation.chains for each in (fit, *refits) if each.has_data and each.imputation]
+    return fit.imputed is not None and any(run is not runs[0] for run in runs)
+
+
+def unknown_levels(context: Context) -> Iterator[str]:
+    variables = (each for fit in context.fits for each in fit.variables.values())
+    kept = dict.fromkeys(
+        f"{context.names.prose(each.name)} (‘{context.names.level(each.name, level)}’)"
+        for each in variables
+        for level in each.levels
+        if says_unknown(context.names.level(each.name, level))
+    )
+    if kept:
+        yield (
+            f"Those with an unknown value of {joined(list(kept))} were kept as a category of their own "
+            "(the missing-indicator method)."
+        )

@@ -1,0 +1,73 @@
+"""The pattern of missing values, whether or not they were imputed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Mask
+from riskfactors.data.values.columns import missing_in
+from riskfactors.design.building import build_design
+from riskfactors.design.design import Design
+from riskfactors.document.cells import CountAndPercent
+from riskfactors.document.table import Column, Row, Table
+from riskfactors.messages.parts import Message, People
+from riskfactors.present import wording
+from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.parts import Parts
+
+_MOST_COMBINATIONS = 6
+
+
+def missing_values(context: Context) -> Parts:
+    """Among the eligible whose outcome is known, before any of them is left out for a gap."""
+    fit = context.exposure_table.fit if context.exposure_table else context.fit
+    if not fit.has_data or not fit.design.has_rows:
+        return
+    source = fit.design.source
+    used = dict.fromkeys(name for model in context.fits for name in model.encoding.column_levels)
+    incomplete = [name for name in used if name in source.names and missing_in(source.column(name)) is not None]
+    if not incomplete:
+        return
+    formula = replace(fit.design.formula, intercept=True).with_terms([])
+    design = build_design(formula, replace(source, complete_on=()), fit.options.for_one_copy(), is_refit=True)
+    gaps = {name: mask for name in incomplete if (mask := missing_in(design.column(name))) is not None and mask.any()}
+    if gaps:
+        yield _table(context, design, gaps)
+
+
+def _table(context: Context, design: Design, gaps: dict[str, Mask]) -> Table:
+    sample, names, fit = design.sample, context.names, context.fit
+    people = np.ones(len(sample)) if sample.counts is None else sample.counts
+    groups = {"All": people}
+    if sample.outcome.is_binary:
+        nouns = wording.nouns(fit)
+        groups = {nouns.cases: people * sample.y, nouns.controls: people * (1 - sample.y)}
+
+    def row(label: str, mask: Mask) -> Row:
+        cells = (CountAndPercent(each[mask].sum(), 100 * each[mask].sum() / each.sum()) for each in groups.values())
+        return Row((label, *cells), depth=1)
+
+    def heading(label: str) -> Row:
+        return Row((label, *[""] * len(groups)), "heading")
+
+    rows = [heading("By variable"), *(row(names[name], mask) for name, mask in gaps.items())]
+    if len(gaps) > 1:
+        patterns = pd.DataFrame(gaps).groupby(list(gaps)).ngroup().to_numpy()
+        lacks_any = np.any(list(gaps.values()), axis=0)
+        sizes = np.bincount(patterns, people * lacks_any)
+        commonest = np.argsort(-sizes, kind="stable")[: min(_MOST_COMBINATIONS, np.count_nonzero(sizes))]
+        rows += [heading("By combination"), row("No value missing", ~lacks_any)]
+        for pattern in commonest:
+            first = np.argmax(members := patterns == pattern)
+            lacking = wording.some([names.prose(name) for name, mask in gaps.items() if mask[first]])
+            rows.append(row(f"Only {lacking}", members))
+        if (others := lacks_any & ~np.isin(patterns, commonest)).any():
+            rows.append(row("Any other combination", others))
+    headers = (Message("{} (n = {})", wording.capitalised(name), People(round(x.sum()))) for name, x in groups.items())
+    footnote = f"Of the eligible {wording.unit(fit)[1]} with a known outcome."
+    if len(gaps) < len({name for model in context.fits for name in model.encoding.column_levels}):
+        footnote += " No other variable that was modelled had a missing value."
+    return Table(
+        "Pattern of missing values", (Column("Missing, n (%)", "left"), *map(Column, headers)), tuple(rows), (footnote,)
+    )
