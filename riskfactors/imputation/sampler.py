@@ -5,14 +5,15 @@ is drawn from its variable's own model, times the likelihood of everything that 
 exactly the user's, whether an auxiliary variable is a proxy of an exposure or a consequence of the outcome.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from riskfactors.arrays import Integers, Mask
+from riskfactors.arrays import Floats, Integers, Mask
+from riskfactors.imputation.bundles import find_bundles
 from riskfactors.imputation.completion import Kind
 from riskfactors.imputation.factors import Codes, ImputedFactor, random_start
 from riskfactors.imputation.outcome_model import OutcomeModel, ranks_within
@@ -43,6 +44,13 @@ class Batch(NamedTuple):
     """Each row's place among `units`. They rise."""
 
 
+class Bundle(NamedTuple):
+    """Closely tied variables, each with a model that leaves out those after it; and the rows that miss them all."""
+
+    models: list[VariableModel]
+    batches: list[Batch]
+
+
 class Sampler:
     """What all chains share."""
 
@@ -56,21 +64,32 @@ class Sampler:
         stops = np.cumsum([1, *(len(each.columns) for each in ordered)])
         self.spans = {each: slice(start, stop) for each, start, stop in zip(ordered, stops, stops[1:])}
         self.response = (sample.y - sample.y.mean()) / (sample.y.std() or 1)
-        varies = np.repeat([False, *(each.units is None for each in ordered)], np.diff([0, *stops]))
-        self.models: dict[Variable, VariableModel] = {}
-        for variable in (*(each for each in roster.covariates if len(each.drawn)), *roster.auxiliaries):
-            own = self.spans[variable]
-            others = np.r_[: own.start, own.stop : self.spans[response].start]
-            kind = NumbersModel if variable.kind is Kind.NUMERIC else LevelsModel
-            predictors = Predictors(own, others, np.flatnonzero(varies[others]))
-            self.models[variable] = model = kind(variable, predictors, roster.groupings, sample.mass)
-            if isinstance(model, NumbersModel) and not sample.outcome.is_binary:
-                model.candidates = _CANDIDATES_FOR_A_MEASUREMENT
+        self.varies = np.repeat([False, *(each.units is None for each in ordered)], np.diff([0, *stops]))
+        self.outcome_at = self.spans[response].start
+        modelled = (*(each for each in roster.covariates if len(each.drawn)), *roster.auxiliaries)
+        self.models = {each: self._model(each) for each in modelled}
+        self.batches = {each: self._batches(self.models[each], each.drawn) for each in modelled if len(each.drawn)}
         self.heeded = _heeded(roster)
-        self.batches = {each: self._batches(model) for each, model in self.models.items() if len(each.drawn)}
+        self.bundles: list[Bundle] = []
+        for members, rows in find_bundles(roster.covariates):
+            models = [self._model(each, members[at + 1 :]) for at, each in enumerate(members)]
+            self.bundles.append(Bundle(models, self._batches(models[0], rows)))
 
-    def _batches(self, model: VariableModel) -> list[Batch]:
-        variable, rows = model.variable, model.variable.drawn
+    def _model(self, variable: Variable, without: Sequence[Variable] = ()) -> VariableModel:
+        """Given the other covariates and, for an auxiliary variable, the outcome and the auxiliary ones before it."""
+        own, sample = self.spans[variable], self.outcome.design.sample
+        others = np.r_[: own.start, own.stop : self.outcome_at]
+        for span in map(self.spans.__getitem__, without):
+            others = others[(others < span.start) | (others >= span.stop)]
+        kind = NumbersModel if variable.kind is Kind.NUMERIC else LevelsModel
+        predictors = Predictors(own, others, np.flatnonzero(self.varies[others]))
+        model = kind(variable, predictors, self.roster.groupings, sample.mass)
+        if isinstance(model, NumbersModel) and not sample.outcome.is_binary:
+            model.candidates = _CANDIDATES_FOR_A_MEASUREMENT
+        return model
+
+    def _batches(self, model: VariableModel, rows: Integers) -> list[Batch]:
+        variable = model.variable
         units, places = np.unique(model.units_of(rows), return_inverse=True)
         turns: Integers = np.zeros(len(units), np.intp)
         if model.neighbours:
@@ -91,7 +110,7 @@ class Sampler:
         chain = Chain(self, rng)
         chain.run(1)
         self.outcome.posterior = chain.posterior
-        self.models = chain.models
+        self.models, self.bundles = chain.models, chain.bundles
 
 
 def _heeded(roster: Roster) -> dict[Variable, Mask]:
@@ -111,6 +130,7 @@ class Chain:
     def __init__(self, sampler: Sampler, rng: np.random.Generator) -> None:
         self.sampler, self.rng, self.posterior = sampler, rng, sampler.outcome.posterior
         self.models = {variable: copy(model) for variable, model in sampler.models.items()}
+        self.bundles = [Bundle(list(map(copy, each.models)), each.batches) for each in sampler.bundles]
         self.imputed = imputed_only(sampler.roster, random_start(sampler.roster, sampler.factors, rng))
         self.means: list[list[float]] = []
         """By iteration, the mean of each incomplete variable's imputed values."""
@@ -126,13 +146,14 @@ class Chain:
             self.means.append([each.numbers[self.imputed[each.name]].mean() for each in self.sampler.roster.incomplete])
             self.signs.append([self._signs(model) for model in self.models.values()])
         self.posterior = sweep.outcome.posterior
-        for model in self.models.values():
+        for model in (*self.models.values(), *(model for bundle in self.bundles for model in bundle.models)):
             model.release()
 
     def _signs(self, model: VariableModel) -> list[float]:
         """The imputed values' level, their tie to the outcome, and how well other variables predict them."""
         variable, root = model.variable, np.sqrt(len(self.sampler.response))
-        spread = np.log(model.draw.spread) * min(root, _SPREAD_PRECISION)
+        # Where other variables foretell a heap, as smoking does zero cigarettes, the spread shrinks to no effect.
+        spread = 0.0 if variable.is_heaped else np.log(model.draw.spread) * min(root, _SPREAD_PRECISION)
         if not len(variable.gaps):
             return [0.0, 0.0, spread]
         values = variable.scores[self.imputed[variable.name]]
@@ -147,7 +168,7 @@ class _Sweep:
     """A running chain's completed data."""
 
     def __init__(self, chain: Chain) -> None:
-        self.sampler, self.models, self.rng = chain.sampler, chain.models, chain.rng
+        self.sampler, self.models, self.bundles, self.rng = chain.sampler, chain.models, chain.bundles, chain.rng
         roster = chain.sampler.roster
         self.codes = {each.name: each.codes.copy() for each in roster.incomplete}
         for variable in roster.incomplete:
@@ -166,6 +187,11 @@ class _Sweep:
         self.outcome.fit(self.rng, refresh)
         for model in auxiliaries:
             model.fit(self.table, self._codes_of(model.variable), self.rng, refresh)
+        for bundle in self.bundles:
+            for model in bundle.models:
+                model.fit(self.table, self.codes[model.variable.name], self.rng, refresh)
+            for batch in bundle.batches:
+                self._draw_together(bundle.models, auxiliaries, batch.rows)
         for variable, batches in self.sampler.batches.items():
             model, later = self.models[variable], auxiliaries
             if model in auxiliaries:
@@ -178,34 +204,66 @@ class _Sweep:
                     model.follow_neighbours(self.table)
 
     def _draw(self, model: VariableModel, later: list[VariableModel], batch: Batch) -> None:
-        variable, rows, codes = model.variable, batch.rows, self.codes[model.variable.name]
-        effects = [each.slopes_of(model) @ variable.columns for each in later]
-        heeded = [self.sampler.heeded[each.variable][rows] for each in later]
-        hints = [
-            Hint(each.response[rows] - each.eta[0, rows] + effect[0, codes[rows]], effect[0], each.draw.spread, heed)
-            for each, effect, heed in zip(later, effects, heeded)
-            if isinstance(each, NumbersModel) and each.variable.units is None and variable.units is None
-        ]
+        variable, rows, hints = model.variable, batch.rows, []
+        for each in later:
+            if isinstance(each, NumbersModel) and each.variable.units is None and variable.units is None:
+                effects = each.slopes_of(model)[0] @ variable.columns
+                seen = each.response[rows] - each.eta[0, rows] + effects[self.codes[variable.name][rows]]
+                hints.append(Hint(seen, effects, each.draw.spread, self.sampler.heeded[each.variable][rows]))
         proposal = model.propose(batch.units, hints, self.rng)
         candidates = proposal.codes if variable.units is None else proposal.codes[:, batch.places]
-        evidence, trial, changes = np.zeros(candidates.shape), None, []
-        if self.outcome.reads(variable):
-            trial = self.outcome.trial(variable, rows, candidates, self.codes)
-            evidence += self.outcome.log_likelihood(variable, rows, trial)
-        for each, effect, heed in zip(later, effects, heeded):
-            # A unit's predictor is the mean over its rows, of which `together` change at once.
-            units, size = each.units_of(rows), each.sizes(rows)
-            together = np.minimum(size, model.sizes(rows))
-            changes.append((effect[:, candidates] - effect[:, None, codes[rows]]) / size)
-            evidence += heed * each.log_density(units, each.eta[:, None, units] + changes[-1] * together) / together
+        evidence, take = self._weigh(model, later, rows, candidates)
         if variable.units is not None:
             evidence = np.add.reduceat(evidence, np.flatnonzero(np.diff(batch.places, prepend=-1)), axis=1)
         chosen = model.choose(proposal.log_weights + evidence, self.rng)
         model.accept(proposal, batch.units, chosen)
-        at = chosen[batch.places], np.arange(len(rows))
-        codes[rows] = candidates[at]
-        self.table[model.predictors.own, rows] = variable.columns[:, codes[rows]]
-        if trial is not None:
-            self.outcome.accept(trial, rows, at[0])
-        for each, change in zip(later, changes):
-            np.add.at(each.eta.T, each.units_of(rows), change[:, *at].T)
+        take(chosen[batch.places])
+
+    def _draw_together(self, models: list[VariableModel], later: list[VariableModel], rows: Integers) -> None:
+        """A Metropolis step: draw each from its own model in turn, and let the likelihood keep or undo them all."""
+        before = {model: self.codes[model.variable.name][rows] for model in models}
+        gain = np.zeros(len(rows))
+        for at, model in enumerate(models):
+            if model.neighbours:
+                model.follow_neighbours(self.table)
+            for earlier in models[:at]:
+                moved = self.table[earlier.predictors.own, rows] - earlier.variable.columns[:, before[earlier]]
+                model.eta[:, rows] += model.slopes_of(earlier) @ moved
+            proposal = model.propose(rows, (), self.rng)
+            fresh = proposal.codes[model.choose(proposal.log_weights, self.rng), np.arange(len(rows))]
+            evidence, take = self._weigh(model, later, rows, np.array([before[model], fresh]))
+            with np.errstate(invalid="ignore"):  # where a term has no value on the way, all is undone
+                gain += evidence[1] - evidence[0]
+            take(np.ones(len(rows), np.intp))
+        undone = np.flatnonzero(~(gain > -self.rng.standard_exponential(len(rows))))
+        for model in reversed(models) if len(undone) else ():
+            _, take = self._weigh(model, later, rows[undone], before[model][None, undone])
+            take(np.zeros(len(undone), np.intp))
+
+    def _weigh(
+        self, model: VariableModel, later: list[VariableModel], rows: Integers, candidates: Integers
+    ) -> tuple[Floats, Callable[[Integers], None]]:
+        """The log-likelihood of all that follows a variable, by candidate and row; and a way to take one a row."""
+        variable, codes = model.variable, self.codes[model.variable.name]
+        evidence, trial, changes = np.zeros(candidates.shape), None, []
+        if self.outcome.reads(variable):
+            trial = self.outcome.trial(variable, rows, candidates, self.codes)
+            evidence += self.outcome.log_likelihood(variable, rows, trial)
+        for each in later:
+            # A unit's predictor is the mean over its rows, of which `together` change at once.
+            units, size, effect = each.units_of(rows), each.sizes(rows), each.slopes_of(model) @ variable.columns
+            together = np.minimum(size, model.sizes(rows))
+            changes.append((effect[:, candidates] - effect[:, None, codes[rows]]) / size)
+            density = each.log_density(units, each.eta[:, None, units] + changes[-1] * together)
+            evidence += self.sampler.heeded[each.variable][rows] * density / together
+
+        def take(chosen: Integers) -> None:
+            at = chosen, np.arange(len(rows))
+            codes[rows] = candidates[at]
+            self.table[model.predictors.own, rows] = variable.columns[:, codes[rows]]
+            if trial is not None:
+                self.outcome.accept(trial, rows, chosen)
+            for each, change in zip(later, changes):
+                np.add.at(each.eta.T, each.units_of(rows), change[:, *at].T)
+
+        return evidence, take

@@ -19,6 +19,8 @@ MOST_LEVELS = 30
 """Unordered levels. The time to impute grows as their square."""
 _NEARLY_NORMAL = 0.98
 """Numbers that correlate so well with their normal scores predict nothing more as scores."""
+_HEAP = 0.15
+"""The share of rows that makes one value a heap."""
 _TELLING_AGREEMENT = 3.0
 """Groups' members that never differ, where chance would part this many, share their value (p is about 0.05)."""
 
@@ -68,6 +70,11 @@ class Variable:
         scores = self.columns[-1] if self.kind is Kind.NUMERIC else np.arange(len(self.values), dtype=float)
         observed = scores[self.codes[self.codes >= 0]]
         return (scores - observed.mean()) / observed.std()
+
+    @cached_property
+    def is_heaped(self) -> bool:
+        observed = self.codes[self.codes >= 0]
+        return bool(np.bincount(observed).max() > _HEAP * len(observed))
 
     def has_over(self, levels: int) -> bool:
         """Whether it is unordered, with more levels than this."""

@@ -189,6 +189,17 @@ def test_a_derived_column_follows_its_inputs_and_never_meets_an_impossible_value
         assert len(copy) == data.y.count() and (copy.span > 0).all() and np.allclose(copy.span, copy.stop - copy.x)
 
 
+def test_a_status_and_its_amount_that_are_missing_together_agree():
+    data, rng = study(2000)
+    data["smoking"] = rng.choice(["never", "former", "current"], 2000)
+    data["cigarettes"] = (data.smoking == "current") * (1 + rng.poisson(15, 2000))
+    data["y"] = rng.binomial(1, expit(-1 + 0.08 * data.cigarettes + 0.3 * data.x))
+    holed, gaps = data.copy(), rng.random(2000) < 0.1 + 0.3 * data.y
+    holed.loc[gaps, ["smoking", "cigarettes"]] = np.nan
+    for copy in assert_recovers("y ~ smoking + cigarettes + x", data, holed).imputation.datasets:
+        assert ((copy.smoking == "current") == (copy.cigarettes > 0))[gaps].mean() > 0.95
+
+
 def test_a_rare_level_and_separation_derail_no_copy():
     data, rng = study()
     data["job"] = ["diver", "diver", *rng.choice(["clerk", "miner", "nurse"], 298)]
