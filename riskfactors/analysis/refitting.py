@@ -98,7 +98,7 @@ def source_with(design: Design, columns: Mapping[str, Values]) -> Source:
 
 
 def _as_column(values: Values, design: Design) -> Any:
-    spread = _spread(values, design.sample.rows, len(design.source.frame))
+    spread = spread_over(values, design.sample.rows, len(design.source.frame))
     if isinstance(spread, Levels):
         return pd.Categorical.from_codes(spread.codes, pd.Index(spread.labels), ordered=True)
     return spread
@@ -115,11 +115,11 @@ def derived_values(fit: Fit, variable: Variable, rows: Integers | slice) -> Valu
         found = fit.design.values(variable)
     else:
         found = factor.values({name: column[known] for name, column in columns.items()})
-    return _spread(found, known, len(known))
+    return spread_over(found, known, len(known))
 
 
-def _spread(values: Values, rows: Any, size: int) -> Values:
+def spread_over(values: Values, rows: Any, size: int) -> Values:
     """Values at some of so many rows, and missing at the rest."""
-    spread = np.full(size, -1 if isinstance(values, Levels) else np.nan)
+    spread = np.full(size, -1) if isinstance(values, Levels) else np.full((size, *values.shape[1:]), np.nan)
     spread[rows] = values.codes if isinstance(values, Levels) else values
     return replace(values, codes=spread) if isinstance(values, Levels) else spread

@@ -78,6 +78,7 @@ class TestKind(StrEnum):
     F = "F test"
     POOLED_T = "pooled t test"
     D1 = "pooled Wald (D1) test"
+    D2 = "pooled chi-square (D2) test"
     LIKELIHOOD_RATIO = "likelihood-ratio test"
     PENALISED_RATIO = "penalised likelihood-ratio test"
     SCALED_RATIO = "scaled likelihood-ratio test"

@@ -89,6 +89,26 @@ def pool_test(values: Any, covariances: Any, complete_df: float = math.inf) -> T
     return f_test(statistic, count, complete_df, TestKind.WALD_F)
 
 
+def pool_statistics(tests: Sequence[Test]) -> Test:
+    """D2 (Li, Meng, Raghunathan and Rubin 1991), for a test that has no estimates to pool. One copy gives its own.
+
+    Each copy's statistic is taken as the chi-square that has its p-value, as their degrees of freedom may differ.
+    """
+    from scipy.special import chdtri
+
+    if len(tests) == 1:
+        return tests[0]
+    copies, count = len(tests), min(test.df for test in tests)
+    statistics = chdtri(count, np.maximum([test.p_value for test in tests], np.finfo(float).tiny))
+    if np.isnan(statistics).any():
+        return Test(np.nan, count, np.nan, method=TestKind.D2)
+    increase = (1 + 1 / copies) * float(np.var(np.sqrt(statistics), ddof=1))
+    statistic = max(statistics.mean() - count * increase * (copies + 1) / (copies - 1), 0) / (1 + increase)
+    if increase < np.finfo(float).eps:
+        return chi_square(statistic, count, TestKind.D2)._replace(statistic=statistic / count)
+    return f_test(statistic, count, count ** (-3 / copies) * (copies - 1) * (1 + 1 / increase) ** 2, TestKind.D2)
+
+
 @dataclass(frozen=True, eq=False)
 class Pooled(Inference):
     """Its parameters are the copies' mean, with the total covariance."""

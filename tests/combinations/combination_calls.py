@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import dask.dataframe as dd
+import pandas as pd
 from matplotlib.figure import Figure
 from support import simulated, with_outcomes
 
@@ -14,6 +15,16 @@ def study_data():
     return data.assign(time=1 + data.v / 40, apart=(data.y == 1) & (data.g == "A") & (data.b == "s"))
 
 
+def with_gaps(data):
+    return data.assign(d=data.d.mask(data.index % 17 == 0), u=data.u.mask(data.index % 13 == 0))
+
+
+def stacked(data):
+    """The rows as copy 0, and three copies with the gaps filled by other people's values."""
+    copies = [data, *(data.fillna(data.shift(step).ffill().bfill()) for step in (1, 2, 3))]
+    return pd.concat([each.assign(copy=at) for at, each in enumerate(copies)], ignore_index=True)
+
+
 @dataclass(frozen=True)
 class Design:
     outcome: str
@@ -21,6 +32,7 @@ class Design:
     terms: str = "d + a + u"
     is_partitioned: bool = False
     is_loaded: bool = False
+    has_gaps: bool = False
     declared: dict = field(default_factory=dict)
     """Arguments of `rf.Study`."""
 
@@ -61,6 +73,11 @@ DESIGNS = {
     "loaded": Design("y", is_loaded=True),
     "loaded_firth": Design("y", {"method": "firth"}, is_loaded=True),
     "loaded_clustered": Design("y", {"cluster": "set"}, is_loaded=True),
+    "imputed": Design("y", {"impute": 3}, has_gaps=True),
+    "imputed_matched": Design("y", {"impute": 3, "strata": "set"}, has_gaps=True),
+    "imputed_clustered": Design("y", {"impute": 3, "cluster": "set"}, has_gaps=True),
+    "stacked": Design("y", has_gaps=True, declared={"imputed": "copy"}),
+    "loaded_imputed": Design("y", {"impute": 3}, has_gaps=True, is_loaded=True),
 }
 
 
@@ -70,6 +87,8 @@ class Case:
     def __init__(self, design, frame, folder):
         self.design, self.frame, self.folder = design, frame, folder
         self.data = dd.from_pandas(frame, npartitions=2) if design.is_partitioned else frame
+        if design.has_gaps:
+            self.data = stacked(with_gaps(frame)) if "imputed" in design.declared else with_gaps(frame)
         if design.declared:
             self.data = rf.Study(self.data, **design.declared)
         self.fit = rf.fit(design.formula, self.data, **design.options)

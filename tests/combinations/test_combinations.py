@@ -25,6 +25,7 @@ REASONS = {
     "levels": "A multinomial model has",
     "modified": "depends on 'd'",
     "partitions": "in one place|Dask",
+    "pooled": "pooled fit|fit pooled over|not pool over",
     "saved": "saved model",
     "option": "unexpected keyword argument",
 }

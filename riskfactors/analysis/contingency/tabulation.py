@@ -33,6 +33,8 @@ from riskfactors.study.sample import Sample, draw_sample
 from riskfactors.study.set_counts import require_sets
 
 MOST_PEOPLE = 10**10
+_OWN = ("formula", "data", "scores", "alpha", "impute", "imputed")
+"""The arguments that do not describe the study."""
 
 
 def tabulate(
@@ -46,6 +48,8 @@ def tabulate(
     reference: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
     missing: Missing | None = None,
+    impute: int | None = None,
+    imputed: str | None = None,
     scores: Scores | None = None,
     alpha: float = 0.05,
 ) -> Contingency:
@@ -53,8 +57,15 @@ def tabulate(
 
     `scores` spaces the levels for the test of trend. The other arguments are those of `rf.fit`, and `data` may be an
     `rf.Study`. The classical limits allow for neither sampling weights nor clusters, so a Study with those is refused.
+    So are `impute` and `imputed`.
     """
-    arguments = {name: value for name, value in locals().items() if name not in ("formula", "data", "scores", "alpha")}
+    if impute or imputed:
+        raise RiskFactorsError(
+            "A table counts observed people, and its exact limits cannot be pooled over imputed copies. "
+            "Tabulate the observed values, or give {} to rf.fit for a pooled odds ratio.",
+            Option("impute" if impute else "imputed"),
+        )
+    arguments = {name: value for name, value in locals().items() if name not in _OWN}
     check_alpha(alpha)
     if isinstance(scores, str):
         raise RiskFactorsError(

@@ -10,7 +10,8 @@ import pandas as pd
 from riskfactors.analysis.descriptive.differences import standardized_difference
 from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary, Request
 from riskfactors.analysis.descriptive.variables import Reader, default_names, everyone
-from riskfactors.analysis.refitting import require_fit, variant
+from riskfactors.analysis.observed import observed_source
+from riskfactors.analysis.refitting import formula_with, require_fit, variant
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import as_levels
 from riskfactors.data.values.levels import Levels, format_value
@@ -26,6 +27,7 @@ from riskfactors.model.effects.contrasts import matching_error
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
 from riskfactors.model.hypotheses import test_terms
+from riskfactors.model.refitting import refit
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.study.sample import Sample
 
@@ -199,6 +201,8 @@ def _notes(fit: Fit, sample: Sample) -> list[Note]:
     if people != fit.nobs:
         text = "Of the {} described here, {} were analysed."
         notes.append(Note("description", text, People(people), People(fit.nobs)))
+    if fit.imputed:
+        notes.append(Note("description", "These are the observed values. No imputed value is described or tested."))
     if has_repeats:
         notes.append(Note("description", "A person who appears more than once is counted each time."))
     if fit.scale.is_rate and fit.options.offset:
@@ -256,5 +260,12 @@ def _crude_test(fit: Fit, name: str, term: Expression | None, categorical: bool,
     )
     column = f"C({quote(name)})" if categorical else quote(name)
     codes = own or [term.code if term else column]
-    model = variant(fit, [(code,) for code in codes], all_rows=all_rows)
+    terms: list[tuple[str, ...]] = [(code,) for code in codes]
+    if fit.options.pooling:  # the test is of the values that are described
+        source = observed_source(fit.design)
+        if all_rows:
+            source = replace(source, complete_on=(), eligible=fit.design.subset)
+        model = refit(replace(fit, options=fit.options.for_one_copy()), formula_with(fit, terms), source=source)
+    else:
+        model = variant(fit, terms, all_rows=all_rows)
     return test_terms(model, model.encoding.terms)

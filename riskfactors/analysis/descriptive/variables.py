@@ -168,7 +168,7 @@ class Reader:
 
     def _derived(self, model: Fit, variable: Variable) -> Values | None:
         try:
-            if self.sample is model.design.sample:
+            if self.sample is model.design.sample and model.design.imputed_rows(variable) is None:
                 return model.design.values(variable)
             return derived_values(model, variable, self.sample.rows)
         except RiskFactorsError as error:

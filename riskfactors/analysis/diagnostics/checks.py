@@ -83,7 +83,8 @@ class Diagnostics(Printable):
 
     @cached_property
     def inflation_factors(self) -> dict[str, float]:
-        return _gvif(self.fit)
+        by_copy = [_gvif(copy) for copy in self.fit.copies]
+        return {term: float(np.mean([each[term] for each in by_copy])) for term in by_copy[0]}
 
     @cached_property
     def influence_measures(self) -> Influence:
@@ -103,7 +104,11 @@ class Diagnostics(Printable):
 
 
 def diagnose(fit: Fit) -> Diagnostics:
-    """Sparse cells, events per parameter, collinearity, influence, linearity and goodness of fit."""
+    """Sparse cells, events per parameter, collinearity, influence, linearity and goodness of fit.
+
+    Over imputed copies, counts, inflation factors and influence are means, and tests are pooled. The copies were drawn
+    to agree with the model, so a test of its fit finds less than it would with nothing missing.
+    """
     require_fit(fit, "diagnose")
     return Diagnostics(fit)
 

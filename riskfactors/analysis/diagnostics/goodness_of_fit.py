@@ -10,8 +10,10 @@ from riskfactors.analysis.refitting import variant
 from riskfactors.arrays import Floats, Integers
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.transforms import TRANSFORMS, Distribution
+from riskfactors.formula.variables import Variable
 from riskfactors.inference.distributions import chi_square
 from riskfactors.inference.estimates import Test
+from riskfactors.inference.pooled import pool_statistics
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name
@@ -43,7 +45,7 @@ class Linearity:
     tests: dict[str, Test]
     """By variable."""
     notes: tuple[Note, ...]
-    """Why any other straight line has no test."""
+    """Why any other straight line has no test, and what weakens these."""
 
 
 def _test_added(fit: Fit, columns: Floats) -> Test:
@@ -60,23 +62,36 @@ def _test_added(fit: Fit, columns: Floats) -> Test:
     return hypotheses.test_terms(larger, terms)
 
 
+def _test_spline(fit: Fit, variable: Variable, knots: int) -> Test:
+    """The spline of an imputed variable is a term of the model, so that its values can be drawn to agree with it."""
+    if fit.design.imputed_rows(variable) is None:
+        spline, by_row = TRANSFORMS["rcs"], np.asarray(fit.design.values(variable))
+        return _test_added(fit, spline.apply(by_row, spline.learn(fit.design.distribution(variable), knots)).T[1:])
+    line, curve = variable.factors[:1], (f"rcs({variable.factors[0]}, {knots})",)
+    larger = variant(fit, [*(term for term in fit.design.formula.terms if term != line), curve])
+    own = [term for term in larger.encoding.terms if term.factors == curve]
+    bends = np.delete(larger.encoding.columns_of(own), 0)
+    columns = [at + equation * larger.encoding.width for equation in range(fit.outcome.equations) for at in bends]
+    return larger.inference.test(np.eye(len(larger.basis))[columns])
+
+
 def linearity(fit: Fit) -> Linearity:
     """Each straight line against a spline with four knots, or three where values are tied."""
     fit.inference.require_errors("Tests of linearity")
-    tests, notes, spline = {}, [], TRANSFORMS["rcs"]
+    tests, notes = {}, []
     for name, variable in fit.variables.items():
         if variable.kind != "linear" or variable.matching:
             continue
-        values = fit.design.distribution(variable)
         for knots in (4, 3):
             try:
-                by_row = np.asarray(fit.design.values(variable))
-                tests[name] = _test_added(fit, spline.apply(by_row, spline.learn(values, knots)).T[1:])
+                tests[name] = _test_spline(fit, variable, knots)
                 break
             except RiskFactorsError as error:
                 if knots == 3:
                     template = "The linearity of {} could not be tested. {}"
                     notes.append(Note("linearity", template, Name(name), error.message))
+    if tests and fit.options.imputed and fit.imputed and fit.imputed.people:
+        notes.append(Note("linearity", "Copies that were imputed without a curve make it harder to find."))
     return Linearity(tests, tuple(notes))
 
 
@@ -107,6 +122,13 @@ def _link_test(fit: Fit, etas: Floats) -> Test:
 
 def goodness_of_fit(fit: Fit) -> GoodnessOfFit:
     """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
+    by_copy = [_in_one_copy(copy) for copy in fit.copies]
+    if len({each.criterion for each in by_copy}) > 1:
+        raise RiskFactorsError("The imputed copies call for different tests of fit, which cannot be pooled.")
+    return GoodnessOfFit(by_copy[0].criterion, pool_statistics([each.test for each in by_copy]))
+
+
+def _in_one_copy(fit: Fit) -> GoodnessOfFit:
     design = fit.design
     fit.inference.require_errors("Tests of fit")
     etas = linear_predictors(fit, rows_of(fit, None))

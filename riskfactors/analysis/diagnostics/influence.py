@@ -39,9 +39,21 @@ def influence_of(fit: Fit) -> Influence:
 
     `largest_move` is that of the coefficient that moves by most standard errors (DFBETAS). The covariance of a few
     clusters is singular, or nearly, so a clustered fit's distance is the mean of the coefficients' squared moves.
-    A row or a set that stands for several gives the value for one of them.
+    A row or a set that stands for several gives the value for one of them. Imputed copies give their mean.
     """
     fit.inference.require_errors("Measures of influence")
+    by_copy = [_in_one_copy(copy) for copy in fit.copies]
+    first = by_copy[0]
+
+    def mean(values: list[Floats]) -> Floats:
+        return values[0] if all(np.array_equal(values[0], each) for each in values[1:]) else np.mean(values, axis=0)
+
+    details = {name: mean([each.details[name] for each in by_copy]) for name in first.details}
+    distances, moves = mean([each.cooks_distance for each in by_copy]), mean([each.largest_move for each in by_copy])
+    return Influence(first.index, details, distances, moves)
+
+
+def _in_one_copy(fit: Fit) -> Influence:
     bread = Symmetric(fit.workings.optimum.information).inverse()
     units, coefficients = _sets(fit) if fit.design.sample.sets else _people(fit, bread), _in_standard_errors(fit)
     largest, squares = np.zeros(len(units.index)), np.zeros(len(units.index))

@@ -10,6 +10,7 @@ import numpy as np
 
 from riskfactors.data.values.levels import format_value
 from riskfactors.inference.estimates import Test
+from riskfactors.inference.pooled import pool_statistics
 from riskfactors.likelihood.families import Logit
 from riskfactors.likelihood.scores import RowScores
 from riskfactors.messages.errors import RiskFactorsError, SeparationError
@@ -25,6 +26,12 @@ class BrantTests:
 
 
 def brant_tests(fit: Fit) -> BrantTests:
+    by_copy = [_in_one_copy(copy) for copy in fit.copies]
+    terms = {name: pool_statistics([each.terms[name] for each in by_copy]) for name in by_copy[0].terms}
+    return BrantTests(pool_statistics([each.overall for each in by_copy]), terms)
+
+
+def _in_one_copy(fit: Fit) -> BrantTests:
     design, outcome = fit.design, fit.outcome
     if outcome.kind != "ordinal" or len(outcome.levels) < 3 or not fit.terms:
         raise RiskFactorsError("Proportional odds can be tested only for an ordinal model of three or more levels.")

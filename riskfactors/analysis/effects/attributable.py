@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from riskfactors.analysis.derived_levels import stated_settings, value_named, variable_named
-from riskfactors.analysis.effects.averages import Average, average_risk, excesses
+from riskfactors.analysis.effects.averages import Average, average_risk, excesses, pooled_average
 from riskfactors.analysis.effects.standardized_risks import measures_risks
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.arrays import Floats, Mask
@@ -119,27 +119,21 @@ def attributable_fraction(
     cross-section or a weighted sample compares standardised risks (Greenland and Drescher 1993); other studies use the
     cases' exposure (Bruzzi and others 1985). The limits come from the delta method on log(1 − fraction), and allow for
     the sampling of the coefficients and of the exposure (Benichou and Gail 1990; Graubard and Fears 2005). The fraction
-    of a protective exposure is negative: report its `prevented`.
+    of a protective exposure is negative: report its `prevented`. Imputed copies are pooled on that log scale.
     """
     require_fit(fit, "attributable_fraction")
     fit.inference.require_errors("Attributable fractions")
     if not has_fractions(fit):
         raise RiskFactorsError("An attributable fraction needs cases, and a model of their odds, risk or rate ratios.")
     exposures, baselines = _exposures(fit, variable, baseline)
-    known = _is_known(fit, exposures)
-    cases = fit.design.sample.y * known
-    if not cases.any():
-        raise RiskFactorsError(
-            "No case has a known level of {}, so there is no fraction to give.", listing(map(Name, baselines))
-        )
-    if from_risks := needs_risks(fit):
-        unexposed = average_risk(fit, [(each, baselines[each.name]) for each in exposures], known)
-        left = unexposed.log() - average_risk(fit, [], known).log()
-    else:
-        left = _share_left(fit, exposures, baselines, cases).log()
-    fraction = _complement(left.estimate(fit, alpha, RISK_RATIO), _FRACTION)
+    from_risks, by_copy, has_unknown = needs_risks(fit), [], False
+    for copy in fit.copies:
+        known = _is_known(copy, exposures)
+        by_copy.append(_log_share_left(copy, exposures, baselines, known).measured(copy))
+        has_unknown |= bool(copy.design.sample.y[~known].any())
+    fraction = _complement(pooled_average(fit, by_copy, alpha, RISK_RATIO), _FRACTION)
     notes = []
-    if (cases != fit.design.sample.y).any():
+    if has_unknown:
         notes.append(Note("unknown", "The fraction is of the cases whose exposure is known."))
     if fraction.value < 0:
         template = "The attributable fraction is negative: there would be more {} if everyone had {}."
@@ -165,6 +159,19 @@ def _exposures(fit: Fit, variable: Any, baseline: Any) -> tuple[list[Variable], 
         )
     given = {name: value_named(fit, name, value) for name, value in baseline.items() if value is not None}
     return exposures, {each.name: _baseline(fit, each, given.get(name)) for name, each in zip(names, exposures)}
+
+
+def _log_share_left(fit: Fit, exposures: Sequence[Variable], baselines: Mapping[str, Any], known: Mask) -> Average:
+    """log(1 − fraction), among those whose exposure is known."""
+    cases = fit.design.sample.y * known
+    if not cases.any():
+        raise RiskFactorsError(
+            "No case has a known level of {}, so there is no fraction to give.", listing(map(Name, baselines))
+        )
+    if not needs_risks(fit):
+        return _share_left(fit, exposures, baselines, cases).log()
+    unexposed = average_risk(fit, [(each, baselines[each.name]) for each in exposures], known)
+    return unexposed.log() - average_risk(fit, [], known).log()
 
 
 def _share_left(fit: Fit, exposures: Sequence[Variable], baselines: Mapping[str, Any], cases: Floats) -> Average:

@@ -6,7 +6,7 @@ Korn 1999).
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,9 @@ from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import Column
 from riskfactors.formula.factors import Values
 from riskfactors.formula.variables import Variable
-from riskfactors.inference.distributions import wald_estimate
 from riskfactors.inference.estimates import Estimate, Scale
 from riskfactors.inference.influence_values import variance_from
+from riskfactors.inference.pooled import pool_estimate
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.effects.contrasts import as_column
 from riskfactors.model.estimation.sandwich import units_of
@@ -29,6 +29,21 @@ _LARGE_SET = 20
 """In a matched set of so many people, each counts as an independent unit."""
 _STEP = 1e-5
 """For the slope of a risk in the linear predictor, which a central difference then gives to about ten digits."""
+
+
+class Measured(NamedTuple):
+    """An average in one copy of the data."""
+
+    value: float
+    variance: float
+    df: float
+
+
+def pooled_average(fit: Fit, by_copy: Sequence[Measured], alpha: float, scale: Scale) -> Estimate:
+    """From each of `fit.copies`, by Rubin's rules. For a ratio, these must be its logarithms."""
+    values, variances, dfs = zip(*by_copy)
+    found = pool_estimate(values, variances, alpha, scale, min(float(np.mean(dfs)), fit.inference.df))
+    return found._replace(method=fit.inference.usual_interval("wald"))
 
 
 @dataclass(frozen=True)
@@ -51,12 +66,11 @@ class Average:
     def __sub__(self, other: "Average") -> "Average":
         return Average(self.value - other.value, self.direct - other.direct, self.gradient - other.gradient)
 
-    def estimate(self, fit: Fit, alpha: float, scale: Scale) -> Estimate:
-        """With delta-method limits. For a ratio, this must be its logarithm."""
-        error, size = np.sqrt(max(_variance(fit, self.direct, self.gradient), 0)), len(fit.basis)
+    def measured(self, fit: Fit) -> Measured:
+        """With its variance by the delta method."""
+        variance, size = max(_variance(fit, self.direct, self.gradient), 0), len(fit.basis)
         contrast = np.linalg.solve(fit.basis[:, :size].T, self.gradient[:size])
-        df = fit.inference.degrees_of_freedom(contrast[None])[0]
-        return wald_estimate(self.value, error, alpha, scale, df)._replace(method=fit.inference.usual_interval("wald"))
+        return Measured(self.value, variance, fit.inference.degrees_of_freedom(contrast[None])[0])
 
 
 def average_risk(fit: Fit, settings: Sequence[tuple[Variable, Any]], among: Mask | None = None) -> Average:

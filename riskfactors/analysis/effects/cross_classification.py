@@ -129,11 +129,12 @@ def has_chosen_reference(fit: Fit, side: Side) -> bool:
     """Whether `values=`, `reference=`, `levels=` or the formula's `C()` says which level is the reference."""
     if side.is_given:
         return True
+    design = fit.copies[0].design  # what the formula asks for is the same in any copy
     declared = {*fit.options.reference, *fit.options.levels}
     for factor in map(fit.encoding.factors.__getitem__, side.variable.factors):
         if declared & {factor.name, factor.expression.bare_column}:
             return True
-        columns = {name: fit.design.column(name) for name in factor.expression.columns}
+        columns = {name: design.column(name) for name in factor.expression.columns}
         asked = evaluate(factor.expression, columns, factor.state)
         if not isinstance(asked, Categorised):
             continue

@@ -62,7 +62,7 @@ def one_in_each_level(fit: Fit, dose: Variable, steps: Variable, tabulated: Floa
     That is the band's middle dose or, if this is among the most extreme, the band's inner edge.
     """
     factor, doses = fit.encoding.factors[steps.factors[0]], fit.design.distribution(dose)
-    codes, (low, high) = codes_of(fit.design.values(steps)), curve_ends(doses)
+    codes, (low, high) = codes_of(factor.values({dose.name: doses.values})), curve_ends(doses)
 
     def band_of(value: float) -> int:
         return int(codes_of(factor.values({dose.name: np.array([value])}))[0])

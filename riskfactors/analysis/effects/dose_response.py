@@ -16,6 +16,7 @@ import pandas as pd
 from riskfactors.analysis.derived_levels import settings_named, stated_settings, variable_named
 from riskfactors.analysis.effects.dose_range import Bin, curve_ends, histogram, one_in_each_level, tabulated_doses
 from riskfactors.analysis.effects.linearity import NO_TEST, span, straightness
+from riskfactors.analysis.observed import is_observed, observed_values
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import format_value
@@ -145,7 +146,7 @@ def dose_response(
     drawn = _points(curve, np.union1d(np.linspace(low, high, _POINTS), tabulated), tabulated, alpha, interval)
     bins = histogram(curve.exposed, low, high)
     if curve.spike:
-        bins.insert(0, Bin(0.0, 0.0, fit.nobs - curve.exposed.people()))
+        bins.insert(0, Bin(0.0, 0.0, fit.design.distribution(curve.dose).people() - curve.exposed.people()))
     overall, nonlinearity, untested = _tests(curve)
     return DoseResponse(
         fit=fit,
@@ -203,9 +204,12 @@ def _has_spike(fit: Fit, variable: Variable, values: Floats) -> bool:
     """Whether one of the variable's factors tells zero from the values above it, however it was written."""
     if values.min() != 0:
         return False
+    design, imputed = fit.design, fit.design.imputed_rows(variable)
     for factor in map(fit.encoding.factors.__getitem__, variable.factors):
-        if (factor.binary or len(factor.levels) == 2) and factor.name in fit.design.derived:
-            agrees = codes_of(fit.design.derived[factor.name]) == (values > 0)
+        if (factor.binary or len(factor.levels) == 2) and not factor.expression.bare_column:
+            split = observed_values(design, factor)[slice(None) if imputed is None else ~imputed]
+            known = is_observed(split)
+            agrees = codes_of(split[known]) == (values[known] > 0)
             if agrees.all() or not agrees.any():
                 return True
     return False
@@ -283,6 +287,10 @@ def _notes(curve: _Curve, points: Sequence[Point]) -> Iterator[Note]:
     if not least <= curve.baseline <= most:
         baseline = format_value(curve.baseline)
         yield Note("baseline", f"The baseline, {baseline}, lies outside the data, so every effect is an extrapolation.")
+    if curve.fit.design.imputed_rows(curve.dose) is not None:
+        yield Note(
+            "spread", "The range, centiles and spread of {} are those of its observed values.", Name(curve.dose.name)
+        )
     if curve.at:
         yield Note("setting", "The curve and its tests are at {}.", stated_settings(curve.at))
     if _is_profiled(points):

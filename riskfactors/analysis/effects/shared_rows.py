@@ -112,6 +112,9 @@ def _require_same_people(first: Fit, second: Fit, rows: Integers, places: Intege
 
 def _is_recoding(first: Column, second: Column) -> bool:
     """Whether two columns could be the same people's: equal, in other units, or with levels renamed or merged."""
+    for side in (0, 1):  # a pooled fit analyses rows that have gaps
+        if (missing := missing_in((first, second)[side])) is not None:
+            first, second = first[~missing], second[~missing]
     one, other = (each.codes if isinstance(each, Levels) else each for each in (first, second))
     if one.dtype == other.dtype and np.array_equal(one, other):
         return True

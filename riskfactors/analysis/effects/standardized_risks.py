@@ -1,5 +1,6 @@
 """The risks that a whole study would have at each level of an exposure: marginal standardisation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.derived_levels import variable_named
-from riskfactors.analysis.effects.averages import Average, average_risk
+from riskfactors.analysis.effects.averages import Measured, average_risk, pooled_average
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.data.values.levels import Label, format_value
 from riskfactors.document.printing import Printable
@@ -112,23 +113,34 @@ def standardized_risks(
             MOST_LEVELS,
             Name(exposure.name),
         )
-    base, counts = average_risk(fit, [(exposure, exposure.levels[exposure.reference])]), level_counts(fit, [exposure])
+    by_copy, counts = [_measure_levels(copy, exposure) for copy in fit.copies], level_counts(fit, [exposure])
     as_ratio, as_difference = (scale_in(fit.options.study_design, each) for each in (RISK_RATIO, RISK_DIFFERENCE))
     rows = []
     for at in listed_levels(exposure):
-        risk, ratio, difference = base, None, None
-        if at != exposure.reference:
-            risk = average_risk(fit, [(exposure, exposure.levels[at])])
-            ratio = (risk.log() - base.log()).estimate(fit, alpha, as_ratio)
-            difference = (risk - base).estimate(fit, alpha, as_difference)
+        log_odds, *contrasts = zip(*(each[at] for each in by_copy))
+        ratio, difference = None, None
+        if contrasts:
+            ratio = pooled_average(fit, contrasts[0], alpha, as_ratio)
+            difference = pooled_average(fit, contrasts[1], alpha, as_difference)
             if _is_own_effect(fit, exposure):
                 own = fit.effect(
                     exposure.name, exposure.levels[at], exposure.levels[exposure.reference], None, alpha, interval
                 )
                 ratio, difference = (own, difference) if fit.scale.is_ratio else (ratio, own)
         cases, people = round(counts[at, 1]), round(counts[at].sum())
-        rows.append(LevelRisk(exposure.levels[at], cases, people, _with_limits(fit, risk, alpha), ratio, difference))
+        rows.append(LevelRisk(exposure.levels[at], cases, people, _as_risk(fit, log_odds, alpha), ratio, difference))
     return StandardizedRisks(fit, exposure.name, tuple(rows), alpha, (*_assumptions(fit), *fit.notes))
+
+
+def _measure_levels(fit: Fit, exposure: Variable) -> list[list[Measured]]:
+    """By level: the log odds of its risk, then, but for the reference, its log ratio and its difference."""
+    base, found = average_risk(fit, [(exposure, exposure.levels[exposure.reference])]), []
+    for at, level in enumerate(exposure.levels):
+        risk = base if at == exposure.reference else average_risk(fit, [(exposure, level)])
+        log_odds = risk.mapped(np.log(risk.value / (1 - risk.value)), 1 / (risk.value * (1 - risk.value)))
+        contrasts = [] if risk is base else [risk.log() - base.log(), risk - base]
+        found.append([each.measured(fit) for each in (log_odds, *contrasts)])
+    return found
 
 
 def measures_risks(fit: Fit) -> bool:
@@ -143,8 +155,11 @@ def risk_ratio(fit: Fit, comparison: Comparison, alpha: float) -> Estimate:
         median = landmarks(fit, variable)[1]
         values = (median + comparison.value, median)
     modifiers = [(find_variable(fit, name), value) for name, value in (*comparison.setting, *comparison.held)]
-    risk, base = (average_risk(fit, [(variable, value), *modifiers]) for value in values)
-    return (risk.log() - base.log()).estimate(fit, alpha, scale_in(fit.options.study_design, RISK_RATIO))
+    by_copy = []
+    for copy in fit.copies:
+        risk, base = (average_risk(copy, [(variable, value), *modifiers]) for value in values)
+        by_copy.append((risk.log() - base.log()).measured(copy))
+    return pooled_average(fit, by_copy, alpha, scale_in(fit.options.study_design, RISK_RATIO))
 
 
 def _is_own_effect(fit: Fit, exposure: Variable) -> bool:
@@ -191,10 +206,9 @@ def _assumptions(fit: Fit) -> list[Note]:
     return [Note("risks", text)]
 
 
-def _with_limits(fit: Fit, risk: Average, alpha: float) -> Estimate:
-    """Found for the log odds, so that they lie between 0 and 1."""
-    log_odds = risk.mapped(np.log(risk.value / (1 - risk.value)), 1 / (risk.value * (1 - risk.value)))
-    odds = log_odds.estimate(fit, alpha, ODDS_RATIO)
+def _as_risk(fit: Fit, log_odds: Sequence[Measured], alpha: float) -> Estimate:
+    """It is pooled, and its limits are found, as log odds, so that they lie between 0 and 1."""
+    odds = pooled_average(fit, log_odds, alpha, ODDS_RATIO)
     with np.errstate(divide="ignore"):
-        low, high = (1 / (1 + 1 / np.array(odds[1:3]))).tolist()
-    return Estimate(risk.value, low, high, np.nan, scale=_RISK, method=odds.method, df=odds.df)
+        risk, low, high = (1 / (1 + 1 / np.array(odds[:3]))).tolist()
+    return Estimate(risk, low, high, np.nan, scale=_RISK, method=odds.method, df=odds.df)

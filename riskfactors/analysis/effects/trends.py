@@ -1,6 +1,7 @@
 """The trend in an effect over ordered levels."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -15,6 +16,7 @@ from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Label, Levels, positions
 from riskfactors.data.values.ordering import known_levels, rise_by_number
 from riskfactors.data.values.outlying_codes import codes_apart
+from riskfactors.design.design import Design
 from riskfactors.formula.bands import bands_of
 from riskfactors.formula.evaluation import Rows
 from riskfactors.formula.factors import Factor
@@ -53,30 +55,37 @@ def trend(
             Name(found.name),
             listing(map(Name, found.modifiers)),
         )
-    values, taken = fit.design.values(found), fit.design.source.all_names
-    unscored: dict[str, Floats] = {}
+    taken, by_level = fit.design.source.all_names, np.empty(0)
     if found.levels:
-        assert isinstance(values, Levels)
         if isinstance(scores, str) and scores == MEDIAN:
             scores = band_medians(fit, found)
         by_level = level_scores(found.name, found, scores)
-        steps = np.nan_to_num(by_level)[values.codes]
-        for at in np.flatnonzero(np.isnan(by_level)):
-            unscored[spare_name(f"unscored_level_{at + 1}", taken)] = 1.0 * (values.codes == at)
     elif scores is not None:
         raise RiskFactorsError("{} is numeric, so it has no levels to score. Leave out {}.", Name(found.name), _SCORES)
-    else:
-        steps = values.numbers() if isinstance(values, Levels) else values
-        if steps.dtype.kind == "M":
-            raise RiskFactorsError("{} is a date, which has no unit step. Make it a numeric column.", Name(found.name))
+    unscored = {spare_name(f"unscored_level_{at + 1}", taken): at for at in np.flatnonzero(np.isnan(by_level))}
     name = spare_name("trend_score", taken)
-    columns = {**unscored, name: steps}
-    model = variant(fit, [*terms_without(fit, [found]), *((column,) for column in columns)], columns)
+    terms = [*terms_without(fit, [found]), *((column,) for column in (*unscored, name))]
+    model = variant(fit, terms, partial(_scored, found, by_level, unscored, name))
     return model.effect(name, 1, 0, alpha=alpha, interval=interval)
 
 
+def _scored(
+    variable: Variable, by_level: Floats, unscored: Mapping[str, Any], name: str, design: Design
+) -> dict[str, Floats]:
+    """An indicator for each unscored level, and the score under its `name`."""
+    values = design.values(variable)
+    if variable.levels:
+        assert isinstance(values, Levels)
+        indicators = {column: 1.0 * (values.codes == at) for column, at in unscored.items()}
+        return {**indicators, name: np.nan_to_num(by_level)[values.codes]}
+    steps = values.numbers() if isinstance(values, Levels) else values
+    if steps.dtype.kind == "M":
+        raise RiskFactorsError("{} is a date, which has no unit step. Make it a numeric column.", Name(variable.name))
+    return {name: steps}
+
+
 def band_medians(fit: Fit, variable: Variable) -> list[float]:
-    """Each band's median: among the eligible controls if they set the cut points, or else among those analysed."""
+    """Each band's observed median: among the eligible controls if they set the cut points, or else those analysed."""
     bands, design = bands_of(fit.encoding, variable), fit.design
     if bands is None:
         raise RiskFactorsError(
@@ -88,7 +97,12 @@ def band_medians(fit: Fit, variable: Variable) -> list[float]:
     if bands.among_controls:
         rows = study_rows(fit, columns, controls=True)
     else:
-        rows = Rows({name: design.column(name) for name in columns}, design.sample.counts, design.sample.weights)
+        imputed = design.imputed_rows(variable)
+        seen = slice(None) if imputed is None else ~imputed
+        counts, weights = (
+            None if each is None else each[seen] for each in (design.sample.counts, design.sample.weights)
+        )
+        rows = Rows({name: design.column(name)[seen] for name in columns}, counts, weights)
     amounts = Distribution(bands.amounts(rows.columns), rows.counts, rows.sampling)
     places = np.searchsorted(bands.cuts, amounts.values, side="right")
     within = [amounts.where(places == at) for at in positions(variable.levels, band_labels(bands.cuts))]

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
+from riskfactors.analysis.observed import is_observed
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import Levels
 from riskfactors.formula.factors import Values
@@ -26,17 +25,19 @@ def _array(values: Values) -> Floats | Integers:
 
 
 def is_constant(values: Values, rows: Integers) -> bool:
-    array = _array(values)
-    first = array[rows[0]]
-    return not np.count_nonzero(array[rows[:_FIRST_ROWS]] != first) and bool((array[rows] == first).all())
+    """Judged on the values that were observed, of which there must be some."""
+    array, first = _array(values), rows[:_FIRST_ROWS]
+    if is_observed(values[first]).all() and (array[first] != array[first[0]]).any():
+        return False
+    seen = array[rows[is_observed(values[rows])]]
+    return len(seen) > 0 and bool((seen == seen[0]).all())
 
 
 def drop_constant(fit: Fit, values: Mapping[str, Values], rows: Integers) -> Reduced:
     """The fit's terms, less those of some factors that are constant on some rows. A product with a zero goes whole."""
     constant = [code for code, each in values.items() if is_constant(each, rows)]
-    zero = {
-        code for code in constant if not fit.encoding.factors[code].levels and not _array(values[code])[rows[:1]].any()
-    }
+    numbers = [code for code in constant if not fit.encoding.factors[code].levels]
+    zero = {code for code in numbers if not _array(values[code])[rows[is_observed(values[code][rows])]].any()}
     reduced = (
         tuple(code for code in term.factors if code not in constant)
         for term in fit.encoding.terms

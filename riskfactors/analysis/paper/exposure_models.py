@@ -34,6 +34,10 @@ def models_of(fit: Fit, exposure: str, adjust: Adjust | None = None) -> dict[str
     source = replace(fit.design.source, complete_on=needed, eligible=fit.design.subset)
     formula = replace(fit.design.formula, intercept=True)
     *earlier, last = terms
+    largest = max(reversed(terms), key=lambda name: len(terms[name]))
+    if fit.options.impute and largest != last and set(terms[last]) <= set(terms[largest]):
+        fit = refit(fit, formula.with_terms(terms[largest]), source=source)  # its copies serve the models within it
+        source = replace(fit.design.source, scope=source.scope)
     # The last model is judged for overdispersion afresh, as the fit may have no terms. The others follow it.
     main = refit(fit, formula.with_terms(terms[last]), source=source, keep=Keep.ALL & ~Keep.VARIANCE)
     exposure_in(main, exposure)

@@ -241,10 +241,14 @@ class _Job:
         if others or (step := self.step(column)) is None:
             return {}
         term = (f"np.log2({quote(column)})" if step == "doubling" else quote(column),)
-        lines = {
-            name: variant(model, [term, *terms_without(model, [exposure_in(model, exposure)])])
-            for name, model in models.items()
-        }
+        terms = {name: [term, *terms_without(model, [exposure_in(model, exposure)])] for name, model in models.items()}
+        largest = max(terms, key=lambda name: len(terms[name]))
+        whole, lines = variant(models[largest], terms[largest]), {}
+        for name, model in models.items():
+            if whole.imputed and set(terms[name]) < set(terms[largest]):  # its copies serve the models within it
+                lines[name] = variant(whole, terms[name])
+            else:
+                lines[name] = whole if name == largest else variant(model, terms[name])
         if next(iter(lines.values())).variables[column].levels:  # it is 0 or 1
             raise RiskFactorsError("{} is not an amount. Leave it out of {}.", Name(column), Option("per"))
         return {name: effects[0] for name, effects in self.effects(lines, column, step).items()}

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import qr
 
+from riskfactors.analysis.observed import is_observed, observed_values
 from riskfactors.analysis.paper.constant_factors import drop_constant
 from riskfactors.analysis.paper.groupings import Grouping
 from riskfactors.analysis.recoding import spare_name
@@ -16,7 +17,7 @@ from riskfactors.formula.factors import Values
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.terms import Product
 from riskfactors.formula.variables import Variable
-from riskfactors.inference.estimates import Test
+from riskfactors.inference.estimates import Test, TestKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
 from riskfactors.model import hypotheses
@@ -28,16 +29,8 @@ _REDUNDANT = 1e-6
 
 
 def factor_values(fit: Fit) -> dict[str, Values]:
-    """Each factor on the analysed rows, by its code."""
-    design, found = fit.design, {}
-    for code, factor in fit.encoding.factors.items():
-        if factor.name in design.derived:
-            found[code] = design.derived[factor.name]
-        elif factor.by_row:
-            found[code] = factor.values({name: design.column(name) for name in factor.expression.columns})
-        else:
-            raise RiskFactorsError("{} depends on all the rows at once. Make it a column.", Name(factor.name))
-    return found
+    """Each factor as it was observed on the analysed rows, by its code."""
+    return {code: observed_values(fit.design, factor) for code, factor in fit.encoding.factors.items()}
 
 
 def within(fit: Fit, exposure: Variable, values: Mapping[str, Values], rows: Mask) -> Fit:
@@ -59,10 +52,10 @@ def within(fit: Fit, exposure: Variable, values: Mapping[str, Values], rows: Mas
 def _independent_covariates(
     fit: Fit, exposure: Variable, values: Mapping[str, Values], rows: Mask
 ) -> dict[str, Floats] | None:
-    """As many of the covariates' columns as span them all on some rows; None if none is redundant."""
+    """As many of the covariates' columns as span them all on some rows; None if none is redundant, or any has gaps."""
     encoding, sets = fit.encoding, fit.design.sample.sets
     terms = [term for term in encoding.terms if term not in exposure.terms]
-    if not terms:
+    if not terms or not all(is_observed(values[code][rows]).all() for term in terms for code in term.factors):
         return None
     places = encoding.columns_of(terms)
     matrix = encoding.rows(values, len(rows), terms)[:, places]
@@ -100,9 +93,10 @@ def with_product(
             continue
         # A covariate must not repeat what the groups' own term says.
         own = values[other] if rows.all() else values[other][rows]
-        if groups.is_constant(own):
+        seen = is_observed(own)
+        if seen.any() and (groups if seen.all() else Groups.of(groups.codes[seen])).is_constant(own[seen]):
             terms.remove((other,))
-        elif isinstance(own, Levels) and Groups.of(own.codes).is_constant(groups.codes):
+        elif seen.all() and isinstance(own, Levels) and Groups.of(own.codes).is_constant(groups.codes):
             name = spare_name(fit.encoding.factors[other].name, fit.design.source.all_names)
             columns[name] = _within_groups(values[other], own, groups)
             terms[terms.index((other,))] = (f"C({quote(name)})",)
@@ -117,6 +111,8 @@ def test_product(fit: Fit, exposure: Variable, values: Mapping[str, Values], gro
     """
     encoding, groups, code = fit.encoding, grouping.groups, own_factor(fit, grouping)
     if code is None or exposure.modifiers or (code,) not in fit.design.formula.terms or not encoding.intercept:
+        return None
+    if fit.inference.usual_test is not TestKind.LIKELIHOOD_RATIO:
         return None
     own = np.empty((len(encoding.columns_of(exposure.terms)), len(groups)))
     row = 0

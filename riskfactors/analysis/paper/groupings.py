@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from riskfactors.analysis.observed import observed_source
 from riskfactors.arrays import Mask
 from riskfactors.data.values.columns import as_levels, missing_in
 from riskfactors.data.values.label_meanings import says_unknown
@@ -95,7 +96,7 @@ def _term_values(fit: Fit, expression: Expression) -> Values:
     counts = options.freq_weights or options.set_counts or None
     plan = replace(options, strata=None, set_counts=None, freq_weights=counts, offset=None)
     formula = replace(design.formula, intercept=True).with_terms([(expression.code,)])
-    source, plan = as_written([formula], design.source, plan)
+    source, plan = as_written([formula], observed_source(design), plan)
     own = build_design(formula, source, plan, is_refit=True, frozen=freeze(design, options, options, source))
     _require_groups(own.encoding.factors[expression.code])
     values = own.values(next(iter(own.variables.values())))

@@ -13,6 +13,7 @@ from riskfactors.algebra import Symmetric
 from riskfactors.arrays import Floats, Mask
 from riskfactors.inference.estimates import Test
 from riskfactors.inference.influence_values import Units
+from riskfactors.inference.pooled import pool_test
 from riskfactors.likelihood.scores import RowScores
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model import hypotheses
@@ -39,6 +40,26 @@ def shares_unit(units: Groups, rows: Mask) -> Mask:
 
 def matched_heterogeneity(fit: Fit, models: Sequence[Fit], exposure: str) -> Test:
     """`models` are refits on some of the fit's rows. The statistic is referred to what the fit's own would be."""
+    copies = max(len(each.copies) for each in models)
+    by_copy = [
+        _differences_in(fit, [each.copies[at % len(each.copies)] for each in models], exposure) for at in range(copies)
+    ]
+    gaps, covariances, scales = map(np.array, zip(*by_copy))
+    scale = scales.mean(axis=0)
+    gaps, covariances = gaps / scale, covariances / np.outer(scale, scale)
+    if np.linalg.eigvalsh(covariances.mean(axis=0))[0] < _SINGULAR:
+        raise RiskFactorsError(_TOO_FEW)
+    if fit.imputed:
+        test = pool_test(gaps, covariances, fit.inference.df)
+    else:
+        test = fit.inference.test_gap(gaps[0], covariances[0], _own_contrasts(fit, exposure))
+    if np.isnan(test.p_value):
+        raise RiskFactorsError(_TOO_FEW)
+    return test
+
+
+def _differences_in(fit: Fit, models: Sequence[Fit], exposure: str) -> tuple[Floats, Floats, Floats]:
+    """The differences between subtypes, their covariance, and their standard errors if they were independent."""
     contrasts = [_own_contrasts(each, exposure) for each in models]
     if len(set(map(len, contrasts))) > 1:
         raise RiskFactorsError("The subtypes' models have different terms for the exposure.")
@@ -51,14 +72,7 @@ def matched_heterogeneity(fit: Fit, models: Sequence[Fit], exposure: str) -> Tes
         influences = np.vstack([_influence_values(fit, each, rows) for each, rows in zip(models, contrasts)])
         covariance = _with_variances(_units(fit).squares(influences), variances)
     steps = differences(len(models), np.eye(len(contrasts[0])))
-    scale = np.sqrt(steps**2 @ np.diag(covariance))
-    gap, covariance = steps @ values / scale, steps @ covariance @ steps.T / np.outer(scale, scale)
-    if np.linalg.eigvalsh(covariance)[0] < _SINGULAR:
-        raise RiskFactorsError(_TOO_FEW)
-    test = fit.inference.test_gap(gap, covariance, _own_contrasts(fit, exposure))
-    if np.isnan(test.p_value):
-        raise RiskFactorsError(_TOO_FEW)
-    return test
+    return steps @ values, steps @ covariance @ steps.T, np.sqrt(steps**2 @ np.diag(covariance))
 
 
 def _own_contrasts(model: Fit, exposure: str) -> Floats:

@@ -174,6 +174,15 @@ class Question:
             if note.topic not in covered and note not in self.fit.fitting_notes:
                 self.notes.append(Note(note.topic, "{}: {}", subject, note))
 
+    def note_given_copies(self, by: str) -> None:
+        """Copies that another program made cannot be imputed again under the models that compare some groups."""
+        if self.fit.options.imputed and self.fit.imputed and self.fit.imputed.people:
+            text = (
+                "Unless the copies were imputed so as to let the effects differ by {}, the estimates are drawn "
+                "together and the p-value is too large."
+            )
+            self.notes.append(Note("imputation", text, Name(by)))
+
     def result(self, kind: Kind, panels: Sequence[Panel]) -> Refits:
         notes = tuple(dict.fromkeys(self.notes))
         return Refits(kind, self.fit, self.exposure, tuple(panels), self.alpha, self.interval, notes)

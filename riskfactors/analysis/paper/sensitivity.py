@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.analysis.effects.submodels import exposure_of
+from riskfactors.analysis.observed import observed_values
 from riskfactors.analysis.paper.constant_factors import drop_constant
 from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of
 from riskfactors.formula.expressions import Scope
@@ -85,8 +86,7 @@ def _constant_covariates(question: Question, changes: Mapping[str, Any], scope: 
         return []
     design = refit_as_asked(fit, _without(fit, covariates), changes, scope).design
     factors, rows = fit.encoding.factors, np.arange(len(design.sample))
-    columns = {name: design.column(name) for code in covariates for name in factors[code].expression.columns}
-    return drop_constant(fit, {code: factors[code].values(columns) for code in covariates}, rows).dropped
+    return drop_constant(fit, {code: observed_values(design, factors[code]) for code in covariates}, rows).dropped
 
 
 def _analysis(question: Question, name: str, changes: dict[str, Any], scope: Scope) -> Tagged:

@@ -37,7 +37,7 @@ def subgroups(
 
     The model is fitted again within each group, with the whole study's cut points and knots. Where that would break
     matched sets, the effects come from the model with the product of the exposure and the groups. The test is the
-    fit's usual one for that product.
+    fit's usual one for that product. With `impute`, each of these models has an imputation of its own.
 
     Parameters
     ----------
@@ -85,6 +85,7 @@ def _panel(question: Question, grouping: Grouping, values: Mapping[str, Values])
         people = np.count_nonzero(~known) if sample.counts is None else sample.counts[~known].sum()
         text = "{} is missing or unknown for {} of those analysed, who are in none of its groups."
         question.notes.append(Note("groups", text, Name(grouping.name), People(round(people))))
+    question.note_given_copies(grouping.name)
     panel = Panel(grouping.name, (), code=grouping.expression.code)
     if sample.sets and not Groups.of(sample.sets.codes[known]).is_constant(codes[known]):
         parts, test = _from_product(question, grouping, values)

@@ -83,6 +83,7 @@ def subtypes_of(question: Question, by: str) -> Refits:
         cases = round(unclassed.sum() if sample.counts is None else sample.counts[unclassed].sum())
         text = "{} is missing or unknown for {} of the cases, who are in no subtype."
         question.notes.append(Note("subtypes", text, Name(grouping.name), People(cases)))
+    question.note_given_copies(grouping.name)
     parts, test = _by_sets(question, grouping) if sample.sets else _multinomial(question, grouping)
     return question.result(Kind.SUBTYPES, [Panel(grouping.name, tuple(parts), test, code=grouping.expression.code)])
 

@@ -9,6 +9,7 @@ from riskfactors.analysis.prediction.evaluation_results import Evaluation as Eva
 from riskfactors.analysis.prediction.folds import MOST_REFITS, check_seed
 from riskfactors.analysis.prediction.metrics import PredictionMetrics
 from riskfactors.analysis.prediction.optimism import Resampler, Rule, repeated_choices
+from riskfactors.analysis.prediction.pooled_metrics import pool_metrics
 from riskfactors.analysis.prediction.validation_data import new_rows, own_rows
 from riskfactors.inference.distributions import check_alpha
 from riskfactors.messages.errors import RiskFactorsError, require_choice
@@ -16,12 +17,11 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.model.fit import Fit
 
+_FLATTERING = "These figures are apparent: they come from the people the model was fitted to, so they flatter it."
 _APPARENT = Note(
-    "optimism",
-    "These figures are apparent: they come from the people the model was fitted to, so they flatter it. "
-    'Correct them with {} or "cv", or give new data.',
-    Option("optimism", "bootstrap"),
+    "optimism", _FLATTERING + ' Correct them with {} or "cv", or give new data.', Option("optimism", "bootstrap")
 )
+_APPARENT_POOLED = Note("optimism", _FLATTERING + " Give new data for a fair test.")
 _OWN_THRESHOLD = Note(
     "threshold", "The threshold was chosen on these data, which flatters the sensitivity and specificity."
 )
@@ -60,8 +60,15 @@ def evaluate(
     rule, chosen_by = _threshold_rule(threshold, costs)
     refits = _refits(optimism, resamples, folds, seed, data)
     _check_sampling(case_control, prevalence)
-    sample, risk, notes = own_rows(fit, prevalence) if data is None else new_rows(fit, data, prevalence)
-    metrics = PredictionMetrics.of(sample, risk, prevalence if data is None or case_control else None)
+    if optimism and fit.imputed:
+        raise RiskFactorsError(
+            "{} would have to impute afresh in every resample, which is not done for a pooled fit. Judge the model on "
+            "new data, or correct that of the complete cases, fit.refit(impute=0).",
+            Option("optimism"),
+        )
+    sample, risks, notes = own_rows(fit, prevalence) if data is None else new_rows(fit, data, prevalence)
+    weighted_to = prevalence if data is None or case_control else None
+    metrics = pool_metrics([PredictionMetrics.of(sample, risk, weighted_to) for risk in risks])
     check_alpha(alpha)
     cut, corrected, correction = rule(metrics), None, None
     if optimism:
@@ -76,7 +83,7 @@ def evaluate(
             correction += f", choosing {chosen} afresh each time"
         notes += _correction_notes(resampler.failures, refits)
     elif data is None:
-        notes.append(_APPARENT)
+        notes.append(_APPARENT_POOLED if fit.imputed else _APPARENT)
     elif threshold == "youden":
         notes.append(_OWN_THRESHOLD)
     may_be_case_control = fit.options.design is None or fit.options.samples_on_outcome

@@ -49,6 +49,14 @@ class RiskGroup(NamedTuple):
     observed: Estimate
 
 
+class Moments(NamedTuple):
+    """A measure, with what its limits are made from."""
+
+    value: float
+    variance: float
+    df: float
+
+
 def _untested(value: float, low: float = np.nan, high: float = np.nan) -> Estimate:
     return Estimate(float(value), float(low), float(high), np.nan)
 
@@ -78,7 +86,7 @@ class PredictionMetrics:
         return mass * np.where(self.y == 1, self.prevalence / share, (1 - self.prevalence) / (1 - share))
 
     @property
-    def _df(self) -> float:
+    def df(self) -> float:
         """A variance taken over clusters calls for t limits."""
         return max(self.clusters.count - 1, 1) if self.clusters else np.inf
 
@@ -117,10 +125,16 @@ class PredictionMetrics:
         return float(risks[best : best + 2].mean())
 
     def auc(self, alpha: float) -> Estimate:
-        """The chance that a case outranks a control, ties counting half, tested against 0.5.
+        """The chance that a case outranks a control, ties counting half, tested against 0.5."""
+        area, variance, df = self.auc_moments()
+        with np.errstate(all="ignore"):
+            error = np.sqrt(variance)
+            margin, p = critical_value(alpha, df) * error, float(two_sided((area - 0.5) / error, df))
+        low, high = np.clip([area - margin, area + margin], 0, 1).tolist()
+        return Estimate(float(area), low, high, p)
 
-        The variance is that of DeLong et al. (1988), summed by cluster as in Obuchowski (1997).
-        """
+    def auc_moments(self) -> Moments:
+        """The variance is that of DeLong et al. (1988), summed by cluster as in Obuchowski (1997)."""
         (cases, controls), place, is_case = self.called, self.steps[1], self.y == 1
         above_cases, above_controls = ((side[1:] + side[:-1]) / (2 * side[-1]) for side in (cases, controls))
         placement = np.where(is_case, 1 - above_controls[place], above_cases[place])
@@ -130,10 +144,7 @@ class PredictionMetrics:
             if self.clusters is None:
                 people = np.where(is_case, self.counts @ self.y, self.counts @ (1 - self.y))
                 influence = influence * np.sqrt(people / (people - 1))
-            error = np.sqrt(self._variance(influence))
-            margin, p = critical_value(alpha, self._df) * error, float(two_sided((area - 0.5) / error, self._df))
-        low, high = np.clip([area - margin, area + margin], 0, 1).tolist()
-        return Estimate(area, low, high, p)
+            return Moments(area, self._variance(influence), self.df)
 
     @cached_property
     def _units(self) -> Units:
@@ -149,23 +160,33 @@ class PredictionMetrics:
 
     def share(self, hits: Mask, among: Mask, alpha: float) -> Estimate:
         """A proportion with Wilson's (1927) limits, on the effective number of people if they are weighted."""
-        mass = self.mass * among
-        if not (total := mass.sum()):
+        if not self.mass @ among:
             return NO_ESTIMATE
-        p = min(float(mass @ hits / total), 1.0)
-        variance = self._variance(among * (hits - p) / total) if hits[among].any() and not hits[among].all() else 0
-        size = total**2 / (mass @ (mass / self.counts)) if variance < 1e-30 else p * (1 - p) / variance
-        k = critical_value(alpha, self._df) ** 2 / size
+        p, size, df = self.share_and_size(hits, among)
+        k = critical_value(alpha, df) ** 2 / size
         margin = np.sqrt(k * p * (1 - p) + k**2 / 4)
         low, high = ((p + k / 2 + side * margin) / (1 + k) for side in (-1, 1))
         return _untested(p, np.clip(low, 0, p), np.clip(high, p, 1))
 
+    def share_and_size(self, hits: Mask, among: Mask) -> tuple[float, float, float]:
+        """A proportion, the effective number of people, and the degrees of freedom."""
+        mass = self.mass * among
+        total = mass.sum()
+        p = min(float(mass @ hits / total), 1.0)
+        variance = self._variance(among * (hits - p) / total) if hits[among].any() and not hits[among].all() else 0
+        size = total**2 / (mass @ (mass / self.counts)) if variance < 1e-30 else p * (1 - p) / variance
+        return p, float(size), self.df
+
     def brier(self, alpha: float) -> Estimate:
         """The mean squared error of the risks (Brier 1950)."""
+        score, variance, df = self.brier_moments()
+        margin = critical_value(alpha, df) * np.sqrt(variance)
+        return _untested(score, max(score - margin, 0), score + margin)
+
+    def brier_moments(self) -> Moments:
         errors, total = (self.y - self.risk) ** 2, self.mass.sum()
         score = float(self.mass @ errors / total)
-        margin = critical_value(alpha, self._df) * np.sqrt(self._variance((errors - score) / total))
-        return _untested(score, max(score - margin, 0), score + margin)
+        return Moments(score, self._variance((errors - score) / total), self.df)
 
     def recalibration(self, alpha: float) -> tuple[Estimate, Estimate]:
         """The slope of the outcome's log odds on the predicted, and the intercept at slope 1 (Cox 1958).

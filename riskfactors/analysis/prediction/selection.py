@@ -214,6 +214,8 @@ def _judge(fit: Fit, rule: Stepwise) -> str:
         return criterion if inference.has_likelihood else f"{criterion}, from robust Wald tests"
     # Deviances are compared even where the fit's own test is F.
     test = TestKind.LIKELIHOOD_RATIO if inference.usual_test is TestKind.F else inference.usual_test
+    if fit.imputed:
+        return f"pooled Wald tests (D1) at the {100 * rule.alpha:g}% level"
     return f"{test if inference.has_likelihood else 'robust Wald test'}s at the {100 * rule.alpha:g}% level"
 
 

@@ -22,16 +22,23 @@ _WITHOUT_COLUMN = {
     "sampling_weights": "they are not weighted",
     "cluster": "the limits take their rows as independent",
 }
+_POOLED = Note(
+    "imputation",
+    "The measures are pooled over the imputed copies, and the curves are of all the copies together. They tell how the "
+    "model predicts for people of whom every variable is known.",
+)
 
 
-def own_rows(fit: Fit, prevalence: float | None) -> tuple[Sample, Floats, list[Note]]:
+def own_rows(fit: Fit, prevalence: float | None) -> tuple[Sample, list[Floats], list[Note]]:
+    """With the risks in each of the fit's copies."""
     if not fit.has_data:
         raise RiskFactorsError("A saved model holds no rows. Give it some to be judged on: rf.evaluate(model, data).")
     sample = fit.design.sample
-    return sample, predicted(fit, rows_of(fit, None), prevalence)[sample.rows], []
+    risks = [predicted(copy, rows_of(copy, None), prevalence)[sample.rows] for copy in fit.copies]
+    return sample, risks, [_POOLED] if fit.imputed else []
 
 
-def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Floats, list[Note]]:
+def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, list[Floats], list[Note]]:
     """The complete rows of new data, under the fit's coding of the outcome and with its weights and clusters."""
     source, known = open_new_rows(fit, data, fit.design.source.scope if fit.has_data else Scope()), fit.outcome
     outcomes = [bind(code, source.all_names, source.scope) for code in formulas.parse(fit.formula).outcome]
@@ -53,7 +60,7 @@ def new_rows(fit: Fit, data: Any, prevalence: float | None) -> tuple[Sample, Flo
     notes = list(data_notes(source, sample, needed))
     for option in absent:
         notes.append(Note("design", "The new data have no {}, so {}.", Name(named[option]), _WITHOUT_COLUMN[option]))
-    return sample, predicted(fit, rows_of(fit, source.frame.iloc[sample.rows]), prevalence), notes
+    return sample, [predicted(fit, rows_of(fit, source.frame.iloc[sample.rows]), prevalence)], notes
 
 
 def _refuse_moving_outcome(outcome: Expression, source: Source, sample: Sample) -> None:

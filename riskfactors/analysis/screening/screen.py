@@ -21,7 +21,7 @@ from riskfactors.formula.syntax import quote
 from riskfactors.inference.distributions import check_alpha
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name
+from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.model.fit import fit_design
 from riskfactors.model.fitting import prepare
 from riskfactors.model.frequency_matching import refuse_matched_columns
@@ -36,6 +36,9 @@ from riskfactors.study.sample import Sample, draw_sample
 _MOST_REMARKS = 10
 _MOST_EXPOSED = 200
 """Exposures with more people than this seldom share a table."""
+
+_OWN = ("formula", "data", "exposures", "alpha", "impute", "imputed")
+"""The arguments that are not passed on to the fits."""
 
 
 def screen(
@@ -57,12 +60,14 @@ def screen(
     family: str = "binomial",
     link: str | None = None,
     method: str = "auto",
+    impute: int | None = None,
+    imputed: str | None = None,
     alpha: float = 0.05,
 ) -> pd.DataFrame:
     """Add each exposure alone to the formula's model, and give what `rf.fit` gives on that model's complete rows.
 
     exposures: a column's name, a shell pattern such as "snp_*", or a list of either.
-    alpha: 1 minus the confidence level. The other arguments are those of `rf.fit`.
+    alpha: 1 minus the confidence level. The other arguments are those of `rf.fit`; `impute` and `imputed` are refused.
 
     There is a row for each numeric exposure, and for each level of a categorical one against its reference. Each row
     is one test, and `q_value` is the least false discovery rate at which it would be declared (Benjamini and Hochberg
@@ -71,7 +76,13 @@ def screen(
     with a `reason`. For a binary outcome, `cases` and `controls` count the exposed, out of `total_cases` and
     `total_controls`, and a cohort has attack rates. `rf.table` lays the result out as an outbreak's table.
     """
-    given = {name: value for name, value in locals().items() if name not in ("formula", "data", "exposures", "alpha")}
+    if impute or imputed:
+        raise RiskFactorsError(
+            "A screen does not pool over imputed copies, as each exposure would need an imputation of its own. Screen "
+            "the observed values, then give {} to rf.fit, and the chosen exposures to rf.exposure_table.",
+            Option("impute" if impute else "imputed"),
+        )
+    given = {name: value for name, value in locals().items() if name not in _OWN}
     return tidy_screen(run_screen(formula, data, exposures, given, alpha, callers_scope()))
 
 
