@@ -28,7 +28,8 @@ def names(entries):
 @pytest.mark.parametrize("function", SIGNATURES)
 def test_a_signature_has_the_options_of_the_table(function):
     arguments = set(inspect.signature(getattr(rf, function)).parameters)
-    assert arguments - {"formula", "data", "fit", "path"} == names(SIGNATURES[function])
+    refused = {"impute", "imputed"} if function == "screen" else set()
+    assert arguments - {"formula", "data", "fit", "path", *refused} == names(SIGNATURES[function])
 
 
 def test_each_option_has_a_field_with_the_default_of_the_signature():

@@ -63,8 +63,9 @@ def evaluate(
     if optimism and fit.imputed:
         raise RiskFactorsError(
             "{} would have to impute afresh in every resample, which is not done for a pooled fit. Judge the model on "
-            "new data, or correct that of the complete cases, fit.refit(impute=0).",
+            "new data, or correct that of the complete cases, which {} gives.",
             Option("optimism"),
+            Option("impute", 0),
         )
     sample, risks, notes = own_rows(fit, prevalence) if data is None else new_rows(fit, data, prevalence)
     weighted_to = prevalence if data is None or case_control else None
