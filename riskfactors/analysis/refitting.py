@@ -65,7 +65,14 @@ def variant(
     if within is not None:
         subset = np.zeros(source.size, bool)
         subset[design.sample.rows] = within
-    return refit(fit, formula_with(fit, terms), source=source, subset=subset)
+    formula = formula_with(fit, terms)
+    if design.copies is None or subset is None or source is not design.source:
+        return refit(fit, formula, source=source, subset=subset)
+    known, key = design.copies.group_fits, (formula, np.packbits(subset).tobytes())
+    model: Fit = known[key] if key in known else refit(fit, formula, source=source, subset=subset)
+    if model.imputed:
+        known[key] = model
+    return model
 
 
 def _variant_by_copy(

@@ -1,7 +1,7 @@
 """The Design: a study's analysed rows, made ready for a likelihood."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -40,6 +40,8 @@ class Copies:
     """By column: the analysed rows that have an imputed value."""
     levels: Mapping[str, Sequence[Levels]]
     """Each copy's values of the model's imputed variables that have levels."""
+    group_fits: dict[tuple[Formula, bytes], Any] = field(default_factory=dict)
+    """By formula and rows: the pooled refits within groups, which each of a report's exposures asks for again."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -12,6 +12,7 @@ from scipy import stats
 from support import simulated, with_outcomes
 
 import riskfactors as rf
+from riskfactors.analysis.refitting import variant
 from riskfactors.inference.distributions import chi_square
 from riskfactors.inference.pooled import pool_statistics
 
@@ -89,6 +90,13 @@ def test_a_group_needs_only_its_own_variable_observed(imputed):
     for by, column in (("bands(v, 2)", "v"), ("d", "d"), ("b", "b")):
         groups = rf.subgroups(imputed, "u", by)
         assert (groups.cases + groups.controls).sum() == GAPS[column].notna().sum()
+
+
+def test_a_group_is_imputed_once_for_all_exposures(imputed):
+    terms, rows = list(imputed.design.formula.terms), (GAPS.b == "s").to_numpy()
+    first = variant(imputed, terms, within=rows)
+    assert variant(imputed, terms, within=rows.copy()) is first
+    assert variant(imputed, terms, within=~rows).nobs == 400 - first.nobs
 
 
 def test_table_1_and_its_tests_are_of_observed_values(imputed):
