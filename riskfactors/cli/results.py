@@ -53,6 +53,7 @@ def put(output: str | None, result: str, for_programs: bool) -> None:
 
 def fit_as_json(model: Fit, shown: dict[str, Any]) -> str:
     from riskfactors.document.csv_files import to_records
+    from riskfactors.inference.estimates import IntervalKind
     from riskfactors.model.fit_notes import profiled_variables
 
     result = {
@@ -60,7 +61,7 @@ def fit_as_json(model: Fit, shown: dict[str, Any]) -> str:
         "outcome": model.outcome.definition,
         "method": model.method,
         "nobs": int(model.nobs) if model.nobs % 1 == 0 else float(model.nobs),
-        "interval": shown.get("interval", model.inference.default_interval),
+        "interval": IntervalKind.POOLED if model.imputed else shown.get("interval", model.inference.default_interval),
         "profiled_as_sparse": [] if "interval" in shown else profiled_variables(model),
         "alpha": shown.get("alpha", 0.05),
         "effects": to_records(model.effects(**shown)),

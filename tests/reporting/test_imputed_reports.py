@@ -46,6 +46,11 @@ def test_the_report_says_what_was_imputed_and_how(data, tmp_path):
         assert unsaid not in text
 
 
+def test_a_sensitivity_analysis_that_imputes_is_described(data, tmp_path):
+    text = written(rf.fit(FORMULA, data), tmp_path, exposures="z", sensitivity={"Imputed": {"impute": 3}})
+    assert "No value was imputed in the main analysis" in text and "3 completed copies of the data" in text
+
+
 def test_complete_cases_stand_beside_the_pooled_estimate(data):
     [row] = rf.table(rf.fit(FORMULA, data, impute=3), "complete cases", exposures="x").rows
     assert (row.cells[1].value, row.cells[3].value) == (160, 200)

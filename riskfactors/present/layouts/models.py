@@ -7,7 +7,7 @@ from riskfactors.document.table import Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message
 from riskfactors.model.effects.records import Effect
-from riskfactors.present.layouts.effects import Effects
+from riskfactors.present.layouts.effects import Effects, pooling
 from riskfactors.present.wording import capitalised, joined, outcome_definition, penalty, people_analysed, plural
 
 
@@ -67,5 +67,6 @@ def _footnotes(models: Mapping[str, Effects], shares_rows: bool) -> Iterator[str
             text = Message("{}, in {}", text, people_analysed(fit))
         outcome = "" if has_one_outcome else f" Outcome: {outcome_definition(fit)}."
         yield Message("{}: {}.{}", name, text, outcome)
+    yield from pooling(each.fit for each in models.values())
     each_models = ([*each.held(each.rows), *each.key(each.rows), *each.left_out] for each in models.values())
     yield from dict.fromkeys(text for texts in each_models for text in texts)

@@ -7,7 +7,7 @@ from riskfactors.document.cells import Cell, Count, CountAndPercent
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.present.labels import Names
-from riskfactors.present.layouts.effects import Effects
+from riskfactors.present.layouts.effects import Effects, pooling
 from riskfactors.present.layouts.risks import risk_name
 from riskfactors.present.wording import capitalised, joined, nouns, plural, unit
 
@@ -58,6 +58,7 @@ def outbreak_table(result: ExposureTable, names: Names) -> Table:
     most = max(model.nobs for model in models)
     if fewer := [names.prose(each.variable.name) for each in result.exposures if each.main.nobs < most]:
         footnotes.append(f"The totals for {joined(fewer)} leave out {unit(fit)[1]} whose exposure was not known.")
+    footnotes += pooling(models)
     footnotes += [*style.key(effects, with_p=True), *style.test_footnotes, *map(names.reworded, result.notes)]
     outcome = f" for {names.prose(fit.outcome.name)}" if fit.outcome.name in names.labels else ""
     return Table(

@@ -8,7 +8,7 @@ from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.present import wording
 from riskfactors.present.amounts import with_quantile_names
-from riskfactors.present.layouts.effects import Effects, Line
+from riskfactors.present.layouts.effects import Effects, Line, pooling
 from riskfactors.present.plots.forest import Forest, runs_off_axis
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.parts import Parts
@@ -34,7 +34,9 @@ def forest(context: Context) -> Parts:
         key += " Each exposure has a model of its own."
     if any(row.comparison.kind == "reference" for row in effects.rows):
         key += " Open squares are reference levels."
-    key = " ".join([key, *effects.key(effects.rows), *effects.held(effects.rows)])
+    key = " ".join(
+        [key, *effects.key(effects.rows), *effects.held(effects.rows), *pooling(view.fit for view in context.by_model)]
+    )
 
     def figure(places: list[int], part: str) -> Figure:
         own = [lines[at] for at in places]

@@ -29,6 +29,9 @@ _PANELS_A_FIGURE = 4
 
 
 def imputation(context: Context) -> Parts:
+    if not context.fit.has_data:  # a saved model keeps only this
+        yield from information(context)
+        return
     yield from attempt(context, "The complete-case estimates", complete_cases(context))
     yield from information(context)
     yield from chains(context)

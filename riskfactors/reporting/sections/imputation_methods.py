@@ -20,18 +20,27 @@ _MODELS = {
 }
 
 
-def pooled_fits(context: Context) -> list[Fit]:
-    return [fit for fit in context.fits if fit.imputed]
+INFERRED_GAPS = (
+    "Without the original data, a value was taken to be imputed if it differed between the copies, so these numbers "
+    "may be too low."
+)
 
 
-def imputation(context: Context) -> Iterator[str]:
-    fits = pooled_fits(context)
+def are_gaps_inferred(fit: Fit) -> bool:
+    return fit.has_data and (stack := fit.design.source.stack) is not None and not stack.has_original
+
+
+def imputation(context: Context, models: Iterable[Fit]) -> Iterator[str]:
+    """Of those of some models that are pooled."""
+    fits = [fit for fit in models if fit.imputed]
     if not fits:
         return
     fit, records = fits[-1], [each.imputed for each in fits if each.imputed]
     assert fit.imputation is not None
     copies = f"{fit.imputation.copies:,}"
     yield _amounts(context, records)
+    if are_gaps_inferred(fit):
+        yield INFERRED_GAPS
     if fit.options.imputed:
         yield f"We analysed {copies} completed copies of the data, which had been imputed beforehand."
     else:
@@ -86,7 +95,7 @@ def _imputation_model(context: Context, fits: Sequence[Fit], records: Sequence[I
     exposures = context.exposure_table.exposures if context.exposure_table else ()
     if any(were_imputed_again(fit, context.alone.values()) for fit in context.alone.values()):
         yield "Values were imputed separately for each exposure."
-    for group in [list(each.models.values()) for each in exposures] or [list(fits)]:
+    for group in [list(each.models.values()) for each in exposures] or [context.fits]:
         if any(were_imputed_again(fit, group) for fit in group):
             yield "The models did not all share one imputation, but each had one that held all its terms."
             break

@@ -40,7 +40,7 @@ def methods(context: Context, further: Sequence[str]) -> Parts:
         *study_methods.left_out_of_some(context),
         *imputation_methods.unknown_levels(context),
     ]
-    imputed = list(imputation_methods.imputation(context))
+    imputed = list(imputation_methods.imputation(context, context.fits))
     if not imputed:
         model.append(study_methods.missing_data(context))
     tests = [

@@ -14,6 +14,7 @@ from riskfactors.document.table import Column, Row, Table
 from riskfactors.messages.parts import Message, People
 from riskfactors.present import wording
 from riskfactors.reporting.context import Context
+from riskfactors.reporting.sections.imputation_methods import INFERRED_GAPS, are_gaps_inferred
 from riskfactors.reporting.sections.parts import Parts
 
 _MOST_COMBINATIONS = 6
@@ -66,7 +67,9 @@ def _table(context: Context, design: Design, gaps: dict[str, Mask]) -> Table:
             rows.append(row("Any other combination", others))
     headers = (Message("{} (n = {})", wording.capitalised(name), People(round(x.sum()))) for name, x in groups.items())
     footnote = f"Of the eligible {wording.unit(fit)[1]} with a known outcome."
-    if len(gaps) < len({name for model in context.fits for name in model.encoding.column_levels}):
+    if are_gaps_inferred(fit):
+        footnote += f" {INFERRED_GAPS}"
+    elif len(gaps) < len({name for model in context.fits for name in model.encoding.column_levels}):
         footnote += " No other variable that was modelled had a missing value."
     return Table(
         "Pattern of missing values", (Column("Missing, n (%)", "left"), *map(Column, headers)), tuple(rows), (footnote,)

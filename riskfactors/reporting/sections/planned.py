@@ -14,7 +14,7 @@ from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Bullets
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Option
+from riskfactors.messages.parts import Message, Option
 from riskfactors.messages.parts import joined as separated
 from riskfactors.model.fit import Fit
 from riskfactors.present.layouts.refits import RefitLines, refit_lines, tests_of
@@ -22,8 +22,9 @@ from riskfactors.present.plots.forest import Forest
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.forest import pages
-from riskfactors.reporting.sections.imputation_methods import were_imputed_again
+from riskfactors.reporting.sections.imputation_methods import imputation, were_imputed_again
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Method, Parts
+from riskfactors.reporting.sentences import continued
 
 
 def subgroups(context: Context) -> Parts:
@@ -100,10 +101,9 @@ def sensitivity(context: Context) -> Parts:
     yield Method(f"The main analysis was repeated in {which}: {listed}.")
     yield from _imputed_again(results, "Where one changed the people or added a term, values were imputed again.")
     unpooled = (each.refits for each in results if not each.refits.fit.imputed)
-    if pooled := next((model.imputation for each in unpooled for model in _models(each) if model.imputation), None):
-        yield Method(
-            f"Where one used multiple imputation, results from {pooled.copies:,} copies were pooled by Rubin's rules."
-        )
+    if told := list(imputation(context, (model for each in unpooled for model in _models(each)))):
+        yield Method(Message("In the sensitivity analysis with imputation, {}", continued(told[0])))
+        yield from map(Method, told[1:])
 
 
 def _questions(context: Context, option: str) -> list[Question]:
