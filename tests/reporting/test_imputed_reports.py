@@ -39,7 +39,7 @@ def test_the_pattern_counts_cases_and_controls(data):
 
 
 def test_the_report_says_what_was_imputed_and_how(data, tmp_path):
-    text = written(rf.fit(FORMULA, data, impute=5, auxiliary=["age"], seed=3), tmp_path)
+    text = written(rf.fit(FORMULA, data, impute=5, auxiliary=["age"], seed=3), tmp_path, exposures="x")
     for said in ("x (n = 30) and z (n = 20)", "40 of the 200", "5 completed copies", "age as auxiliary", "seed = 3"):
         assert said in text
     for unsaid in ("No value was imputed", "we excluded", "complete data", "had a missing value"):
@@ -49,6 +49,13 @@ def test_the_report_says_what_was_imputed_and_how(data, tmp_path):
 def test_a_sensitivity_analysis_that_imputes_is_described(data, tmp_path):
     text = written(rf.fit(FORMULA, data), tmp_path, exposures="z", sensitivity={"Imputed": {"impute": 3}})
     assert "No value was imputed in the main analysis" in text and "3 completed copies of the data" in text
+
+
+def test_subgroups_are_said_to_be_imputed_again(data, tmp_path):
+    options = {"exposures": "x", "subgroups": ["bands(age, [100])"], "sections": ["methods", "subgroups"]}
+    methods, subgroups = written(rf.fit(FORMULA, data, impute=2), tmp_path, **options).split("## Subgroups")
+    assert "imputed again for the subgroup analyses" in methods
+    assert "With 2 copies" in subgroups.split("## Notes")[0]
 
 
 def test_complete_cases_stand_beside_the_pooled_estimate(data):

@@ -1,6 +1,6 @@
 """What the imputation changed, what the missing values cost, and whether the chains can be trusted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -150,10 +150,21 @@ def _printed(context: Context) -> Iterator[tuple[Fit, Sequence[Effect]]]:
 
 def monte_carlo_notes(context: Context) -> tuple[Note, ...]:
     """One note for the whole report, on its own comparisons and at its own confidence level."""
+    return unsteady(_printed(context), context.alpha)
+
+
+def _is_of(fit: Fit, effect: Effect) -> bool:
+    """A refit may have lost a level, or a modifier."""
+    each = effect.comparison
+    named = {each.variable, *(name for name, _ in (*each.setting, *each.held))}
+    return not np.isnan(effect.estimate.value) and named <= fit.variables.keys()
+
+
+def unsteady(printed: Iterable[tuple[Fit, Sequence[Effect]]], alpha: float) -> tuple[Note, ...]:
     crossing, moving, copies, needed = list[str](), list[str](), 0, 0
-    for fit, effects in _printed(context):
-        if isinstance(fit.inference, Pooled) and (own := estimated(effects)):
-            found = steadiness(fit.inference, _contrasts(fit, own), context.alpha)
+    for fit, effects in printed:
+        if isinstance(fit.inference, Pooled) and (own := [x for x in estimated(effects) if _is_of(fit, x)]):
+            found = steadiness(fit.inference, _contrasts(fit, own), alpha)
             crossing += [each.comparison.variable for each, may in zip(own, found.may_cross) if may]
             moving += [each.comparison.variable for each, may in zip(own, found.may_move) if may]
             copies, needed = fit.inference.copies, max(needed, found.copies_needed)

@@ -6,7 +6,7 @@ from functools import cache
 
 from riskfactors.analysis.effects.submodels import exposure_of
 from riskfactors.analysis.paper.groupings import grouping_of
-from riskfactors.analysis.paper.refits import Question, Refits, question_of
+from riskfactors.analysis.paper.refits import Kind, Question, Refits, question_of
 from riskfactors.analysis.paper.sensitivity import sensitivity_of
 from riskfactors.analysis.paper.subgroups import subgroups_of, uses_exposure
 from riskfactors.analysis.paper.subtypes import subtypes_of
@@ -22,7 +22,8 @@ from riskfactors.present.plots.forest import Forest
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.forest import pages
-from riskfactors.reporting.sections.imputation_methods import imputation, were_imputed_again
+from riskfactors.reporting.sections.imputation import unsteady
+from riskfactors.reporting.sections.imputation_methods import imputation
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Method, Parts
 from riskfactors.reporting.sentences import continued
 
@@ -47,7 +48,9 @@ def subgroups(context: Context) -> Parts:
 
 
 def _imputed_again(results: list[RefitLines], sentence: str) -> Parts:
-    if any(were_imputed_again(each.refits.fit, _models(each.refits)) for each in results):
+    """Copies that another program made are only ever reused."""
+    pooled = (each.refits for each in results if each.refits.fit.imputed and each.refits.fit.options.impute)
+    if any(model.imputed for each in pooled for model in _models(each)):
         yield Method(sentence)
 
 
@@ -102,7 +105,7 @@ def sensitivity(context: Context) -> Parts:
     yield from _imputed_again(results, "Where one changed the people or added a term, values were imputed again.")
     unpooled = (each.refits for each in results if not each.refits.fit.imputed)
     if told := list(imputation(context, (model for each in unpooled for model in _models(each)))):
-        yield Method(Message("In the sensitivity analysis with imputation, {}", continued(told[0])))
+        yield Method(Message("As a sensitivity analysis, {}", continued(told[0])))
         yield from map(Method, told[1:])
 
 
@@ -130,7 +133,11 @@ def _table(shown: RefitLines) -> Parts:
 def _notes(shown: RefitLines) -> Parts:
     refits = shown.refits
     is_in_the_flow = all(_incomplete(model) <= _incomplete(refits.fit) for model in _models(refits))
-    if notes := [note for note in refits.notes if not (is_in_the_flow and note.topic in OF_THE_FLOW)]:
+    notes = [note for note in refits.notes if not (is_in_the_flow and note.topic in OF_THE_FLOW)]
+    if refits.kind is not Kind.SUBTYPES:
+        parts = (part for panel in refits.panels if not panel.from_product for part in panel.parts)
+        notes += unsteady(((part.model, part.effects) for part in parts if part.model), refits.alpha)
+    if notes:
         yield Bullets(tuple(map(shown.names.reworded, notes)), "Notes")
 
 
