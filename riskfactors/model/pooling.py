@@ -29,6 +29,7 @@ from riskfactors.model.imputed import Imputed, Imputing
 from riskfactors.model.models import likelihood_of, model_for
 from riskfactors.model.options import Options
 from riskfactors.progress import counted
+from riskfactors.study.measurements import refuse_blatant
 from riskfactors.study.plan import Source
 from riskfactors.study.stack import in_pieces_error
 
@@ -88,6 +89,9 @@ def pool(formula: Formula, source: Source, options: Options, imputing: Imputing)
     used = {name: mask for name, mask in completion.filled.items() if name in first.encoding.column_levels}
     if imputing.formula is not None and imputing.formula is formula and not _any_analysed(first, used.values()):
         return _unpooled(first, options)
+    # Only observed values can be undeclared codes. Imputation repeats them, which would make an outlier look like one.
+    refuse_blatant(replace(first, source=source).suspicions, source)
+    source = replace(source, vetted=source.vetted.union(*(each.columns for each in first.measured)))
     reasons: list[Note] = []
     while True:
         make = partial(_design, formula, source, each, completion, freeze(first, each, each, first.source))

@@ -142,7 +142,8 @@ class Recoding:
                 Name(self.name),
                 Option("missing"),
             )
-        return Levels(np.append(targets, -1)[column.codes], self.levels)
+        gaps = next((at for at, (_, values) in enumerate(self.groups) if "" in values), -1)
+        return Levels(np.append(targets, gaps)[column.codes], self.levels)
 
 
 Derivation = Computed | Recoding

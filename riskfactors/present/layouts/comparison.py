@@ -2,7 +2,7 @@
 
 import math
 
-from riskfactors.analysis.effects.nested_models import ComparedModels
+from riskfactors.analysis.effects.nested_models import ComparedModels, likelihood_measures
 from riskfactors.document import numbers
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference.estimates import Test
@@ -10,7 +10,7 @@ from riskfactors.inference.estimates import Test
 
 def comparison_table(compared: ComparedModels) -> Table:
     rows = tuple(
-        Row((name, *(numbers.fixed(value, 1) for value in (fit.llf, fit.aic, fit.bic)), *_test_cells(test)))
+        Row((name, *map(_measure, likelihood_measures(fit)), *_test_cells(test)))
         for (name, fit), test in zip(compared.models.items(), compared.tests)
     )
     columns = (Column("Model", "left"), *map(Column, ("Log-likelihood", "AIC", "BIC", "Statistic", "df", "p")))
@@ -20,6 +20,10 @@ def comparison_table(compared: ComparedModels) -> Table:
         f"Each {kinds} is against the model above, where one lies within the other."
     )
     return Table("Comparison of the models", columns, rows, (footnote, *compared.notes))
+
+
+def _measure(value: float) -> str:
+    return "" if math.isnan(value) else numbers.fixed(value, 1)
 
 
 def _test_cells(test: Test | None) -> tuple[str, str, str]:

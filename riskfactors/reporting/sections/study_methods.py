@@ -61,7 +61,7 @@ def _derivation(fit: Fit, names: Names, name: str, rule: Any) -> str:
         source = rule[RECODED_FROM]
         opening = f"We regrouped {names.prose(source)}" + ("" if source == name else f" to give {subject}")
         groups = [
-            f"‘{level}’ ({', '.join(names.level(source, each) for each in _listed(values))})"
+            f"‘{level}’ ({', '.join(names.level(source, each) or 'missing' for each in _listed(values))})"
             for level, values in rule.items()
             if level != RECODED_FROM
         ]
