@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors.analysis.effects.standardized_risks import standardized_risks as standardized_risks
     from riskfactors.analysis.effects.trends import trend as trend
     from riskfactors.analysis.paper.exposure_table import exposure_table as exposure_table
+    from riskfactors.analysis.paper.meta_analysis import meta_analysis as meta_analysis
     from riskfactors.analysis.paper.sensitivity import sensitivity as sensitivity
     from riskfactors.analysis.paper.subgroups import subgroups as subgroups
     from riskfactors.analysis.paper.subtypes import subtypes as subtypes
@@ -39,6 +40,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors.model.fit import Fit as Fit
     from riskfactors.model.fit import load as load
     from riskfactors.model.fitting import fit as fit
+    from riskfactors.planning.risk_sets import sample_controls as sample_controls
     from riskfactors.reporting.single_tables import table as table
     from riskfactors.reporting.writing import report as report
     from riskfactors.study.study import Study as Study
@@ -66,10 +68,12 @@ _HOMES = {
     "fit": "model.fitting",
     "interaction": "analysis.effects.interactions",
     "load": "model.fit",
+    "meta_analysis": "analysis.paper.meta_analysis",
     "multiclass": "analysis.prediction.multiclass",
     "penalty_path": "analysis.prediction.penalty_path",
     "read": "data.frames",
     "report": "reporting.writing",
+    "sample_controls": "planning.risk_sets",
     "screen": "analysis.screening.screen",
     "select": "analysis.prediction.selection",
     "table": "reporting.single_tables",

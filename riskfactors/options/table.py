@@ -103,6 +103,9 @@ DECLARED = (
     Entry(
         "imputed", kinds.COLUMN, "COLUMN", "numbers the stacked copies that another program imputed; 0 is the original"
     ),
+    Entry("sampling_strata", kinds.COLUMN, "COLUMN", "a survey's strata, in which its clusters are nested"),
+    Entry("min_count", kinds.WHOLE_NUMBER, "N", "disclosure control: hide counts from 1 to N - 1 in all output"),
+    Entry("round_to", kinds.WHOLE_NUMBER, "N", "with --min-count, round the other counts to this (default 5)"),
     LABELS,
     Entry(
         "derive",
@@ -203,6 +206,7 @@ PAPER = (
     SCORES,
     Entry("subgroups", plan_kinds.VARIABLES, "A,B", "give each exposure's effect within the groups of these"),
     Entry("subtypes", kinds.COLUMN, "COLUMN", "give each exposure's effect for each of these classes of cases"),
+    Entry("centres", kinds.COLUMN, "COLUMN", "give each exposure's effect in each of these, and pool them"),
     Entry(
         "sensitivity",
         plan_kinds.CHANGES,

@@ -13,6 +13,7 @@ from riskfactors.formula.expressions import bind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.fit import Fit
+from riskfactors.options.table import BY_NAME
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Paper:
     subgroups: tuple[str, ...] = ()
     subtypes: str | None = None
     sensitivity: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    centres: str | None = None
 
     @property
     def last_model(self) -> str:
@@ -48,8 +50,9 @@ def paper_of(given: Mapping[str, Any]) -> Paper:
         tuple(as_list("subgroups", given["subgroups"])),
         given["subtypes"],
         _by_name("sensitivity", given["sensitivity"], Mapping, {"Lag over 2 years": {"exclude": "lag < 2"}}),
+        BY_NAME["centres"].checked(given["centres"]),
     )
-    for option in ("adjust", "subgroups", "subtypes", "sensitivity"):
+    for option in ("adjust", "subgroups", "subtypes", "centres", "sensitivity"):
         if getattr(paper, option) and not as_list("exposures", given["exposures"]):
             raise RiskFactorsError("{} is about the exposures. Name them in {}.", Option(option), Option("exposures"))
     return paper
@@ -67,7 +70,7 @@ def check_plan(paper: Paper, fit: Fit) -> None:
     if not fit.has_data:
         return
     source = fit.design.source
-    for name in (*paper.table1, *paper.subgroups, *filter(None, [paper.subtypes])):
+    for name in (*paper.table1, *paper.subgroups, *filter(None, [paper.subtypes, paper.centres])):
         if name not in fit.variables and not match_column(name, source.all_names):
             bind(name, source.all_names, source.scope)
 

@@ -38,6 +38,7 @@ def report(
     scores: Any = None,
     subgroups: str | Sequence[str] | None = None,
     subtypes: str | None = None,
+    centres: str | None = None,
     sensitivity: Mapping[str, Mapping[str, Any]] | None = None,
     figures: str | None = None,
 ) -> None:
@@ -55,8 +56,8 @@ def report(
     adjust: the models of Table 2, as {"Model 1": "age + sex", ...}. Each exposure, which may then be any column or
         term, goes alone into each, and the other sections take it under the last.
     scores: "median" tests a trend on each band's median, as in `rf.exposure_table`.
-    subgroups, subtypes, sensitivity: the last argument of `rf.subgroups`, `rf.subtypes` and `rf.sensitivity`, each of
-        which is run for every exposure.
+    subgroups, subtypes, centres, sensitivity: the last argument of `rf.subgroups`, `rf.subtypes`, `rf.meta_analysis`
+        and `rf.sensitivity`, each of which is run for every exposure.
     figures: "pdf", "svg" or "tiff" also writes each figure as a file of its own, and each table as xlsx, in a
         folder beside the report: paper-separate, for paper.docx. Unedited files of an earlier run are removed.
     `per`, `alpha` and `interval` are those of `Fit.odds_ratios`. The report holds no subject's row, and a failure

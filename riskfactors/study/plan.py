@@ -49,6 +49,9 @@ class Plan:
     matched_on: str | Sequence[str] | None = None
     id: str | None = None
     imputed: str | None = None
+    sampling_strata: str | None = None
+    min_count: int | None = None
+    round_to: int | None = None
     labels: Mapping[str, Any] | None = None
     derive: Mapping[str, Any] | None = None
     exclude: Mapping[str, str] | None = None

@@ -55,6 +55,11 @@ class Study(DeclaredData):
     imputed : str
         The column that numbers stacked copies, completed by mice, Stata, SPSS or SAS. 0 marks the original rows, which
         are optional. Fits are pooled over the copies; `data` and `flow` have each person once, as observed.
+    sampling_strata : str
+        A survey's strata. `cluster` is then its primary sampling unit, nested in them.
+    min_count, round_to : int
+        Disclosure control. All that is printed, drawn or saved hides counts from 1 to below `min_count`, and rounds
+        the others, by default to 5.
     labels : dict
         As in `rf.report`. A column whose values are labelled is categorical, and its codes still work.
     derive : dict
@@ -93,6 +98,9 @@ class Study(DeclaredData):
         matched_on: str | Sequence[str] | None = None,
         id: str | None = None,
         imputed: str | None = None,
+        sampling_strata: str | None = None,
+        min_count: int | None = None,
+        round_to: int | None = None,
         labels: Mapping[str, Any] | None = None,
         derive: Mapping[str, Any] | None = None,
         exclude: Mapping[str, str] | None = None,

@@ -45,6 +45,7 @@ _P_VALUES = {
     TestKind.SCALED_RATIO: "scaled likelihood-ratio",
     TestKind.MID_P: "mid-p",
     TestKind.CHI_SQUARE: "chi-square",
+    TestKind.D2: "pooled chi-square (D2)",
     TestKind.FISHER: "Fisher's exact",
 }
 """What each test's p-value is called."""

@@ -1,0 +1,1 @@
+"""Two-stage pooling: each centre's own estimate, and their weighted means."""

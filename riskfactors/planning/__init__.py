@@ -1,0 +1,1 @@
+"""What is done before there is a study to analyse."""

@@ -1,0 +1,1 @@
+"""Risk-set sampling: a nested case-control study drawn from a cohort."""
