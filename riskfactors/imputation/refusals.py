@@ -52,7 +52,7 @@ def refuse_unfit(variable: Variable, covariates: Sequence[Variable], sample: Sam
     _refuse_unseen_outcome(variable, sample, remedy)
     for other in covariates:
         if other is not variable and other.kind is not Kind.NUMERIC and not other.has_over(MOST_LEVELS):
-            _refuse_unseen_level(variable, other, remedy)
+            _refuse_unseen_level(variable, other, sample, remedy)
 
 
 def _shares_rows(variable: Variable, sample: Sample) -> bool:
@@ -72,19 +72,23 @@ def _refuse_unseen_outcome(variable: Variable, sample: Sample, remedy: Message) 
             raise RiskFactorsError(text, Name(variable.name), who, remedy)
 
 
-def _refuse_unseen_level(variable: Variable, other: Variable, remedy: Message) -> None:
+def _refuse_unseen_level(variable: Variable, other: Variable, sample: Sample, remedy: Message) -> None:
     """As where never-smokers have no pack-years, or a centre did not ask."""
     sizes = np.bincount(other.codes + 1, minlength=len(other.values) + 1)[1:]
     missing = np.bincount(other.codes[variable.drawn] + 1, minlength=len(sizes) + 1)[1:]
     by_chance = (len(variable.drawn) / len(variable.codes)) ** sizes
     for at in np.flatnonzero((missing == sizes) & (sizes >= _LARGE_LEVEL) & (by_chance < _BY_CHANCE))[:1]:
+        # The level's own effect cannot be told from a shift in the imputed values. As a stratum, it has none.
+        text = " If {} is the study's centres, give it as {} in place of a term, and the others inform the imputation."
+        can_stratify = sample.outcome.is_binary and sample.sets is None and sample.weights is None
         raise RiskFactorsError(
             "{} is missing wherever {} is {}, so nothing shows what it would be there. If it does not apply to them, "
-            "fill in its value, such as 0. {}, or exclude them, if it was never measured.",
+            "fill in its value, such as 0. {}, or exclude them, if it was never measured.{}",
             Name(variable.name),
             Name(other.name),
             Level(other.name, as_levels(other.values[at : at + 1]).used().labels[0]),
             remedy,
+            Message(text, Name(other.name), Option("strata", other.name)) if can_stratify else "",
         )
 
 

@@ -16,6 +16,22 @@ from riskfactors.inference.robust import Robust
 from riskfactors.messages.errors import RiskFactorsError
 
 
+class PooledEstimate(Estimate):
+    """It knows its number of `copies`, and the `missing_share` of its variance, which give its Monte Carlo error."""
+
+    copies: int
+    missing_share: float
+
+    def __new__(cls, *numbers: float, copies: int = 1, missing_share: float = 0.0, **named: Any) -> Self:
+        estimate = super().__new__(cls, *numbers, **named)
+        vars(estimate).update(copies=copies, missing_share=missing_share)
+        return estimate
+
+    @classmethod
+    def of(cls, estimate: Estimate, copies: int, missing_share: float) -> Self:
+        return cls(*estimate, copies=copies, missing_share=missing_share, **vars(estimate))
+
+
 def barnard_rubin(share: Any, copies: int, complete_df: Any) -> Any:
     """Barnard and Rubin's (1999) degrees of freedom, from the share of the variance that is due to missing values."""
     share, complete_df = np.asarray(share, float), np.asarray(complete_df, float)
@@ -73,9 +89,10 @@ def pool_estimate(values: Any, variances: Any, alpha: float, scale: Scale, compl
     if copies == 1:
         return wald_estimate(mean, math.sqrt(within), alpha, scale, complete_df)
     added = (1 + 1 / copies) * float(np.var(values, ddof=1))
-    df = float(barnard_rubin(added / (within + added) if added else 0.0, copies, complete_df))
+    share = added / (within + added) if added else 0.0
+    df = float(barnard_rubin(share, copies, complete_df))
     found = wald_estimate(mean, math.sqrt(within + added), alpha, scale, df)
-    return found._replace(method=IntervalKind.POOLED, test=TestKind.POOLED_T)
+    return PooledEstimate.of(found._replace(method=IntervalKind.POOLED, test=TestKind.POOLED_T), copies, share)
 
 
 def pool_test(values: Any, covariances: Any, complete_df: float = math.inf) -> Test:
@@ -166,8 +183,13 @@ class Pooled(Inference):
         self._check(interval)
         return [(IntervalKind.POOLED, TestKind.POOLED_T)] * len(contrasts)
 
+    def estimates(self, contrasts: Floats, alpha: float = 0.05, interval: str | None = None) -> list[Estimate]:
+        found, shares = super().estimates(contrasts, alpha, interval), self.missing_share(contrasts).tolist()
+        return [PooledEstimate.of(each, self.copies, share) for each, share in zip(found, shares)]
+
     def delta(self, value: float, gradient: Floats, alpha: float, scale: Scale) -> Estimate:
-        return super().delta(value, gradient, alpha, scale)._replace(test=TestKind.POOLED_T)
+        found = super().delta(value, gradient, alpha, scale)._replace(test=TestKind.POOLED_T)
+        return PooledEstimate.of(found, self.copies, float(self.missing_share(gradient[None])[0]))
 
     def covariance(self, contrasts: Floats) -> Floats:
         found, unknown = super().covariance(contrasts), np.isnan(self.standard_errors(contrasts))
@@ -183,7 +205,7 @@ class Pooled(Inference):
     def degrees_of_freedom(self, contrasts: Floats) -> Floats:
         own = [each.degrees_of_freedom(contrasts) for each in self.sandwiches]
         complete = np.mean(own, axis=0) if own else self.df
-        return barnard_rubin(self._missing_share(contrasts), self.copies, complete)
+        return barnard_rubin(self.missing_share(contrasts), self.copies, complete)
 
     def monte_carlo_errors(self, contrasts: Floats) -> Floats:
         """The standard deviation of each estimate over imputations with other seeds."""
@@ -192,10 +214,11 @@ class Pooled(Inference):
 
     def missing_information(self, contrasts: Floats) -> Floats:
         """The fraction of the information about each contrast that the missing values took."""
-        share = self._missing_share(contrasts)
+        share = self.missing_share(contrasts)
         return share + (1 - share) * 2 / (self.degrees_of_freedom(contrasts) + 3)
 
-    def _missing_share(self, contrasts: Floats) -> Floats:
+    def missing_share(self, contrasts: Floats) -> Floats:
+        """The share of each contrast's variance that is due to the missing values."""
         added, total = (self.copies + 1) * self.monte_carlo_errors(contrasts) ** 2, super().standard_errors(contrasts)
         return np.divide(added, total**2, out=np.zeros(len(contrasts)), where=total > 0)
 

@@ -199,7 +199,7 @@ def _pooled(fits: list[Fitted], design: Design, options: Options, imputing: Impu
     # As mice takes them: a conditional likelihood has one observation for each case.
     observations = first.flow.analysed.cases if options.strata else first.nobs
     residual_df = max((observations or 0) - len(first.theta), 1)
-    own = [note for note in first.fitting_notes if note.topic != "interval"]
+    own = [_once_pooled(note) for note in first.fitting_notes if note.topic != "interval"]
     notes = (*own, *reasons, _imputed_note(imputed, len(fits), first.nobs, options), *imputing.completion.notes)
     dispersions = [fit.dispersion for fit in fits if fit.dispersion is not None]
     return replace(
@@ -213,6 +213,13 @@ def _pooled(fits: list[Fitted], design: Design, options: Options, imputing: Impu
         summaries=Summaries(),
         imputed=imputed,
     )
+
+
+def _once_pooled(note: Note) -> Note:
+    if note.topic != "sandwich":
+        return note
+    text = "{} That is so within each copy: the pooled intervals have Barnard and Rubin's degrees of freedom instead."
+    return Note(note.topic, text, note)
 
 
 def _imputed(design: Design, imputing: Imputing) -> Imputed:

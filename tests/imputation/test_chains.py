@@ -248,3 +248,12 @@ def test_chains_are_unsettled_if_they_stay_apart_or_move_together():
     noise = np.random.default_rng(0).normal(size=(5, 40))
     signs = np.stack([noise, noise + 2 * np.arange(5)[:, None], noise + np.arange(40) / 5], axis=2)
     assert convergence.unsettled(signs).tolist() == [False, True, True]
+
+
+def test_a_centre_that_did_not_collect_a_variable_can_be_a_stratum():
+    data, _ = study()
+    data["centre"] = np.repeat(list("ABCDE"), 60)
+    holed = data.assign(x=data.x.mask(data.centre == "A"))
+    with pytest.raises(rf.RiskFactorsError, match="give it as strata="):
+        rf.fit("y ~ x + z + centre", holed, impute=2)
+    assert_recovers("y ~ x + z", data, holed, strata="centre")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from riskfactors.document import numbers
 from riskfactors.document.cells import Count
 from riskfactors.document.parts import Figure
 from riskfactors.document.table import Column, Row, Table
-from riskfactors.inference.monte_carlo import steadiness
-from riskfactors.inference.pooled import Pooled
+from riskfactors.inference.estimates import Estimate
+from riskfactors.inference.monte_carlo import steadiness_of
+from riskfactors.inference.pooled import Pooled, PooledEstimate
 from riskfactors.messages.notes import Note
 from riskfactors.model.effects.contrasts import contrast_rows
 from riskfactors.model.effects.records import Effect, effects_of, estimated
@@ -139,33 +141,38 @@ def _figures(context: Context) -> Parts:
             yield Figure(f"{title} {key}", title, partial(_draw, view, page))
 
 
-def _printed(context: Context) -> Iterator[tuple[Fit, Sequence[Effect]]]:
-    """Each model of the main tables, with the estimates that they show."""
+def by_variable(effects: Iterable[Effect]) -> list[tuple[str, Estimate]]:
+    return [(each.comparison.variable, each.estimate) for each in estimated(effects)]
+
+
+def _printed(context: Context) -> Iterator[tuple[str, Estimate]]:
+    """The estimates that the main tables show, each with its variable."""
     if context.exposure_table:
         for exposure in context.exposure_table.exposures:
-            yield from zip(exposure.models.values(), exposure.effects.values())
-    else:
-        yield from ((fit, context.effects_in(fit).rows) for fit in context.models.values())
+            for effects in (*exposure.effects.values(), exposure.continuous.values()):
+                yield from by_variable(effects)
+            yield from ((exposure.variable.name, trend) for trend in exposure.trends.values())
+        return
+    for fit in context.models.values():
+        yield from by_variable(context.effects_in(fit).rows)
+    if context.fit.imputed and context.fit.has_data and context.effects.adjusted_for:
+        yield from by_variable(context.crude.effects.values())
 
 
 def monte_carlo_notes(context: Context) -> tuple[Note, ...]:
     """One note for the whole report, on its own comparisons and at its own confidence level."""
-    return unsteady(_printed(context), context.alpha)
-
-
-def _is_of(fit: Fit, effect: Effect) -> bool:
-    """A refit may have lost a level, or a modifier."""
-    each = effect.comparison
-    named = {each.variable, *(name for name, _ in (*each.setting, *each.held))}
-    return not np.isnan(effect.estimate.value) and named <= fit.variables.keys()
+    return unsteady_estimates(_printed(context), context.alpha)
 
 
 def unsteady(printed: Iterable[tuple[Fit, Sequence[Effect]]], alpha: float) -> tuple[Note, ...]:
-    crossing, moving, copies, needed = list[str](), list[str](), 0, 0
-    for fit, effects in printed:
-        if isinstance(fit.inference, Pooled) and (own := [x for x in estimated(effects) if _is_of(fit, x)]):
-            found = steadiness(fit.inference, _contrasts(fit, own), alpha)
-            crossing += [each.comparison.variable for each, may in zip(own, found.may_cross) if may]
-            moving += [each.comparison.variable for each, may in zip(own, found.may_move) if may]
-            copies, needed = fit.inference.copies, max(needed, found.copies_needed)
-    return unsteady_note(copies, crossing, moving, needed)
+    return unsteady_estimates((each for _, effects in printed for each in by_variable(effects)), alpha)
+
+
+def unsteady_estimates(printed: Iterable[tuple[str, Estimate]], alpha: float) -> tuple[Note, ...]:
+    pooled = [(name, each) for name, each in printed if isinstance(each, PooledEstimate)]
+    if not pooled:
+        return ()
+    names, estimates = zip(*pooled)
+    found = steadiness_of(estimates, alpha)
+    crossing, moving = list(compress(names, found.may_cross)), list(compress(names, found.may_move))
+    return unsteady_note(estimates[0].copies, crossing, moving, found.copies_needed)

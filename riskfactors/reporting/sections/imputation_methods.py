@@ -89,6 +89,8 @@ def _imputation_model(context: Context, fits: Sequence[Fit], records: Sequence[I
     further = dict.fromkeys(prose(name) for each in records for name in each.predictors if name not in modelled)
     auxiliary = f"with {joined(list(further))} as auxiliary information" if further else "with no auxiliary variable"
     yield f"The imputation model held {joined(held)}, {auxiliary}."
+    if any(_is_learnt_from_gaps(fit) for fit in fits):
+        yield "Any cut points or knots that depend on the data came from the observed values, before imputation."
     fewest, *_, most = sorted(2 * [each.iterations or 0 for each in records])
     iterations = f"{fewest} to {most}" if fewest < most else most
     yield f"Each copy came from a chain of its own, run for {iterations} iterations."
@@ -99,6 +101,11 @@ def _imputation_model(context: Context, fits: Sequence[Fit], records: Sequence[I
         if any(were_imputed_again(fit, group) for fit in group):
             yield "The models did not all share one imputation, but each had one that held all its terms."
             break
+
+
+def _is_learnt_from_gaps(fit: Fit) -> bool:
+    imputed = fit.imputed.counts.keys() if fit.imputed else set()
+    return any(each.state and imputed & set(each.expression.columns) for each in fit.encoding.all_factors)
 
 
 def were_imputed_again(fit: Fit, refits: Iterable[Fit]) -> bool:
