@@ -34,6 +34,8 @@ class Codebook:
     formula: str
     options: Mapping[str, Any]
     columns: Mapping[str, Column]
+    survey: Mapping[str, str]
+    """The arguments of `rf.Study` that declare its design, if it is a survey."""
 
 
 def names() -> list[str]:
@@ -49,7 +51,14 @@ def codebook(name: str) -> Codebook:
     entry = deepcopy(entries[name])
     columns = {column: Column(*words) for column, words in entry["columns"].items()}
     return Codebook(
-        name, entry["title"], entry["design"], entry["credit"], entry["formula"], entry.get("options", {}), columns
+        name,
+        entry["title"],
+        entry["design"],
+        entry["credit"],
+        entry["formula"],
+        entry.get("options", {}),
+        columns,
+        entry.get("survey", {}),
     )
 
 
@@ -66,6 +75,8 @@ def dataset(name: str) -> "pd.DataFrame":
     metadata(frame)["labels"] = {column: about.label for column, about in book.columns.items()}
     if design := codebooks()[name].get("study_design"):
         metadata(frame)["design"] = design
+    if book.survey:
+        metadata(frame)["survey"] = book.survey
     if design == "cohort":
         outcome = book.formula.partition("~")[0].strip()
         metadata(frame)["cohort"] = outcome, outcome_counts(frame[outcome])

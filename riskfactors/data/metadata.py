@@ -17,6 +17,8 @@ class Metadata(TypedDict, total=False):
     """A bundled study's own."""
     cohort: tuple[str, list[int]]
     """A bundled cohort's outcome, and its `outcome_counts`."""
+    survey: Mapping[str, str]
+    """A bundled survey's design: the column for each argument of a Study."""
     files: tuple[str, ...]
     patterns: tuple[str, ...]
     """These and `files` are what no output may replace or join."""

@@ -4,13 +4,14 @@ Any estimate that is, to first order, a sum over people has such values. A coeff
 inverse information, which gives the sandwich; an attributable fraction and an area under a curve have their own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.likelihood.scores import RowScores
 from riskfactors.study.groups import Groups
+from riskfactors.study.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Units:
     """Each row's weight within one unit."""
     repeats: Floats
     """How many units are like each."""
+    survey: Survey | None = None
+    """The design within whose strata the units were drawn."""
 
     @classmethod
     def of_people(cls, mass: Floats, counts: Floats | None = None) -> "Units":
@@ -54,7 +57,28 @@ class Units:
 
     def variance(self, values: Floats | RowScores) -> Floats:
         """The covariance of the estimates whose influence values, a person each and unweighted, these are."""
-        return variance_from(self.squares(values), self.count)
+        if self.survey is None:
+            return variance_from(self.squares(values), self.count)
+        return self._within_strata(values, self.survey)
+
+    def _within_strata(self, values: Floats | RowScores, survey: Survey) -> Floats:
+        """Taylor linearisation for units drawn with replacement (Binder 1983).
+
+        A stratum of n units gives n/(n − 1) times the squares of their totals about its own mean. A stratum of one is
+        measured from the mean of the whole sample, which is zero.
+        """
+        strata = Groups(survey.strata.codes[self.groups.first], survey.strata.count)
+        spare = np.maximum(survey.sizes - 1, 1)
+        stretched = replace(self, repeats=self.repeats * (survey.sizes / spare)[strata.codes])
+        if self.groups.count == len(self.weights):  # a total for each row would be as large as the data
+            squares = stretched.squares(values)
+            by_row = self.weights * self.repeats[self.groups.codes]
+            sums = Units(survey.strata, by_row, np.ones(strata.count)).totals(values)
+        else:
+            totals = self.totals(values)
+            squares = stretched.squares_of_totals(totals)
+            sums = np.column_stack([strata.sums(each * self.repeats) for each in totals.T])
+        return squares - sums.T * ((survey.sizes > 1) / spare) @ sums
 
 
 def variance_from(squares: Floats, units: int) -> Floats:

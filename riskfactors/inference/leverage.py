@@ -41,6 +41,10 @@ class Leverages:
     """For each direction, how many clusters are like its own."""
 
     @classmethod
+    def none(cls, width: int) -> "Leverages":
+        return cls(np.empty((0, width)), np.empty(0), np.empty(0, np.intp), np.empty(0))
+
+    @classmethod
     def joined(cls, parts: Sequence["Leverages"]) -> "Leverages":
         """Those of partitions, each of which numbers its own clusters."""
         firsts = np.cumsum([0, *(part.clusters.max(initial=-1) + 1 for part in parts)])

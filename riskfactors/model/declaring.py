@@ -20,6 +20,7 @@ from riskfactors.study.plan import Plan, Source
 from riskfactors.study.preparation import Preparation, excluded_from, with_column_labels
 from riskfactors.study.prepared_pieces import PreparedPieces
 from riskfactors.study.stack import refuse_undeclared_stack, unstacked
+from riskfactors.study.survey import check_survey
 
 
 def columns_read(plan: Plan) -> set[str]:
@@ -34,6 +35,7 @@ def declared(source: Source, options: Options, scope: Scope) -> tuple[Source, Op
     """The study's own table, from the one that was read. `scope` is that of whoever wrote its expressions."""
     if options.design is None and (design := bundled_design(source.frame)):
         source, options = _implying(source, options, design=design)
+    check_survey(source, options)
     source = unstacked(source, options)
     if options.derive or options.exclude or options.labels:
         source, steps = _prepared(source, Preparation.of(options, source.all_names, scope), options)

@@ -1,10 +1,12 @@
 """Matched sets and clusters: codes for groups of rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import Levels
@@ -47,3 +49,16 @@ class Groups:
         last = np.empty((self.count, *values.shape[1:]), values.dtype)
         last[codes] = some
         return bool((some == last[codes]).all() and (values == values[self.leaders]).all())
+
+
+def combined(identifiers: Sequence[Integers]) -> Integers:
+    """A code for each combination of some identifiers' codes, -1 where one is missing."""
+    joint, *others = identifiers
+    for codes in others:
+        known = (joint >= 0) & (codes >= 0)
+        joint = joint * (codes.max(initial=0) + 1) + codes
+        if known.all():
+            joint = pd.factorize(joint)[0]
+        else:
+            joint[known], joint[~known] = pd.factorize(joint[known])[0], -1
+    return joint

@@ -80,12 +80,12 @@ def _count(rows: Source, plan: Plan, outcomes: Sequence[Computed], outcome: Outc
     people = np.ones(rows.size)
     for name in (plan.freq_weights, plan.set_counts):
         if name and rows.can_give(name):
-            people = people * _amounts(rows.column(name))
+            people = people * amounts(rows.column(name))
     if outcome is None or not outcome.is_binary:
         return Selection(rows.size, people, None, None).count(None)
     values = [_values(rows, each) for each in outcomes]
     if outcome.grouped:
-        cases, controls = (people * _amounts(each) for each in values)
+        cases, controls = (people * amounts(each) for each in values)
         return Selection(rows.size, cases + controls, cases, controls).count(None)
     column = as_levels(values[0])
     coding = column.coding if isinstance(column, Coded) else {}
@@ -103,7 +103,8 @@ def _values(rows: Source, outcome: Computed) -> Column:
     return columns[bare] if bare else outcome.values(columns)
 
 
-def _amounts(column: Column) -> Floats:
+def amounts(column: Column) -> Floats:
+    """Counts that have not been checked: zero where there is none."""
     if isinstance(column, Levels):
         column = np.append(pd.to_numeric(np.array(column.labels, object), errors="coerce"), np.nan)[column.codes]
     return np.where(np.isfinite(column) & (column > 0), column, 0.0)
@@ -118,4 +119,4 @@ def _groups_lost(source: Source, names: Sequence[str], repeats: str | None = Non
     is_lost = (~codes.duplicated() & (codes >= 0).all(axis=1)).to_numpy()[source.size :]
     if repeats is None or not is_lost.any():
         return int(is_lost.sum())
-    return round(np.concatenate([_amounts(part.column(repeats)) for part in parts[1:]]) @ is_lost)
+    return round(np.concatenate([amounts(part.column(repeats)) for part in parts[1:]]) @ is_lost)

@@ -117,13 +117,22 @@ class Plan:
         return (self.cluster,) if isinstance(self.cluster, str) else tuple(self.cluster or ())
 
     @property
+    def is_survey(self) -> bool:
+        return bool(self.sampling_weights and (self.cluster or self.sampling_strata))
+
+    @property
+    def unit_columns(self) -> tuple[str, ...]:
+        """Those that name a survey's sampling unit within its stratum. With none, each person is one."""
+        return self.cluster_columns or self.set_columns
+
+    @property
     def weight_columns(self) -> tuple[str, ...]:
         return tuple(name for name in (self.freq_weights, self.set_counts, self.sampling_weights) if name)
 
     @property
     def design_columns(self) -> tuple[str, ...]:
         """The columns that the design names, apart from those in expressions."""
-        names = (*self.set_columns, *self.weight_columns, *self.cluster_columns, self.id)
+        names = (*self.set_columns, *self.weight_columns, *self.cluster_columns, self.sampling_strata, self.id)
         return tuple(name for name in names if name is not None)
 
     def spelt_as(self, columns: Collection[str]) -> Self:
@@ -132,7 +141,7 @@ class Plan:
             return self
         changes: dict[str, Any] = {
             option: match_column(name, columns) or name
-            for option in ("freq_weights", "sampling_weights", "set_counts", "id")
+            for option in ("freq_weights", "sampling_weights", "sampling_strata", "set_counts", "id")
             if (name := getattr(self, option))
         }
         for option, names in (("strata", self.set_columns), ("cluster", self.cluster_columns)):

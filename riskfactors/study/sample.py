@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import Column, missing_in
@@ -17,11 +16,12 @@ from riskfactors.messages.parts import Message, Name, Option, People, joined, li
 from riskfactors.options.designs import UNDECLARED
 from riskfactors.study.declared_codes import refuse_blanked_design
 from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
-from riskfactors.study.groups import Groups
+from riskfactors.study.groups import Groups, combined
 from riskfactors.study.left_out import count_individuals, left_out
 from riskfactors.study.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows, recode
 from riskfactors.study.plan import Plan, Source
 from riskfactors.study.set_counts import count_sets, may_count_sets, refuse_ambiguous_counts, shared_count
+from riskfactors.study.survey import Survey, survey_of
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Sample:
     clusters: Groups | None = None
     set_counts: Floats | None = None
     """By row, and constant within a set: how many sets are like this one. None for one each."""
-    absent_clusters: int = 0
-    """A survey's clusters that exclusions emptied. They still count, as the rest are a subpopulation."""
+    survey: Survey | None = None
+    """The whole design, of which these rows are a subpopulation."""
 
     @cached_property
     def mass(self) -> Floats | None:
@@ -68,9 +68,11 @@ class Sample:
 
     @property
     def unit_count(self) -> int:
+        if self.survey is not None:
+            return self.survey.units
         if self.clusters is None and self.sets is not None and self.set_counts is not None:
             return round(self.set_counts[self.sets.first].sum())
-        return self.flow.analysed.people if self.units is None else self.units.count + self.absent_clusters
+        return self.flow.analysed.people if self.units is None else self.units.count
 
     def __len__(self) -> int:
         return len(self.y)
@@ -94,8 +96,7 @@ def draw_sample(source: Source, plan: Plan, outcomes: Sequence[Expression], need
     refuse_blanked_design(source, plan)
     sample = select_rows(source, plan, outcomes, needed)
     if source.excluded:
-        left = left_out(source, plan, outcomes, sample.outcome)
-        sample = replace(sample, flow=left.before(sample.flow), absent_clusters=left.clusters)
+        sample = replace(sample, flow=left_out(source, plan, outcomes, sample.outcome).before(sample.flow))
     flow = sample.flow.without_empty_reasons()
     refuse_empty(flow, sample.outcome)
     if may_count_sets(plan):
@@ -115,7 +116,10 @@ def select_rows(
     selection, (people, cases, controls) = Selection(source.size, *tallies), tallies
     for name in (name for each in outcomes for name in each.columns):
         selection.drop(missing_in(source.column(name)), name)
-    sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, plan.cluster_columns))
+    strata = [plan.sampling_strata] if plan.sampling_strata else []
+    _group_codes(source, strata, selection)
+    nested = [*strata, *plan.cluster_columns] if plan.cluster else []
+    sets, clusters = (_group_codes(source, names, selection) for names in (plan.set_columns, nested))
     set_counts = _whole_numbers(source, plan.set_counts or None, "counts of sets")
     sets_read = None if sets is None else count_sets(sets, set_counts, plan)
     for name in dict.fromkeys([*plan.weight_columns, *source.complete_on, *needed]):
@@ -141,7 +145,8 @@ def select_rows(
     if matched is not None:
         analysed = matched.count if set_counts is None else round(set_counts[matched.first].sum())
         flow = replace(flow, sets_read=sets_read, sets_analysed=analysed)
-    return _consistent(Sample(rows, outcome, y, counts, flow, weights, matched, clustered, set_counts), plan)
+    survey = survey_of(source, plan, rows) if plan.is_survey else None
+    return _consistent(Sample(rows, outcome, y, counts, flow, weights, matched, clustered, set_counts, survey), plan)
 
 
 def count_rows(source: Source, plan: Plan) -> Flow:
@@ -161,16 +166,9 @@ def _with_individuals(flow: Flow, source: Source, plan: Plan, rows: Integers | s
 
 def _group_codes(source: Source, names: Sequence[str], selection: Selection) -> Integers | None:
     """A code for each combination of some identifiers, -1 where one is missing."""
-    joint = None
     for name in names:
-        codes = source.groups(name)
-        selection.drop(codes < 0, name)
-        if joint is not None:
-            known = (joint >= 0) & (codes >= 0)
-            codes = np.where(known, joint * (codes.max() + 1) + codes, -1)
-            codes[known] = pd.factorize(codes[known])[0]
-        joint = codes
-    return joint
+        selection.drop(source.groups(name) < 0, name)
+    return combined([source.groups(name) for name in names]) if names else None
 
 
 def _consistent(sample: Sample, plan: Plan) -> Sample:
@@ -178,9 +176,22 @@ def _consistent(sample: Sample, plan: Plan) -> Sample:
     if sets and sample.weights is not None and not sets.is_constant(sample.weights):
         raise RiskFactorsError(
             "{} varies within a matched set. A conditional likelihood can weight only whole sets: give each set "
-            "one weight, or leave out {} and adjust for the matching variables.",
+            "one weight, or leave out {} and adjust for the matching variables. If these are a survey's strata, "
+            "declare them as {} in the Study instead.",
             Name(str(plan.sampling_weights)),
             Option("strata"),
+            Option("sampling_strata"),
+        )
+    if sets and sample.survey and not sets.is_constant(sample.survey.strata.codes):
+        raise RiskFactorsError(
+            "A matched set spans two values of {}. Each must lie in one sampling stratum.",
+            Name(str(plan.sampling_strata)),
+        )
+    if sample.survey and sample.outcome.grouped and not plan.unit_columns:
+        raise RiskFactorsError(
+            "With {}, grouped counts must have their sampling unit named. Give {}, or a row for each person.",
+            Option("sampling_strata"),
+            Option("cluster"),
         )
     if sets and clusters and not sets.is_constant(clusters.codes):
         raise RiskFactorsError(

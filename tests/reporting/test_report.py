@@ -142,7 +142,8 @@ def test_the_methods_are_true_of_the_fit():
     fit = rf.fit("chd ~ rcs(age, knots=[41, 46, 55]) + arcus", data, sampling_weights="w", cluster="site")
     text = said(fit)["Methods"]
     assert all(
-        part in text for part in ("knots at 41, 46 and 55 years", "40 clusters", "sampling weights", "excluded 2 with")
+        part in text
+        for part in ("knots at 41, 46 and 55 years", "40 primary sampling units", "sampling weights", "excluded 2 with")
     )
     assert "likelihood" not in text
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskfactors.analysis.descriptive.differences import standardized_difference
 from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary, Request
+from riskfactors.analysis.descriptive.standard_errors import with_standard_errors
 from riskfactors.analysis.descriptive.variables import Reader, default_names, everyone
 from riskfactors.analysis.observed import observed_source
 from riskfactors.analysis.refitting import formula_with, require_fit, variant
@@ -52,6 +53,7 @@ def describe(
     """Table 1, with a row for each variable, level and group. `rf.table` lays it out for a paper.
 
     `n` counts the people at a level, or those with a value of a numeric variable; `percent` is of those with a value.
+    A survey's table has `se`, the design-based standard error of the percentage or of the mean.
     variables: any columns or terms. By default, the model's variables, their raw columns and the matching ones.
     by: a column or term with up to 8 levels, which are the groups. By default they are cases and controls, up to 8
         levels of the outcome, or "overall".
@@ -69,7 +71,8 @@ def describe(
         for line in each.lines
         for group, summary in zip(description.groups, line)
     ]
-    further = [name for name, asked in (("standardized_difference", differences), ("p_value", p_values)) if asked]
+    optional = {"se": fit.options.is_survey, "standardized_difference": differences, "p_value": p_values}
+    further = [name for name, is_wanted in optional.items() if is_wanted]
     table = pd.DataFrame(records, columns=[*_COLUMNS, *further])
     table.attrs = {"groups": description.groups, "labels": dict(fit.labels)}
     return with_notes(table, [*description.notes, *fit.notes], result=description)
@@ -98,6 +101,8 @@ def description_of(models: Sequence[Fit], variables: str | Sequence[str] | None,
         if (values := reader.values(name, term)) is None:
             continue
         found = [_summaries(values[group.rows], group.counts, group.weights) for group in groups.values()]
+        if sample.survey:
+            found = [with_standard_errors(own, values, mask, sample) for own, mask in zip(found, masks.values())]
         is_categorical, test = isinstance(values, Levels), None
         if request.p_values:
             try:
@@ -191,6 +196,8 @@ def _note_on_tests(fit: Fit, characteristics: Sequence[Characteristic]) -> list[
     sentences = [
         Message("Each p-value is from the {} of the variable alone, by {}.", usual, title_in_a_sentence(fit.title))
     ]
+    if fit.options.is_survey:
+        sentences.append(Message("The tests are adjusted for the design's degrees of freedom."))
     sentences += [Message("For {}, it is from the {}.", listing(tested[kind]), kind) for kind in others]
     return [Note("description", "{}", joined(sentences))]
 
@@ -213,13 +220,10 @@ def _notes(fit: Fit, sample: Sample) -> list[Note]:
             )
         )
     if fit.options.sampling_weights:
-        notes.append(
-            Note(
-                "description",
-                "Counts are unweighted. Percentages, means, standard deviations and quartiles are weighted by {}.",
-                Name(fit.options.sampling_weights),
-            )
-        )
+        text = "Counts are unweighted. Percentages, means, standard deviations and quartiles are weighted by {}."
+        if sample.survey:
+            text = "Counts are unweighted, and all else is weighted by {}. Standard errors allow for the design."
+        notes.append(Note("description", text, Name(fit.options.sampling_weights)))
     return notes
 
 

@@ -23,6 +23,8 @@ class GroupSummary:
     median: float = math.nan
     q1: float = math.nan
     q3: float = math.nan
+    se: float = math.nan
+    """In a survey, the design-based standard error of the percentage or of the mean."""
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,8 @@ def everyone(fit: Fit) -> Sample:
 
 def _unrestricted(fit: Fit) -> tuple[Source, Plan]:
     source = replace(fit.design.source, complete_on=(), eligible=fit.design.subset)
-    return source, replace(fit.options, strata=None, cluster=None, id=None)
+    units = fit.options.unit_columns if fit.options.is_survey else ()
+    return source, replace(fit.options, strata=None, cluster=list(units) or None, id=None)
 
 
 def columns_in(fit: Fit, right_side: str) -> list[str]:

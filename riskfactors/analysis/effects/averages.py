@@ -16,7 +16,6 @@ from riskfactors.data.values.columns import Column
 from riskfactors.formula.factors import Values
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate, Scale
-from riskfactors.inference.influence_values import variance_from
 from riskfactors.inference.pooled import pool_estimate
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.effects.contrasts import as_column
@@ -144,8 +143,7 @@ def _covariance_of_influences(fit: Fit, direct: Floats, direction: Floats) -> Fl
     sample, scores = fit.design.sample, fit.workings.likelihood.row_scores(fit.theta)
     indirect = scores.along(direction)
     if fit.sandwich:
-        units = units_of(sample, fit.sandwich.unit)
-        return variance_from(units.squares(np.array([direct, indirect])), fit.sandwich.units)
+        return units_of(sample, fit.sandwich.unit).variance(np.array([direct, indirect]))
     people, sets = units_of(sample, "person"), sample.sets
     if sets is None:
         return people.squares(np.array([direct, indirect]))

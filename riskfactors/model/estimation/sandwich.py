@@ -1,5 +1,6 @@
 """The sandwich covariance of a design's estimates, summed over its partitions."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,26 +19,55 @@ _EVERY_CLUSTER = 1_000
 _SLIGHT_LEVERAGE = 0.01
 """Among more clusters than the above, those with less leverage go uncorrected. No error moves by half a percent."""
 _FULL_LEVERAGE = 0.99
+_SOME_VARIANCE = 1e-4
+"""A design effect above this is no error of rounding or convergence."""
 
 
 def units_of(sample: Sample, unit: Unit) -> Units:
     mass = np.ones(len(sample)) if sample.mass is None else sample.mass
     if unit == "person":
-        return Units.of_people(mass, sample.counts)
+        return replace(Units.of_people(mass, sample.counts), survey=sample.survey)
     groups = Groups.of(np.asarray(sample.rows)) if unit == "row" else sample.units
     assert groups is not None
-    return Units.of_groups(groups, mass, sample.set_counts if unit == "set" else None)
+    return replace(Units.of_groups(groups, mass, sample.set_counts if unit == "set" else None), survey=sample.survey)
 
 
 def sandwich_covariance(
     design: Design, model: Model, theta: Floats, bread: Floats, kind: Sandwich
 ) -> tuple[Floats, Support]:
+    meat = _design_meat(design, model, theta, kind) if kind.reference == "design" else None
+    if meat is not None and _varies_throughout(bread @ meat):
+        return _between(bread, meat), Support(np.eye(len(theta)), Leverages.none(len(theta)))
     information = np.sum(design.each(partial(_information, model, theta)), axis=0)
     axes = np.linalg.cholesky(Symmetric(information).inverse())
     fillings, found = zip(*design.each(partial(_filling, model, theta, kind, axes)))
-    meat = np.sum(fillings, axis=0)
-    covariance = bread @ (meat if kind.reference == "satterthwaite" else variance_from(meat, kind.units)) @ bread
-    return (covariance + covariance.T) / 2, Support(axes, Leverages.joined(found))
+    if meat is None:
+        squares = np.sum(fillings, axis=0)
+        meat = squares if kind.reference == "satterthwaite" else variance_from(squares, kind.units)
+    return _between(bread, meat), Support(axes, Leverages.joined(found))
+
+
+def _between(bread: Floats, meat: Floats) -> Floats:
+    covariance = bread @ meat @ bread
+    return (covariance + covariance.T) / 2
+
+
+def _design_meat(design: Design, model: Model, theta: Floats, kind: Sandwich) -> Floats:
+    if not design.is_partitioned:
+        return units_of(design.sample, kind.unit).variance(model.likelihood(design).row_scores(theta))
+    return variance_from(np.sum(design.each(partial(_squares, model, theta, kind.unit)), axis=0), kind.units)
+
+
+def _squares(model: Model, theta: Floats, unit: Unit, part: Design) -> Floats:
+    return units_of(part.sample, unit).squares(model.likelihood(part).row_scores(theta))
+
+
+def _varies_throughout(design_effects: Floats) -> bool:
+    """Every unit's score is zero along a contrast that rests on one of them. If none is, no leverage is needed."""
+    if not np.isfinite(design_effects).all():
+        return False
+    values = np.linalg.eigvals(design_effects).real
+    return bool(values.min() > _SOME_VARIANCE * max(values.max(), 1))
 
 
 def _information(model: Model, theta: Floats, part: Design) -> Floats:

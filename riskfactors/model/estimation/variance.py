@@ -11,6 +11,7 @@ from riskfactors.messages.parts import Message, Name, Option, People, joined, li
 from riskfactors.model.estimation.dispersion import Scatter, between_rows, overdispersion
 from riskfactors.model.estimation.estimators import Estimation
 from riskfactors.model.estimation.sparseness import Cell, find_sparse
+from riskfactors.model.estimation.surveys import design_sandwich
 from riskfactors.model.models import Model
 from riskfactors.model.options import Options
 
@@ -125,17 +126,14 @@ def _sandwich(
     units = nouns.get(unit, "counts" if is_count else "people")
     if count < 2:
         raise RiskFactorsError("Robust standard errors need two or more {}, and there is one.", units)
+    if cause == "sampling_weights":
+        kind, note = design_sandwich(design, options, unit, units)
+        return Variance(kind, note=note)
     robust = Message(
         "Standard errors are robust (sandwich), over {} {}, so all tests are Wald's.", People(count), units
     )
     sentences = [reason, robust]
-    if cause == "sampling_weights":
-        kind = Sandwich(cause, unit, "design", count, count - 1)
-        sentences[0] = Message("Estimates are weighted by {}.", Name(str(options.sampling_weights)))
-        sentences.append(f"Intervals use t on the design's {count - 1:,} degrees of freedom.")
-        if count < _FEW_UNITS:
-            sentences.append(Message("With so few {}, they may still be too narrow.", units))
-    elif unit in ("cluster", "row") or is_few or count < (_FEW_COUNTS if is_count else _FEW_UNITS):
+    if unit in ("cluster", "row") or is_few or count < (_FEW_COUNTS if is_count else _FEW_UNITS):
         kind = Sandwich(cause, unit, "satterthwaite", count, count - 1)
         sentences.append("They have Bell and McCaffrey's correction, with t on each effect's own degrees of freedom.")
     else:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from riskfactors.analysis.descriptive.description import OVERALL
 from riskfactors.analysis.descriptive.records import Characteristic, Description, GroupSummary
@@ -16,10 +16,21 @@ from riskfactors.present.labels import Labels, Names, are_answers, names_of, wit
 from riskfactors.present.layouts.listed_effects import MOST_LEVELS
 from riskfactors.present.wording import capitalised, nouns
 
+_ROUNDING = 1e-6
 _FEWEST_FOR_MEAN = 3
 """A mean and a standard deviation give away the values of one or two people."""
 _FEWEST_FOR_QUARTILES = 5
 """The quartiles of fewer people are worked out from the least and the greatest value."""
+
+
+@dataclass(frozen=True)
+class SurveyShare(CountAndPercent):
+    """An unweighted count, with a weighted percentage and its standard error."""
+
+    se: float = math.nan
+
+    def __str__(self) -> str:
+        return f"{super().__str__().removesuffix(')')}; {numbers.fixed(self.se, 1)})"
 
 
 @printing.blocks.register
@@ -44,7 +55,7 @@ def description_table(description: Description, names: Names) -> Table:
         if len(each.lines) > MOST_LEVELS:
             footnotes.append(f"{names[each.name]} is not listed: it has {len(each.lines):,} levels.")
             continue
-        heading = _heading(each, names)
+        heading = _heading(each, names, description.fit.options.is_survey)
         if request.differences:
             heading.append(numbers.fixed(each.difference))
         if request.p_values:
@@ -93,7 +104,9 @@ def _explanations(description: Description) -> Iterator[str]:
     if any(group.missing for each in characteristics if each.is_categorical for group in each.lines[0]):
         yield "Percentages are of those with a known value."
     numeric = [each for each in characteristics if not each.is_categorical]
-    if any(not each.is_skewed for each in numeric):
+    if description.fit.options.is_survey:
+        yield "SE, standard error."
+    elif any(not each.is_skewed for each in numeric):
         yield "SD, standard deviation."
     if any(each.is_skewed for each in numeric):
         yield "Q1 and Q3, lower and upper quartiles, given with the median where a variable is skewed."
@@ -108,10 +121,10 @@ def _explanations(description: Description) -> Iterator[str]:
         yield f"Standardised differences are of means or proportions. Each is absolute{largest}."
 
 
-def _heading(characteristic: Characteristic, names: Names) -> list[Cell]:
+def _heading(characteristic: Characteristic, names: Names, is_survey: bool) -> list[Cell]:
     label, groups = names[characteristic.name], characteristic.lines[0]
     if characteristic.is_categorical:
-        return [f"{label}, n (%)", *("" for _ in groups)]
+        return [f"{label}, n (%; SE)" if is_survey else f"{label}, n (%)", *("" for _ in groups)]
     # The spread sets the decimals, so that a variable has the same in every cell, whatever its units.
     # They change at 2, 0.2 and so on, because many variables have a spread near 1.
     spreads = [each.q3 - each.q1 if characteristic.is_skewed and each.q3 > each.q1 else each.sd for each in groups]
@@ -119,7 +132,11 @@ def _heading(characteristic: Characteristic, names: Names) -> list[Cell]:
     decimals = 0 if spread >= 100 else max(numbers.decimals_for(spread / 2), 1)
     if characteristic.is_skewed:
         return [f"{label}, median (Q1, Q3)", *(_median(each, decimals) for each in groups)]
-    return [f"{label}, mean (SD)", *(_mean(each, decimals) for each in groups)]
+    if is_survey:
+        least = min((each.se for each in groups if each.se > spread * _ROUNDING), default=spread)
+        decimals = max(decimals, -math.floor(math.log10(least)))
+        return [f"{label}, mean (SE)", *(_mean(each, each.se, decimals) for each in groups)]
+    return [f"{label}, mean (SD)", *(_mean(each, each.sd, decimals) for each in groups)]
 
 
 def _lines(characteristic: Characteristic, names: Names) -> Iterator[list[Cell]]:
@@ -132,13 +149,15 @@ def _lines(characteristic: Characteristic, names: Names) -> Iterator[list[Cell]]
 
 
 def _share(group: GroupSummary) -> Cell:
+    if not math.isnan(group.se):
+        return SurveyShare(group.n, group.percent, group.se)
     return Count(group.n) if math.isnan(group.percent) else CountAndPercent(group.n, group.percent)
 
 
-def _mean(group: GroupSummary, decimals: int) -> str:
+def _mean(group: GroupSummary, spread: float, decimals: int) -> str:
     if group.n < _FEWEST_FOR_MEAN:
         return numbers.MISSING
-    return f"{numbers.fixed(group.mean, decimals)} ({numbers.fixed(group.sd, decimals)})"
+    return f"{numbers.fixed(group.mean, decimals)} ({numbers.fixed(spread, decimals)})"
 
 
 def _median(group: GroupSummary, decimals: int) -> str:

@@ -170,8 +170,36 @@ def _design(context: Context) -> Iterator[str]:
         yield "The data were counts, and each row was weighted by the number of people that it stood for."
     if options.sampling_weights:
         yield f"Estimates were weighted by the sampling weights ({context.names.prose(options.sampling_weights)})."
-    if fit.sandwich:
+    if fit.sandwich and options.is_survey:
+        yield from _survey(context, fit.sandwich)
+    elif fit.sandwich:
         yield _sandwich(context, fit.sandwich)
+
+
+def _survey(context: Context, sandwich: Sandwich) -> Iterator[str]:
+    fit, options = context.fit, context.fit.options
+    units = counted_people(sandwich.units, "primary sampling unit")
+    if not options.unit_columns:
+        units = counted_people(sandwich.units, "participant")
+    within = ""
+    if options.sampling_strata and sandwich.df:
+        strata = counted_people(sandwich.units - sandwich.df, "stratum", "strata")
+        within = Message(" within {}", strata)
+    yield Message(
+        "Standard errors were estimated by Taylor linearisation (Binder 1983), taking the {} as drawn with "
+        "replacement{}.",
+        units,
+        within,
+    )
+    roles = {"strata": [options.sampling_strata] if options.sampling_strata else [], "units": options.unit_columns}
+    columns = [f"the {role} by {joined([f'‘{name}’' for name in names])}" for role, names in roles.items() if names]
+    yield f"The data identified {joined(columns)}."
+    yield from (context.names.reworded(note) for note in fit.fitting_notes if note.topic == "strata")
+    yield (
+        "Every analysis of part of the sample treated it as a subpopulation, keeping all the sampling units of each "
+        "stratum in which it had members."
+    )
+    yield "Joint tests were Wald F tests, adjusted for the design's degrees of freedom (Korn and Graubard 1990)."
 
 
 def _sandwich(context: Context, sandwich: Sandwich) -> str:
@@ -201,6 +229,8 @@ def _inference(context: Context) -> Iterator[str]:
         kind = "from the t distribution with the degrees of freedom of Barnard and Rubin (1999)"
     elif fit.sandwich and fit.sandwich.reference == "satterthwaite":
         kind = "from the t distribution with Satterthwaite's degrees of freedom"
+    elif fit.options.sampling_strata:
+        kind = f"from the t distribution on {fit.inference.df:,} degrees of freedom (sampling units less strata)"
     elif (df := fit.inference.df) < np.inf:
         kind = f"from the t distribution on {df:,} degrees of freedom"
     else:
