@@ -56,10 +56,12 @@ def survey_of(source: Source, plan: Plan, rows: Integers | slice) -> Survey:
     else:
         sizes = np.bincount(strata + 1, np.concatenate([_people(part, plan) for part in parts]))[1:]
     own = strata[: source.size]
+    if not plan.sampling_strata:  # the one stratum stays, even in a partition where nobody is analysed
+        return Survey(Groups(own[rows], 1), np.array([sizes.sum()], float))
     present = np.flatnonzero(np.bincount(own[rows]))
     lone = present[sizes[present] == 1]
     labels = []
-    if plan.sampling_strata and len(lone):
+    if len(lone):
         first_rows = np.flatnonzero(np.isin(own, lone) & ~pd.Index(own).duplicated())
         labels = source.series(plan.sampling_strata).iloc[first_rows].tolist()
     return Survey(Groups.of(own[rows]), sizes[present].astype(float), tuple(map(plain, labels)))

@@ -88,7 +88,7 @@ def _refuse_merged_units(design: Design, options: Options) -> None:
     if 1 < count <= _UNITS_IN_A_STRATUM and design.sample.flow.read.people >= _PEOPLE_IN_A_UNIT * count:
         raise RiskFactorsError(
             "{} makes only {} clusters, too few to give a weighted estimate its variance. A survey numbers its units "
-            "afresh in each stratum: name the strata with {} in the Study. If these are a few centres, leave out {} "
+            "afresh in each stratum: name the strata with {}. If these are a few centres, leave out {} "
             "and adjust for them in the formula.",
             listing(map(Name, options.cluster_columns)),
             People(count),
