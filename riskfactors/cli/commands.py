@@ -16,12 +16,14 @@ from riskfactors.cli.results import (
     put_text,
     refuse_overwriting,
     tell_notes,
+    tidy_effects,
     tidy_text,
     worded,
 )
 from riskfactors.cli.spelling import Keys
 from riskfactors.cli.streams import show, tell
 from riskfactors.data.metadata import metadata
+from riskfactors.messages.parts import Option
 from riskfactors.options.table import (
     DESIGN,
     DRAFT,
@@ -53,14 +55,16 @@ def fit(arguments: Namespace) -> None:
 
 
 def _effects(arguments: Namespace, plan: AnalysisPlan, model: Fit) -> str:
+    from riskfactors.document import printing
     from riskfactors.document.csv_files import to_csv
     from riskfactors.document.text import to_console
     from riskfactors.present.layouts.fits import fit_blocks
 
     shown = plan.reported(entry.name for entry in EFFECTS)
     if arguments.format == "text":
-        return to_console(worded(arguments, fit_blocks(model, labels=plan.report.get("labels"), **shown))) + "\n"
-    result = to_csv(model.effects(**shown)) if arguments.format == "csv" else fit_as_json(model, shown)
+        blocks = printing.shown(model, fit_blocks(model, labels=plan.report.get("labels"), **shown))
+        return to_console(worded(arguments, blocks)) + "\n"
+    result = to_csv(tidy_effects(model, shown)) if arguments.format == "csv" else fit_as_json(model, shown)
     tell_notes(arguments, model.notes)
     return result
 
@@ -97,6 +101,7 @@ def screen(arguments: Namespace) -> None:
     from riskfactors.analysis.screening.exposures import asked_for
     from riskfactors.analysis.screening.findings import tidy_screen
     from riskfactors.analysis.screening.screen import run_screen
+    from riskfactors.document.printing import shown
     from riskfactors.formula.expressions import Scope
     from riskfactors.present.layouts.screens import screen_blocks
 
@@ -118,7 +123,7 @@ def screen(arguments: Namespace) -> None:
             given |= {entry.name: plan.arguments[entry.name] for entry in MODEL if entry.name in plan.arguments}
         found = run_screen(formula, data, chosen["exposures"], given, chosen.get("alpha", 0.05), Scope())
     if form == "text":
-        put_text(arguments, screen_blocks(found))
+        put_text(arguments, shown(found, screen_blocks(found)))
         return
     tell_notes(arguments, found.notes)
     if form == "table":
@@ -129,7 +134,7 @@ def screen(arguments: Namespace) -> None:
 
 def tabulate(arguments: Namespace) -> None:
     from riskfactors.cli.saving import save_blocks
-    from riskfactors.document.printing import laid_out
+    from riskfactors.document.printing import laid_out, shown
 
     with planned(arguments, takes_formula=True) as plan:
         refuse_overwriting(plan.data, {"the study file": arguments.data}, {"--output": arguments.output})
@@ -144,9 +149,9 @@ def tabulate(arguments: Namespace) -> None:
             **plan.reported(["alpha"]) | {"scores": plan.scores_for(formula)} | options.chosen(arguments, TABULATION),
         )
     if form == "text":
-        put_text(arguments, laid_out(found))
+        put_text(arguments, shown(found, laid_out(found)))
     else:
-        save_blocks(laid_out(found), arguments.output)
+        save_blocks(shown(found, laid_out(found)), arguments.output)
         tell_notes(arguments, found.notes)
 
 
@@ -166,6 +171,11 @@ def predict(arguments: Namespace) -> None:
     refuse_overwriting(arguments.data, {"the model": arguments.model}, {"--output": arguments.output})
     chosen = options.chosen(arguments, PREDICTION)
     model = rf.load(arguments.model)
+    if model.options.min_count:
+        raise rf.RiskFactorsError(
+            "This model has {}, and a prediction is one person's. Use predict() in Python, where the data are kept.",
+            Option("min_count", model.options.min_count),
+        )
     data = new_rows(arguments, model)
     result = to_csv(predictions(model, data, chosen).rename_axis("row").reset_index().assign(row=lambda t: t.row + 1))
     caveats = [said] if (said := caveat(model)) and "prevalence" not in chosen else []
@@ -174,11 +184,14 @@ def predict(arguments: Namespace) -> None:
 
 
 def columns(arguments: Namespace) -> None:
+    from riskfactors.document.printing import shown
     from riskfactors.document.text import to_console
     from riskfactors.present.layouts.columns import columns_blocks
+    from riskfactors.study.plan import Plan
 
     missing = options.chosen(arguments, [MISSING]).get("missing")
-    blocks = columns_blocks(opened(arguments, lambda name: True, missing))
+    plan = Plan(min_count=getattr(arguments, "min_count", None), round_to=getattr(arguments, "round_to", None))
+    blocks = shown(plan, columns_blocks(opened(arguments, lambda name: True, missing)))
     show(to_console(worded(arguments, blocks)) + "\n")
 
 

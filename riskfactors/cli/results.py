@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import riskfactors as rf
 from riskfactors.cli.spelling import wording_for
 from riskfactors.cli.streams import show, tell
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.parts import listing
 from riskfactors.output import write_whole
 
@@ -38,7 +39,9 @@ def put_text(arguments: Namespace, blocks: list[Block]) -> None:
 
 def tidy_text(table: Any, form: str) -> str:
     from riskfactors.document.csv_files import to_csv, to_records
+    from riskfactors.present.disclosure import controlled_frame
 
+    table = controlled_frame(table)
     if form == "csv":
         return to_csv(table)
     return json.dumps(table.attrs | {"effects": to_records(table)}, indent=2) + "\n"
@@ -49,6 +52,19 @@ def put(output: str | None, result: str, for_programs: bool) -> None:
         show(result, for_programs)
     else:
         write_whole(output, result.encode())
+
+
+def tidy_effects(model: Fit, shown: dict[str, Any]) -> Any:
+    """`Fit.effects`, as it may be written."""
+    if (rule := rule_of(model)) is None:
+        return model.effects(**shown)
+    from riskfactors.model.effects.records import is_tidy
+    from riskfactors.present.disclosure import controlled_frame, withheld_effects
+    from riskfactors.present.layouts.listed_effects import effects_of
+
+    effects = effects_of(model, **shown, variables=list(model.variables))
+    rows = [row for row in effects.rows if is_tidy(model, row.comparison)]
+    return controlled_frame(model.effects(**shown), withheld_effects(effects, rows, rule))
 
 
 def fit_as_json(model: Fit, shown: dict[str, Any]) -> str:
@@ -64,7 +80,7 @@ def fit_as_json(model: Fit, shown: dict[str, Any]) -> str:
         "interval": IntervalKind.POOLED if model.imputed else shown.get("interval", model.inference.default_interval),
         "profiled_as_sparse": [] if "interval" in shown else profiled_variables(model),
         "alpha": shown.get("alpha", 0.05),
-        "effects": to_records(model.effects(**shown)),
+        "effects": to_records(tidy_effects(model, shown)),
         "notes": [str(note) for note in model.notes],
     }
     if model.imputation and model.imputed:
@@ -75,6 +91,11 @@ def fit_as_json(model: Fit, shown: dict[str, Any]) -> str:
             "imputed": model.imputed.counts,
             "information": to_records(information.drop(columns="df").set_axis(names).reset_index(names="coefficient")),
         }
+    if rule := rule_of(model):
+        result |= {"nobs": rule.as_value(model.nobs), "min_count": rule.min_count, "round_to": rule.round_to}
+        if model.imputation and model.imputed:
+            counts = {name: rule.as_value(count) for name, count in model.imputed.counts.items()}
+            result["imputation"] = {"copies": model.imputation.copies, "imputed": counts}
     return json.dumps(result, indent=2, allow_nan=False) + "\n"
 
 

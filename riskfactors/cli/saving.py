@@ -6,7 +6,7 @@ from pathlib import Path
 
 from riskfactors.document.formats import write_document
 from riskfactors.document.parts import Document, Section
-from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.document.table import Block, Bullets, Column, Paragraph, Row, Table
 
 
 def save_blocks(blocks: Sequence[Block], path: str) -> None:
@@ -25,6 +25,7 @@ def _stacked(blocks: Sequence[Block]) -> Table:
         rows += [Row(("",)), Row((table.caption,), "heading"), Row(headers, "heading"), *table.rows]
     notes = [note for table in tables for note in table.footnotes]
     notes += [note for block in blocks if isinstance(block, Bullets) for note in block.items]
+    notes += [block.text for block in blocks if isinstance(block, Paragraph)]
     return replace(
         first,
         columns=(*first.columns, *[Column("")] * (width - len(first.columns))),

@@ -4,7 +4,7 @@ import math
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from riskfactors.inference.estimates import Test
-from riskfactors.messages.parts import Message, People, is_whole_count
+from riskfactors.messages.parts import Message, People, agreeing, is_whole_count
 
 MISSING = "–"
 _SMALLEST_RATIO, _LARGEST_RATIO = 1e-4, 1e6
@@ -49,7 +49,7 @@ def counted(value: float, one: str, many: str = "") -> str:
 
 def counted_people(value: float, one: str, many: str = "") -> Message:
     """A count of people, cases, rows or sets with its noun: `1 case`, `200 cases`. The count stays a part."""
-    return Message("{} {}", People(value), _noun(value, one, many))
+    return Message("{} {}", People(value), agreeing(value, one, many or f"{one}s"))
 
 
 def _noun(value: float, one: str, many: str) -> str:

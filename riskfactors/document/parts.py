@@ -27,6 +27,8 @@ class Figure:
     """What a report's caption calls it, such as 2 or S1."""
     table: Grid | None = None
     """Its numbers, where no table beside it gives them: for a screen reader, and for a workbook."""
+    is_controlled: bool = False
+    """Whether its drawing obeys disclosure control. A controlled report leaves out any other."""
 
     def image(self, kind: str, narrow: bool = False) -> bytes:
         """The same bytes whatever the user's matplotlib settings, which are left as they were."""

@@ -6,8 +6,10 @@ from inspect import signature
 from typing import Any
 
 from riskfactors.document.blocks import Block
+from riskfactors.document.disclosure import controlled_blocks
 from riskfactors.document.html import to_html
 from riskfactors.document.text import to_console
+from riskfactors.messages.disclosure import rule_in_force, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 
@@ -27,11 +29,26 @@ class Printable:
     layout = "fits"
     """The module of `riskfactors.present.layouts` that registers this kind of result's layout."""
 
+    def __post_init__(self) -> None:
+        """A result takes the rule of disclosure control of the study that it is made from. A fit has its own."""
+        fields = vars(self)
+        if "options" not in fields and (rule := rule_of(self) or rule_in_force()):
+            fields["disclosure"] = rule
+            if "notes" in fields:
+                fields["notes"] = tuple(map(rule.message, fields["notes"]))
+
     def __repr__(self) -> str:
-        return to_console(laid_out(self))
+        return to_console(shown(self, laid_out(self)))
 
     def _repr_html_(self) -> str:
-        return to_html(laid_out(self))
+        return to_html(shown(self, laid_out(self)))
+
+
+def shown(result: object, layout: list[Block]) -> list[Block]:
+    """A result's blocks as they may be shown, under its study's disclosure control."""
+    if rule_of(result) is None:
+        return layout
+    return controlled_blocks(layout, import_module("riskfactors.model.disclosure").rule_for(result))
 
 
 def laid_out(result: Printable, labels: Any = None) -> list[Block]:

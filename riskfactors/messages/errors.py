@@ -3,9 +3,11 @@
 import difflib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from traceback import walk_tb
 from typing import Any
 
-from riskfactors.messages.parts import PYTHON, Level, Message, Option, Wording, excerpt, listing
+from riskfactors.messages.disclosure import rule_among, rule_in_force
+from riskfactors.messages.parts import PYTHON, Level, Message, Option, People, Wording, excerpt, listing
 
 _LONGEST_MESSAGE = 1_500
 """About a screen of text. Only a message that quotes a huge input is longer."""
@@ -20,14 +22,17 @@ class RiskFactorsError(ValueError):
     """
 
     def __init__(self, template: str, *arguments: object) -> None:
-        super().__init__(Message(template, *arguments))
+        message, rule = Message(template, *arguments), rule_in_force()
+        super().__init__(rule.message(message) if rule else message)
 
     @property
     def message(self) -> Message:
         return self.args[0]
 
     def worded(self, wording: Wording) -> str:
-        return excerpt(wording(self.message), _LONGEST_MESSAGE)
+        """An error that a worker raised meets its study's rule only on the way up."""
+        rule = rule_among(frame for frame, _ in walk_tb(self.__traceback__))
+        return excerpt(wording(rule.message(self.message) if rule else self.message), _LONGEST_MESSAGE)
 
     def __str__(self) -> str:
         return self.worded(PYTHON)
@@ -53,7 +58,7 @@ def suggestion(word: object, choices: Collection[object]) -> str:
 def level_listing(variable: str, values: Collection[Any], most: int = 8, last: str = "and") -> Message:
     """Some of a column's values as prose; where there are many, only their number."""
     if len(values) > _MOST_LISTED_VALUES:
-        return Message("{:,} different values", len(values))
+        return Message("{} different values", People(len(values)))
     return listing([Level(variable, value) for value in values], most, last)
 
 

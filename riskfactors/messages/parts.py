@@ -50,6 +50,28 @@ class Option:
 
 
 Part = Name | Level | People | Option
+WITHHELD = "withheld"
+
+
+class Revealing(str):
+    """Text that could give away a count or a person's value. Disclosure control puts `instead` in its place.
+
+    It does so always, or, given the counts that the text `rests_on`, only if one of them is hidden. If they are not
+    known, `()` has it judged by the whole table and model.
+    """
+
+    instead: str
+    rests_on: tuple[float, ...] | None
+
+    def __new__(cls, text: str, instead: str = WITHHELD, rests_on: tuple[float, ...] | None = None) -> Self:
+        revealing = super().__new__(cls, text)
+        revealing.instead, revealing.rests_on = instead, rests_on
+        return revealing
+
+
+def agreeing(count: float, one: str, many: str) -> str:
+    """The word that goes with a count of people. A singular would give a hidden 1 away."""
+    return Revealing(one, many) if count == 1 else many
 
 
 class Wording:
@@ -130,7 +152,7 @@ def _filled(template: str, arguments: tuple[object, ...]) -> list[str | Part]:
         pieces.append(text)
         if name is not None:
             argument = next(remaining)
-            if isinstance(argument, Part | Message):
+            if isinstance(argument, Part | Message | Revealing):
                 pieces.append(argument)
             else:
                 pieces.append(format(repr(argument) if conversion else argument, spec or ""))

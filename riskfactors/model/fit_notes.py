@@ -8,8 +8,9 @@ from riskfactors.inference.monte_carlo import steadiness
 from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.profile import Profile
 from riskfactors.inference.robust import Robust
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Level, Message, Name, Option, People, joined, listing
+from riskfactors.messages.parts import Level, Message, Name, Option, People, Revealing, agreeing, joined, listing
 from riskfactors.model.estimation.sparseness import FEW, Cell, find_sparse, tallies
 from riskfactors.model.fitted import Fitted
 from riskfactors.options.kinds import MOST_COPIES
@@ -20,7 +21,8 @@ _NAMED = 3
 def all_notes(fit: Fitted) -> tuple[Note, ...]:
     if fit.has_data and fit.summaries.row_notes is None:
         fit.summaries.row_notes = fit.design.code_notes() + sparse_note(fit) + _lone_note(fit) + monte_carlo_note(fit)
-    return fit.fitting_notes + (fit.summaries.row_notes or ())
+    notes, rule = fit.fitting_notes + (fit.summaries.row_notes or ()), rule_of(fit)
+    return tuple(map(rule.message, notes)) if rule else notes
 
 
 def profiled_variables(fit: Fitted) -> list[str]:
@@ -37,10 +39,10 @@ def profiled_variables(fit: Fitted) -> list[str]:
 
 def _shortage(fit: Fitted, cell: Cell) -> Message:
     count, name = min(zip(cell.counts.tolist(), tallies(fit.design)))
-    plural = "" if count == 1 else "s"
+    noun = fit.scale.case if name == "cases" else fit.scale.control
     who = {
-        "binary": f"{fit.scale.case if name == 'cases' else fit.scale.control}{plural}",
-        "count": f"event{plural}",
+        "binary": agreeing(count, noun, f"{noun}s"),
+        "count": agreeing(count, "event", "events"),
         "nominal": Message("with the outcome {}", Level(fit.outcome.name, name)),
         "ordinal": "outside the commonest outcome",
     }[fit.outcome.kind]
@@ -53,7 +55,9 @@ def sparse_note(fit: Fitted, tells_limits: bool = True) -> tuple[Note, ...]:
     if not cells:
         return ()
     named = joined((_shortage(fit, cell) for cell in cells[:_NAMED]), "; ")
-    more = f"; and {len(cells) - _NAMED:,} more cell(s) have fewer than {FEW}" if len(cells) > _NAMED else ""
+    more = ""
+    if len(cells) > _NAMED:
+        more = Message("; and {:,} more cell(s) have {}", len(cells) - _NAMED, Revealing(f"fewer than {FEW}", "few"))
     where = " in discordant sets" if fit.options.strata else ""
     sentences, profiled = [Message("Sparse data{}: {}{}.", where, named, more)], profiled_variables(fit)
     if profiled and tells_limits:

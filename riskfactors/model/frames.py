@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from riskfactors.document.printing import Printable
+from riskfactors.messages.disclosure import Rule, rule_in_force, rule_of
+from riskfactors.model.disclosure import examined
 
 
 class DataFrame(pd.DataFrame):
@@ -26,9 +28,20 @@ def with_notes(frame: pd.DataFrame, notes: Iterable[object], result: Printable |
     """`result` is the record whose layout `rf.table` gives for this frame."""
     noted = DataFrame(frame)
     noted.attrs = frame.attrs | {"notes": list(notes)}
+    if rule := examined(rule_of(result) or rule_in_force()):
+        noted.attrs["notes"] = [rule.message(x) if isinstance(x, str) else x for x in noted.attrs["notes"]]
+        has_small_cells = rule.has_small_cells or result is not None  # its rows need not be those of one model
+        noted.attrs |= {"min_count": rule.min_count, "round_to": rule.round_to, "has_small_cells": has_small_cells}
     if result is not None:
         noted._source = result, frame.copy()
     return noted
+
+
+def rule_of_frame(frame: pd.DataFrame) -> Rule | None:
+    """The disclosure control of the study that a frame came from. It outlasts filtering and sorting."""
+    if "min_count" not in frame.attrs:
+        return None
+    return Rule(frame.attrs["min_count"], frame.attrs["round_to"], frame.attrs["has_small_cells"])
 
 
 def result_of(frame: pd.DataFrame) -> Printable | None:

@@ -200,6 +200,33 @@ def _is_number(value: Any) -> bool:
 
 TEXT = Kind('"text in quotes"', lambda value: isinstance(value, str) and "\0" not in value)
 NUMBER = Kind("a number", _is_number, float)
+
+
+def check_disclosure(min_count: Any, round_to: Any) -> None:
+    """Refuse a rule of disclosure control that would protect nothing."""
+    if min_count is None and round_to is not None:
+        raise RiskFactorsError(
+            "{} is part of disclosure control. Give {} too, or leave it out.",
+            Option("round_to"),
+            Option("min_count", 10),
+        )
+    if min_count is not None and (type(min_count) is not int or min_count < 2):
+        raise RiskFactorsError(
+            "{} would hide nothing. Give a whole number from 2, such as {}.",
+            Option("min_count", min_count),
+            Option("min_count", 10),
+        )
+    if round_to is not None and (type(round_to) is not int or round_to < _FINEST_ROUNDING):
+        raise RiskFactorsError(
+            "With {}, a hidden count could be had by subtraction. Give a whole number from {}, such as {}.",
+            Option("round_to", round_to),
+            _FINEST_ROUNDING,
+            Option("round_to", 5),
+        )
+
+
+_FINEST_ROUNDING = 3
+"""With 2, a total that rounds to the same as its other part leaves exactly 1 for the hidden one."""
 WHOLE_NUMBER = replace(NUMBER, from_text=int)
 SWITCH = Kind("true or false", lambda value: isinstance(value, bool), bool, _switch)
 VALUE = Kind('"text" or a number', lambda value: any(kind.is_written(value) for kind in (TEXT, NUMBER, SWITCH)))

@@ -15,10 +15,12 @@ from riskfactors.analysis.prediction.penalty_path import PenaltyPath
 from riskfactors.analysis.screening.findings import Screen
 from riskfactors.data.metadata import metadata
 from riskfactors.data.values.levels import Label, format_value
+from riskfactors.document.disclosure import controlled_table
 from riskfactors.document.printing import Printable, laid_out
 from riskfactors.document.table import Block, Bullets, Table
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option, joined
+from riskfactors.model.disclosure import rule_for
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import result_of
 from riskfactors.model.origins import origin_of
@@ -49,7 +51,8 @@ def result_table(result: Printable | pd.DataFrame, labels: Mapping[str, Any] | N
     footnotes = tuple(dict.fromkeys([*table.footnotes, *notes]))
     if names:
         footnotes = tuple(map(names.reworded, footnotes))
-    return replace(table, footnotes=footnotes, origin=origin.joined([origin, table.origin]))
+    table = replace(table, footnotes=footnotes, origin=origin.joined([origin, table.origin]))
+    return controlled_table(table, rule_for(record))
 
 
 def _labelled(record: Printable, labels: Mapping[str, Any] | None) -> tuple[list[Block], Names | None]:

@@ -23,6 +23,7 @@ from riskfactors.reporting.registry import (
 )
 from riskfactors.reporting.sections import summary
 from riskfactors.reporting.sections.appendix import appendix
+from riskfactors.reporting.sections.disclosure import controlled_part, what_was_done
 from riskfactors.reporting.sections.methods import methods, supplementary_methods
 from riskfactors.reporting.sections.parts import Method, Part, attempt
 from riskfactors.version import __version__
@@ -30,6 +31,7 @@ from riskfactors.version import __version__
 USUAL = Entry("Usual")
 """Stands, in `sections=`, for all that the report would have by default."""
 _NOTES = Entry("Notes")
+_DISCLOSURE = Entry("Disclosure control")
 
 
 def wanted_sections(context: Context, given: Sequence[str]) -> list[Entry]:
@@ -67,6 +69,11 @@ def document(context: Context, title: str | None, wanted: Sequence[Entry] | None
         manuscript.append(_NOTES)
     notes = summary.notes(context, has_methods=METHODS in order)
     parts.setdefault(SUMMARY if SUMMARY in order else _NOTES, []).extend(notes)
+    subtitle = Message("{} of {}", context.fit.title, wording.people_analysed(context.fit))
+    if rule := context.rule:
+        parts = {entry: [controlled_part(part, rule) for part in own] for entry, own in parts.items()}
+        parts[_DISCLOSURE], subtitle = list(what_was_done(rule)), rule.message(subtitle)
+        manuscript.insert(int(manuscript[0] is SUMMARY), _DISCLOSURE)
     sections = (
         section
         for entries in (manuscript, supplement)
@@ -74,7 +81,7 @@ def document(context: Context, title: str | None, wanted: Sequence[Entry] | None
     )
     return Document(
         summary.title(context) if title is None else title,
-        Message("{} of {}", context.fit.title, wording.people_analysed(context.fit)),
+        subtitle,
         tuple(sections),
         f"Made with riskfactors {__version__}.",
     )

@@ -13,8 +13,10 @@ from riskfactors.analysis.effects.submodels import exposure_of
 from riskfactors.analysis.paper.exposure_models import exposure_in
 from riskfactors.analysis.paper.exposure_table import ExposureTable, tabulate_exposures
 from riskfactors.data.names import by_matching_column
+from riskfactors.messages.disclosure import Rule
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
+from riskfactors.model.disclosure import rule_for
 from riskfactors.model.effects.comparisons import check_units
 from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
@@ -100,6 +102,11 @@ class Context:
         if self.exposure_table:
             return [fit for each in self.exposure_table.exposures for fit in each.models.values()]
         return list(self.models.values()) if self.shares_rows else [self.fit]
+
+    @cached_property
+    def rule(self) -> Rule | None:
+        """The disclosure control of all that is shown: the strictest of the models'."""
+        return rule_for(*self.models.values(), *self.fits)
 
     @property
     def fit(self) -> Fit:

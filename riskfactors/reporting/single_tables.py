@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from riskfactors.document.disclosure import controlled_table
 from riskfactors.document.printing import Printable
 from riskfactors.document.table import Bullets, Table
 from riskfactors.messages.errors import RiskFactorsError
@@ -63,6 +64,7 @@ def table(
     if found is None:
         raise RiskFactorsError("The table '{}' needs {}.", entry.name, entry.table_needs or entry.needs)
     notes = [note for part in parts if isinstance(part, Bullets) for note in part.items]
-    return replace(
+    found = replace(
         found, footnotes=(*found.footnotes, *notes, *context.notes), origin=origin_of(context.models.values())
     )
+    return controlled_table(found, context.rule)

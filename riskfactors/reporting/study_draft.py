@@ -113,7 +113,9 @@ class _Draft:
         others = [name for name in names if name not in self.used][:_MOST_COLUMNS]
         private = {*self.plan.spelt_as(names).design_columns, match_column(self.plan.id or "", names)}
         shown = {*self.used, *others}
-        self.columns = [_column(self.source, name, name in private) for name in names if name in shown]
+        self.columns = [
+            _column(self.source, name, name in private or bool(self.plan.min_count)) for name in names if name in shown
+        ]
 
     def plain_keys(self, data: str) -> Iterator[str]:
         yield "# A study file. Run it with: riskfactors report THIS-FILE.toml -o report.docx"
@@ -138,8 +140,7 @@ class _Draft:
             ("cluster", "COLUMN", "groups of correlated rows"),
         ):
             yield _line(key, self.given[key], remark) if key in self.given else _offer(key, example, remark)
-        if "set_counts" in self.given:
-            yield _line("set_counts", self.given["set_counts"])
+        yield from (_line(key, self.given[key]) for key in ("set_counts", "min_count", "round_to") if key in self.given)
         usable = (each.name for each in self.columns if each.kind not in ("unusable", "empty"))
         if any(len(_present(self.source, name)) < self.source.size for name in usable):
             yield from ("", "# Some columns have missing values. A model leaves out those who lack one, unless:")

@@ -17,6 +17,7 @@ from riskfactors.data.values.levels import Label, format_value
 from riskfactors.document.printing import Printable
 from riskfactors.formula.factors import Factor
 from riskfactors.inference.estimates import Estimate, Scale, Test
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Name, Option, listing
@@ -200,7 +201,7 @@ class Contingency(Printable):
             if len(levels) < len(self.compared):
                 caution = Note(caution.topic, "{} This concerns {}.", caution, listing(levels))
             notes.append(caution)
-        return tuple(notes)
+        return tuple(map(rule.message, notes) if (rule := rule_of(self)) else notes)
 
     def _level(self, level: Label) -> Level:
         return Level(self.name, format_value(level))

@@ -17,6 +17,7 @@ from riskfactors.inference.least_squares import LeastSquares
 from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.profile import Profile
 from riskfactors.inference.robust import Robust
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import PYTHON, Name, Option, Part
@@ -28,6 +29,7 @@ from riskfactors.model.origins import origin_of
 from riskfactors.model.pooling import copies_of
 from riskfactors.model.prediction import case_odds, intercept_shift, is_unmatched_logistic
 from riskfactors.model.saved import derived, records
+from riskfactors.model.saved.disclosure import refuse_small_cells, with_rounded_counts
 from riskfactors.output import write_whole
 from riskfactors.study.derivation import Computed, Derivation
 from riskfactors.study.flow import Flow
@@ -38,6 +40,8 @@ _PART_NAMES = {kind: name for name, kind in records.PARTS.items()}
 
 def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
     origin_of([fit]).protect_from(path)
+    if rule := rule_of(fit):
+        refuse_small_cells(fit, rule)
     if fit.has_data:
         _refuse_individuals(copies_of(fit)[0])  # every copy holds all the observed values
     record = msgspec.to_builtins(_model_record(fit), enc_hook=lambda value: value.tolist())
@@ -64,6 +68,8 @@ def _model_record(fit: Fitted) -> records.ModelRecord:
     notes, steps = all_notes(fit), derived.needed_steps(fit)
     if fit.has_data:
         _work_out_tables(fit)
+    if rule := rule_of(fit):
+        fit = with_rounded_counts(fit, rule)
     (rows, columns), covariance = np.nonzero(fit.basis), fit.inference.parameters.covariance
     return records.ModelRecord(
         format=records.FORMAT,
@@ -155,7 +161,7 @@ def _note_record(note: Note) -> records.NoteRecord:
 def _piece_record(piece: str | Part) -> str | dict[str, Any]:
     """An option with an example that JSON would alter, such as a dict with numbers for keys, is kept as its words."""
     if isinstance(piece, str) or (isinstance(piece, Option) and not isinstance(piece.value, str | float | int | None)):
-        return PYTHON(piece)
+        return str(PYTHON(piece))
     return {"part": _PART_NAMES[type(piece)], **asdict(piece)}
 
 

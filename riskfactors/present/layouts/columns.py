@@ -11,7 +11,7 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.formula.factors import refuse_unclear_text
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message
+from riskfactors.messages.parts import Message, Revealing
 from riskfactors.study.plan import Source
 from riskfactors.study.suspect_codes import code_note
 
@@ -56,10 +56,12 @@ def _describe(name: str, column: Values, notes: list[str]) -> tuple[str, str]:
         texts = [str(label) for label in column.labels[:_LINE]]
         fitting = max(1, int(np.searchsorted(np.cumsum([len(text) + 2 for text in texts]), _LINE)))
         more = f", and {len(column.labels) - fitting:,} more" if fitting < len(column.labels) else ""
-        return "categorical", ", ".join(text[:_LINE] for text in texts[:fitting]) + more
+        listed = ", ".join(text[:_LINE] for text in texts[:fitting]) + more
+        return "categorical", Revealing(listed, rests_on=(int(np.bincount(column.codes).min()),))
     if column.dtype.kind == "M":
-        return "date", " to ".join(np.datetime_as_string(np.array([column.min(), column.max()]), unit="D"))
+        return "date", Revealing(" to ".join(np.datetime_as_string(np.array([column.min(), column.max()]), unit="D")))
     notes += code_note(name, column)
     if len(np.unique(column[:1000])) <= _FEW_VALUES and len(distinct := np.unique(column)) <= _FEW_VALUES:
-        return "number", ", ".join(map(format_value, distinct.tolist()))
-    return "number", f"{format_value(float(column.min()))} to {format_value(float(column.max()))}"
+        rarest = int(np.unique(column, return_counts=True)[1].min())
+        return "number", Revealing(", ".join(map(format_value, distinct.tolist())), rests_on=(rarest,))
+    return "number", Revealing(f"{format_value(float(column.min()))} to {format_value(float(column.max()))}")

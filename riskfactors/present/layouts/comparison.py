@@ -6,6 +6,7 @@ from riskfactors.analysis.effects.nested_models import ComparedModels, likelihoo
 from riskfactors.document import numbers
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference.estimates import Test
+from riskfactors.messages.parts import Revealing
 
 
 def comparison_table(compared: ComparedModels) -> Table:
@@ -23,7 +24,7 @@ def comparison_table(compared: ComparedModels) -> Table:
 
 
 def _measure(value: float) -> str:
-    return "" if math.isnan(value) else numbers.fixed(value, 1)
+    return "" if math.isnan(value) else Revealing(numbers.fixed(value, 1))
 
 
 def _test_cells(test: Test | None) -> tuple[str, str, str]:

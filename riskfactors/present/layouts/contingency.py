@@ -8,10 +8,11 @@ from riskfactors.data.values.ordering import known_levels
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
-from riskfactors.inference.estimates import IntervalKind, Test
+from riskfactors.inference.estimates import Estimate, IntervalKind, Test
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message
+from riskfactors.messages.parts import Message, Revealing
+from riskfactors.model.disclosure import discordant
 from riskfactors.present.labels import Names
 from riskfactors.present.outcome_words import definition_of
 from riskfactors.present.wording import capitalised, joined, plural
@@ -39,8 +40,11 @@ def contingency_blocks(result: Contingency) -> list[Block]:
     blocks: list[Block] = [_counts(result), _odds_ratios(result, levels)]
     if result.stratum_tables and result.stratum_tables.are_few:
         blocks.append(_strata(result, levels))
+    behind = (*(n for each in result.level_counts for n in (each.cases, each.controls)), *_in_strata(result))
+    if result.within:
+        behind += tuple(n for each in result.common_estimates for n in _behind_common(result, each))
     rows = tuple(
-        Row((title, numbers.statistic(test.statistic), numbers.count(test.df), numbers.p_value(test.p_value)))
+        Row((title, *(Revealing(text, rests_on=behind) for text in _figures(test))))
         for title, test in tests
         if not math.isnan(test.statistic)
     )
@@ -48,6 +52,10 @@ def contingency_blocks(result: Contingency) -> list[Block]:
         columns = (Column("Test", "left"), *map(Column, ("Chi-square", "df", "p")))
         blocks.append(Table("Tests", columns, rows, tuple(footnotes)))
     return [*blocks, Bullets(tuple(notes), "Notes")] if notes else blocks
+
+
+def _figures(test: Test) -> tuple[str, ...]:
+    return numbers.statistic(test.statistic), numbers.count(test.df), numbers.p_value(test.p_value)
 
 
 def _strata_in_words(result: Contingency) -> str:
@@ -72,9 +80,20 @@ def _counts(result: Contingency) -> Table:
     )
 
 
+def _in_strata(result: Contingency) -> tuple[float, ...]:
+    """The counts of the strata that are shown. A total, less the other strata, would give one away."""
+    if not (result.stratum_tables and result.stratum_tables.are_few):
+        return ()
+    return tuple(count for each in result.stratum_rows for count in (each.cases, each.controls))
+
+
+def _behind_common(result: Contingency, estimate: Estimate) -> tuple[float, ...]:
+    return _in_strata(result) or (discordant(estimate, result.alpha),)
+
+
 def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
     methods = {"Crude": result.crude_estimates, "Crude, exact": result.exact_estimates}
-    limits = "Woolf's"
+    crude, limits = tuple(methods), "Woolf's"
     if any(each.method is IntervalKind.EXACT for each in result.crude_estimates):
         limits = "Woolf's, or exact where a cell is zero"
     footnote = f"OR, odds ratio; CI, confidence interval. Crude limits are {limits}; the exact p is Fisher's."
@@ -91,7 +110,9 @@ def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
         rows.append(Row((f"{levels[i]} vs {levels[result.exposure.reference]}", "", ""), "heading"))
         counts = (result.level_counts[i].cases, result.level_counts[i].controls, base.cases, base.controls)
         for method, found in methods.items():
-            cell = EstimateCell(found[at], rests_on=counts)
+            is_crude = method in crude
+            behind = _in_strata(result) if is_crude else _behind_common(result, found[at])
+            cell = EstimateCell(found[at], rests_on=(*counts, *behind))
             rows.append(Row((method, cell, numbers.p_value(found[at].p_value)), "level", 1))
     columns = (Column("Comparison", "left"), Column(f"OR ({numbers.confidence(result.alpha)} CI)"), Column("p"))
     return Table("Odds ratios", columns, tuple(rows), (footnote,))
@@ -110,7 +131,9 @@ def _strata(result: Contingency, levels: list[str]) -> Table:
     rows.append(Row(("All strata (Mantel-Haenszel)", "", "", ""), "heading"))
     common = dict(zip(result.compared, result.common_estimates))
     for at, total in enumerate(result.level_counts):
-        cell = _REFERENCE if at == reference else EstimateCell(common[at], rests_on=(total.cases, total.controls))
+        cell = _REFERENCE
+        if at != reference:
+            cell = EstimateCell(common[at], rests_on=_behind_common(result, common[at]))
         rows.append(Row((levels[at], Count(total.cases), Count(total.controls), cell), "level", 1))
     names, strata = Names(result.labels), _strata_in_words(result)
     header = f"OR ({numbers.confidence(result.alpha)} CI)"

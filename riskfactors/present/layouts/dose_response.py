@@ -7,6 +7,7 @@ from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
+from riskfactors.messages.parts import Message, Revealing
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.wording import capitalised, effect_header
 
@@ -33,7 +34,8 @@ def dose_response_table(results: Sequence[DoseResponse], names: Names, held: Col
         where = f" {names.where(varied)}" if varied else ""
         for what, test in (("any association", result.overall), ("non-linearity", result.nonlinearity)):
             if test.method:
-                footnotes.append(f"{capitalised(test.method)} of {what}{where}: {numbers.stated_test(test)}.")
+                found = Revealing(numbers.stated_test(test), rests_on=())
+                footnotes.append(Message("{} of {}{}: {}.", capitalised(test.method), what, where, found))
     methods = dict.fromkeys(point.estimate.method for result in results for point in result.tabulated)
     if any(method and method.is_profile for method in methods):
         footnotes.append(f"The effects have {' or '.join(filter(None, methods))} limits.")

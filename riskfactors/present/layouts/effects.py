@@ -11,6 +11,7 @@ from riskfactors.document import numbers
 from riskfactors.document.cells import Cell, Count, CountPair, EstimateCell
 from riskfactors.document.table import RowKind
 from riskfactors.inference.estimates import IntervalKind, TestKind
+from riskfactors.model.disclosure import discordant
 from riskfactors.model.effects.comparisons import Comparison, Setting
 from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
 from riskfactors.model.fit import Fit
@@ -159,6 +160,8 @@ class Effects:
         """An estimate, which rests on the counts of its level and of the reference."""
         reference = replace(effect.comparison, kind="reference", value=effect.comparison.baseline)
         counts = (*effect.tally.counts, *self._references.get(reference, Tally()).counts)
+        if self.fit.options.strata and self.fit.options.min_count and effect.comparison.kind == "level":
+            counts = (*counts, discordant(effect.estimate, self.alpha))
         return EstimateCell(effect.estimate, rests_on=counts)
 
     def marked(self, effect: Effect | None) -> Cell:

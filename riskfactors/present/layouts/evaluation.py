@@ -9,6 +9,7 @@ from riskfactors.document.cells import Count, EstimateCell
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import Estimate
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.parts import Message
 from riskfactors.present.wording import capitalised, cases_and_controls, unit
 
@@ -23,6 +24,7 @@ _MEASURES = {
     "ppv": "Positive predictive value",
     "npv": "Negative predictive value",
 }
+_AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
 
 
 def _decimals(value: float, least: int) -> int:
@@ -46,8 +48,19 @@ class _MeasureCell(EstimateCell):
 def _measure_row(result: Evaluation, name: str) -> Row:
     estimate = result.estimates[name]
     decimals = 2 if name in ("calibration_slope", "calibration_intercept") else _decimals(estimate.value, 3)
+    if name in _AT_THRESHOLD and rule_of(result):  # a third decimal would give the exact counts
+        decimals = 2
     apparent = [numbers.fixed(result.apparent[name].value, decimals)] if result.correction else []
-    return Row((_MEASURES[name], *apparent, _MeasureCell(estimate, decimals=decimals)))
+    return Row((_MEASURES[name], *apparent, _MeasureCell(estimate, "", _behind(result, name), decimals)))
+
+
+def _behind(result: Evaluation, name: str) -> tuple[float, ...]:
+    """A measure at the threshold rests on those classed rightly and wrongly; any other, on everyone."""
+    cases, controls = result.people.cases or 0, result.people.controls or 0
+    if name not in _AT_THRESHOLD:
+        return cases, controls
+    found, spared = cases * result.apparent["sensitivity"].value, controls * result.apparent["specificity"].value
+    return found, cases - found, spared, controls - spared
 
 
 def measures_table(result: Evaluation) -> Table:
@@ -82,6 +95,10 @@ def calibration_table(result: Evaluation) -> Table:
     rows = []
     for number, group in enumerate(result.risk_groups, 1):
         predicted, (observed, low, high) = 100 * group.predicted, (100 * risk for risk in group.observed[:3])
+        if rule := rule_of(result):  # the limits would give the exact counts
+            low = math.nan
+            if not (result.is_reweighted or result.fit.options.sampling_weights):
+                observed = rule.percent(group.cases, group.people)
         seen = _MeasureCell(
             Estimate(observed, low, high, math.nan),
             rests_on=(group.cases, group.people - group.cases),

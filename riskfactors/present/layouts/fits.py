@@ -3,7 +3,7 @@
 from riskfactors.document import numbers
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Bullets, Paragraph
-from riskfactors.messages.parts import Message, People, joined
+from riskfactors.messages.parts import Message, People, Revealing, joined
 from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present import wording
@@ -31,7 +31,7 @@ def fit_blocks(
 def _summary_blocks(summary: Summary) -> list[Block]:
     fit = summary.fit
     measures = {"Log-likelihood": fit.llf, "AIC": fit.aic, "BIC": fit.bic} if fit.inference.has_likelihood else {}
-    line = [f"{name} {numbers.fixed(value)}" for name, value in measures.items()]
+    line = [Message("{} {}", name, Revealing(numbers.fixed(value))) for name, value in measures.items()]
     return [
         *_opening(fit),
         coefficients_table(summary),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from riskfactors.document.numbers import count, counted_people
+from riskfactors.messages.disclosure import Rule, rule_of
 from riskfactors.messages.parts import Message, People, joined
 from riskfactors.model.fit import Fit
 from riskfactors.present import wording
@@ -40,6 +41,22 @@ class Chart(NamedTuple):
 
 
 def chart_of(fit: Fit, names: Names) -> Chart:
+    chart, rule = _chart(fit, names), rule_of(fit)
+    return chart if rule is None else _controlled(chart, rule)
+
+
+def _controlled(chart: Chart, rule: Rule) -> Chart:
+    def box(own: Box) -> Box:
+        items = tuple((label, rule.message(number)) for label, number in own.items)
+        digits = max(len(rule.count(1)), *(len(number) for _, number in items), 0)
+        return Box(rule.message(own.title), tuple(map(rule.message, own.lines)), items, digits)
+
+    arms = tuple(Arm(*map(box, arm)) for arm in chart.arms)
+    whole, together = (box(each) if each else None for each in (chart.whole, chart.together))
+    return Chart(whole, arms, together, tuple(map(rule.message, chart.notes)))
+
+
+def _chart(fit: Fit, names: Names) -> Chart:
     flow, notes = fit.flow, tuple(undecided(fit))
     read, analysed = _details(flow.read, flow.sets_read), _details(flow.analysed, flow.sets_analysed)
     unit = wording.unit(fit)

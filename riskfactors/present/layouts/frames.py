@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -9,17 +10,31 @@ import pandas as pd
 from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
 from riskfactors.document.cells import Cell, Count, EstimateCell
+from riskfactors.document.disclosure import controlled_table
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference import estimates
 from riskfactors.inference.estimates import Estimate, Scale
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import WITHHELD
+from riskfactors.model.frames import rule_of_frame
 from riskfactors.present.labels import Names
 from riskfactors.present.wording import capitalised
 
-_SCALES = {each.column: each for each in vars(estimates).values() if isinstance(each, Scale)}
+SCALES = {each.column: each for each in vars(estimates).values() if isinstance(each, Scale)}
 _NAMING = ("variable", "exposure", "covariate", "term", "by")
 """The columns of a result that hold variables' names."""
-_COUNTS = ("n", "nobs", "cases", "controls", "people", "missing", "crude_cases", "crude_controls", "crude_people")
+COUNTS: tuple[str, ...] = (
+    "n",
+    "nobs",
+    "cases",
+    "controls",
+    "people",
+    "missing",
+    "crude_cases",
+    "crude_controls",
+    "crude_people",
+)
+COUNTS += ("events", "total_cases", "total_controls")
 _HEADERS = {"p_value": "p", "q_value": "q", "p_interaction": "p for interaction", "p_trend": "p for trend", "nobs": "n"}
 _HEADERS |= {"n": "n", "df": "df", "aic": "AIC", "bic": "BIC", "llf": "Log-likelihood", "sd": "SD", "std_error": "SE"}
 _HEADERS |= {"ci_low": "Lower limit", "ci_high": "Upper limit"}
@@ -34,7 +49,10 @@ def frame_table(frame: pd.DataFrame, names: Names) -> Table:
         raise RiskFactorsError("The DataFrame is empty, so there is nothing to lay out. Check the filter that made it.")
     rows = tuple(map(Row, zip(*(cells for _, cells in found))))
     footnotes = tuple(map(names.reworded, frame.attrs.get("notes", ())))
-    return Table("Results", tuple(column for column, _ in found), rows, footnotes)
+    rule = rule_of_frame(frame)
+    if rule and set(COUNTS).isdisjoint(frame.columns):
+        rule = replace(rule, has_small_cells=True)
+    return controlled_table(Table("Results", tuple(column for column, _ in found), rows, footnotes), rule)
 
 
 def _columns(frame: pd.DataFrame, names: Names) -> Iterator[tuple[Column, list[Cell]]]:
@@ -42,14 +60,17 @@ def _columns(frame: pd.DataFrame, names: Names) -> Iterator[tuple[Column, list[C
     for at, name in enumerate(headers):
         values = frame.iloc[:, at]
         header = _HEADERS.get(name) or capitalised(name.replace("_", " "))
-        if at in merged:
+        if at in merged or (name == "reason" and rule_of_frame(frame)):  # its text may hold a count
             continue
         if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values) or name == "level":
             yield Column(header, "left"), _texts(frame, at, names)
+        elif rule_of_frame(frame) and name not in (*COUNTS, *SCALES, "p_value"):  # it may be a count or a person's
+            merged |= {at + 1, at + 2} if _has_limits(headers, at) else set()
+            yield Column(header), [WITHHELD] * len(values)
         elif _has_limits(headers, at):
             merged |= {at + 1, at + 2}
             level = f"{numbers.confidence(frame.attrs['alpha'])} " if "alpha" in frame.attrs else ""
-            cells = _estimates(frame.iloc[:, at : at + 3], _SCALES.get(name))
+            cells = _estimates(frame.iloc[:, at : at + 3], SCALES.get(name))
             yield Column(f"{header} ({level}CI)"), cells
         else:
             shown = _format_of(name, values)
@@ -67,13 +88,13 @@ def _estimates(triples: pd.DataFrame, scale: Scale | None) -> list[Cell]:
 def _has_limits(headers: list[str], at: int) -> bool:
     """Limits are an estimate's own only where its name says so: columns may have been dropped or moved."""
     name, following = headers[at], headers[at + 1 : at + 3]
-    return following == [f"{name}_low", f"{name}_high"] or (name in _SCALES and following == ["ci_low", "ci_high"])
+    return following == [f"{name}_low", f"{name}_high"] or (name in SCALES and following == ["ci_low", "ci_high"])
 
 
 def _format_of(name: str, values: pd.Series) -> Callable[[float], Cell]:
     if name.startswith("p_") or name == "q_value":
         return numbers.p_value
-    if name in _COUNTS:
+    if name in COUNTS:
         return Count
     if name in ("llf", "aic", "bic"):
         return lambda value: numbers.fixed(value, 1)

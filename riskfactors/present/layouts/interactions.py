@@ -9,6 +9,7 @@ from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
+from riskfactors.messages.parts import Message, Revealing
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.layouts.time_at_risk import time_name
 from riskfactors.present.wording import capitalised, nouns, plural, unit
@@ -52,8 +53,8 @@ def _blocks(result: Interaction, labels: Labels = None) -> list[Block]:
 
 def _footnotes(result: Interaction) -> Iterator[str]:
     scale, test = result.fit.scale, result.test
-    tested = f"{capitalised(test.method or 'test')} of the product: {numbers.stated_test(test)}"
-    yield f"The effects are {plural(scale.name)}. {tested}."
+    name, found = capitalised(test.method or "test"), Revealing(numbers.stated_test(test), rests_on=())
+    yield Message("The effects are {}. {} of the product: {}.", plural(scale.name), name, found)
     estimates = [each.estimate for each in result.stratum_effects]
     methods = list(dict.fromkeys(each.method for each in estimates if each.method))
     tests = list(dict.fromkeys(each.test for each in estimates if each.test))

@@ -6,6 +6,7 @@ from riskfactors.arrays import Floats
 from riskfactors.document import numbers
 from riskfactors.document.cells import Cell, Count
 from riskfactors.document.table import Column, Row, Table
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.model.effects.summaries import level_rates
 from riskfactors.model.fit import Fit
 from riskfactors.present.labels import Names
@@ -19,7 +20,8 @@ def rates_table(fit: Fit, names: Names) -> Table:
     per = 10 ** max(math.ceil(math.log10(total[1] / total[0])), 0)
 
     def cells(sums: Floats) -> tuple[Cell, Cell, Cell]:
-        return Count(float(sums[0])), numbers.count(sums[1]), numbers.significant(per * sums[0] / sums[1])
+        events = rule.rounded(sums[0]) if (rule := rule_of(fit)) else sums[0]
+        return Count(float(sums[0])), numbers.count(sums[1]), numbers.significant(per * events / sums[1])
 
     rows = [Row(("All", *cells(total)), "heading")]
     for name, variable in fit.variables.items():

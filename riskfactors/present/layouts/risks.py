@@ -7,6 +7,8 @@ from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import RISK_RATIO, Estimate
+from riskfactors.messages.disclosure import rule_of
+from riskfactors.messages.parts import Revealing
 from riskfactors.model.fit import Fit
 from riskfactors.model.models import scale_in
 from riskfactors.present.labels import Labels, Names, names_of
@@ -69,7 +71,9 @@ def _rows(result: StandardizedRisks, names: Names) -> Iterator[Row]:
                 EstimateCell(row.ratio, _mark(row.ratio), both),
                 SignedCell(row.difference, _mark(row.difference), both, as_percent=True),
             )
-        risk = SignedCell(row.risk, rests_on=own, as_percent=True)
+        risk: Cell = SignedCell(row.risk, rests_on=own, as_percent=True)
+        if (rule := rule_of(result)) and len(result.fit.variables) == 1 and not result.fit.options.sampling_weights:
+            risk = Revealing(numbers.fixed(rule.percent(row.cases, row.people), 1), rests_on=own)  # a crude percentage
         level = names.level(result.variable, row.level)
         yield Row((level, Count(row.cases), Count(row.people), risk, *compared), "level", 1)
 

@@ -2,12 +2,23 @@
 
 import math
 from collections import Counter
+from functools import partial
 
-from riskfactors.analysis.screening.findings import INTERVAL_NAMES, ONE_AGAINST_ZERO, Exposed, Screen, ScreenRow
+from riskfactors.analysis.screening.findings import (
+    INTERVAL_NAMES,
+    ONE_AGAINST_ZERO,
+    PER_UNIT,
+    Exposed,
+    Screen,
+    ScreenRow,
+)
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent, EstimateCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
-from riskfactors.messages.parts import Message, Name
+from riskfactors.messages.disclosure import rule_of
+from riskfactors.messages.parts import Message, Name, Revealing
+from riskfactors.model.disclosure import discordant
+from riskfactors.model.models import CONDITIONAL
 from riskfactors.present.labels import Names
 from riskfactors.present.outcome_words import definition_of
 from riskfactors.present.wording import capitalised, plural
@@ -35,7 +46,7 @@ def screen_blocks(screen: Screen, labels: Names | None = None) -> list[Block]:
     )
     blocks: list[Block] = [Bullets(facts, screen.model.title)]
     if fitted := [row for row in screen.rows if not row.finding.reason]:
-        blocks.append(_table(screen, sorted(fitted, key=_rank), labels or Names(screen.labels)))
+        blocks.append(_table(screen, sorted(fitted, key=partial(_rank, screen)), labels or Names(screen.labels)))
     for title, items in (("Not estimated", refusals(screen)), ("Notes", screen.notes)):
         if items:
             blocks.append(Bullets(tuple(items), title))
@@ -49,7 +60,29 @@ def refusals(screen: Screen) -> list[Message]:
     ]
 
 
-def _rank(row: ScreenRow) -> float:
+def rests_on(screen: Screen, row: ScreenRow) -> tuple[float, ...]:
+    """The counts that a test could give away."""
+    counts: list[float] = [n for n in (row.finding.nobs, *(row.tested.counts or ())) if n is not None]
+    if screen.model.title == CONDITIONAL.title and _has_counts(row):
+        counts.append(discordant(row.tested.estimate, screen.alpha))
+    elif not screen.outcome.is_binary and row.tested.level != PER_UNIT:
+        counts.append(1)  # its levels were not counted, so any may be rare
+    return tuple(counts)
+
+
+def q_rests_on(screen: Screen) -> list[tuple[float, ...]]:
+    """For each row, the least count behind its q-value, which may be another row's p-value, scaled."""
+    own = [min(filter(None, rests_on(screen, row)), default=0) for row in screen.rows]
+    least: dict[float, float] = {}
+    for row, count in zip(screen.rows, own):
+        least[row.q_value] = min(count or math.inf, least.get(row.q_value, math.inf))
+    return [(least.get(row.q_value, count),) for row, count in zip(screen.rows, own)]
+
+
+def _rank(screen: Screen, row: ScreenRow) -> float:
+    """A withheld test goes last, as its place would bound its p-value."""
+    if (rule := rule_of(screen)) and rule.withholds(rests_on(screen, row)):
+        return math.inf
     p_value = row.tested.estimate.p_value
     return math.inf if math.isnan(p_value) else p_value
 
@@ -67,7 +100,7 @@ def _table(screen: Screen, rows: list[ScreenRow], names: Names) -> Table:
         *(_count_columns(screen) if has_counts else []),
         *map(Column, (header, "p", "q")),
     )
-    body = []
+    body, behind_q = [], dict(zip(map(id, screen.rows), q_rests_on(screen)))
     for row in rows:
         level, estimate, outcome, counts = row.tested
         if row.finding.reference is not None:
@@ -77,7 +110,7 @@ def _table(screen: Screen, rows: list[ScreenRow], names: Names) -> Table:
         outcomes = [] if outcome is None else [names.level(screen.outcome.name, outcome)]
         people: list[Cell] = [Count(row.finding.nobs or 0)] if has_n else []
         people += _counts(screen, counts) if counts and has_counts else []
-        cell = EstimateCell(estimate, marks[_method(row)], tuple(n for n in counts or () if n is not None))
+        cell = EstimateCell(estimate, marks[_method(row)], rests_on(screen, row))
         body.append(
             Row(
                 (
@@ -86,7 +119,8 @@ def _table(screen: Screen, rows: list[ScreenRow], names: Names) -> Table:
                     *outcomes,
                     *people,
                     cell,
-                    *map(numbers.p_value, (estimate.p_value, row.q_value)),
+                    numbers.p_value(estimate.p_value),
+                    Revealing(numbers.p_value(row.q_value), rests_on=behind_q[id(row)]),
                 )
             )
         )

@@ -9,7 +9,7 @@ from riskfactors.document.cells import Count
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference.estimates import IntervalKind, TestKind
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message, People
+from riskfactors.messages.parts import Message, People, Revealing
 from riskfactors.model import hypotheses
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present.labels import Labels, names_of
@@ -108,7 +108,8 @@ def coefficients_table(summary: Summary) -> Table:
         footnotes += _about_p_values(fit, kind)
     if fit.outcome.kind == "ordinal":
         cuts = "; ".join(f"{name} {numbers.significant(cut, 4)}" for name, cut in fit.thresholds.items())
-        footnotes.append(f"Thresholds: {cuts}. The log odds of a level or lower is its threshold minus the predictor.")
+        template = "Thresholds: {}. The log odds of a level or lower is its threshold minus the predictor."
+        footnotes.append(Message(template, Revealing(cuts, rests_on=())))
     return Table("Coefficients", tuple(columns), rows, tuple(footnotes))
 
 

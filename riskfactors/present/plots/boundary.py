@@ -20,6 +20,7 @@ from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.model.fit import Fit
 from riskfactors.model.prediction import predicted, rows_of
+from riskfactors.present.disclosure import refuse_single_people
 from riskfactors.present.labels import Labels, names_of
 from riskfactors.present.plots.canvas import COLOUR, FONT, as_typed, open_axes
 
@@ -47,6 +48,7 @@ def decision_boundary(
     The axes need naming only if the model has more than two numeric variables. Others are held as `at` says, or else
     at their median or commonest level. `threshold` and `prevalence` are those of a binary fit's `classify`.
     """
+    refuse_single_people(fit, "A decision boundary", "Draw it from a Study without it.")
     if isinstance(fit, Multiclass):
         classes, observed, names = fit.classes, fit.observed, names_of(list(fit.fits.values()), labels)
     else:

@@ -9,6 +9,7 @@ import numpy as np
 from riskfactors.analysis.prediction.evaluation import Evaluation
 from riskfactors.document import numbers
 from riskfactors.model.fit import Fit
+from riskfactors.present.disclosure import refuse_single_people
 from riskfactors.present.plots.canvas import COLOUR, FONT, square_axes
 from riskfactors.present.plots.roc import evaluation_of
 
@@ -20,6 +21,7 @@ def calibration(
     fit: Fit | Evaluation, data: Any = None, *, ax: Axes | None = None, prevalence: float | None = None
 ) -> Axes:
     """Draw each group's observed risk, with its limits, from a fit or from the result of `rf.evaluate`."""
+    refuse_single_people(fit, "A calibration plot", "rf.evaluate gives its table.")
     result = evaluation_of(fit, data, prevalence)
     predicted, observed, low, high = np.transpose([(each.predicted, *each.observed[:3]) for each in result.risk_groups])
     top = min(1.05 * np.nanmax([predicted, observed, high]), 1)

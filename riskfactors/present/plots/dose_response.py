@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,8 +16,11 @@ from riskfactors.arrays import Floats
 from riskfactors.data.values.levels import format_value
 from riskfactors.document.characters import visible
 from riskfactors.document.numbers import stated_p
+from riskfactors.messages.disclosure import Rule, rule_of
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.model.disclosure import rule_for
 from riskfactors.model.fit import Fit
+from riskfactors.present.disclosure import refuse_single_people
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.plots import effect_axis
 from riskfactors.present.plots.canvas import COLOUR, FONT, GREY, open_axes, width_in_points
@@ -48,12 +52,24 @@ def dose_response(
         raise RiskFactorsError("Name the variable to draw: rf.plot.dose_response(fit, 'age').")
     else:
         result = estimate_dose_response(fit, variable, baseline, at=at, alpha=0.05 if alpha is None else alpha)
+    if rule := rule_for(result):
+        result = _controlled(result, rule)
     ax = open_axes(ax)
     _draw_curve(ax, result)
-    _draw_spread(ax, result)
+    if rule is None:
+        _draw_spread(ax, result)
     _scale_effects(ax, result)
     _annotate(ax, result, names_of(result.fit, labels))
     return ax
+
+
+def _controlled(result: DoseResponse, rule: Rule) -> DoseResponse:
+    """The curve between its tabulated centiles, so that its ends are no one's values."""
+    if rule.has_small_cells or (result.spike and rule.hides(result.bins[0].people)):
+        refuse_single_people(result, "This model's curve", "Merge its rare levels, and fit again.")
+    doses = [point.dose for point in result.tabulated]
+    spike, rest = result.drawn[: int(result.spike)], result.drawn[int(result.spike) :]
+    return replace(result, drawn=(*spike, *(point for point in rest if min(doses) <= point.dose <= max(doses))))
 
 
 def _columns(result: DoseResponse) -> Floats:
@@ -100,7 +116,7 @@ def _scale_effects(ax: Axes, result: DoseResponse) -> None:
 
 def _annotate(ax: Axes, result: DoseResponse, names: Names) -> None:
     facts = [f"Baseline (◇): {format_value(result.baseline)}"]
-    if result.spike:
+    if result.spike and rule_of(result) is None:
         facts.append(f"{result.bins[0].people / result.fit.nobs:.0%} of {unit(result.fit)[1]} at 0")
     if result.at:
         facts.append(names.setting(result.at.items()))

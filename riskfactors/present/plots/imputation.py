@@ -18,6 +18,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.estimation.sparseness import FEW
 from riskfactors.model.fit import Fit
+from riskfactors.present.disclosure import refuse_single_people
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.plots.canvas import COLOUR, FONT, GREY, open_axes, wrapped
 
@@ -41,6 +42,7 @@ def imputation(fit: Fit, *, labels: Labels = None) -> Axes:
     import matplotlib.pyplot as plt
 
     require_fit(fit, "plot.imputation")
+    refuse_single_people(fit, "A plot of imputed values", "Check them in a Study without it.")
     if not (columns := imputed_columns(fit)):
         raise RiskFactorsError("This fit has no imputed value to draw. Fit the model with {}.", Option("impute", 20))
     return fill(plt.figure(), fit, columns, names_of(fit, labels, dashes=True))

@@ -9,6 +9,7 @@ import numpy as np
 from riskfactors.analysis.diagnostics.checks import diagnose
 from riskfactors.document.characters import visible
 from riskfactors.model.fit import Fit
+from riskfactors.present.disclosure import refuse_single_people
 from riskfactors.present.plots.canvas import COLOUR, open_axes
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def influence(fit: Fit, *, ax: Axes | None = None, labelled: int = 0) -> Axes:
     `labelled=3` writes the data's own index, or the set's name, over the three tallest; those may identify people.
     `rf.diagnose(fit).influence` has the same distances by that index.
     """
+    refuse_single_people(fit, "An influence plot", "rf.diagnose says whether anyone is influential.")
     found = diagnose(fit).influence_measures
     heights, ax = np.where(np.isnan(found.cooks_distance), 0, found.cooks_distance), open_axes(ax)
     tallest = np.argsort(-heights, kind="stable")[:_MOST_STEMS]

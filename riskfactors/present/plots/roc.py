@@ -10,6 +10,7 @@ from riskfactors.analysis.prediction.evaluation import Evaluation, evaluate
 from riskfactors.document import numbers
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
+from riskfactors.present.disclosure import refuse_single_people
 from riskfactors.present.plots.canvas import COLOUR, FONT, as_typed, square_axes
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def roc(fit: Fit | Evaluation, data: Any = None, *, ax: Axes | None = None, labe
 
     Curves drawn on the same Axes get their own colours; `label` names each.
     """
+    refuse_single_people(fit, "An ROC curve", "rf.evaluate gives the area under it.")
     result = evaluation_of(fit, data)
     ax = square_axes(ax, 1, "1 − specificity", "Sensitivity")
     cuts, found, spared = result.metrics.roc()

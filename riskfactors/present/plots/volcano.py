@@ -13,6 +13,7 @@ from riskfactors.document.characters import visible
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.parts import Name, Option
 from riskfactors.model.models import MODELS
+from riskfactors.present.disclosure import controlled_frame
 from riskfactors.present.plots import effect_axis
 from riskfactors.present.plots.canvas import COLOUR, open_axes, width_in_points
 
@@ -43,6 +44,7 @@ def volcano(
     if not 0 < fdr < 1:
         raise RiskFactorsError("{} must be between 0 and 1, such as 0.05.", Option("fdr", fdr))
     texts = _exposure_labels(screen, {} if labels is None else labels)
+    screen = controlled_frame(screen)
     tests = screen[screen.p_value.notna()].sort_values("p_value", kind="stable")
     if tests.empty:
         raise RiskFactorsError("No exposure of the screen has an estimate to plot. See its reason column.")

@@ -93,4 +93,9 @@ def _figure(context: Context, result: DoseResponse, held: Collection[str]) -> Fi
     key = f"The {bars}."
     if context.fit.inference.has_errors:
         key = f"The band is the {numbers.confidence(result.alpha)} confidence interval, and the {bars}."
-    return Figure(f"{subject}. {key}", f"{subject}. The table below gives points on the curve.", draw)
+    if rule := context.rule:
+        has_band = context.fit.inference.has_errors
+        key = f"The band is the {numbers.confidence(result.alpha)} confidence interval." if has_band else ""
+    is_safe = not rule or not (rule.has_small_cells or (result.spike and rule.hides(result.bins[0].people)))
+    alt = f"{subject}. The table below gives points on the curve."
+    return Figure(f"{subject}. {key}".strip(), alt, draw, is_controlled=is_safe)

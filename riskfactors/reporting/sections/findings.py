@@ -1,13 +1,15 @@
 """Each exposure's estimates as a sentence of the summary."""
 
+import math
 from collections.abc import Iterator
 
 from riskfactors.analysis.effects.attributable import effectiveness
 from riskfactors.analysis.effects.dose_response import DoseResponse
 from riskfactors.document import numbers
 from riskfactors.document.numbers import counted_people
+from riskfactors.messages.disclosure import Rule
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message
+from riskfactors.messages.parts import WITHHELD, Message, Revealing
 from riskfactors.model import hypotheses
 from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.present import wording
@@ -26,7 +28,11 @@ def _attack_rates(whole: Context, context: Context) -> str:
     if table is None or not is_outbreak_table(table):
         return ""
     tallies = [side.tally for side in sides(next(each for each in table.exposures if each.main is context.fit))]
-    exposed, unexposed = (f"{numbers.fixed(100 * (each.cases or 0) / (each.people or 1), 1)}%" for each in tallies)
+    share = context.rule.percent if context.rule else lambda count, total: 100 * count / total
+    rates = [share(each.cases or 0, each.people or 1) for each in tallies]
+    if any(map(math.isnan, rates)):
+        return ""
+    exposed, unexposed = (f"{numbers.fixed(rate, 1)}%" for rate in rates)
     return f" The {rate_name(table)} was {exposed} in the exposed and {unexposed} in the unexposed."
 
 
@@ -47,7 +53,7 @@ def findings_of(whole: Context, context: Context) -> Iterator[str]:
         if is_curve and (curves := _curves(context, name)):
             for result in curves:
                 where = f", {names.where(result.at.items())}" if result.at else ""
-                yield Message("{}{}: {}.", label, where, curve_in_words(result, effects))
+                yield Message("{}{}: {}.", label, where, Revealing(curve_in_words(result, effects), rests_on=()))
             continue
         estimates = sum(len(estimated(rows)) for rows in strata.values())
         if estimates > _MOST_IN_A_SENTENCE:
@@ -55,11 +61,12 @@ def findings_of(whole: Context, context: Context) -> Iterator[str]:
             continue
         for setting, rows in strata.items():
             where = f", {names.where(setting)}" if setting else ""
-            finding = _finding(effects, name, rows) + (
-                _whole_curve(context, name) if is_curve else _trend(whole, context)
-            )
+            behind = tuple(count for row in estimated(rows) for count in effects.unmarked(row).rests_on)
+            test = _whole_curve(context, name) if is_curve else _trend(whole, context)
             further = _effectiveness(context, rows) + _attack_rates(whole, context)
-            yield Message("{}{}: {}.{}", label, where, finding, further)
+            finding = _finding(effects, name, rows, context.rule)
+            test, further = (Revealing(text, "", behind) for text in (test, further))
+            yield Message("{}{}: {}{}.{}", label, where, finding, test, further)
 
 
 def _trend(whole: Context, context: Context) -> str:
@@ -105,10 +112,12 @@ def _effectiveness(context: Context, rows: list[Effect]) -> str:
     return f" Effectiveness (1 − OR) was {wording.joined(parts)}." if parts else ""
 
 
-def _finding(effects: Effects, name: str, rows: list[Effect]) -> str:
+def _finding(effects: Effects, name: str, rows: list[Effect], rule: Rule | None) -> str:
     names, (first, *others) = effects.names, estimated(rows)
 
     def stated(effect: Effect, prefix: str = "") -> str:
+        if rule and rule.withholds(effects.unmarked(effect).rests_on):
+            return WITHHELD
         value, low, high, _ = effect.estimate
         return numbers.estimate(value, low, high, effects.fit.scale.is_ratio, prefix)
 

@@ -35,6 +35,7 @@ def participants(context: Context) -> Parts:
         separated([caption, *further]),
         "Flow diagram of those in the data, excluded and analysed. The table that follows gives the same numbers.",
         lambda canvas, narrow: Diagram.of(chart, narrow).fill(canvas),
+        is_controlled=True,
     )
     table = flow_table(fit, context.names)
     unused = [f"In no exposure's analysis: {unused_because(fit)}."] if any_unused(context) else []

@@ -64,6 +64,8 @@ def _is_unclear(view: Context) -> bool:
     rows, null = estimated(view.featured.rows), float(view.fit.scale.is_ratio)
     if len(rows) != 1 or view.fit.variables[view.exposures[0]].kind == "curved":
         return False
+    if view.rule and view.rule.withholds(view.featured.unmarked(rows[0]).rests_on):
+        return False
     return rows[0].estimate.ci_low <= null <= rows[0].estimate.ci_high
 
 

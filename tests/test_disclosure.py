@@ -1,0 +1,154 @@
+"""Disclosure control: no hidden or unrounded count in anything that is printed, drawn or saved."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import riskfactors as rf
+from riskfactors.cli import main
+from riskfactors.document.cells import Count, CountAndPercent, EstimateCell
+from riskfactors.document.disclosure import controlled_grid
+from riskfactors.document.table import Column, Row, Table
+from riskfactors.messages.disclosure import Rule
+
+RULE = Rule(10, 5, has_small_cells=False)
+ESTIMATE = rf.Estimate(2.0, 1.0, 4.0, 0.05)
+
+
+def people(cells):
+    """Simulated from (drug, cases, controls), with other columns that take turns."""
+    rows = [(drug, ill) for drug, *counts in cells for ill, n in zip((1, 0), counts) for _ in range(n)]
+    data = pd.DataFrame(rows, columns=["drug", "ill"])
+    ages = np.random.default_rng(1).normal(50, 8, len(data))
+    return data.assign(sex=np.resize(["F", "M"], len(data)), age=ages, left=0)
+
+
+def study_of(rare=(3, 47), extra=0, **options):
+    data = people([("none", 213 + extra, 408), ("common", 116, 132), ("rare", *rare)])
+    return rf.Study(data, min_count=10, reference={"drug": "none"}, **options)
+
+
+def whole_numbers(text):
+    return {int(x.replace(",", "")) for x in re.findall(r"(?<![\w.,<])\d+(?:,\d{3})*(?!\w|[.,]\d)", text)}
+
+
+def shown(*rows):
+    table = Table("", tuple(Column("") for _ in rows[0].cells), rows)
+    return [row.texts for row in controlled_grid(table, RULE).rows]
+
+
+def test_counts_are_hidden_or_rounded_and_percentages_follow():
+    assert [RULE.count(n) for n in (0, 1, 9, 10, 12, 13, 1998)] == ["0", "<10", "<10", "10", "10", "15", "2,000"]
+    assert shown(Row(("a", CountAndPercent(13, 100 * 13 / 62), CountAndPercent(3, 5)))) == [("a", "15 (25.0)", "<10")]
+
+
+def test_figures_of_unknown_origin_are_judged_by_their_neighbours():
+    rows = shown(
+        Row(("drug", "", "", "0.03"), "heading"),
+        Row(("rare", Count(3), EstimateCell(ESTIMATE), "0.04")),
+        Row(("sex", "", "", "0.50"), "heading"),
+        Row(("M", Count(31), EstimateCell(ESTIMATE, rests_on=(31,)), "0.60")),
+    )
+    assert [row[-1] for row in rows] == ["withheld", "withheld", "0.50", "0.60"]
+    assert rows[1][2] == "withheld" != rows[3][2]
+
+
+@settings(max_examples=4, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(1, 9), st.booleans())
+def test_no_true_count_leaves(tmp_path_factory, seed, few, is_matched):
+    """Every large count is over 100, where a text has no other whole number, and must be a multiple of 5."""
+    random, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("out")
+    large = (5 * random.integers(50, 90, 5) + random.integers(1, 5, 5)).tolist()
+    data = people([("none", *large[:2]), ("common", *large[2:4]), ("rare", few, large[4])])
+    data.loc[data.index[-107:], "left"] = 1
+    data.loc[random.choice(large[0], 123, replace=False), "age"] = np.nan
+    data["set"] = data.groupby("ill").ill.transform(lambda each: random.permutation(len(each)) % 431)
+    design = {"strata": "set"} if is_matched else {}
+    study = rf.Study(data, min_count=10, exclude={"Moved": "left == 1"}, reference={"drug": "none"}, **design)
+    fit = rf.fit("ill ~ drug + sex + age", study)
+    results = [rf.describe(fit), rf.subgroups(fit, "drug", "sex"), rf.crude_and_adjusted(fit), fit.effects()]
+    printed = [fit, fit.summary(), rf.tabulate("ill ~ drug", study), rf.interaction(fit, "drug", "sex")]
+    texts = [*map(repr, [*printed, *map(rf.table, results)]), fit._repr_html_().split("</style>")[-1], *fit.notes]
+    plan = {"adjust": {"Crude": "1", "Adjusted": "age"}, "subgroups": "sex"} if seed % 2 else {}
+    rf.report(fit, folder / "r.md", exposures="drug", **plan)
+    report = (folder / "r.md").read_text()
+    texts.append(re.sub(r"\(data:[^)]*\)|SHA-256|\b(19|20)\d\d\b", "", report))
+    for text in texts:
+        assert not {n for n in whole_numbers(text) if n > 100 and n % 5}, text
+    for line in "\n".join(texts).splitlines():
+        if re.match(r"\W*(&\w+;)*rare\b", line):
+            assert few not in whole_numbers(line), line
+    assert "Disclosure control" in report
+    assert "min_count = 10" in report
+
+
+def test_studies_that_differ_only_in_what_is_hidden_show_the_same_counts():
+    def counts(study):
+        fit = rf.fit("ill ~ drug", study)
+        texts = [repr(fit), repr(rf.table(fit, "participants")), repr(rf.table(fit, "table 1"))]
+        return re.sub(r"[\d.]+ \([\d.]+–[\d.]+\)†? +\S+", "", "\n".join(texts)).split()
+
+    assert counts(study_of((1, 47), extra=1)) == counts(study_of((2, 47)))
+
+
+def test_an_estimate_of_few_discordant_pairs_is_withheld():
+    def pairs(fewer):
+        kinds = [(1, 1)] * 40 + [(0, 0)] * 40 + [(1, 0)] * 30 + [(0, 1)] * fewer
+        rows = [(at, ill, x) for at, pair in enumerate(kinds) for ill, x in zip((1, 0), pair)]
+        return rf.Study(pd.DataFrame(rows, columns=["set", "ill", "x"]), strata="set", min_count=10)
+
+    for show in (rf.fit, rf.tabulate):
+        assert "3.33" not in repr(show("ill ~ x", pairs(9)))
+        assert "3.00" in repr(show("ill ~ x", pairs(10)))
+    assert "3.33" not in repr(rf.table(rf.screen("ill ~ 1", pairs(9), ["x"])))
+
+
+def test_tidy_frames_keep_the_true_numbers_but_their_tables_do_not():
+    frame = rf.fit("ill ~ drug", study_of()).effects()
+    assert sorted(frame.cases) == [3, 116, 213]
+    text = repr(rf.table(frame[frame.level == "rare"]))
+    assert "<10" in text
+    assert "0.12" not in text
+
+
+def test_an_error_hides_its_count():
+    data = people([("none", 2, 1), ("common", 1, 2)]).assign(**{f"x{at}": np.arange(6.0) ** at for at in range(1, 8)})
+    formula = "ill ~ " + " + ".join(f"x{at}" for at in range(1, 8))
+    with pytest.raises(rf.RiskFactorsError, match="for <10 people"):
+        rf.fit(formula, rf.Study(data, min_count=10))
+
+
+def test_a_saved_model_has_rounded_counts_and_keeps_its_control(tmp_path):
+    with pytest.raises(rf.RiskFactorsError, match="cannot be saved"):
+        rf.fit("ill ~ drug", study_of()).save(tmp_path / "m.json")
+    assert not (tmp_path / "m.json").exists()
+    fit = rf.fit("ill ~ drug", study_of((23, 47)))
+    fit.save(tmp_path / "m.json")
+    assert not whole_numbers((tmp_path / "m.json").read_text()) & {23, 47, 213, 408, 116, 132, 352, 587, 939}
+    assert repr(rf.load(tmp_path / "m.json")) == repr(fit)
+
+
+@pytest.mark.parametrize("draw", [rf.plot.roc, rf.plot.influence, rf.plot.calibration, rf.plot.decision_boundary])
+def test_figures_of_single_people_are_refused(draw):
+    with pytest.raises(rf.RiskFactorsError, match="single people"):
+        draw(rf.fit("ill ~ age", study_of()))
+
+
+@pytest.mark.parametrize("form", ["text", "csv", "json"])
+def test_the_command_line_keeps_the_rule(tmp_path, capsys, form):
+    study_of().data.to_csv(path := tmp_path / "d.csv", index=False)
+    common = ["--min-count", "10", "--reference", "drug=none", "--format", form]
+    for command in (["fit", path, "ill ~ drug"], ["screen", path, "ill ~ 1", "--exposures", "drug"]):
+        assert main([*map(str, command), *common]) == 0
+        out, err = capsys.readouterr()
+        assert not whole_numbers((out + err).replace(",", " ")) & {3, 47, 213, 408, 116, 132, 332, 587, 919}
+        assert "0.12" not in out
+        assert "1.68" in out
+        assert "1.683" not in out
+        if form == "json":
+            assert json.loads(out)["min_count"] == 10
