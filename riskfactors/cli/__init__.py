@@ -62,7 +62,12 @@ def _run(argv: Sequence[str] | None) -> int:
 
     try:
         with plans.cluster(arguments):
-            getattr(commands, arguments.command)(arguments)
+            if arguments.command == "sample-controls":
+                from riskfactors.cli import sampling
+
+                sampling.run(arguments)
+            else:
+                getattr(commands, arguments.command)(arguments)
     except RiskFactorsError as error:
         streams.tell(f"riskfactors: error: {error.worded(spelling.wording_for(arguments))}")
         return 2

@@ -23,6 +23,7 @@ _EXAMPLES = {
     "screen": ["""screen study.csv "case ~ age + sex" --exposures 'snp_*' --format csv -o screen.csv"""],
     "tabulate": ['tabulate esoph "case ~ alcohol" --strata age', 'tabulate study.toml "case ~ smoking" -o table.docx'],
     "new": ["new study.dta --outcome case --exposures smoking,alcohol -o study.toml"],
+    "sample-controls": ["sample-controls flchain --exit days --event died --match sex,age=2 -o nested.csv"],
     "predict": ["predict model.json new.csv --prevalence 0.01 -o risks.csv"],
     "columns": ["columns study.xlsx --sheet visits --missing 999"],
     "datasets": ["datasets", "datasets esoph"],
@@ -100,6 +101,13 @@ def build_parser() -> argparse.ArgumentParser:
     new.add_argument("-o", "--output", required=True, metavar="FILE", help="the study file: a new .toml")
     options.declare(new, "the study", table.DRAFT)
     options.declare(new, "the data file", table.READING)
+
+    sample = command("sample-controls", "draw a nested case-control study from a cohort, by risk-set sampling")
+    sample.add_argument("data", metavar="COHORT", help=_DATA)
+    sample.add_argument("-o", "--output", required=True, metavar="FILE", help="the sample: .csv, .parquet or .xlsx")
+    options.declare(sample, "the sampling", table.SAMPLING)
+    options.declare(sample, "the cohort", table.COHORT)
+    options.declare(sample, "the data file", table.READING)
 
     predict = command("predict", "give each row's predicted risk, count, mean or class from a saved model, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")

@@ -6,6 +6,19 @@ from typing import Any, TypedDict, cast
 import pandas as pd
 
 
+class Drawn(TypedDict):
+    """How `rf.sample_controls` drew a table from its cohort."""
+
+    declared: Mapping[str, Any]
+    """The arguments of `rf.Study` that are true of it."""
+    codings: Mapping[str, Mapping[str, Any]]
+    """The cohort's `reference` and `levels`."""
+    controls: int
+    calipers: Mapping[str, float]
+    in_days: Sequence[str]
+    """The columns of dates among the calipers."""
+
+
 class Metadata(TypedDict, total=False):
     notes: Sequence[str]
     """What had to be inferred in reading it."""
@@ -14,7 +27,8 @@ class Metadata(TypedDict, total=False):
     codes: Mapping[str, Mapping[Any, Any]]
     """For each column with value labels, the code of each label."""
     design: str
-    """A bundled study's own."""
+    """A bundled study's own, or a drawn one's."""
+    drawn: Drawn
     cohort: tuple[str, list[int]]
     """A bundled cohort's outcome, and its `outcome_counts`."""
     survey: Mapping[str, str]

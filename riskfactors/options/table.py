@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from riskfactors.messages.errors import require_choice
-from riskfactors.options import kinds, plan_kinds
+from riskfactors.options import kinds, plan_kinds, sampling_kinds
 from riskfactors.options.designs import DESIGNS
 from riskfactors.options.kinds import Kind
 
@@ -242,4 +242,18 @@ PREDICTION = (
     Entry("threshold", kinds.NUMBER, "RISK", "add each row's class: a case at this risk or more"),
 )
 
-BY_NAME = {entry.name: entry for entry in (*PREDICTION, *SCREEN, *READING, *DECLARED, *FIT, *REPORT, OUTCOME)}
+SAMPLING = (
+    Entry("exit", kinds.COLUMN, "COLUMN", "the time or date at which follow-up ends"),
+    Entry("event", kinds.COLUMN, "COLUMN", "whether it ends in the event"),
+    Entry("entry", kinds.COLUMN, "COLUMN", "the time or date at which it starts, if not the same for all"),
+    Entry("match", sampling_kinds.CALIPERS, "A,B=CALIPER", "match exactly, or within a caliper (for dates, in days)"),
+    Entry("controls", sampling_kinds.CONTROLS, "N", "the number of controls for each case (default 4)"),
+    Entry("seed", kinds.SEED, "NUMBER", "the seed of the draw (default 0)"),
+)
+"""Arguments of `rf.sample_controls`."""
+COHORT = tuple(entry for entry in (*DESIGN, *DECLARED) if entry.name in ("case", "missing", "id", "derive", "exclude"))
+"""What its command may declare of the cohort."""
+
+BY_NAME = {
+    entry.name: entry for entry in (*SAMPLING, *PREDICTION, *SCREEN, *READING, *DECLARED, *FIT, *REPORT, OUTCOME)
+}

@@ -167,6 +167,7 @@ ENTRIES = (
     ),
     _planned("Subgroups", planned.subgroups, "subgroups"),
     _planned("Subtypes", planned.subtypes, "subtypes"),
+    _planned("Centres", planned.centres, "centres"),
     PLANNED_SENSITIVITY,
     SUPPLEMENTARY_METHODS,
     _both(

@@ -1,1 +1,208 @@
 """Two-stage pooling: each centre's own estimate, and their weighted means."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.analysis.paper.group_models import factor_values
+from riskfactors.analysis.paper.groupings import MOST_NUMBERS, Grouping, grouping_of
+from riskfactors.analysis.paper.inverse_variance import Pooling, pool
+from riskfactors.analysis.paper.refits import Kind, Panel, Question, Refits, Tagged, question_of
+from riskfactors.analysis.paper.subgroups import for_grouping, from_refit, note_ungrouped
+from riskfactors.data.names import match_column
+from riskfactors.document.printing import Printable
+from riskfactors.formula.syntax import quote
+from riskfactors.inference.estimates import Estimate, Test
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Level, Message, Name, Option
+from riskfactors.model.effects import records
+from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.effects.contrasts import contrast_rows
+from riskfactors.model.effects.steps import Per
+from riskfactors.model.fit import Fit
+from riskfactors.model.frames import with_notes
+from riskfactors.progress import counted
+from riskfactors.study.groups import Groups
+
+_FEW_CENTRES = 5
+"""With fewer, the variance between them is hardly known (Bender et al. 2018)."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MetaAnalysis(Printable):
+    """The result of `rf.meta_analysis`, which describes its attributes."""
+
+    layout = "centres"
+
+    fit: Fit
+    refits: Refits
+    poolings: Mapping[Comparison, Pooling]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return (*self.refits.notes, *self.fit.notes)
+
+    @property
+    def levels(self) -> dict[str, Pooling]:
+        return {records.level_text(self.fit, each): pooling for each, pooling in self.poolings.items()}
+
+    @property
+    def table(self) -> pd.DataFrame:
+        weights = [
+            (pooling.common_weights[at], pooling.random_weights[at])
+            if (pooling := self.poolings.get(effect.comparison))
+            else (math.nan, math.nan)
+            for at, part in enumerate(self.refits.panels[0].parts)
+            for effect in part.effects
+            if records.is_tidy(self.fit, effect.comparison)
+        ]
+        table = self.refits.frame()
+        table[["weight_common", "weight_random"]] = np.array(weights)
+        return with_notes(table, self.notes, result=self)
+
+    @property
+    def _only(self) -> Pooling:
+        if len(records.estimated(self.refits.panels[0].parts[0].effects)) > 1:
+            raise RiskFactorsError(
+                "{} has several effects, and each is pooled on its own. Choose one, as in .levels[{!r}].random.",
+                Name(self.refits.exposure.name),
+                next(iter(self.levels)),
+            )
+        return next(iter(self.poolings.values()))
+
+    @property
+    def common(self) -> Estimate:
+        return self._only.common
+
+    @property
+    def random(self) -> Estimate:
+        return self._only.random
+
+    @property
+    def tau2(self) -> float:
+        return self._only.tau2
+
+    @property
+    def i2(self) -> float:
+        return self._only.i2
+
+    @property
+    def heterogeneity(self) -> Test:
+        return self._only.heterogeneity
+
+
+def meta_analysis(
+    fit: Fit, exposure: str, by: str, *, per: Per | None = None, alpha: float = 0.05, interval: str | None = None
+) -> MetaAnalysis:
+    """Fit the model in each centre, with the whole study's cut points and knots, and pool an exposure's effects.
+
+    Parameters
+    ----------
+    by : str
+        The column, or term, that names the centres. Matched sets and clusters must lie within them.
+    per, alpha, interval
+        As in `Fit.effects`. `interval` is for the centres' own limits.
+
+    Returns
+    -------
+    MetaAnalysis
+        `table` has each centre's counts, estimate and weights. `common` is the inverse-variance mean. `random` lets the
+        true effects vary, with variance `tau2` by REML (for a ratio, that of its logarithm), and has the limits of
+        Hartung and Knapp (2001). `heterogeneity` is Cochran's Q, and `i2` the fraction of Q beyond chance (Higgins and
+        Thompson 2002). An exposure with several levels has those five for each, in `levels[level]`.
+
+    Examples
+    --------
+    >>> import riskfactors as rf
+    >>> fit = rf.fit("chd ~ behaviour + sbp", rf.dataset("wcgs"))
+    >>> pooled = rf.meta_analysis(fit, "behaviour", "bands(height, 5)")
+    """
+    return meta_analysis_of(question_of(fit, "rf.meta_analysis", exposure, per, alpha, interval), by)
+
+
+def meta_analysis_of(question: Question, by: str) -> MetaAnalysis:
+    fit, grouping = question.fit, _centres(question.fit, by)
+    question = for_grouping(question, grouping)
+    _require_independence(fit, grouping)
+    note_ungrouped(question, grouping)
+    question.note_given_copies(grouping.name)
+    values, places = factor_values(fit), counted("centres", range(len(grouping.groups.labels)))
+    parts = tuple(from_refit(question, grouping, values, at) for at in places)
+    reasons = [note for note in question.notes if note.topic == "no estimate"]
+    asked = [each for each in question.comparisons if each.kind != "reference"]
+    poolings = {}
+    for comparison in asked:
+        level = Level(question.exposure.name, records.level_text(fit, comparison))
+        estimates, variances = np.transpose([_on_link_scale(part, comparison) for part in parts])
+        if np.count_nonzero(~np.isnan(estimates)) < 2:
+            question.notes.append(Note("centres", "{} is not pooled: fewer than two centres estimate it.", level))
+            continue
+        poolings[comparison] = pool(estimates, variances, question.alpha, fit.scale)
+        opening = Message("For {}, the", level) if len(asked) > 1 else Message("The")
+        question.notes.extend(_cautions(poolings[comparison], opening))
+    if not poolings:
+        raise RiskFactorsError(
+            "Fewer than two groups of {} have an estimate, so there is nothing to pool. Merge small centres, or fit "
+            "one model to them all. {}",
+            Name(grouping.name),
+            reasons[0] if reasons else "",
+        )
+    panel = Panel(grouping.name, parts, code=grouping.expression.code)
+    return MetaAnalysis(fit, question.result(Kind.CENTRES, [panel]), poolings)
+
+
+def _centres(fit: Fit, by: str) -> Grouping:
+    """Numbers are the centres' codes, however many there are."""
+    name = match_column(by, fit.design.source.names) if isinstance(by, str) and not fit.design.is_partitioned else None
+    if name and isinstance(column := fit.design.column(name), np.ndarray) and len(pd.unique(column)) > MOST_NUMBERS:
+        by = f"C({quote(name)})"
+    return grouping_of(fit, by)
+
+
+def _require_independence(fit: Fit, grouping: Grouping) -> None:
+    sample, known, name = fit.design.sample, grouping.groups.codes >= 0, Name(grouping.name)
+    codes = grouping.groups.codes[known]
+    for units, noun in ((sample.sets, "matched sets"), (sample.clusters, "clusters")):
+        if units and not Groups.of(units.codes[known]).is_constant(codes):
+            raise RiskFactorsError(
+                "Some {} span the groups of {}, so the groups are not separate studies that could be pooled. Compare "
+                "them as subgroups instead.",
+                noun,
+                name,
+            )
+    if sample.clusters and Groups.of(codes).is_constant(sample.clusters.codes[known]):
+        raise RiskFactorsError(
+            "Each group of {} is a single cluster, which can have no standard error of its own. Pooling allows for "
+            "the centres itself, so fit the model without {}.",
+            name,
+            Option("cluster"),
+        )
+
+
+def _on_link_scale(part: Tagged, comparison: Comparison) -> tuple[float, float]:
+    """A centre's estimate and its variance, or NaN."""
+    effect, model = next(each for each in part.effects if each.comparison == comparison), part.model
+    if model is None or math.isnan(effect.estimate.value):
+        return math.nan, math.nan
+    variable = model.variables[comparison.variable]
+    contrast = contrast_rows(model, variable, [comparison.value], [comparison.baseline], {}, None)
+    variance = model.inference.standard_errors(contrast)[0] ** 2
+    return (model.inference.values(contrast)[0], variance) if 0 < variance < math.inf else (math.nan, math.nan)
+
+
+def _cautions(pooling: Pooling, opening: Message) -> list[Note]:
+    notes = []
+    if (centres := pooling.heterogeneity.df + 1) < _FEW_CENTRES:
+        text = "{} random-effects limits rest on only {} centres, which say little of how the effect varies."
+        notes.append(Note("centres", text, opening, centres))
+    if pooling.random.ci_low > pooling.common.ci_low and pooling.random.ci_high < pooling.common.ci_high:
+        text = (
+            "{} random-effects limits are narrower than the common effect's, because the centres agree more closely "
+            "than chance would have them. Report the wider ones."
+        )
+        notes.append(Note("centres", text, opening))
+    return notes

@@ -36,6 +36,7 @@ class Kind(Enum):
     SUBGROUPS = "group", "p_interaction"
     SUBTYPES = "subtype", "p_heterogeneity"
     SENSITIVITY = "analysis", None
+    CENTRES = "centre", None
 
 
 @dataclass(frozen=True)

@@ -77,21 +77,26 @@ def uses_exposure(question: Question, grouping: Grouping) -> bool:
     return columns.issuperset(grouping.expression.columns)
 
 
-def _panel(question: Question, grouping: Grouping, values: Mapping[str, Values]) -> Panel:
-    question = _for_grouping(question, grouping)
-    sample, codes = question.fit.design.sample, grouping.groups.codes
-    known = codes >= 0
+def note_ungrouped(question: Question, grouping: Grouping) -> None:
+    sample, known = question.fit.design.sample, grouping.groups.codes >= 0
     if not known.all():
         people = np.count_nonzero(~known) if sample.counts is None else sample.counts[~known].sum()
         text = "{} is missing or unknown for {} of those analysed, who are in none of its groups."
         question.notes.append(Note("groups", text, Name(grouping.name), People(round(people))))
+
+
+def _panel(question: Question, grouping: Grouping, values: Mapping[str, Values]) -> Panel:
+    question = for_grouping(question, grouping)
+    sample, codes = question.fit.design.sample, grouping.groups.codes
+    known = codes >= 0
+    note_ungrouped(question, grouping)
     question.note_given_copies(grouping.name)
     panel = Panel(grouping.name, (), code=grouping.expression.code)
     if sample.sets and not Groups.of(sample.sets.codes[known]).is_constant(codes[known]):
         parts, test = _from_product(question, grouping, values)
         return replace(panel, parts=parts, test=test, from_product=True)
     places = counted("subgroups", range(len(grouping.groups.labels)))
-    parts = tuple(_from_refit(question, grouping, values, at) for at in places)
+    parts = tuple(from_refit(question, grouping, values, at) for at in places)
     tested = np.array([part.is_complete for part in parts])
     test = None
     if known.all() and all(part.is_complete and part.model and part.model.method == "ml" for part in parts):
@@ -99,7 +104,7 @@ def _panel(question: Question, grouping: Grouping, values: Mapping[str, Values])
     return replace(panel, parts=parts, test=test or _test_among(question, grouping, values, tested))
 
 
-def _for_grouping(question: Question, grouping: Grouping) -> Question:
+def for_grouping(question: Question, grouping: Grouping) -> Question:
     """Refuse groups that cannot be compared. If they modify the exposure already, its comparisons lose that setting."""
     fit, exposure = question.fit, question.exposure
     source = fit.design.source
@@ -114,7 +119,7 @@ def _for_grouping(question: Question, grouping: Grouping) -> Question:
     return replace(question, comparisons=tuple(plain))
 
 
-def _from_refit(question: Question, grouping: Grouping, values: Mapping[str, Values], at: int) -> Tagged:
+def from_refit(question: Question, grouping: Grouping, values: Mapping[str, Values], at: int) -> Tagged:
     label, rows = grouping.groups.labels[at], grouping.groups.codes == at
     subject = grouping.subject(label)
     try:

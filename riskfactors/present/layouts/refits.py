@@ -1,6 +1,6 @@
 """Subgroups, subtypes and sensitivity analyses. Their table and their forest plot read this one layout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -44,8 +44,13 @@ class RefitLines:
         interval = refits.interval or refits.fit.inference.default_interval
         return Effects(refits.fit, rows, with_quantile_names(self.names, [refits.fit]), refits.alpha, interval, ())
 
+    @property
+    def plotted(self) -> Effects:
+        """Those that a plot's axis must hold."""
+        return self.effects
+
     @cached_property
-    def _only_comparison(self) -> Effect | None:
+    def only_comparison(self) -> Effect | None:
         """An effect that stands for all, if each refit has the same one and so needs a single line."""
         found = {effect.comparison: effect for effect in estimated(self.effects.rows)}
         return next(iter(found.values())) if len(found) == 1 else None
@@ -53,7 +58,7 @@ class RefitLines:
     @property
     def comparison(self) -> str:
         """What each estimate compares."""
-        only = self._only_comparison
+        only = self.only_comparison
         return self.effects.in_full(only) if only else self.names[self.refits.exposure.name]
 
     @cached_property
@@ -69,9 +74,9 @@ class RefitLines:
     def _of_part(self, panel: Panel, part: Tagged) -> Iterator[_Entry]:
         own, depth = replace(self.effects, rows=part.effects), int(bool(panel.by))
         label = self.names.level(panel.by, part.tag)
-        if self._only_comparison:
+        if self.only_comparison:
             [effect] = estimated(part.effects)
-            yield _Entry(Line(label, "level", depth, replace(effect, tally=_total(part))), own.marked(effect))
+            yield _Entry(Line(label, "level", depth, replace(effect, tally=total_of(part.effects))), own.marked(effect))
             return
         yield _Entry(Line(label, "heading", depth))
         for effect in part.effects:
@@ -102,11 +107,15 @@ class RefitLines:
         return columns
 
     @property
-    def caption(self) -> str:
+    def subject(self) -> str:
         refits, exposure = self.refits, self.names.prose(self.refits.exposure.name)
         if refits.exposure.levels and (unit := self.names.unit(refits.exposure.name)):
             exposure += f" ({unit})"
-        subject = f"{capitalised(plural(refits.fit.scale.name))} for {exposure}"
+        return f"{capitalised(plural(refits.fit.scale.name))} for {exposure}"
+
+    @property
+    def caption(self) -> str:
+        refits, subject = self.refits, self.subject
         if refits.kind is Kind.SUBTYPES:
             return f"{subject}, by subtype of case"
         return f"{subject}, by subgroup" if refits.kind is Kind.SUBGROUPS else f"{subject} in sensitivity analyses"
@@ -115,7 +124,7 @@ class RefitLines:
     def footnotes(self) -> list[str]:
         effects, scale = self.effects, self.refits.fit.scale
         first = [f"{scale.abbreviation}, {scale.name}; CI, {effects.interval_kind} confidence interval."]
-        if self._only_comparison:
+        if self.only_comparison:
             first.append(f"Each estimate is for {self.comparison}.")
         sentences = [*first, *effects.meaning, self._source, *self._adjustment, *self._tests]
         sentences += pooling(part.model for panel in self.refits.panels for part in panel.parts if part.model)
@@ -195,9 +204,9 @@ def tests_of(refits: Refits, names: Names) -> str:
     return joined([f"{test} for {joined(own)}" if len(tests) > 1 else test for test, own in tests.items()])
 
 
-def _total(part: Tagged) -> Tally:
-    """The counts over all the exposure's levels."""
-    tallies = [vars(effect.tally) for effect in part.effects]
+def total_of(effects: Iterable[Effect]) -> Tally:
+    """The counts over some levels, or groups."""
+    tallies = [vars(effect.tally) for effect in effects]
     return Tally(**{key: sum(each[key] for each in tallies) for key, value in tallies[0].items() if value is not None})
 
 

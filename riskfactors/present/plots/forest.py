@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from riskfactors.document import characters
 from riskfactors.document.cells import Cell
 from riskfactors.model.effects.records import Effect
+from riskfactors.present.layouts.centres import CentreLine, CentreLines
 from riskfactors.present.layouts.effects import Effects, Line
 from riskfactors.present.layouts.refits import RefitLines
 from riskfactors.present.plots import effect_axis
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 # In points.
 _LEADING, _ROW_GAP, _INDENT, _GAP, _EDGE, _ABOVE, _BELOW = 11, 4, 9, 12, 4, 22, 38
+_MARKER, _LIGHTEST, _HEAVIEST = 5, 2, 9
 _AXIS_BESIDE_TESTS = 150
 """In points: shorter than a fit's, so that a column of p-values still fits across a page."""
 _NARROW_AXIS, _NARROW_AXIS_BESIDE_TESTS = 120, 90
@@ -68,10 +70,11 @@ class Forest:
 
     @classmethod
     def of_refits(cls, shown: RefitLines, narrow: bool = False) -> Forest:
-        """Subgroups, subtypes or sensitivity analyses, with the columns of their table."""
-        measured = cls._measured(shown.effects, shown.lines, shown.counts, shown.results, narrow)
-        if narrow and len(shown.results) > 1:
-            measured.estimates[1] = _column(["p", *shown.results[1][1:]])
+        """Subgroups, subtypes, sensitivity analyses or centres, with the columns of their table."""
+        results = shown.results[:1] if narrow and isinstance(shown, CentreLines) else shown.results
+        measured = cls._measured(shown.plotted, shown.lines, shown.counts, results, narrow)
+        if narrow and len(results) > 1:
+            measured.estimates[1] = _column(["p", *results[1][1:]])
         axis_width = _NARROW_AXIS_BESIDE_TESTS if narrow else _AXIS_BESIDE_TESTS
         name_width = max(measured.name_width, text_width(shown.first_header, bold=True))
         return replace(measured, axis_width=axis_width, name_width=name_width, first_header=shown.first_header)
@@ -142,7 +145,7 @@ class Forest:
             for number, part in enumerate(name):
                 _write(ax, part, 0, _INDENT * line.depth - self._left, y + number * _LEADING, "left", _is_bold(line))
             if line.effect is not None:
-                _draw_effect(ax, line.effect, y)
+                _draw_line(ax, line, line.effect, y)
         columns = []
         for side, x, own in ((1, 0.5 * _GAP, self.estimates), (0, self.name_width - self._left, self.counts)):
             for cells, width in own:
@@ -168,11 +171,30 @@ class Forest:
         ax.set_xlabel("\n".join([title, *self.key]), fontsize=FONT, parse_math=False, usetex=False)
 
 
-def _draw_effect(ax: Axes, effect: Effect, y: float) -> None:
+def _draw_line(ax: Axes, line: Line, effect: Effect, y: float) -> None:
+    if isinstance(line, CentreLine) and line.is_pooled:
+        _draw_diamond(ax, effect, y)
+    elif isinstance(line, CentreLine) and line.size:
+        _draw_effect(ax, effect, y, max(_HEAVIEST * math.sqrt(line.size), _LIGHTEST))
+    else:
+        _draw_effect(ax, effect, y)
+
+
+def _draw_diamond(ax: Axes, effect: Effect, y: float) -> None:
+    (low, high), (value, ci_low, ci_high, _) = ax.get_xlim(), effect.estimate
+    left, right, half = max(ci_low, low), min(ci_high, high), _HEAVIEST / 2
+    ax.fill([left, value, right, value], [y, y - half, y, y + half], color=COLOUR, linewidth=0.6, zorder=3)
+    for end, marker, is_cut in ((low, "<", ci_low < low), (high, ">", ci_high > high)):
+        if is_cut:
+            ax.plot([end], [y], marker=marker, markersize=_MARKER, color=COLOUR, clip_on=False, zorder=3)
+
+
+def _draw_effect(ax: Axes, effect: Effect, y: float, square: float = _MARKER) -> None:
     (low, high), (value, ci_low, ci_high, _) = ax.get_xlim(), effect.estimate
 
     def mark(x: float, marker: str, face: str = COLOUR) -> None:
-        ax.plot([x], [y], marker=marker, markersize=5, color=COLOUR, markerfacecolor=face, clip_on=False, zorder=3)
+        size = square if marker == "s" else _MARKER
+        ax.plot([x], [y], marker=marker, markersize=size, color=COLOUR, markerfacecolor=face, clip_on=False, zorder=3)
 
     if effect.comparison.kind == "reference":
         mark(value, "s", "white")

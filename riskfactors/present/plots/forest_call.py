@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from riskfactors.analysis.paper.meta_analysis import MetaAnalysis
 from riskfactors.analysis.paper.refits import Refits
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.document import characters
@@ -18,6 +19,7 @@ from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import result_of
 from riskfactors.present.labels import Labels
+from riskfactors.present.layouts.centres import CentreLines, centre_lines
 from riskfactors.present.layouts.listed_effects import effects_of
 from riskfactors.present.layouts.refits import refit_lines
 from riskfactors.present.plots.forest import Forest
@@ -31,7 +33,7 @@ _KEY_WIDTH, _NARROW_KEY_WIDTH = 64, 44
 
 
 def forest(
-    fit: Fit | pd.DataFrame,
+    fit: Fit | pd.DataFrame | MetaAnalysis,
     *,
     ax: Axes | None = None,
     variables: Sequence[str] | None = None,
@@ -42,20 +44,24 @@ def forest(
 ) -> Axes:
     """Draw each effect with its interval, its counts and its estimate.
 
-    `fit` may also be the result of `rf.subgroups`, `rf.subtypes` or `rf.sensitivity`, which is drawn with its tests.
+    `fit` may also be the result of `rf.subgroups`, `rf.subtypes` or `rf.sensitivity`, which is drawn with its tests;
+    or that of `rf.meta_analysis`, with squares whose areas are the random-effects weights, and pooled diamonds.
     An arrow marks an interval that runs off the axis. Without `ax`, a pyplot figure of the right size is made.
     """
-    if isinstance(fit, pd.DataFrame):
-        if not isinstance(refits := result_of(fit), Refits):
+    if isinstance(fit, pd.DataFrame | MetaAnalysis):
+        result = result_of(fit) if isinstance(fit, pd.DataFrame) else fit
+        if not isinstance(result, Refits | MetaAnalysis):
             raise RiskFactorsError(
-                "rf.plot.forest takes the result of rf.fit, or that of rf.subgroups, rf.subtypes or rf.sensitivity "
-                "as it was returned, not this DataFrame."
+                "rf.plot.forest takes the result of rf.fit, or that of rf.subgroups, rf.subtypes, rf.sensitivity or "
+                "rf.meta_analysis as it was returned, not this DataFrame."
             )
         given = {"variables": variables, "per": per, "interval": interval, "alpha": None if alpha == 0.05 else alpha}
         if settled := [name for name, value in given.items() if value is not None]:
             raise RiskFactorsError("The analysis has settled {}. Leave it out of the plot.", Option(settled[0]))
-        shown = refit_lines(refits, labels)
+        shown = refit_lines(result, labels) if isinstance(result, Refits) else centre_lines(result, labels)
         key = [shown.comparison, *shown.effects.key(shown.effects.rows)]
+        if isinstance(shown, CentreLines):
+            key += shown.heterogeneity
         return _show(lambda narrow: Forest.of_refits(shown, narrow), key, ax)
     require_fit(fit, "rf.plot.forest", rows=False)
     effects = effects_of(fit, alpha, interval, per, labels, variables)

@@ -1,11 +1,15 @@
-"""The subgroups, subtypes and sensitivity analyses that the authors planned, for each exposure."""
+"""The subgroups, subtypes, centres and sensitivity analyses that the authors planned, for each exposure."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 from riskfactors.analysis.effects.submodels import exposure_of
 from riskfactors.analysis.paper.groupings import grouping_of
+from riskfactors.analysis.paper.meta_analysis import meta_analysis_of
 from riskfactors.analysis.paper.refits import Kind, Question, Refits, question_of
 from riskfactors.analysis.paper.sensitivity import sensitivity_of
 from riskfactors.analysis.paper.subgroups import subgroups_of, uses_exposure
@@ -17,6 +21,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Option
 from riskfactors.messages.parts import joined as separated
 from riskfactors.model.fit import Fit
+from riskfactors.present.layouts.centres import centre_lines
 from riskfactors.present.layouts.refits import RefitLines, refit_lines, tests_of
 from riskfactors.present.plots.forest import Forest
 from riskfactors.present.wording import joined
@@ -26,6 +31,9 @@ from riskfactors.reporting.sections.imputation import unsteady
 from riskfactors.reporting.sections.imputation_methods import imputation
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Method, Parts
 from riskfactors.reporting.sentences import continued
+
+_CENTRES_A_PAGE = 36
+_CENTRES_KEY = "The area of a square is its random-effects weight, and diamonds span the pooled intervals."
 
 
 def subgroups(context: Context) -> Parts:
@@ -37,7 +45,7 @@ def subgroups(context: Context) -> Parts:
         by = [name for name in context.paper.subgroups if not uses_exposure(question, grouping_of(question.fit, name))]
         if by:
             results.append(shown := _shown(context, subgroups_of(question, by)))
-            yield from _figures(shown)
+            yield from _figures(shown, pages(shown.lines))
             yield from _notes(shown)
     if not results:
         raise RiskFactorsError("{} divides the exposure by itself. Name another variable.", Option("subgroups"))
@@ -90,6 +98,27 @@ def subtypes(context: Context) -> Parts:
         text += f" Heterogeneity between subtypes was assessed by a {tests}."
     yield Method(text)
     yield from _imputed_again(results, "Missing values were imputed again for the analysis of subtypes.")
+
+
+def centres(context: Context) -> Parts:
+    if (by := context.paper.centres) is None:
+        return
+    results: list[RefitLines] = []
+    for question in _questions(context, "meta_analysis"):
+        results.append(shown := centre_lines(meta_analysis_of(question, by), context.names))
+        yield from _figures(shown, _even_pages(len(shown.lines)), _CENTRES_KEY)
+        yield from _notes(shown)
+    yield Method(
+        f"In a two-stage analysis, the model was fitted within each group of "
+        f"{shown.names.prose(shown.refits.panels[0].by)}, and the estimates were pooled by inverse-variance weighting: "
+        "with a common effect, and with random effects (restricted maximum likelihood, with Hartung–Knapp confidence "
+        "intervals). Heterogeneity was assessed by Cochran's Q and I²."
+    )
+    yield from _imputed_again(results, "Missing values were imputed again within each centre, before pooling.")
+
+
+def _even_pages(lines: int) -> list[list[int]]:
+    return [page.tolist() for page in np.array_split(np.arange(lines), math.ceil(lines / _CENTRES_A_PAGE))]
 
 
 def sensitivity(context: Context) -> Parts:
@@ -146,14 +175,14 @@ def _incomplete(fit: Fit) -> set[str]:
     return {reason.column for reason, _ in fit.flow.excluded if reason.column}
 
 
-def _figures(shown: RefitLines) -> Parts:
+def _figures(shown: RefitLines, parts: list[list[int]], *symbols: str) -> Parts:
     measured = cache(lambda narrow: Forest.of_refits(shown, narrow))
 
     def drawing(places: list[int]) -> Callable[..., object]:
         return lambda canvas, narrow: measured(narrow).part(places).fill(canvas)
 
-    parts, table = pages(shown.lines), shown.table()
-    key = [f"Lines are {numbers.confidence(shown.effects.alpha)} confidence intervals."]
+    table = shown.table()
+    key = [f"Lines are {numbers.confidence(shown.effects.alpha)} confidence intervals.", *symbols]
     if any(line.kind == "reference" for line in shown.lines):
         key.append("Open squares are reference levels.")
     for number, places in enumerate(parts, 1):

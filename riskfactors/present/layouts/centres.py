@@ -1,0 +1,131 @@
+"""Each centre's estimate and their pooled means. The table and the forest plot read this one layout."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from riskfactors.analysis.paper.inverse_variance import Pooling
+from riskfactors.analysis.paper.meta_analysis import MetaAnalysis
+from riskfactors.document import numbers, printing
+from riskfactors.document.cells import Cell, EstimateCell
+from riskfactors.document.table import Block, Bullets
+from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.effects.records import Effect, estimated
+from riskfactors.present.labels import Labels
+from riskfactors.present.layouts.effects import Effects, Line
+from riskfactors.present.layouts.refits import RefitLines, refit_lines, total_of
+
+
+@dataclass(frozen=True)
+class WeightCell(EstimateCell):
+    """An estimate's share of a pooled one, in percent. It could give away the same counts as the estimate."""
+
+    share: float = 0.0
+
+    def __str__(self) -> str:
+        return numbers.fixed(100 * self.share, 1)
+
+
+@dataclass(frozen=True)
+class CentreLine(Line):
+    estimate: Cell = ""
+    weights: tuple[Cell, Cell] = ("", "")
+    size: float | None = None
+    """Its random-effects weight, as a share of the greatest."""
+    is_pooled: bool = False
+
+
+@dataclass(frozen=True)
+class CentreLines(RefitLines):
+    result: MetaAnalysis
+
+    @cached_property
+    def _lines(self) -> list[CentreLine]:
+        lines = []
+        for effect in estimated(self.refits.panels[0].parts[0].effects):
+            if not self.only_comparison:
+                lines.append(CentreLine(self.effects.in_full(effect), "heading"))
+            lines += self._of_comparison(effect.comparison, depth=int(not self.only_comparison))
+        return lines
+
+    def _of_comparison(self, comparison: Comparison, depth: int) -> Iterator[CentreLine]:
+        [panel], pooling = self.refits.panels, self.result.poolings.get(comparison)
+        pooled = []
+        for at, part in enumerate(panel.parts):
+            pair = [each for each in part.effects if each.comparison.kind == "reference"]
+            pair.append(effect := next(each for each in part.effects if each.comparison == comparison))
+            own, label = replace(self.effects, rows=tuple(pair)), self.names.level(panel.by, part.tag)
+            line = CentreLine(label, "level", depth, replace(effect, tally=total_of(pair)), estimate=own.marked(effect))
+            if pooling and (share := pooling.random_weights[at]):
+                cell = WeightCell(effect.estimate, rests_on=own.unmarked(effect).rests_on, share=share)
+                weights = replace(cell, share=pooling.common_weights[at]), cell
+                line = replace(line, weights=weights, size=share / max(pooling.random_weights))
+                pooled.append(pair)
+            yield line
+        if pooling:
+            yield from _pooled_lines(pooling, pooled, depth)
+
+    @property
+    def lines(self) -> list[Line]:
+        return list(self._lines)
+
+    @property
+    def plotted(self) -> Effects:
+        means = tuple(line.effect for line in self._lines if line.is_pooled and line.effect)
+        return replace(self.effects, rows=self.effects.rows + means)
+
+    @property
+    def first_header(self) -> str:
+        return self.names[self.refits.panels[0].by]
+
+    @property
+    def results(self) -> list[tuple[Cell, ...]]:
+        headers = (self.effects.header, "Common, %", "Random, %")
+        return list(zip(headers, *((line.estimate, *line.weights) for line in self._lines)))
+
+    @property
+    def caption(self) -> str:
+        return f"{self.subject}, by {self.names.prose(self.refits.panels[0].by)} and pooled"
+
+    @property
+    def heterogeneity(self) -> list[str]:
+        """A sentence for each pooling."""
+        sentences = []
+        for effect in self.refits.panels[0].parts[0].effects:
+            if pooling := self.result.poolings.get(effect.comparison):
+                level = "" if self.only_comparison else f" ({self.effects.level(effect)})"
+                sentences.append(
+                    f"Heterogeneity{level}: Q = {numbers.stated_test(pooling.heterogeneity)}; "
+                    f"I² = {pooling.i2:.0%}; τ² = {numbers.significant(pooling.tau2, 2)}."
+                )
+        return sentences
+
+    @property
+    def footnotes(self) -> list[str]:
+        method = (
+            "Common and Random are each estimate's inverse-variance weight in the two pooled ones. The common effect "
+            "has Wald limits. The random-effects mean has Hartung–Knapp limits, with τ² by restricted maximum "
+            "likelihood. Pooled counts are of the groups that have an estimate."
+        )
+        if self.refits.exposure.levels and not self.only_comparison:
+            method += " Counts are of the two levels compared."
+        return [*super().footnotes, method, *self.heterogeneity]
+
+
+def _pooled_lines(pooling: Pooling, pairs: Sequence[Sequence[Effect]], depth: int) -> Iterator[CentreLine]:
+    """`pairs` has each pooled centre's reference, if there is one, and then its effect."""
+    rests_on = tuple(count for alike in zip(*pairs) for count in total_of(alike).counts)
+    tally = total_of([effect for pair in pairs for effect in pair])
+    for label, estimate in (("Common effect", pooling.common), ("Random effects", pooling.random)):
+        effect, cell = Effect(pairs[0][-1].comparison, tally, estimate), EstimateCell(estimate, rests_on=rests_on)
+        yield CentreLine(label, "heading", depth, effect, estimate=cell, is_pooled=True)
+
+
+def centre_lines(result: MetaAnalysis, labels: Labels = None) -> CentreLines:
+    return CentreLines(result.refits, refit_lines(result.refits, labels).names, result)
+
+
+@printing.blocks.register
+def _blocks(result: MetaAnalysis, labels: Labels = None) -> list[Block]:
+    table = centre_lines(result, labels).table()
+    return [table, Bullets(result.notes, "Notes")] if result.notes else [table]
