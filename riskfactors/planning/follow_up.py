@@ -93,7 +93,7 @@ def measured(source: Source, name: str) -> Any:
     dates = pd.to_datetime(list(map(str, column.labels)), format="ISO8601", errors="coerce", utc=True)
     if dates.hasnans:
         raise RiskFactorsError(
-            "{} must hold numbers, or dates written as 2024-03-31, but holds {}. Correct them, or declare them with {}.",
+            "{} must hold numbers, or dates written as 2024-03-31, but holds {}. Correct those, or list them in {}.",
             Name(name),
             level_listing(name, [label for label, bad in zip(column.labels, dates.isna()) if bad], most=3),
             Option("missing"),

@@ -1,7 +1,7 @@
 """Two-stage pooling: each centre's own estimate, and their weighted means."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +28,8 @@ from riskfactors.model.frames import with_notes
 from riskfactors.progress import counted
 from riskfactors.study.groups import Groups
 
+_FEW_EVENTS = 10
+"""Of cases, controls or events in a centre: too few for even one coefficient (Peduzzi et al. 1996)."""
 _FEW_CENTRES = 5
 """With fewer, the variance between them is hardly known (Bender et al. 2018)."""
 
@@ -132,12 +134,19 @@ def meta_analysis_of(question: Question, by: str) -> MetaAnalysis:
     question.note_given_copies(grouping.name)
     values, places = factor_values(fit), counted("centres", range(len(grouping.groups.labels)))
     parts = tuple(from_refit(question, grouping, values, at) for at in places)
+    _note_sparse(question, parts)
     reasons = [note for note in question.notes if note.topic == "no estimate"]
     asked = [each for each in question.comparisons if each.kind != "reference"]
     poolings = {}
     for comparison in asked:
         level = Level(question.exposure.name, records.level_text(fit, comparison))
         estimates, variances = np.transpose([_on_link_scale(part, comparison) for part in parts])
+        for at in np.flatnonzero(
+            ~np.isnan(estimates) & [_has_one_outcome(part, comparison) for part in parts]
+        ).tolist():
+            text = "{}: everyone at {} and at the reference has the same outcome, so that estimate is not pooled."
+            question.notes.append(Note("centres", text, grouping.subject(parts[at].tag), level))
+            estimates[at] = math.nan
         if np.count_nonzero(~np.isnan(estimates)) < 2:
             question.notes.append(Note("centres", "{} is not pooled: fewer than two centres estimate it.", level))
             continue
@@ -192,6 +201,25 @@ def _on_link_scale(part: Tagged, comparison: Comparison) -> tuple[float, float]:
     contrast = contrast_rows(model, variable, [comparison.value], [comparison.baseline], {}, None)
     variance = model.inference.standard_errors(contrast)[0] ** 2
     return (model.inference.values(contrast)[0], variance) if 0 < variance < math.inf else (math.nan, math.nan)
+
+
+def _has_one_outcome(part: Tagged, comparison: Comparison) -> bool:
+    """Then the estimate comes from Firth's penalty, and not from the data."""
+    pair = [each for each in part.effects if each.comparison == comparison or each.comparison.kind == "reference"]
+    return all(each.tally.cases == 0 for each in pair) or all(each.tally.controls == 0 for each in pair)
+
+
+def _note_sparse(question: Question, parts: Sequence[Tagged]) -> None:
+    def is_small(part: Tagged) -> bool:
+        totals = map(sum, zip(*(each.tally.counts for each in part.effects)))
+        return any(total < _FEW_EVENTS for total in totals)
+
+    if sum(map(is_small, parts)) > len(parts) / 2:
+        text = (
+            "Most centres are so small that their estimates are far from normal, which biases the pooled ones. Prefer "
+            "one model of all the centres, with {} or a random intercept."
+        )
+        question.notes.append(Note("centres", text, Option("strata")))
 
 
 def _cautions(pooling: Pooling, opening: Message) -> list[Note]:

@@ -23,7 +23,7 @@ class WeightCell(EstimateCell):
     share: float = 0.0
 
     def __str__(self) -> str:
-        return numbers.fixed(100 * self.share, 1)
+        return f"{numbers.fixed(100 * self.share, 1)}%"
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class CentreLines(RefitLines):
 
     @property
     def results(self) -> list[tuple[Cell, ...]]:
-        headers = (self.effects.header, "Common, %", "Random, %")
+        headers = (self.effects.header, "Weight, common", "Weight, random")
         return list(zip(headers, *((line.estimate, *line.weights) for line in self._lines)))
 
     @property
@@ -103,7 +103,7 @@ class CentreLines(RefitLines):
     @property
     def footnotes(self) -> list[str]:
         method = (
-            "Common and Random are each estimate's inverse-variance weight in the two pooled ones. The common effect "
+            "The weights are each estimate's inverse-variance share of the two pooled ones. The common effect "
             "has Wald limits. The random-effects mean has Hartung–Knapp limits, with τ² by restricted maximum "
             "likelihood. Pooled counts are of the groups that have an estimate."
         )

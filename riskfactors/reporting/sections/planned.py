@@ -109,7 +109,7 @@ def centres(context: Context) -> Parts:
         yield from _figures(shown, _even_pages(len(shown.lines)), _CENTRES_KEY)
         yield from _notes(shown)
     yield Method(
-        f"In a two-stage analysis, the model was fitted within each group of "
+        f"In a two-stage analysis, the model was fitted separately by "
         f"{shown.names.prose(shown.refits.panels[0].by)}, and the estimates were pooled by inverse-variance weighting: "
         "with a common effect, and with random effects (restricted maximum likelihood, with Hartung–Knapp confidence "
         "intervals). Heterogeneity was assessed by Cochran's Q and I²."
