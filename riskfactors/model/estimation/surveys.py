@@ -34,10 +34,10 @@ def design_sandwich(design: Design, options: Options, unit: Unit, units: Message
         )
     if options.sampling_strata:
         errors = Message(
-            "Standard errors are by Taylor linearisation, over {} {} in {} {} of {}, so all tests are Wald's.",
+            "Standard errors are by Taylor linearisation, over {} {} in {:,} {} of {}, so all tests are Wald's.",
             People(count),
             units,
-            People(strata),
+            strata,
             "stratum" if strata == 1 else "strata",
             Name(options.sampling_strata),
         )

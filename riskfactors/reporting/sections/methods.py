@@ -183,8 +183,8 @@ def _survey(context: Context, sandwich: Sandwich) -> Iterator[str]:
         units = counted_people(sandwich.units, "participant")
     within = ""
     if options.sampling_strata and sandwich.df:
-        strata = counted_people(sandwich.units - sandwich.df, "stratum", "strata")
-        within = Message(" within {}", strata)
+        strata = sandwich.units - sandwich.df
+        within = " within one stratum" if strata == 1 else f" within {strata:,} strata"
     yield Message(
         "Standard errors were estimated by Taylor linearisation (Binder 1983), taking the {} as drawn with "
         "replacement{}.",
