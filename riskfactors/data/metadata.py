@@ -5,6 +5,9 @@ from typing import Any, TypedDict, cast
 
 import pandas as pd
 
+SET, CASE, INDEX_TIME = DRAWN_COLUMNS = "set", "case", "index_time"
+"""What risk-set sampling adds to a cohort's columns."""
+
 
 class Drawn(TypedDict):
     """How `rf.sample_controls` drew a table from its cohort."""

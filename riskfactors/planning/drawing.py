@@ -42,11 +42,11 @@ def at_risk(entry: Floats | None, exit: Floats, cases: Integers) -> list[Window]
 
 
 def within_caliper(values: Floats, width: float, cases: Integers) -> Window:
-    distinct, reach = np.unique(values), width * (1 + _ROUNDING)
-    low, high = values[cases] - reach, values[cases] + reach
-    return Window(
-        np.searchsorted(distinct, values), np.searchsorted(distinct, low), np.searchsorted(distinct, high, "right")
-    )
+    """A value's rank is the number of the cases' bounds up to it."""
+    reach = width * (1 + _ROUNDING)
+    low, high = values[cases] - reach, np.nextafter(values[cases] + reach, np.inf)
+    bounds = np.unique([low, high])
+    return Window(*(np.searchsorted(bounds, each, "right") for each in (values, low, high)))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from riskfactors.analysis.recoding import spare_name
 from riskfactors.arrays import Integers
-from riskfactors.data.metadata import Drawn, metadata
+from riskfactors.data.metadata import CASE, DRAWN_COLUMNS, INDEX_TIME, SET, Drawn, metadata
 from riskfactors.data.names import folded
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
@@ -23,7 +23,6 @@ from riskfactors.planning.follow_up import Columns, FollowUp, follow_up, is_date
 from riskfactors.study.plan import Plan, Source, with_names
 from riskfactors.study.study import blanked
 
-SET, CASE, INDEX_TIME = "set", "case", "index_time"
 MOST_ROWS = 50_000_000
 """Of a sample. It is 100 controls for each of half a million cases."""
 _INHERITED = ("id", "min_count", "round_to")
@@ -86,7 +85,7 @@ def sample_controls(
     names = {
         name: spare_name(f"{name}_in_cohort", source.all_names)
         for name in source.names
-        if folded(name) in map(folded, (SET, CASE, INDEX_TIME))
+        if folded(name) in map(folded, DRAWN_COLUMNS)
     }
     sample = blanked(replace(source, frame=source.frame.iloc[rows].reset_index(drop=True), typed={}))
     times = measured(source, columns.exit)[rows]

@@ -30,6 +30,8 @@ from riskfactors.study.groups import Groups
 
 _FEW_EVENTS = 10
 """Of cases, controls or events in a centre: too few for even one coefficient (Peduzzi et al. 1996)."""
+_FEW_DEGREES = 20
+"""With fewer degrees of freedom, a variance is uncertain by about a third of itself, or more."""
 _FEW_CENTRES = 5
 """With fewer, the variance between them is hardly known (Bender et al. 2018)."""
 
@@ -135,6 +137,7 @@ def meta_analysis_of(question: Question, by: str) -> MetaAnalysis:
     values, places = factor_values(fit), counted("centres", range(len(grouping.groups.labels)))
     parts = tuple(from_refit(question, grouping, values, at) for at in places)
     _note_sparse(question, parts)
+    _note_rough_weights(question, parts)
     reasons = [note for note in question.notes if note.topic == "no estimate"]
     asked = [each for each in question.comparisons if each.kind != "reference"]
     poolings = {}
@@ -220,6 +223,15 @@ def _note_sparse(question: Question, parts: Sequence[Tagged]) -> None:
             "one model of all the centres, with {} or a random intercept."
         )
         question.notes.append(Note("centres", text, Option("strata")))
+
+
+def _note_rough_weights(question: Question, parts: Sequence[Tagged]) -> None:
+    if any(part.model and part.model.inference.df < _FEW_DEGREES for part in parts):
+        text = (
+            "Some centres' standard errors have fewer than {} degrees of freedom. Pooling takes them as known, so the "
+            "common effect's limits are too narrow and Q is too large."
+        )
+        question.notes.append(Note("centres", text, _FEW_DEGREES))
 
 
 def _cautions(pooling: Pooling, opening: Message) -> list[Note]:
