@@ -9,6 +9,7 @@ from riskfactors.data.values.columns import Column
 from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.data.values.levels import Levels
 from riskfactors.design.applying import EncodedRows, Layout, apply_encoding
+from riskfactors.design.centres import centre_column
 from riskfactors.design.conditioning import checked_spreads, column_moments, ensure_rank, standardise, suits_basis
 from riskfactors.design.cut_points import eligible_rows
 from riskfactors.design.design import Design
@@ -43,6 +44,12 @@ class Bound:
     offset: Expression | None
     declared: frozenset[str]
     """What `reference` and `levels` name."""
+    centre: str | None = None
+
+    @property
+    def required(self) -> list[str]:
+        """The columns that an analysed row must have, beside its outcome."""
+        return self.needed if self.centre in (None, *self.needed) else [*self.needed, str(self.centre)]
 
     @property
     def inputs(self) -> list[Expression]:
@@ -66,7 +73,7 @@ def bind_formula(formula: Formula, source: Source, plan: Plan, is_refit: bool) -
     inherited = () if not is_refit else declared if source.declared is None else source.declared
     refuse_unused_options(plan, list(factors.values()), outcomes, inherited)
     offset = None if plan.offset is None else bind(plan.offset, names, source.scope)
-    return Bound(formula, outcomes, factors, offset, declared)
+    return Bound(formula, outcomes, factors, offset, declared, centre_column(formula, source))
 
 
 def build_design(
@@ -81,7 +88,7 @@ def build_design(
     modelled = [*bound.factors.values(), *(bound.outcomes if len(bound.outcomes) == 1 else ())]
     for name in filter(None, (each.bare_column for each in modelled)):
         refuse_check_box(source.column(name), name)
-    sample = draw_sample(source, plan, bound.outcomes, bound.needed)
+    sample = draw_sample(source, plan, bound.outcomes, bound.required)
     columns = {name: in_use(sample.take(source.column(name))) for name in bound.needed}
     controls = partial(eligible_rows, source, plan, bound.outcomes)
     factors, values = {}, {}
@@ -257,7 +264,7 @@ def in_use(column: Column) -> Column:
 def for_refits(source: SourceT, bound: Bound) -> SourceT:
     """The source as a Fit keeps it: bound to these rows, and holding of the caller's names only those in use."""
     borrowed = {name: value for each in (*bound.outcomes, *bound.inputs) for name, value in each.borrowed.items()}
-    complete_on = tuple(dict.fromkeys([*source.complete_on, *bound.needed]))
+    complete_on = tuple(dict.fromkeys([*source.complete_on, *bound.required]))
     return replace(
         source, scope=Scope(borrowed, source.scope.trusted), complete_on=complete_on, declared=bound.declared
     )

@@ -11,6 +11,7 @@ import pandas as pd
 from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import Column
 from riskfactors.data.values.levels import Levels, positions
+from riskfactors.design.centres import centre_column
 from riskfactors.design.copies import OnDemand
 from riskfactors.design.matrix import Matrix
 from riskfactors.design.partitions.tasks import Tasks
@@ -23,6 +24,7 @@ from riskfactors.formula.transforms import Distribution
 from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.messages.notes import Note
 from riskfactors.study.derivation import Computed, leading_to
+from riskfactors.study.groups import Groups
 from riskfactors.study.measurements import find_suspicions
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
@@ -104,6 +106,15 @@ class Design:
     def index(self) -> pd.Index:
         """The source's label for each analysed row."""
         return self.source.frame.index[self.sample.rows]
+
+    @cached_property
+    def centre(self) -> str | None:
+        """The column of the random intercept, if there is one."""
+        return centre_column(self.formula, self.source)
+
+    @cached_property
+    def centres(self) -> Groups | None:
+        return None if self.centre is None else Groups.of(self.source.groups(self.centre)[self.sample.rows])
 
     @cached_property
     def nested(self) -> dict[Formula, Any]:

@@ -22,7 +22,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.study.plan import Plan, Source
 
-_PEOPLE_A_GROUP = 10
+PEOPLE_A_GROUP = 10
 """Sets and clusters under this size may be households, or one person's visits."""
 _ROWS_A_PERSON = 2
 _MOST_AGES = 120
@@ -97,7 +97,7 @@ def _identifies(column: str, design: Design, plan: Plan) -> bool:
         return False
     people = design.sample.flow.analysed.people
     if column in (*plan.set_columns, *plan.cluster_columns):
-        return people < _PEOPLE_A_GROUP * values
+        return people < PEOPLE_A_GROUP * values
     if design.sample.outcome.kind == "count":  # a row may be a whole region, so each event is taken for a person
         people = max(people, round(sum(design.each(_events))))
     if is_measurement:

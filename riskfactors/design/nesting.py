@@ -65,6 +65,8 @@ def _columns_within(earlier: Design, formula: Formula, plan: Plan) -> _Within | 
     whole, codes = earlier.encoding, formula.factors
     if formula.outcome != earlier.formula.outcome or not (formula.intercept and whole.intercept):
         return None
+    if formula.centre not in (None, earlier.formula.centre):
+        return None
     if not whole.factors.keys() >= set(codes) or not all(each.by_row for each in whole.all_factors):
         return None
     bound, factors = bind_formula(formula, earlier.source, plan, True), {code: whole.factors[code] for code in codes}

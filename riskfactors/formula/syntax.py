@@ -31,8 +31,8 @@ _HABITS = {
     "$": "Name the column alone, without its table.",
     "!": "Write not x for a negation.",
     "|": Message(
-        "Random effects are not fitted: see {} for matched sets and {} for clustered rows.",
-        Option("strata"),
+        "A random intercept is written + (1 | centre). Random slopes are not fitted: for rows that are correlated in "
+        "other ways, use {}. For 'either of two conditions', write I(a | b).",
         Option("cluster"),
     ),
 }

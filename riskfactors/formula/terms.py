@@ -1,7 +1,7 @@
 """A formula's terms. patsy parses the text; the term algebra is done here, where its size can be bounded."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from tokenize import TokenError
 
@@ -27,6 +27,17 @@ class Formula:
     outcome: tuple[str, ...]
     terms: tuple[Product, ...]
     intercept: bool
+    centre: str | None = None
+    """The code of the column in `(1 | centre)`, if there is a random intercept."""
+
+    @property
+    def random_term(self) -> str:
+        return f"(1 | {self.centre})"
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        """Every expression: the outcome, the factors and the centre."""
+        return (*self.outcome, *self.factors, *filter(None, [self.centre]))
 
     @cached_property
     def factors(self) -> tuple[str, ...]:
@@ -36,7 +47,13 @@ class Formula:
         """The same outcome, modelled by other terms."""
         kept = tuple(_distinct(terms))
         right = " + ".join(([] if self.intercept else ["0"]) + [":".join(term) for term in kept]) or "1"
+        if self.centre is not None:
+            right += f" + {self.random_term}"
         return replace(self, text=f"{' + '.join(self.outcome)} ~ {right}", terms=kept)
+
+    def with_centre(self, centre: str | None) -> "Formula":
+        """The same terms, with another random intercept or none."""
+        return replace(self, centre=centre).with_terms(list(self.terms))
 
 
 def parse(text: str) -> Formula:
@@ -66,17 +83,23 @@ def _parse(text: str) -> Formula:
         raise RiskFactorsError(
             f"The formula '{excerpt(text)}' has no outcome. Write it as outcome ~ exposure + covariate."
         )
-    if re.search(r"[+~]\s*\(\s*[01]\s*(\+[^()|]*)?\|", safe):
-        raise RiskFactorsError("Cannot read the formula '{}'. {}", excerpt(text), syntax.advice("|"))
     algebra = _Algebra(text, names)
     outcome = algebra.terms(tree.args[0], 0)
-    if not 1 <= len(outcome) <= 2 or any(len(term) != 1 for term in outcome):
+    if not 1 <= len(outcome) <= 2 or any(len(term) != 1 for term in outcome) or algebra.centres:
         raise RiskFactorsError(
             f"Cannot read the outcome of '{excerpt(text)}'. "
             "Put one column left of ~, or cases + controls for grouped counts."
         )
     terms = algebra.terms(tree.args[1], 0, [()])
-    return Formula(text, tuple(term[0] for term in outcome), tuple(term for term in terms if term), () in terms)
+    random = [term for term in terms if not algebra.centres.keys().isdisjoint(term)]
+    if len(random) > 1 or any(len(term) > 1 for term in random):
+        raise algebra.refusal(
+            "there is a second level of random effects, or a product with one, and only one random intercept is "
+            "fitted. Keep (1 | centre) for the smaller groups, named by one column, and enter the larger as a term."
+        )
+    fixed = tuple(term for term in terms if term and term not in random)
+    centre = algebra.centres[random[0][0]] if random else None
+    return Formula(text, tuple(term[0] for term in outcome), fixed, () in terms, centre)
 
 
 def _underlined(text: str, start: int, end: int) -> str:
@@ -98,6 +121,8 @@ class _Algebra:
     text: str
     names: list[str]
     tried: int = 0
+    centres: dict[str, str] = field(default_factory=dict)
+    """The column's code in each random intercept that has been met."""
 
     def refusal(self, cause: str) -> RiskFactorsError:
         return RiskFactorsError(f"In the formula '{excerpt(self.text)}', {cause}")
@@ -141,7 +166,7 @@ class _Algebra:
         if node.type == "PYTHON_EXPR":
             if node.token.extra == ".":
                 raise self.refusal("a dot does not stand for the other columns. Name each one.")
-            return [(syntax.restore(node.token.extra, self.names),)]
+            return [(self.random_intercept(node) or syntax.restore(node.token.extra, self.names),)]
         if node.type == "~":
             raise self.refusal("~ stands more than once. Write it as outcome ~ exposure + covariate.")
         if node.type == "NUMBER":
@@ -153,6 +178,21 @@ class _Algebra:
         if node.type == "/":
             return left + self.cross([tuple(dict.fromkeys(code for term in left for code in term))], right)
         return (left + right if node.type == "*" else []) + self.cross(left, right)
+
+    def random_intercept(self, node: ParseNode) -> str | None:
+        """`(1 | centre)` in its standard spelling. Any other bar that stands in plain brackets is a random slope."""
+        left, bar, right = (part.strip() for part in node.token.extra.partition("|"))
+        if not bar or left.count("(") != left.count(")") or re.search("[\"']", left):
+            return None
+        if left == "1" and not right.startswith("|"):
+            centre = syntax.restore(right, self.names)
+            centre = syntax.quote(centre[1:-1]) if re.fullmatch("`[^`]*`", centre) else centre
+            self.centres[term := f"(1 | {centre})"] = centre
+            return term
+        before = node.origin.code[: node.origin.start]
+        if before.count("(") > before.count(")") or node.origin.code[node.origin.start] == "(":
+            raise RiskFactorsError("Cannot read the formula '{}'. {}", excerpt(self.text), syntax.advice("|"))
+        return None
 
     def power(self, base: list[Product], exponent: ParseNode) -> list[Product]:
         typed = exponent.token.extra if exponent.type in ("NUMBER", "ONE") else "2"

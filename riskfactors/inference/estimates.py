@@ -80,6 +80,7 @@ class TestKind(StrEnum):
     D1 = "pooled Wald (D1) test"
     D2 = "pooled chi-square (D2) test"
     LIKELIHOOD_RATIO = "likelihood-ratio test"
+    BOUNDARY_RATIO = "boundary likelihood-ratio test"
     PENALISED_RATIO = "penalised likelihood-ratio test"
     SCALED_RATIO = "scaled likelihood-ratio test"
     MID_P = "mid-p test"

@@ -9,6 +9,8 @@ from riskfactors.arrays import Floats, Integers
 
 Rows = tuple[float, Floats, Floats]
 """The weighted log-likelihood; and for each row, unweighted, its derivative in η and the information about η."""
+_LARGEST_EXPONENT = 300.0
+"""The square of its exponential is still finite."""
 
 
 def total(values: Floats, weights: Floats | None) -> float:
@@ -24,6 +26,10 @@ class Family(ABC):
 
     @abstractmethod
     def rows(self, y: Floats, eta: Floats, weights: Floats | None) -> Rows: ...
+
+    def observed(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's own log-likelihood, slope and observed information, for each row of an array of η."""
+        raise NotImplementedError
 
     @abstractmethod
     def mean(self, eta: Floats) -> Floats: ...
@@ -67,6 +73,13 @@ class Logit(Family):
         seen *= odds
         return loglik, np.negative(sign, out=sign), seen
 
+    def observed(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        sign = 2 * y - 1
+        odds = np.exp(np.minimum(-sign * eta, _LARGEST_EXPONENT))
+        seen = 1 / (1 + odds)
+        odds *= seen
+        return np.log(seen), sign * odds, seen * odds
+
     def mean(self, eta: Floats) -> Floats:
         return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))
 
@@ -85,6 +98,10 @@ class Poisson(Family):
     def rows(self, y: Floats, eta: Floats, weights: Floats | None) -> Rows:
         mean = np.exp(eta)
         return total(y * eta - mean, weights), y - mean, mean
+
+    def observed(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        mean = np.exp(np.minimum(eta, _LARGEST_EXPONENT))
+        return y * eta - mean, y - mean, mean
 
     def constant(self, y: Floats, weights: Floats | None) -> float:
         values, places = tally(y)

@@ -30,6 +30,12 @@ class BinomialLink(Family):
         loglik = total(np.where(y, risk, rest), weights) if np.isfinite(information).all() else -np.inf
         return loglik, np.where(y, up, -down), information
 
+    def observed(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        risk, rest, slope = self.logarithms(eta)
+        seen = np.where(y, risk, rest)
+        score = (2 * y - 1) * np.exp(slope - seen)
+        return seen, score, np.maximum(score * (score - self.bend(eta)), 0)
+
     def mean(self, eta: Floats) -> Floats:
         with np.errstate(all="ignore"):
             return np.exp(self.logarithms(eta)[0])

@@ -7,6 +7,7 @@ from typing import Any
 from riskfactors.data.names import by_matching_column, match_column
 from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.design.building import refuse_unused_options
+from riskfactors.design.centres import centre_column
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope, bind, mentioned
 from riskfactors.formula.syntax import quote
@@ -94,7 +95,8 @@ class AnalysisPlan:
         parsed = self._parsed()
         source, options = self._open(parsed, lambda name: False, in_pieces=True)
         expressions = [bind(code, source.all_names, source.scope) for each in parsed.values() for code in each.factors]
-        source = replace(source, complete_on=tuple(name for each in expressions for name in each.columns))
+        centres = filter(None, (centre_column(each, source) for each in parsed.values()))
+        source = replace(source, complete_on=(*(name for each in expressions for name in each.columns), *centres))
         self._try_exclusions(source, options)
         fits = {}
         for name, formula in parsed.items():
@@ -161,7 +163,7 @@ class AnalysisPlan:
         self._refuse_keys_as_columns(models.values(), is_used)
         for name, formula in models.items():
             with concerning(*self._key_of(name, formula)), naming(name):
-                for code in (*formula.outcome, *formula.factors):
+                for code in formula.codes:
                     bind(code, source.all_names, source.scope)
         for use in used:
             if use.key[0] != "exposures" or in_pieces:  # a screen's may be patterns

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from riskfactors.arrays import Floats
+from riskfactors.data.names import match_column
 from riskfactors.design.building import build_design
 from riskfactors.design.copies import OnDemand
 from riskfactors.design.design import Design
@@ -34,6 +35,7 @@ from riskfactors.model.frequency_matching import refuse_matched_on
 from riskfactors.model.imputation_results import Imputation
 from riskfactors.model.options import Options
 from riskfactors.model.pooling import copies_of, estimate_imputed
+from riskfactors.model.random_options import allowing_for_centres
 from riskfactors.model.refitting import callers_scope, refit_as_asked
 from riskfactors.study.plan import Source
 
@@ -76,6 +78,8 @@ class Fit(Fitted, Printable):
     def _unclustered_notes(self) -> tuple[Note, ...]:
         options, analysed = self.options, self.flow.analysed
         if options.id is None or options.strata or options.cluster:
+            return ()
+        if self.random and match_column(options.id, [self.random.column]):
             return ()
         if analysed.individuals is None:  # partitions were not regrouped to count them
             repeats = self.has_data and self.design.source.repeats(options.id)
@@ -226,7 +230,8 @@ class Fit(Fitted, Printable):
     def predict(self, data: Any = None, prevalence: float | None = None) -> Any:
         """Fitted risks or means; for an outcome with several levels, a DataFrame of each one's chance.
 
-        Risks from a case-control sample are absolute only if the `prevalence` is given.
+        Risks from a case-control sample are absolute only if the `prevalence` is given. With a random intercept they
+        are for each row's own centre; where that is new, missing or not a column, they are averaged over centres.
         """
         return prediction.predict(self, data, prevalence)
 
@@ -269,6 +274,7 @@ def _copy_as_fit(fits: Sequence[Fitted], number: int) -> Fit:
 
 
 def fit_formula(formula: Formula, source: Source, options: Options, is_refit: bool = False) -> Fit:
+    source, options = allowing_for_centres(formula, source, options)
     if options.pooling:
         return Fit.of(estimate_imputed(formula, source, options, is_refit=is_refit))
     return fit_design(build_design(formula, source, options, is_refit), options)

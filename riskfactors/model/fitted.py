@@ -19,10 +19,12 @@ from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name
 from riskfactors.model.choices import Choice
 from riskfactors.model.imputed import Imputed, Imputing
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
+from riskfactors.model.random_intercept import RandomIntercept
 from riskfactors.solvers.newton import Optimum
 from riskfactors.study.derivation import Derivation
 from riskfactors.study.flow import Flow
@@ -115,6 +117,8 @@ class Fitted:
     summaries: Summaries = field(default_factory=Summaries)
     imputed: Imputed | None = None
     """None unless the fit is pooled over imputed copies."""
+    random: RandomIntercept | None = None
+    """The variation between centres. None unless the formula has `(1 | centre)`."""
 
     @property
     def has_data(self) -> bool:
@@ -130,7 +134,17 @@ class Fitted:
 
     def without_rows(self) -> Self:
         """What the model is and what it found, for a result that would otherwise keep the rows of many refits."""
-        return replace(self, inference=self.inference.without_rows(), in_memory=None)
+        random = self.random.without_rows() if self.random else None
+        return replace(self, inference=self.inference.without_rows(), in_memory=None, random=random)
+
+    def require_no_random_intercept(self, reason: str) -> None:
+        """Refuse an analysis that would be wrong under one. `reason` is a sentence with the cause."""
+        if self.random:
+            raise RiskFactorsError(
+                "{} Enter {} as a categorical term in place of the random intercept, and fit again.",
+                reason,
+                Name(self.random.column),
+            )
 
     @property
     def design(self) -> Design:

@@ -54,7 +54,8 @@ def fit(
 ) -> Fit:
     """Fit a regression model, by default logistic, to the rows that have every variable it needs, or imputing.
 
-    formula: such as "case ~ age + smoking", or "cases + controls ~ ..." for grouped counts.
+    formula: such as "case ~ age + smoking", or "cases + controls ~ ..." for grouped counts. "+ (1 | centre)" adds a
+        random intercept.
     data: a pandas, polars, Arrow or Dask table; a file, or a folder or pattern of them; or a bundled dataset's name.
         Or an `rf.Study`, for which the design arguments here are shorthand. What both state must agree.
     case: the outcome value that means a case. 0/1, yes/no, case/control and the like need none.
@@ -109,13 +110,20 @@ def prepare(
 
     arguments: each argument of `rf.fit` that the call takes, with None for one not given; and any of `sheet`,
         `encoding` and `header`. A Study that declares a design argument which is not among the keys is refused.
-    in_pieces: the caller can work on partitioned data. Otherwise the source is one table.
+    in_pieces: the caller can work on partitioned data. Otherwise the source is one table, and a random intercept is
+        refused, as only `rf.fit` takes either.
     exposures: tells the columns that the caller will add to the formula. A Study's `reference` and `levels` for them
         join the Options, and of a file only these and the model's columns are loaded.
     """
     if isinstance(text, str | os.PathLike) and isinstance(data, str) and "~" in data[1:] and "~" not in str(text):
         raise RiskFactorsError(f"The formula comes first, and then the data: rf.fit({data!r}, {str(text)!r}).")
     formula = parse(text)
+    if formula.centre is not None and not in_pieces:
+        raise RiskFactorsError(
+            "This analysis cannot allow for the random intercept {}. Use rf.fit, or adjust for the centre as for any "
+            "other categorical variable.",
+            formula.random_term,
+        )
     source, options = open_study([formula], data, arguments, scope, in_pieces=in_pieces, others=exposures)
     source, options = as_written([formula], source, options)
     if exposures is not None:
@@ -174,6 +182,6 @@ def _source(held: HeldData, scope: Scope, study: DeclaredData, unused: Mapping[s
 
 def _columns_needed(models: Collection[Formula], options: Options) -> Wanted:
     """Tells whether some models could read a column."""
-    codes = [code for formula in models for code in (*formula.outcome, *formula.factors)]
+    codes = [code for formula in models for code in formula.codes]
     named = (*options.design_columns, *options.auxiliary, *COPY_COLUMNS, *LIKELY_COPY_COLUMNS)
     return any_spelling(columns_read(options).union(named, *map(mentioned, filter(None, [*codes, options.offset]))))

@@ -18,6 +18,7 @@ from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import listing
 from riskfactors.model.fitted import Fitted
+from riskfactors.model.random_intercept import boundary_test
 from riskfactors.progress import counted
 from riskfactors.solvers.maxima import HEIGHT_TOLERANCE
 from riskfactors.solvers.newton import maximise
@@ -44,6 +45,10 @@ def between(small: Fitted, large: Fitted) -> Test:
     if large.imputed:
         large.inference.require_likelihood("Likelihood-ratio tests")
     statistic, df = 2 * (large.llf - small.llf), len(large.theta) - len(small.theta)
+    if small.random and not (large.random and large.random.column == small.random.column):
+        return Test(np.nan, 0, np.nan)  # neither lies within the other
+    if large.random and not small.random:
+        return boundary_test(statistic, large.encoding.width - small.encoding.width)
     if large.inference.usual_test is TestKind.F:
         return f_test(np.expm1(statistic / large.nobs) * large.inference.df, df, large.inference.df)
     return chi_square(statistic, df, TestKind.LIKELIHOOD_RATIO)

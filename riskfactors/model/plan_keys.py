@@ -95,7 +95,7 @@ def _codes_of_change(text: str) -> tuple[str, ...]:
     # The other formula is not at hand, so a term that is taken out of it is checked as if it were added.
     added = _QUOTED_OR_MINUS.sub(lambda found: found[1] or "+", text)
     formula = updated(formulas.parse(f"{_STAND_IN} ~ 1"), added)
-    return tuple(code for code in (*formula.outcome, *formula.factors) if code != _STAND_IN)
+    return tuple(code for code in formula.codes if code != _STAND_IN)
 
 
 def uses(keys: Mapping[str, Any], within: Key = ()) -> Iterator[Use]:

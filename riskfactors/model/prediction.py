@@ -18,6 +18,7 @@ from riskfactors.inference.distributions import critical_value
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
+from riskfactors.model import centre_prediction
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
@@ -55,6 +56,8 @@ class Rows:
     basis: Floats
     """Takes the solver's parameters to the coefficients of `matrix`."""
     offset: Floats | float
+    centres: Integers | None = None
+    """Under a random intercept: where each row's centre stands among the model's, or −1."""
 
     def predictors(self, theta: Floats) -> Floats:
         """The linear predictors, with a row for each equation."""
@@ -98,19 +101,21 @@ def rows_of(fit: Fitted, data: Any) -> Rows:
     if data is None:
         design = fit.design
         offset = 0.0 if design.offset is None else design.offset
-        return Rows(
-            design.source.frame.index, design.sample.rows, design.matrix, np.eye(len(fit.basis), len(fit.theta)), offset
-        )
+        basis, centres = np.eye(len(fit.basis), len(fit.theta)), design.centres.codes if design.centres else None
+        return Rows(design.source.frame.index, design.sample.rows, design.matrix, basis, offset, centres)
     encoding = fit.encoding
-    source = open_new_rows(fit, data, Scope(), wanted_for(encoding.column_levels))
+    columns = [*encoding.column_levels, *([fit.random.column] if fit.random else [])]
+    source = open_new_rows(fit, data, Scope(), wanted_for(columns))
     at, matrix, offset = encode_rows(encoding, source)
-    return Rows(source.frame.index, at, matrix, fit.basis, offset)
+    centres = centre_prediction.find_centres(fit.random, source, at) if fit.random else None
+    return Rows(source.frame.index, at, matrix, fit.basis, offset, centres)
 
 
 def prevalence_shift(fit: Fitted, prevalence: float | None) -> float:
     """What sampling on the outcome added to the log odds, undone (Prentice and Pyke 1979)."""
     if prevalence is None:
         return 0.0
+    fit.require_no_random_intercept("One prevalence cannot correct intercepts that differ between centres.")
     if not is_unmatched_logistic(fit):
         raise RiskFactorsError("{} corrects the unmatched logistic model only. Leave it out.", Option("prevalence"))
     if fit.options.is_frequency_matched:
@@ -190,6 +195,9 @@ def _further_variance(fit: Fitted, prevalence: float | None) -> float:
 
 def linear_predictors(fit: Fitted, rows: Rows) -> Floats:
     """Those that predictions rest on, with a row for each equation."""
+    fit.require_no_random_intercept(
+        "This averages risks over independent people, and under a random intercept those of one centre are not."
+    )
     return rows.predictors(fit.theta) + np.array(intercept_shift(fit))[:, None]
 
 
@@ -213,36 +221,73 @@ def _name(fit: Fitted) -> str:
     return "risk" if fit.outcome.is_binary and (fit.options.family == "binomial" or not fit.options.offset) else "mean"
 
 
-def _notes(fit: Fitted, prevalence: float | None) -> list[Note]:
-    said = caveat(fit) if prevalence is None else None
-    return [said, *all_notes(fit)] if said else list(all_notes(fit))
+def _notes(fit: Fitted, prevalence: float | None, rows: Rows | None) -> list[Note]:
+    said = [caveat(fit) if prevalence is None else None]
+    if fit.random and rows and rows.centres is not None:
+        said.append(centre_prediction.prediction_note(fit.random, rows.centres))
+    return [*filter(None, said), *all_notes(fit)]
+
+
+def _by_centre(fit: Fitted, rows: Rows, margins: Floats | float = 0.0) -> Floats:
+    """The means under a random intercept, with something added to each linear predictor."""
+    assert fit.random is not None and rows.centres is not None
+    eta = rows.predictors(fit.theta)[0] + centre_prediction.own_intercepts(fit.random, rows.centres) + margins
+    means, is_new = np.array(_means(fit, eta)), rows.centres < 0
+    if is_new.any():
+        means[is_new] = centre_prediction.averaged(fit, eta[is_new], fit.random.sd)
+    return means
+
+
+def _errors_by_centre(fit: Fitted, rows: Rows) -> Floats:
+    """Those of the linear predictors. A known centre's intercept has its own, and moves with the coefficients."""
+    random, centres = fit.random, rows.centres
+    assert random is not None and centres is not None
+    found, is_known = random.by_centre, centres >= 0
+    if found.slopes is None and is_known.any():
+        raise RiskFactorsError(
+            "Intervals for a known centre need the study's rows, which a saved model does not hold. Fit the model "
+            "again, or leave out the column {} for the average over centres.",
+            Name(random.column),
+        )
+    variances, in_spread = np.zeros(len(centres)), np.zeros(len(centres))
+    variances[is_known] = found.errors[centres[is_known]] ** 2
+    in_spread[~is_known] = centre_prediction.spread_slopes(fit, rows.predictors(fit.theta)[0][~is_known], random.sd)
+    for direction in np.linalg.cholesky(fit.inference.parameters.covariance).T:
+        moves = rows.matrix.times(rows.basis @ direction) + in_spread * direction[-1]
+        if found.slopes is not None:
+            moves[is_known] += (found.slopes @ direction[: rows.matrix.width])[centres[is_known]]
+        variances += moves**2
+    return np.sqrt(variances)
 
 
 def predicted(fit: Fitted, rows: Rows, prevalence: float | None = None) -> Floats:
     """The mean of each row of a table, or a column for each level's chance; NaN where an input is missing."""
-    predictors = linear_predictors(fit, rows) + prevalence_shift(fit, prevalence)
+    shift = prevalence_shift(fit, prevalence)
+    if fit.random:
+        return rows.spread(_by_centre(fit, rows))
+    predictors = linear_predictors(fit, rows) + shift
     if fit.model.chances:
         return rows.spread(fit.model.chances(predictors, fit.theta[len(fit.basis) :]).T)
     return rows.spread(_means(fit, predictors[0]))
 
 
-def _predictions(fit: Fitted, data: Any, prevalence: float | None) -> tuple[pd.Index, Floats]:
+def _predictions(fit: Fitted, data: Any, prevalence: float | None) -> tuple[pd.Index, Floats, Rows | None]:
     """On the study's own rows, those of a pooled fit are the mean of its copies'."""
     _require_risks(fit)
     if data is None and fit.imputed:
         copies = copies_of(fit)
         total = sum(predicted(copy, rows_of(copy, None), prevalence) for copy in copies)
-        return fit.design.source.frame.index, np.divide(total, len(copies))
+        return fit.design.source.frame.index, np.divide(total, len(copies)), None
     rows = rows_of(fit, data)
-    return rows.index, predicted(fit, rows, prevalence)
+    return rows.index, predicted(fit, rows, prevalence), rows
 
 
 def predict(fit: Fitted, data: Any, prevalence: float | None) -> Any:
-    index, values = _predictions(fit, data, prevalence)
+    index, values, rows = _predictions(fit, data, prevalence)
     if fit.model.chances:
-        return with_notes(pd.DataFrame(values, index, fit.outcome.levels), _notes(fit, prevalence))
+        return with_notes(pd.DataFrame(values, index, fit.outcome.levels), _notes(fit, prevalence, rows))
     found = pd.Series(values, index, name=_name(fit))
-    found.attrs["notes"] = _notes(fit, prevalence)
+    found.attrs["notes"] = _notes(fit, prevalence, rows)
     return found
 
 
@@ -266,15 +311,25 @@ def predict_interval(fit: Fitted, data: Any, prevalence: float | None, alpha: fl
         raise RiskFactorsError("An outcome with several levels has chances without intervals. Use predict().")
     shift, rows = prevalence_shift(fit, prevalence), rows_of(fit, data)
     z = critical_value(alpha, _degrees_of_freedom(fit, rows))
-    eta, matrix = linear_predictors(fit, rows)[0] + shift, rows.matrix
+    if fit.random:
+        errors = _errors_by_centre(fit, rows)
+        found = [_by_centre(fit, rows, side * errors) for side in (0, -z, z)]
+    else:
+        eta = linear_predictors(fit, rows)[0] + shift
+        errors = _errors(fit, rows, prevalence)
+        found = [_means(fit, eta + side * errors) for side in (0, -z, z)]
+    table = pd.DataFrame(rows.spread(np.column_stack(found)), rows.index, [_name(fit), "ci_low", "ci_high"])
+    return with_notes(table, _notes(fit, prevalence, rows))
+
+
+def _errors(fit: Fitted, rows: Rows, prevalence: float | None) -> Floats:
+    """Those of the linear predictors."""
+    matrix = rows.matrix
     # In the data's own units the covariance may have lost its digits, where its square root has not.
     values, vectors = np.linalg.eigh(fit.inference.parameters.covariance)
     root = rows.basis @ (vectors * np.sqrt(np.maximum(values, 0)))
-    variances = sum((matrix.times(column) ** 2 for column in root.T), np.zeros(len(eta)))
-    variances = np.maximum(variances + _further_variance(fit, prevalence), 0)
-    found = np.column_stack([_means(fit, eta + side * np.sqrt(variances)) for side in (0, -z, z)])
-    table = pd.DataFrame(rows.spread(found), rows.index, [_name(fit), "ci_low", "ci_high"])
-    return with_notes(table, _notes(fit, prevalence))
+    variances = sum((matrix.times(column) ** 2 for column in root.T), np.zeros(len(matrix)))
+    return np.sqrt(np.maximum(variances + _further_variance(fit, prevalence), 0))
 
 
 def classify(fit: Fitted, data: Any, threshold: float, prevalence: float | None) -> pd.Series:
@@ -287,7 +342,7 @@ def classify(fit: Fitted, data: Any, threshold: float, prevalence: float | None)
         raise RiskFactorsError(
             "Of several levels the likeliest is chosen, so {} does not apply. Leave it out.", Option("threshold")
         )
-    index, chances = _predictions(fit, data, prevalence)
+    index, chances, _ = _predictions(fit, data, prevalence)
     codes = (chances >= threshold).astype(int) if outcome.is_binary else np.nan_to_num(chances).argmax(axis=1)
     classes = pd.Series((0, 1) if outcome.grouped else outcome.levels, name=outcome.name).take(codes)
     return classes.set_axis(index).where(~np.isnan(chances if outcome.is_binary else chances[:, 0]))

@@ -29,6 +29,7 @@ from riskfactors.model.fitted import Fitted
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.pooled_refits import refit_imputed
+from riskfactors.model.random_options import allowing_for_centres
 from riskfactors.study.declared_codes import joined_codes, with_codes
 from riskfactors.study.outcome import Outcome
 from riskfactors.study.plan import Source
@@ -107,6 +108,10 @@ def refit(
     `subset` has a truth value for each row of the source, by position. A level that those rows lack is dropped.
     """
     formula = formula or fit.design.formula
+    if formula.centre != fit.design.formula.centre or (formula.centre and options):
+        source, options = _for_centres(fit, formula, source or fit.design.source, options or fit.options)
+    if formula.centre != fit.design.formula.centre:  # a random intercept has no Firth's method or sandwich
+        keep &= ~(Keep.METHOD | Keep.VARIANCE)
     design, asked = None, options or fit.options
     is_plain = not asked.pooling and fit.imputed is None
     if is_plain and Keep.ENCODING in keep and options is None and (source is None or source is fit.design.source):
@@ -125,6 +130,13 @@ def refit(
     near = _predictor_on(fit, design) if Keep.ENCODING in keep and asked is fit.options else None
     new = _estimate(fit, design.sample.outcome, asked, keep, partial(estimate_model, design, near=near))
     return _in_place_of(fit, new, keep)
+
+
+def _for_centres(fit: Fitted, formula: formulas.Formula, source: Source, options: Options) -> tuple[Source, Options]:
+    """People who lose their random intercept are clustered again."""
+    if fit.design.formula.centre is not None:
+        source, options = clustered_on_people(source, options)
+    return allowing_for_centres(formula, source, options)
 
 
 def _in_place_of(fit: F, new: Fitted, keep: Keep) -> F:

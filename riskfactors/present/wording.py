@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from riskfactors.document.numbers import confidence, counted_people, significant
+from riskfactors.document.numbers import confidence, counted_people, fixed, ratio, significant, stated_p
 from riskfactors.document.table import Block, Bullets
 from riskfactors.messages.parts import Message, People
 from riskfactors.model.fit import Fit
+from riskfactors.model.random_intercept import RandomIntercept
 from riskfactors.options.designs import DESIGNS
 from riskfactors.present.outcome_words import definition_of
 
@@ -35,6 +36,8 @@ def plural(name: str) -> str:
 def model_name(fit: Fit) -> str:
     """`Logistic regression by maximum likelihood`."""
     method = _METHODS[fit.method]
+    if fit.random:
+        return f"{fit.title} with a random intercept, by {method}"
     if fit.model.is_linear:
         method = "penalised least squares" if fit.options.is_penalised else "least squares"
     return f"{fit.title} by {method}"
@@ -56,6 +59,17 @@ def dispersion(fit: Fit) -> str:
     if fit.options.family == "poisson":
         return f"Dispersion: φ = {significant(fit.dispersion)}, where the variance is φμ"
     return f"Dispersion: α = {significant(fit.dispersion)}, where the variance is μ + αμ²"
+
+
+def between_centres(random: RandomIntercept) -> Message:
+    """`Random intercept: 60 groups of district, standard deviation 0.464, median odds ratio 1.56 (p < 0.001)`."""
+    measures = [f"standard deviation {significant(random.sd)}"]
+    if random.scale.is_ratio:
+        measures.append(f"median {random.scale.name} {ratio(random.median_ratio)}")
+    if random.within_variance is not None:
+        measures.append(f"intraclass correlation {fixed(random.icc, 3)}")
+    groups, p = counted_people(random.centres, "group"), stated_p(random.test.p_value)
+    return Message("Random intercept: {} of {}; {} ({})", groups, random.column, ", ".join(measures), p)
 
 
 class Nouns(NamedTuple):

@@ -58,7 +58,7 @@ def test_meaning(typed, meant):
         ("u + v", "no outcome"),
         ("y ~ u + y", "both sides"),
         ("y ~ 0", "no term"),
-        ("y ~ u + (1 | n)", "Random effects"),
+        ("y ~ u + (u | n)", "Random slopes"),
         ("Surv(u, y) ~ v", "survival"),
         ("y ~ 0 + cr(u, df=4)", "intercept"),
         ("y ~ bs(u, df=1000000)", "whole number"),

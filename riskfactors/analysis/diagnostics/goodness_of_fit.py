@@ -122,6 +122,7 @@ def _link_test(fit: Fit, etas: Floats) -> Test:
 
 def goodness_of_fit(fit: Fit) -> GoodnessOfFit:
     """Hosmer and Lemeshow's test for independent risks, Pearson's for large counts, or else Pregibon's link test."""
+    fit.require_no_random_intercept("The tests of fit take rows as independent, and those of one centre are not.")
     by_copy = [_in_one_copy(copy) for copy in fit.copies]
     if len({each.criterion for each in by_copy}) > 1:
         raise RiskFactorsError("The imputed copies call for different tests of fit, which cannot be pooled.")

@@ -140,6 +140,9 @@ def require_risks(fit: Any) -> None:
     """Refuse all but an unmatched fit of a binary outcome."""
     if not isinstance(fit, Fit):
         raise RiskFactorsError(f"This takes the result of rf.fit, not a {type(fit).__name__}.")
+    fit.require_no_random_intercept(
+        "The AUC and calibration, and their limits, take people as independent, and those of one centre are not."
+    )
     if fit.options.strata:
         raise RiskFactorsError(
             "A matched study gives no absolute risk to evaluate: each set's own baseline is conditioned away. "

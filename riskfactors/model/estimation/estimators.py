@@ -45,7 +45,7 @@ def estimate(
     try:
         if options.is_penalised:
             return _penalised(design, options, likelihood)
-        return _maximum_likelihood(design, options, likelihood, near)
+        return maximum_likelihood(design, options, likelihood, near)
     except Separated as cause:
         found = Message("The data are separated: {}. A maximum-likelihood estimate would be infinite", cause.message)
     if options.is_penalised:
@@ -101,7 +101,7 @@ def _wide_terms(design: Design) -> list[str]:
     return [term.name for term in nuisance_terms(design.encoding)]
 
 
-def _maximum_likelihood(design: Design, options: Options, likelihood: Likelihood, near: Floats | None) -> Estimation:
+def maximum_likelihood(design: Design, options: Options, likelihood: Likelihood, near: Floats | None) -> Estimation:
     if _wide_terms(design):
         check_levels(design, options, likelihood)  # far cheaper than the wide iterations that would lead to it
     optimum = _solve(

@@ -1,5 +1,6 @@
 """From a Design to a fitted model: its checks, its estimates and its inference."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,8 @@ from riskfactors.inference.least_squares import LeastSquares
 from riskfactors.inference.profile import Profile, Surface
 from riskfactors.inference.robust import Robust
 from riskfactors.inference.shrunken import Shrunken
+from riskfactors.likelihood.base import Likelihood
+from riskfactors.model.estimation.centres import estimate_mixed, with_usable_centres
 from riskfactors.model.estimation.dispersion import linear_scale
 from riskfactors.model.estimation.estimators import Estimation, estimate
 from riskfactors.model.estimation.guards import check_design
@@ -25,8 +28,16 @@ from riskfactors.model.options import Options
 
 def estimate_model(design: Design, options: Options, near: Floats | None = None) -> Fitted:
     """`near` is a like model's linear predictor on the same rows, from which the solver may start."""
-    sample, model = design.sample, model_for(options, design.sample.outcome)
+    model = model_for(options, design.sample.outcome)
     doubts = check_design(design, options)
+    design = with_usable_centres(design, options)
+    if design.centres is not None:
+        mixed = estimate_mixed(design, options, model)
+        found = mixed.found
+        inference = _profile(design, model, found, None)
+        fitted = _fitted(design, options, mixed.likelihood, found, inference)
+        notes = (*design.notes, *doubts, *found.notes)
+        return replace(fitted, dispersion=mixed.dispersion, fitting_notes=notes, random=mixed.random)
     by_row = likelihood_of(design, model)
     likelihood = by_row if options.solver == "sgd" else by_row.compact()
     found = estimate(design, options, model, likelihood, near)
@@ -36,6 +47,16 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
     dispersion = model.dispersion(theta) if model.dispersion else variance.inflation
     if model.is_linear:
         dispersion, llf = linear_scale(design, llf, found.parameters)
+    return replace(
+        _fitted(design, options, by_row, found, _inference(design, model, found, variance, dispersion)),
+        llf=np.nan if options.sampling_weights else float(llf),
+        dispersion=dispersion,
+        fitting_notes=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
+    )
+
+
+def _fitted(design: Design, options: Options, by_row: Likelihood, found: Estimation, inference: Inference) -> Fitted:
+    sample = design.sample
     return Fitted(
         formula=design.formula.text,
         options=options,
@@ -43,11 +64,11 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
         encoding=design.encoding,
         flow=sample.flow,
         method=found.method,
-        inference=_inference(design, model, found, variance, dispersion),
-        llf=np.nan if options.sampling_weights else float(llf),
+        inference=inference,
+        llf=found.optimum.loglik,
         parameter_count=found.parameters,
-        dispersion=dispersion,
-        fitting_notes=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
+        dispersion=None,
+        fitting_notes=(),
         labels={str(k): str(v) for k, v in design.source.metadata.get("labels", {}).items()},
         in_memory=Workings(design, Solution(by_row, found.objective, found.optimum)),
     )
@@ -71,14 +92,20 @@ def _inference(
         assert dispersion is not None
         residual_df = design.sample.flow.analysed.people - len(theta)
         return LeastSquares(with_covariance(bread * (dispersion / outcome.variance)), model.scale, residual_df)
-    sparse = SparseColumns(design)
+    return _profile(design, model, found, variance.inflation)
+
+
+def _profile(design: Design, model: Model, found: Estimation, inflation: float | None) -> Profile:
+    theta, sparse = found.optimum.theta, SparseColumns(design)
     return Profile(
-        with_covariance(bread * variance.inflation if variance.inflation else bread),
+        Parameters(
+            theta, found.covariance * inflation if inflation else found.covariance, design.basis_for(len(theta))
+        ),
         model.scale,
         Surface(found.objective, found.optimum),
         is_firth=found.method == "firth",
         find_sparse=sparse.all,
         sparse_among=sparse.among,
-        nuisance=nuisance_columns(design.encoding, outcome.equations),
-        inflation=variance.inflation or 1.0,
+        nuisance=nuisance_columns(design.encoding, design.sample.outcome.equations),
+        inflation=inflation or 1.0,
     )

@@ -131,6 +131,19 @@ class SummariesRecord(Record):
     intercept_shift: tuple[Number, ...] | None
 
 
+class RandomRecord(Record):
+    column: str
+    centres: Place
+    sd: Amount
+    statistic: Amount
+    within_variance: Annotated[float, Meta(gt=0, lt=LARGEST)] | None
+    sd_limits: tuple[Amount, Amount | None]
+    """At 95%. None where there is no upper limit."""
+    icc_limits: tuple[Amount, Amount] | None
+    intercepts: list[tuple[Label, Number, Amount]]
+    """Each large centre's name, intercept and error."""
+
+
 class ModelRecord(Record):
     format: str
     version: int
@@ -159,3 +172,4 @@ class ModelRecord(Record):
     inference: AnyInferenceRecord
     summaries: SummariesRecord
     derivations: tuple[ComputedRecord | RecodingRecord, ...] = ()
+    random: RandomRecord | None = None

@@ -28,6 +28,7 @@ from riskfactors.model.fitted import Fitted, Summaries
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.saved import records
+from riskfactors.model.saved.centres import restored_random
 from riskfactors.model.saved.validation import numbers, require
 from riskfactors.study.derivation import Computed, Derivation, Derivations, Recoding
 from riskfactors.study.flow import Flow, Reason, ReasonKind
@@ -41,6 +42,8 @@ def restored(record: records.ModelRecord) -> Fitted:
         options = replace(options, derive=Derivations.of(map(_derivation, record.derivations), options.derive))
     count, model = encoding.width * outcome.equations, model_for(options, outcome)
     size = count + model.extra_parameters(outcome)
+    if record.random:
+        size += 2 if model.is_linear else 1  # the spread, after any residual variance
     is_whole = encoding.is_whole() and size <= 2 * limits.COEFFICIENTS and encoding.names == record.names
     if not is_whole or len(record.theta) != size:
         raise ValueError("its coefficients do not match its formula")
@@ -59,6 +62,7 @@ def restored(record: records.ModelRecord) -> Fitted:
         labels=record.labels,
         summaries=_summaries(record.summaries, encoding, outcome),
         imputed=record.inference.imputed if isinstance(record.inference, records.PooledRecord) else None,
+        random=restored_random(record.random, model.scale) if record.random else None,
     )
 
 

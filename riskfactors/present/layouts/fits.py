@@ -50,6 +50,8 @@ def _opening(fit: Fit) -> list[Block]:
         facts.insert(1, f"Design: {design}")
     if fit.options.matched_on:
         facts.append(f"Matched on: {wording.joined(fit.options.matching_columns)}")
+    if fit.random:
+        facts.append(wording.between_centres(fit.random))
     if dispersion := wording.dispersion(fit):
         facts.append(dispersion)
     if excluded := wording.rows_excluded(fit):

@@ -68,7 +68,7 @@ def other_methods(context: Context) -> Parts:
         str(profile): effects_of(fit, comparisons, context.alpha, "profile"),
     }
     compared = methods = f"{wald} and {profile} intervals"
-    if fit.method == "ml" and fit.model.has_firth:
+    if fit.method == "ml" and fit.model.has_firth and not fit.random:
         firth = refit(fit, fit.design.formula, replace(fit.options, method="firth"))
         found["Firth"] = effects_of(firth, comparisons, context.alpha, "profile")
         compared, methods = (

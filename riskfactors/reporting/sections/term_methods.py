@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from riskfactors.data.values.levels import format_value
+from riskfactors.document.numbers import counted_people
 from riskfactors.formula.bands import bands_of
 from riskfactors.formula.factors import Factor
 from riskfactors.formula.terms import parse
 from riskfactors.formula.variables import Variable
+from riskfactors.messages.parts import Message
 from riskfactors.present.formula_words import SPLINES, in_words
 from riskfactors.present.layouts.exposure_table import QUANTILES
 from riskfactors.present.wording import capitalised, each_of, joined, nouns, unit
@@ -19,6 +21,26 @@ _LINEAR = "a linear term"
 
 
 def terms(context: Context) -> Iterator[str]:
+    yield from _fixed_terms(context)
+    fit = context.by_model[0].fit
+    if random := fit.random:
+        name = context.names.prose(random.column)
+        how = "" if fit.model.is_linear else " with adaptive Gauss–Hermite quadrature"
+        is_in_some = any(parse(f"y ~ {terms}").centre for terms in context.paper.adjust.values())
+        is_in_some |= any(each.random is None for each in context.models.values())
+        yield Message(
+            "{} a normally distributed random intercept for {} ({}), fitted by maximum likelihood{}, so {}s are "
+            "conditional on {}.",
+            "The main model had" if is_in_some else "There was",
+            name,
+            counted_people(random.centres, "group"),
+            how,
+            fit.scale.name,
+            name,
+        )
+
+
+def _fixed_terms(context: Context) -> Iterator[str]:
     fit, names = context.fit, context.names
     if context.alone:
         yield from _adjustment(context)
@@ -55,6 +77,8 @@ def _adjustment(context: Context) -> Iterator[str]:
         columns = (name for code in parse(f"y ~ {terms}").factors for name in _columns_in(context, code))
         covariates = list(map(names.prose, dict.fromkeys(columns)))
         every.update(covariates)
+        if centre := parse(f"y ~ {terms}").centre:
+            covariates.append(f"{names.prose(centre.strip('`'))} (as a random intercept)")
         subject = capitalised(model_phrase(model)) if len(adjust) > 1 else "The model"
         yield f"{subject} was adjusted for {joined(covariates)}." if covariates else f"{subject} had no covariates."
     if every.intersection(exposures):

@@ -1,0 +1,184 @@
+"""What a fit says of the variation between centres: `fit.random`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from riskfactors.arrays import Floats
+from riskfactors.data.values.levels import Label
+from riskfactors.document.printing import Printable
+from riskfactors.inference.distributions import chi_square, critical_value
+from riskfactors.inference.estimates import ODDS_RATIO, RATE_RATIO, Estimate, IntervalKind, Scale, Test, TestKind
+from riskfactors.likelihood.linear_mixed import LinearMixed
+from riskfactors.likelihood.random_intercept import Integrated
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.solvers.newton import Optimum
+from riskfactors.solvers.spread import spread_limits
+
+LATENT_VARIANCE = {"logit": math.pi**2 / 3, "probit": 1.0, "cloglog": math.pi**2 / 6}
+"""By link: the variance of the liability whose threshold gives a binary outcome (Snijders and Bosker 2012, ch. 17)."""
+_MEDIAN_GAP = math.sqrt(2) * NormalDist().inv_cdf(0.75)
+"""The median distance between two standard normals."""
+
+
+class Intercepts(NamedTuple):
+    """By centre, on the scale of the linear predictor."""
+
+    labels: list[Label]
+    values: Floats
+    errors: Floats
+    slopes: Floats | None = None
+    """How each moves with the coefficients. A saved model lacks them, as they sum the centre's covariates."""
+
+
+class Limits(NamedTuple):
+    sd: tuple[float, float]
+    icc: tuple[float, float] | None
+
+
+def boundary_test(statistic: float, coefficients: int = 0) -> Test:
+    """The likelihood-ratio test of a variance, with so many coefficients: an equal mixture of two chi-squares.
+
+    A variance cannot be negative, so without one half of all estimates are zero (Self and Liang 1987).
+    """
+    statistic = max(statistic, 0.0)
+    fewer = chi_square(statistic, coefficients).p_value if coefficients else float(statistic == 0)
+    p_value = (fewer + chi_square(statistic, coefficients + 1).p_value) / 2
+    return Test(statistic, coefficients + 1, p_value, method=TestKind.BOUNDARY_RATIO)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RandomIntercept(Printable):
+    """The variation between centres that the model's terms leave unexplained.
+
+    Attributes
+    ----------
+    column : str
+        The column that names the centres.
+    centres : int
+        How many were analysed.
+    sd : float
+        The standard deviation of their intercepts, on the scale of the coefficients.
+    test : Test
+        The likelihood-ratio test that `sd` is zero, which allows for that being the least it can be.
+
+    Examples
+    --------
+    >>> import riskfactors as rf
+    >>> fit = rf.fit("use ~ age + urban + children + (1 | district)", "contraception")
+    >>> round(fit.random.median_odds_ratio, 2)
+    1.56
+    """
+
+    layout = "random_intercepts"
+
+    column: str
+    centres: int
+    sd: float
+    test: Test
+    scale: Scale
+    within_variance: float | None
+    """The residual or latent variance. Counts have none."""
+    find_intercepts: Callable[[], Intercepts] | None
+    surface: tuple[Integrated, Optimum] | None = None
+    known_limits: dict[float, Limits] = field(default_factory=dict)
+    """By alpha."""
+
+    def without_rows(self) -> "RandomIntercept":
+        return replace(self, surface=None, find_intercepts=None)
+
+    @property
+    def icc(self) -> float:
+        """The intraclass correlation: for a binary outcome, that of the latent liability. NaN for counts."""
+        return math.nan if self.within_variance is None else _share(self.sd**2 / self.within_variance)
+
+    @property
+    def median_ratio(self) -> float:
+        """The median ratio between like people of two centres, the higher over the lower (Larsen and Merlo 2005)."""
+        if not self.scale.is_ratio:
+            raise RiskFactorsError("This model gives a {}, so it has no median ratio. See sd and icc.", self.scale.name)
+        return _median_ratio(self.sd)
+
+    @property
+    def median_odds_ratio(self) -> float:
+        return self._median_ratio_of(ODDS_RATIO)
+
+    @property
+    def median_rate_ratio(self) -> float:
+        return self._median_ratio_of(RATE_RATIO)
+
+    def _median_ratio_of(self, scale: Scale) -> float:
+        if self.scale.is_ratio and self.scale != scale:
+            raise RiskFactorsError("This model gives {}s, not {}s. Use median_ratio.", self.scale.name, scale.name)
+        return self.median_ratio
+
+    @cached_property
+    def by_centre(self) -> Intercepts:
+        if self.find_intercepts is None:
+            raise RiskFactorsError("This model has not kept its centres' intercepts. Fit it again.")
+        return self.find_intercepts()
+
+    @property
+    def intercepts(self) -> pd.DataFrame:
+        """Each centre's likeliest departure from the overall intercept, with its error given the model's estimates."""
+        found = self.by_centre
+        columns = {"intercept": found.values, "std_error": found.errors}
+        order = sorted(range(len(found.labels)), key=lambda at: (isinstance(found.labels[at], str), found.labels[at]))
+        return pd.DataFrame(columns, pd.Index(found.labels, name=self.column)).take(order)
+
+    def limits(self, alpha: float = 0.05) -> Limits:
+        if alpha not in self.known_limits:
+            self.known_limits[alpha] = self._profile(float(critical_value(alpha)))
+        return self.known_limits[alpha]
+
+    def _profile(self, z: float) -> Limits:
+        if self.surface is None:
+            raise RiskFactorsError("A saved model keeps only the 95% limits of its centres' spread. Fit it again.")
+        likelihood, top = self.surface
+        low, high = spread_limits(likelihood, top, z)
+        if isinstance(likelihood, LinearMixed):  # the residual variance is uncertain too, so the ratio is profiled
+            relative = replace(likelihood, is_relative=True)
+            theta = np.append(top.theta[:-1], top.theta[-1] / np.exp(top.theta[-2]))
+            least, most = spread_limits(relative, Optimum(theta, *relative.evaluate(theta), ()), z)
+            return Limits((low * likelihood.unit, high * likelihood.unit), (_share(least**2), _share(most**2)))
+        if self.within_variance is None:
+            return Limits((low, high), None)
+        return Limits((low, high), (_share(low**2 / self.within_variance), _share(high**2 / self.within_variance)))
+
+    def estimates(self, alpha: float = 0.05) -> dict[str, Estimate]:
+        """Those of `sd`, the median ratio and `icc` that the model has, with profile-likelihood limits."""
+
+        def estimate(value: float, low: float, high: float, scale: Scale | None = None) -> Estimate:
+            return Estimate(
+                value, low, high, self.test.p_value, scale=scale, method=IntervalKind.PROFILE, test=self.test.method
+            )
+
+        limits = self.limits(alpha)
+        found = {"sd": estimate(self.sd, *limits.sd)}
+        if self.scale.is_ratio:
+            low, high = map(_median_ratio, limits.sd)
+            found[f"median_{self.scale.column}"] = estimate(self.median_ratio, low, high, self.scale)
+        if limits.icc:
+            found["icc"] = estimate(self.icc, *limits.icc)
+        return found
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Profile-likelihood limits of `sd`, the median ratio and `icc`."""
+        found = self.estimates(alpha)
+        return pd.DataFrame([each[1:3] for each in found.values()], list(found), ["ci_low", "ci_high"])
+
+
+def _median_ratio(sd: float) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.exp(_MEDIAN_GAP * sd))
+
+
+def _share(ratio: float) -> float:
+    """From the ratio of the variances between and within centres to the former's share of both."""
+    return 1.0 if math.isinf(ratio) else float(ratio / (1 + ratio))
