@@ -6,6 +6,7 @@ product is summed into its cell, and the few cells are then spread over the indi
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -141,6 +142,17 @@ class Matrix:
             table[:, at] = np.bincount(groups, column * v, count)
         return table
 
+    def summing(self, groups: Integers, count: int) -> Callable[[Floats], Floats]:
+        """`group_sums` for many vectors at once: from an array of them to one of vectors by groups by columns."""
+        from scipy.sparse import csc_array
+
+        slots = self.indicators.slots[:, self.cells] if self.indicators else np.empty((0, len(self)), np.intp)
+        places = np.vstack([np.broadcast_to(self.dense_at[:, None], self.dense.shape), slots])
+        places += groups * np.intp(self.width + 1)
+        values, starts = np.vstack([self.dense, np.ones(slots.shape)]), np.arange(len(self) + 1) * len(places)
+        table = csc_array((values.ravel("F"), places.ravel("F"), starts), (count * (self.width + 1), len(self)))
+        return partial(_sums_by_group, table, count)
+
     def rebase(self, change: Floats) -> None:
         """Become XA in place, for an A that changes only the stored columns."""
         own = change[np.ix_(self.dense_at, self.dense_at)].T
@@ -162,6 +174,10 @@ class Matrix:
             return out
 
         return times
+
+
+def _sums_by_group(table: Any, count: int, vectors: Floats) -> Floats:
+    return (table @ vectors.T).T.reshape(len(vectors), count, -1)[..., :-1]
 
 
 def _add_gram(total: Floats, dense: Floats, w: Floats, cells: Integers, by_cell: Floats | None) -> None:

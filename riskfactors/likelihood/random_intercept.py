@@ -6,11 +6,15 @@ even in σ, so a variance of zero is an ordinary point and not an edge.
 Each centre's integral over z is a Gauss-Hermite sum, centred on the integrand's mode and scaled to its curvature (Liu
 and Pierce 1994). The terms of that sum, normalised, are the posterior of z. The score is the posterior mean of the
 score given z, and the information is the mean information given z less the variance of that score (Louis 1982).
+
+In a large centre those two nearly cancel. So z is measured from a point that drifts with the parameters as its mode
+does. That changes no integral, and leaves a score that hardly varies.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -31,6 +35,8 @@ _LAST_RULE_SLACK = 50
 """Where no finer rule is left, an error of 0.005 standard errors still serves."""
 _BLOCK_ROWS = 4096
 """So many rows at each of a few nodes stay in the processor's cache."""
+_SCORES_AT_ONCE = 500_000
+"""Of nodes by centres by parameters. It bounds the memory that many small centres take."""
 _LARGEST_SD = 30.0
 """On a link's scale. It is a median odds ratio of over 10¹²."""
 _MODE_STEPS = 100
@@ -123,6 +129,10 @@ class _Block:
     centres: Groups
     constant: float
 
+    @cached_property
+    def column_sums(self) -> Callable[[Floats], Floats]:
+        return self.glm.matrix.summing(self.centres.codes, self.centres.count)
+
     def sums(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.centres.first, axis=-1)
 
@@ -161,17 +171,24 @@ class _Block:
         posterior /= totals
         loglik = self.constant + float((peaks + np.log(totals) - np.log(curvature) / 2).sum())
 
-        means, squares = np.zeros((self.centres.count, len(theta))), np.zeros((len(theta), len(theta)))
-        for chances, slope, in_sd in zip(posterior, slopes, z * self.sums(slopes)):
-            scores = np.column_stack([matrix.group_sums(slope, codes, self.centres.count), in_sd])
-            weighted = scores * chances[:, None]
-            means += weighted
-            squares += weighted.T @ scores
+        # The mean information given z: about the parameters, about z, and between the two.
         bends *= posterior.take(codes, axis=1)
         plain, crossed = bends.sum(axis=0), np.einsum("ki,ki->i", bends, z_by_row)
         side, gram = matrix.sweep(None, lambda rows, _: (crossed[rows], plain[rows]))
-        given_z = np.block([[gram, side[:, None]], [side, (self.sums(bends) * z**2).sum()]])
-        return Evaluation(loglik, means.sum(axis=0), given_z - squares + means.T @ means)
+        of_theta = np.block([[gram, side[:, None]], [side, (self.sums(bends) * z**2).sum()]])
+        of_z, pulls = 1 + sd**2 * self.sums(plain), self.sums(slopes)
+        in_sd = sd * self.sums(crossed) - (posterior * pulls).sum(axis=0)
+        between = np.column_stack([sd * self.column_sums(plain[None])[0], in_sd])
+        drift = -between / of_z[:, None]
+
+        means, squares = np.zeros(drift.shape), np.zeros(of_theta.shape)
+        for some in np.array_split(np.arange(count), min(1 + count * means.size // _SCORES_AT_ONCE, count)):
+            scores = np.dstack([self.column_sums(slopes[some]), z[some] * pulls[some]])
+            scores += (sd * pulls[some] - z[some])[:, :, None] * drift
+            weighted = scores * posterior[some, :, None]
+            means += weighted.sum(axis=0)
+            squares += np.tensordot(weighted, scores, ((0, 1), (0, 1)))
+        return Evaluation(loglik, means.sum(axis=0), of_theta + drift.T @ between - squares + means.T @ means)
 
 
 @dataclass

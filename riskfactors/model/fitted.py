@@ -19,7 +19,7 @@ from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Name
+from riskfactors.messages.parts import Name, Option
 from riskfactors.model.choices import Choice
 from riskfactors.model.imputed import Imputed, Imputing
 from riskfactors.model.models import Model, model_for
@@ -141,8 +141,9 @@ class Fitted:
         """Refuse an analysis that would be wrong under one. `reason` is a sentence with the cause."""
         if self.random:
             raise RiskFactorsError(
-                "{} Enter {} as a categorical term in place of the random intercept, and fit again.",
+                "{} In place of the random intercept, use {}, or make {} a categorical term if its groups are large.",
                 reason,
+                Option("cluster", self.random.column),
                 Name(self.random.column),
             )
 

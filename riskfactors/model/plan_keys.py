@@ -68,7 +68,7 @@ class Use(NamedTuple):
         if self.form == "expression":
             return (self.text,)
         if self.form in ("terms", "variable"):
-            return formulas.parse(f"y ~ {self.text}").factors
+            return formulas.parse(f"y ~ {self.text}").codes[1:]
         return _codes_of_change(self.text)
 
     @property

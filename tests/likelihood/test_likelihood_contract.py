@@ -1,5 +1,7 @@
 """What every likelihood must do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,15 +9,22 @@ from support import MODELS, close, simulated, with_outcomes
 
 import riskfactors as rf
 from riskfactors.likelihood.penalties import Firth
+from riskfactors.likelihood.random_intercept import Quadrature
 from riskfactors.study.groups import Groups
 
-DATA = with_outcomes(simulated(21, 600))
+DATA = with_outcomes(simulated(21, 600)).assign(centre=np.arange(600) // 20)
 
 
-@pytest.fixture(params=MODELS, scope="module")
+WITH_CENTRES = [(name, " + (1 | centre)") for name in ("logistic", "probit", "cloglog", "poisson", "gaussian")]
+by_row = pytest.mark.parametrize("fit", [(name, "") for name in MODELS], indirect=True, ids=MODELS)
+"""For what a likelihood gives row by row, which one with a random intercept cannot."""
+
+
+@pytest.fixture(params=[*((name, "") for name in MODELS), *WITH_CENTRES], ids="".join, scope="module")
 def fit(request):
-    outcome, options = MODELS[request.param]
-    return rf.fit(f"{outcome} ~ u + a + d", DATA, freq_weights="n", **options)
+    name, random = request.param
+    outcome, options = MODELS[name]
+    return rf.fit(f"{outcome} ~ u + a + d{random}", DATA, freq_weights="n", **options)
 
 
 def derivative(function, theta):
@@ -24,6 +33,9 @@ def derivative(function, theta):
 
 def test_derivatives(fit):
     likelihood, theta = fit.workings.likelihood, fit.theta * 0.95
+    if fit.random:  # near enough to the top to be concave, and with nodes enough for numerical derivatives
+        theta = fit.theta + 0.01
+        likelihood = replace(likelihood, nodes=(43,)) if isinstance(likelihood, Quadrature) else likelihood
     found = likelihood.evaluate(theta)
     close(found.score, derivative(lambda t: likelihood.evaluate(t, False).loglik, theta), 1e-5, atol=1e-5)
     if likelihood.exact:
@@ -31,11 +43,12 @@ def test_derivatives(fit):
     else:  # expected information is near the observed at the maximum; test_families checks it exactly
         observed = -derivative(lambda t: likelihood.evaluate(t, False).score, fit.theta)
         close(np.diag(likelihood.evaluate(fit.theta).information), np.diag(observed), 0.25)
-    if fit.model.has_firth:
+    if fit.model.has_firth and not fit.random:
         firth = Firth(likelihood)
         close(firth.evaluate(theta).score, derivative(lambda t: firth.evaluate(t).loglik, theta), 1e-5, atol=1e-5)
 
 
+@by_row
 def test_parts_add_to_the_whole(fit):
     likelihood, theta, sample = fit.workings.likelihood, fit.theta * 0.95, fit.design.sample
     halves = (sample.sets.codes if sample.sets else np.arange(len(sample))) % 2
@@ -55,6 +68,7 @@ def test_parts_add_to_the_whole(fit):
     )
 
 
+@by_row
 def test_information_roots_add_to_the_information(fit):
     likelihood, width = fit.workings.likelihood, len(fit.basis)
     found = sum(root.outer(fit.design.sample.counts) for root in likelihood.information_roots(fit.theta))

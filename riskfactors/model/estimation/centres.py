@@ -1,5 +1,6 @@
 """Estimates a model with a random intercept, starting from the same model without it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -78,7 +79,8 @@ def estimate_mixed(design: Design, options: Options, model: Model) -> Mixed:
         likelihood, plain_loglik = Quadrature.of(glm, centres), plain.loglik
         start = _start(glm, centres, plain.theta)
         if start[-1] > _WIDE_SD:
-            likelihood = likelihood.refined(np.append(plain.theta, 2 * start[-1]))
+            with suppress(Unresolved):  # only the top has to be resolved
+                likelihood = likelihood.refined(np.append(plain.theta, 2 * start[-1]))
     try:
         likelihood, top = accurate_maximum(likelihood, start, NewtonStep())
     except (ConvergenceError, Unresolved):
