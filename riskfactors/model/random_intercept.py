@@ -18,6 +18,7 @@ from riskfactors.inference.estimates import ODDS_RATIO, RATE_RATIO, Estimate, In
 from riskfactors.likelihood.linear_mixed import LinearMixed
 from riskfactors.likelihood.random_intercept import Integrated
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Option
 from riskfactors.solvers.newton import Optimum
 from riskfactors.solvers.spread import spread_limits
 
@@ -89,6 +90,8 @@ class RandomIntercept(Printable):
     surface: tuple[Integrated, Optimum] | None = None
     known_limits: dict[float, Limits] = field(default_factory=dict)
     """By alpha."""
+    min_count: int | None = None
+    """The study's. An intercept all but gives its centre's count of cases, so under it none is shown or saved."""
 
     def without_rows(self) -> "RandomIntercept":
         return replace(self, surface=None, find_intercepts=None)
@@ -127,6 +130,11 @@ class RandomIntercept(Printable):
     @property
     def intercepts(self) -> pd.DataFrame:
         """Each centre's likeliest departure from the overall intercept, with its error given the model's estimates."""
+        if self.min_count:
+            raise RiskFactorsError(
+                "Centres' intercepts could give away counts that {} hides. Report sd and its limits instead.",
+                Option("min_count", self.min_count),
+            )
         found = self.by_centre
         columns = {"intercept": found.values, "std_error": found.errors}
         order = sorted(range(len(found.labels)), key=lambda at: (isinstance(found.labels[at], str), found.labels[at]))

@@ -240,3 +240,9 @@ def test_separation():
 def test_analyses_of_independent_people_are_refused(analysis):
     with pytest.raises(rf.RiskFactorsError, match="random intercept"):
         analysis(fitted("logit", rf.Study(SMALL, design="cohort")))
+
+
+def test_disclosure_control_withholds_the_intercepts():
+    fit = fitted("logit", rf.Study(SMALL, min_count=5))
+    with pytest.raises(rf.RiskFactorsError, match="min_count"):
+        fit.random.intercepts  # noqa: B018

@@ -33,6 +33,8 @@ _STARTING_SD = (0.1, 1.5)
 """A start is kept clear of zero, where the slope vanishes, and of spreads that a first-order guess cannot judge."""
 _WIDE_SD = 0.7
 """Past this start, the fewest nodes may not even lead to the top, and the guess may be short by half."""
+_STEEP_SD = 2.0
+"""Past this, the nodes that are needed grow quickly with the spread."""
 _FEW_CENTRES = 10
 """With fewer, maximum likelihood clearly understates their variance (Bryan and Jenkins 2016)."""
 
@@ -87,6 +89,10 @@ def estimate_mixed(design: Design, options: Options, model: Model) -> Mixed:
         raise _too_varied(design, "is predicted almost perfectly by the terms and") from None
     top = _positive(top) if top.loglik > plain_loglik + _NO_GAIN else _at_zero(likelihood, plain, plain_loglik, top)
 
+    if top.theta[-1] > _STEEP_SD:  # profiles of the coefficients pass through much larger spreads
+        with suppress(Unresolved):
+            likelihood = likelihood.refined(1.5 * top.theta)
+
     sd, information, dispersion = float(top.theta[-1]), top.information, None
     if isinstance(likelihood, LinearMixed):  # its coefficients and variances are independent in expectation
         sd, information = sd * likelihood.unit, likelihood.uncoupled(information)
@@ -100,6 +106,7 @@ def estimate_mixed(design: Design, options: Options, model: Model) -> Mixed:
         within_variance=dispersion or LATENT_VARIANCE.get(options.link_name),
         find_intercepts=partial(_intercepts, design, likelihood, top.theta),
         surface=(likelihood, top),
+        min_count=options.min_count,
     )
     notes = _notes(random)
     if design.sample.outcome.kind == "count":

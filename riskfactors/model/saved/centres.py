@@ -33,6 +33,8 @@ def _large_centres(fit: Fitted) -> list[int]:
     """Those with enough people, who are told apart by the study's `id` if it has one."""
     design, centres = fit.design, fit.design.centres
     assert centres is not None
+    if fit.options.min_count:
+        return []
     if fit.options.id is None:
         people = centres.sums(design.sample.counts)
     else:
