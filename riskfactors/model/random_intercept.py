@@ -62,7 +62,7 @@ class RandomIntercept(Printable):
     ----------
     column : str
         The column that names the centres.
-    centres : int
+    centres, people : int
         How many were analysed.
     sd : float
         The standard deviation of their intercepts, on the scale of the coefficients.
@@ -81,6 +81,7 @@ class RandomIntercept(Printable):
 
     column: str
     centres: int
+    people: int
     sd: float
     test: Test
     scale: Scale

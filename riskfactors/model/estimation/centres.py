@@ -100,6 +100,7 @@ def estimate_mixed(design: Design, options: Options, model: Model) -> Mixed:
     random = RandomIntercept(
         column=str(design.centre),
         centres=centres.count,
+        people=design.sample.flow.analysed.people,
         sd=sd,
         test=boundary_test(2 * (top.loglik - plain_loglik)),
         scale=model.scale,

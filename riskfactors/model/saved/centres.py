@@ -43,12 +43,13 @@ def _large_centres(fit: Fitted) -> list[int]:
     return np.flatnonzero(people >= PEOPLE_A_GROUP).tolist()
 
 
-def restored_random(saved: records.RandomRecord, scale: Scale) -> RandomIntercept:
+def restored_random(saved: records.RandomRecord, scale: Scale, people: int) -> RandomIntercept:
     labels, values, errors = ([each[at] for each in saved.intercepts] for at in range(3))
     low, high = saved.sd_limits
     return RandomIntercept(
         column=saved.column,
         centres=saved.centres,
+        people=people,
         sd=saved.sd,
         test=boundary_test(saved.statistic),
         scale=scale,

@@ -62,7 +62,7 @@ def restored(record: records.ModelRecord) -> Fitted:
         labels=record.labels,
         summaries=_summaries(record.summaries, encoding, outcome),
         imputed=record.inference.imputed if isinstance(record.inference, records.PooledRecord) else None,
-        random=restored_random(record.random, model.scale) if record.random else None,
+        random=restored_random(record.random, model.scale, record.flow.analysed.people) if record.random else None,
     )
 
 

@@ -15,14 +15,14 @@ def _random_blocks(random: RandomIntercept) -> list[Block]:
 
 def variation_table(random: RandomIntercept, name: str, alpha: float = 0.05) -> Table:
     """`name` is what the reader calls the centres' column."""
-    rows = []
+    rows, counts = [], (random.people,)
     for measure, estimate in random.estimates(alpha).items():
         if measure == "sd":
-            rows.append(Row(("Standard deviation of the intercepts", EstimateCell(estimate))))
+            rows.append(Row(("Standard deviation of the intercepts", EstimateCell(estimate, rests_on=counts))))
         elif measure == "icc":
-            rows.append(Row(("Intraclass correlation, %", SignedCell(estimate, as_percent=True))))
+            rows.append(Row(("Intraclass correlation, %", SignedCell(estimate, rests_on=counts, as_percent=True))))
         else:
-            rows.append(Row((f"Median {random.scale.name}", EstimateCell(estimate))))
+            rows.append(Row((f"Median {random.scale.name}", EstimateCell(estimate, rests_on=counts))))
     footnotes: list[str] = [
         Message(
             "CI, profile-likelihood confidence interval. There were {}. The likelihood-ratio test of no variation, "
