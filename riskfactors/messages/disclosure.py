@@ -107,3 +107,8 @@ def _callers(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
+
+
+def count_text(count: float, rule: Rule | None) -> str:
+    """A whole count, for text that is not a Message."""
+    return rule.count(count) if rule else f"{count:,}"
