@@ -25,6 +25,7 @@ from riskfactors.cli.streams import show, tell
 from riskfactors.data.metadata import metadata
 from riskfactors.messages.parts import Option
 from riskfactors.options.table import (
+    DECLARED,
     DESIGN,
     DRAFT,
     EFFECTS,
@@ -190,7 +191,7 @@ def columns(arguments: Namespace) -> None:
     from riskfactors.study.plan import Plan
 
     missing = options.chosen(arguments, [MISSING]).get("missing")
-    plan = Plan(min_count=getattr(arguments, "min_count", None), round_to=getattr(arguments, "round_to", None))
+    plan = Plan(**options.chosen(arguments, [entry for entry in DECLARED if hasattr(arguments, entry.name)]))
     blocks = shown(plan, columns_blocks(opened(arguments, lambda name: True, missing)))
     show(to_console(worded(arguments, blocks)) + "\n")
 

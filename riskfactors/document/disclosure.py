@@ -59,12 +59,15 @@ def controlled_grid(grid: AnyGrid, rule: Rule) -> AnyGrid:
     rows = []
     for group in _by_variable(grid.rows):
         of_group = _is_unsafe([cell for row in group for cell in row.cells], rule, otherwise=rule.has_small_cells)
+        for_shares = replace(rule, has_small_cells=of_group)
         for row in group:
             is_unsafe = _is_unsafe(row.cells, rule, otherwise=of_group)
             if row is group[0] and row.kind == "heading":  # its tests are of the whole variable
                 is_unsafe = of_group
             cells = (
-                WITHHELD if at and (is_unsafe or few) and _is_figure(cell, column) else controlled_cell(cell, rule)
+                WITHHELD
+                if at and (is_unsafe or few) and _is_figure(cell, column)
+                else controlled_cell(cell, for_shares if isinstance(cell, CountAndPercent) else rule)
                 for at, (cell, column, few) in enumerate(zip(row.cells, grid.columns, of_few))
             )
             rows.append(replace(row, cells=tuple(cells)))
@@ -85,6 +88,8 @@ def controlled_cell(cell: Cell, rule: Rule) -> Cell:
             return f"{rule.count(cell.first)}/{rule.count(cell.second)}"
         case CountAndPercent() if rule.hides(cell.value):
             return rule.count(cell.value)
+        case CountAndPercent() if type(cell) is not CountAndPercent:  # its percentage is an estimate, as in a survey
+            return rule.count(cell.value) if rule.has_small_cells else replace(cell, value=rule.rounded(cell.value))
         case CountAndPercent() if cell.percent > 0:
             percent = rule.percent(cell.value, 100 * cell.value / cell.percent)
             return str(CountAndPercent(rule.rounded(cell.value), percent))

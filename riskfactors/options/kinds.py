@@ -212,7 +212,7 @@ def check_disclosure(min_count: Any, round_to: Any) -> None:
         )
     if min_count is not None and (type(min_count) is not int or min_count < 2):
         raise RiskFactorsError(
-            "{} would hide nothing. Give a whole number from 2, such as {}.",
+            "{} is no threshold for hiding counts. Give a whole number from 2, such as {}.",
             Option("min_count", min_count),
             Option("min_count", 10),
         )
