@@ -131,6 +131,8 @@ def test_a_saved_model_has_rounded_counts_and_keeps_its_control(tmp_path):
     fit.save(tmp_path / "m.json")
     assert not whole_numbers((tmp_path / "m.json").read_text()) & {23, 47, 213, 408, 116, 132, 352, 587, 939}
     assert repr(rf.load(tmp_path / "m.json")) == repr(fit)
+    rf.fit("age ~ drug", study_of((23, 47)), family="gaussian").save(tmp_path / "m.json")
+    assert json.loads((tmp_path / "m.json").read_text())["inference"]["residual_df"] == 935
 
 
 @pytest.mark.parametrize("draw", [rf.plot.roc, rf.plot.influence, rf.plot.calibration, rf.plot.decision_boundary])

@@ -3,6 +3,7 @@
 from dataclasses import astuple, replace
 
 import numpy as np
+from msgspec import structs
 
 from riskfactors.arrays import Floats
 from riskfactors.messages.disclosure import Rule
@@ -10,6 +11,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.disclosure import has_small_cells
 from riskfactors.model.fitted import Fitted, Summaries
+from riskfactors.model.saved import records
 from riskfactors.study.flow import Count, Flow
 
 
@@ -29,6 +31,27 @@ def with_rounded_counts(fit: Fitted, rule: Rule) -> Fitted:
         counts = {name: _stored(count, rule) for name, count in imputed.counts.items()}
         imputed = replace(imputed, counts=counts, people=_stored(imputed.people, rule))
     return replace(fit, flow=_flow(fit.flow, rule), summaries=_summaries(fit, rule), imputed=imputed, llf=np.nan)
+
+
+def with_rounded_df(record: records.AnyInferenceRecord, rule: Rule) -> records.AnyInferenceRecord:
+    """Degrees of freedom are a count less a known number. A few are kept, as rounding would move the limits."""
+
+    def df(value: float) -> int:
+        return int(value) if rule.hides(value) else _stored(value, rule)
+
+    def robust(own: records.RobustRecord) -> records.RobustRecord:
+        units, own_df = max(_stored(own.sandwich.units, rule), 2), own.sandwich.df
+        return structs.replace(own, sandwich=replace(own.sandwich, units=units, df=own_df and df(own_df)))
+
+    match record:
+        case records.RobustRecord():
+            return robust(record)
+        case records.LeastSquaresRecord():
+            return structs.replace(record, residual_df=df(record.residual_df))
+        case records.PooledRecord():
+            complete_df = record.complete_df and df(record.complete_df)
+            return structs.replace(record, complete_df=complete_df, sandwiches=list(map(robust, record.sandwiches)))
+    return record
 
 
 def _stored(count: float, rule: Rule) -> int:

@@ -15,7 +15,7 @@ from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference import estimates
 from riskfactors.inference.estimates import Estimate, Scale
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import WITHHELD
+from riskfactors.messages.parts import WITHHELD, Revealing
 from riskfactors.model.frames import rule_of_frame
 from riskfactors.present.labels import Names
 from riskfactors.present.wording import capitalised
@@ -93,7 +93,7 @@ def _has_limits(headers: list[str], at: int) -> bool:
 
 def _format_of(name: str, values: pd.Series) -> Callable[[float], Cell]:
     if name.startswith("p_") or name == "q_value":
-        return numbers.p_value
+        return lambda value: Revealing(numbers.p_value(value), rests_on=())
     if name in COUNTS:
         return Count
     if name in ("llf", "aic", "bic"):
