@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from riskfactors.model.effects.contrasts import contrast_rows
 from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
+from riskfactors.model.refitting import refit
 from riskfactors.progress import counted
 from riskfactors.study.groups import Groups
 
@@ -129,8 +130,9 @@ def meta_analysis(
 
 
 def meta_analysis_of(question: Question, by: str) -> MetaAnalysis:
-    fit, grouping = question.fit, _centres(question.fit, by)
-    question = for_grouping(question, grouping)
+    grouping = _centres(question.fit, by)
+    question = _without_own_intercept(for_grouping(question, grouping), grouping)
+    fit = question.fit
     _require_independence(fit, grouping)
     note_ungrouped(question, grouping)
     question.note_given_copies(grouping.name)
@@ -175,10 +177,23 @@ def _centres(fit: Fit, by: str) -> Grouping:
     return grouping_of(fit, by)
 
 
+def _without_own_intercept(question: Question, grouping: Grouping) -> Question:
+    """Each centre's fit has an intercept of its own, which takes the place of a random one for that centre."""
+    design, known = question.fit.design, grouping.groups.codes >= 0
+    if design.centres is None or not Groups.of(grouping.groups.codes[known]).is_constant(design.centres.codes[known]):
+        return question
+    text = "Each centre's own model has its own intercept, in place of {}."
+    question.notes.append(Note("centres", text, design.formula.random_term))
+    analysed = np.zeros(design.source.size, bool)
+    analysed[design.sample.rows] = True
+    return replace(question, fit=refit(question.fit, design.formula.with_centre(None), subset=analysed))
+
+
 def _require_independence(fit: Fit, grouping: Grouping) -> None:
     sample, known, name = fit.design.sample, grouping.groups.codes >= 0, Name(grouping.name)
     codes = grouping.groups.codes[known]
-    for units, noun in ((sample.sets, "matched sets"), (sample.clusters, "clusters")):
+    kinds = {"matched sets": sample.sets, "clusters": sample.clusters, "random intercepts": fit.design.centres}
+    for noun, units in kinds.items():
         if units and not Groups.of(units.codes[known]).is_constant(codes):
             raise RiskFactorsError(
                 "Some {} span the groups of {}, so the groups are not separate studies that could be pooled. Compare "

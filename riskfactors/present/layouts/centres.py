@@ -81,7 +81,14 @@ class CentreLines(RefitLines):
     @property
     def results(self) -> list[tuple[Cell, ...]]:
         headers = (self.effects.header, "Weight, common", "Weight, random")
-        return list(zip(headers, *((line.estimate, *line.weights) for line in self._lines)))
+        # The shares add up to one, so each could give away any centre's variance.
+        cells = [cell for line in self._lines for cell in line.weights if isinstance(cell, WeightCell)]
+        behind = tuple({count for cell in cells for count in cell.rests_on})
+
+        def as_share(cell: Cell) -> Cell:
+            return replace(cell, rests_on=behind) if isinstance(cell, WeightCell) else cell
+
+        return list(zip(headers, *((line.estimate, *map(as_share, line.weights)) for line in self._lines)))
 
     @property
     def caption(self) -> str:

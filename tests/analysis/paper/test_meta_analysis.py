@@ -93,6 +93,21 @@ def test_each_centre_keeps_the_design(wcgs, design):
     assert np.log(found.common.value) == approx(expected, rel=1e-5)
 
 
+def test_a_random_intercept_for_the_centre_gives_way_to_its_own(wcgs):
+    data = wcgs.assign(centre=wcgs.centre.mask(wcgs.age == 50))
+    mixed = rf.fit("chd ~ sbp + (1 | centre)", data)
+    plain = rf.meta_analysis(rf.fit("chd ~ sbp", data), "sbp", "centre")
+    assert tuple(rf.meta_analysis(mixed, "sbp", "centre").random) == approx(tuple(plain.random))
+    with pytest.raises(rf.RiskFactorsError, match="random intercepts span"):
+        rf.meta_analysis(mixed, "sbp", "behaviour")
+
+
+def test_no_weight_is_shown_if_one_centre_has_a_hidden_count(wcgs):
+    fit = rf.fit("chd ~ behaviour", rf.Study(wcgs, min_count=10))
+    rows = rf.table(rf.meta_analysis(fit, "behaviour", "centre")).rows[:5]
+    assert {text for row in rows for text in row.texts[3:]} == {"withheld"} and rows[1].texts[2] != "withheld"
+
+
 def test_table_figure_and_report(wcgs, tmp_path):
     fit = rf.fit("chd ~ behaviour + age", wcgs)
     found = rf.meta_analysis(fit, "behaviour", "centre")
