@@ -154,3 +154,40 @@ def test_the_command_line_keeps_the_rule(tmp_path, capsys, form):
         assert "1.683" not in out
         if form == "json":
             assert json.loads(out)["min_count"] == 10
+
+
+def test_the_study_and_its_flow_print_rounded_counts():
+    study = study_of(exclude={"Rare cases": "(drug == 'rare') & (ill == 1)"})
+    text = "\n".join(map(repr, (study, study.flow, rf.fit("ill ~ sex", study).flow)))
+    assert not whole_numbers(text) & {3, 919, 916, 332, 329, 587}
+    assert "Rare cases: <10 rows" in text
+
+
+def test_a_singular_does_not_give_a_hidden_one_away():
+    data = study_of((23, 47)).data
+    data.loc[0, "age"] = np.nan
+    assert "<10 of 940 rows were" in rf.fit("ill ~ age", rf.Study(data, min_count=10)).notes[0]
+
+
+def test_a_forest_plot_has_no_point_for_what_is_withheld():
+    ax = rf.plot.forest(rf.fit("ill ~ drug", study_of()))
+    assert {"<10/45", "withheld", "215/410"} <= {text.get_text() for text in ax.texts}
+    assert min(x for line in ax.lines for x in line.get_xdata()) == 1
+    assert ax.get_xlim()[0] > 0.2
+
+
+@pytest.mark.parametrize("rule", [{"round_to": 5}, {"min_count": 1}, {"min_count": 10, "round_to": 1}])
+def test_a_rule_that_protects_nothing_is_refused(rule):
+    with pytest.raises(rf.RiskFactorsError, match=list(rule)[-1]):
+        rf.Study("esoph", **rule)
+
+
+def test_columns_and_drafts_show_no_extreme(tmp_path, capsys):
+    data = study_of().data.round(1)
+    data.to_csv(path := str(tmp_path / "d.csv"), index=False)
+    draft = tmp_path / "s.toml"
+    assert main(["columns", path, "--min-count", "10"]) == 0
+    assert main(["new", path, "--outcome", "ill", "--exposures", "drug", "--min-count", "10", "-o", str(draft)]) == 0
+    text = capsys.readouterr().out + draft.read_text()
+    assert "min_count = 10" in text
+    assert not any(str(value) in text for value in (919, data.age.min(), data.age.max()))

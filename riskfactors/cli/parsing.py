@@ -119,6 +119,7 @@ def build_parser() -> argparse.ArgumentParser:
     columns = command("columns", "show each column's type, levels or range, and missing count")
     columns.add_argument("data", metavar="DATA", help=_DATA)
     options.declare(columns, "the data file", (*table.READING, table.MISSING))
+    options.declare(columns, "disclosure control", table.DISCLOSURE)
 
     datasets = command("datasets", "list the bundled datasets, or show one's codebook")
     datasets.add_argument("name", metavar="NAME", nargs="?", help="the dataset to describe")

@@ -25,7 +25,7 @@ from riskfactors.formula.terms import Formula
 from riskfactors.formula.transforms import Distribution, State
 from riskfactors.messages.errors import RiskFactorsError, suggestion
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
+from riskfactors.messages.parts import Message, Name, Option, People, agreeing, joined, listing
 from riskfactors.options.designs import StudyDesign
 from riskfactors.study.flow import ReasonKind
 from riskfactors.study.outcome import Outcome, labelled_case_notes
@@ -249,7 +249,7 @@ def _matching_notes(bound: Bound, encoding: Encoding, sample: Sample, kind: Stud
     if lost := flow.sets_read - flow.sets_analysed:
         case, control = (kind.case, kind.control) if kind else ("case", "control")
         text = f"{{}} of {{}} matched sets had no {case} or no {control} to analyse, and {{}} left out."
-        notes.append(Note("sets", text, People(lost), People(flow.sets_read), "was" if lost == 1 else "were"))
+        notes.append(Note("sets", text, People(lost), People(flow.sets_read), agreeing(lost, "was", "were")))
     return tuple(notes)
 
 
@@ -304,5 +304,5 @@ def data_notes(source: Source, sample: Sample, names: list[str]) -> tuple[Note, 
         total, read = sum(rows for _, rows in lost), sample.flow.read.rows - declared
         reasons = joined([Message("{}: {}", Name(str(name), bare=True), People(rows)) for name, rows in lost], ", ")
         text = "{} of {} rows {} left out for a missing value ({})."
-        notes.append(Note("missing", text, People(total), People(read), "was" if total == 1 else "were", reasons))
+        notes.append(Note("missing", text, People(total), People(read), agreeing(total, "was", "were"), reasons))
     return tuple(notes)

@@ -92,9 +92,9 @@ def controlled_cell(cell: Cell, rule: Rule) -> Cell:
             return rule.count(cell.value) if rule.has_small_cells else replace(cell, value=rule.rounded(cell.value))
         case CountAndPercent() if cell.percent > 0:
             percent = rule.percent(cell.value, 100 * cell.value / cell.percent)
-            return str(CountAndPercent(rule.rounded(cell.value), percent))
+            return str(replace(cell, value=rule.rounded(cell.value), percent=percent))
         case CountAndPercent():
-            return str(CountAndPercent(rule.rounded(cell.value), cell.percent))
+            return str(replace(cell, value=rule.rounded(cell.value)))
         case EstimateCell():
             return WITHHELD if rule.withholds(cell.rests_on) else cell
     return WITHHELD

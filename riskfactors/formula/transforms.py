@@ -19,6 +19,7 @@ from riskfactors.arrays import Floats
 from riskfactors.formula import limits
 from riskfactors.formula.in_memory import InMemory
 from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.parts import Revealing
 
 State = dict[str, Any]
 
@@ -248,8 +249,10 @@ def _bs(x: Floats, state: State) -> Floats:
     low, high = state["bounds"]
     if len(outside := x[(x < low) | (x > high)]):
         raise RiskFactorsError(
-            f"{outside[0]:g} lies outside the spline's range, {low:g} to {high:g}. "
-            "Widen it with lower_bound= and upper_bound=, or use rcs(), which goes on as a straight line."
+            "{} lies outside the spline's range{}. "
+            "Widen it with lower_bound= and upper_bound=, or use rcs(), which goes on as a straight line.",
+            Revealing(f"{outside[0]:g}", "A value"),
+            Revealing(f", {low:g} to {high:g}", ""),
         )
     degree, knots = _count(state["degree"], "degree", 0, 10), state["knots"]
     return patsy.bs(x, None, knots, degree, state["intercept"], low, high)
@@ -305,8 +308,10 @@ def _tied_bands(x: Distribution, placed: Floats, tied: float) -> RiskFactorsErro
     share = x.only(lambda values: values == tied).population().people() / x.population().people()
     cuts = {*placed.tolist(), x.above(tied).bounds()[0] if tied < most else most} - {least}
     return RiskFactorsError(
-        f"{share:.0%} of people have the value {tied:g}, so one of {len(placed) + 1} bands cut at quantiles would be "
-        f"empty. List the cut points instead, such as [{', '.join(f'{cut:.12g}' for cut in sorted(cuts))}]."
+        "{}, so one of {} bands cut at quantiles would be empty. List the cut points instead{}.",
+        Revealing(f"{share:.0%} of people have the value {tied:g}", "Many people have one value"),
+        len(placed) + 1,
+        Revealing(f", such as [{', '.join(f'{cut:.12g}' for cut in sorted(cuts))}]", ""),
     )
 
 

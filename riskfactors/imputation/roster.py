@@ -26,7 +26,7 @@ class Roster:
     """The columns behind the model's terms, and those that sets were matched on."""
     auxiliaries: tuple[Variable, ...] = ()
     groupings: tuple[Groups, ...] = ()
-    """Sets, people and clusters, and complete factors with too many levels to have a coefficient each."""
+    """Sets, people, clusters and strata, and complete factors with too many levels to have a coefficient each."""
     steps: tuple[Derivation, ...] = ()
     """The derived columns that imputed values reach, in order."""
 
@@ -110,7 +110,7 @@ def _reached(imputed: Sequence[str], source: Source, steps: dict[str, Derivation
 
 
 def _groupings(source: Source, plan: Plan, sample: Sample) -> list[Groups]:
-    found = [sample.sets, sample.clusters]
+    found = [sample.sets, sample.clusters, sample.survey.strata if sample.survey else None]
     if plan.id is not None and plan.cluster_columns != (plan.id,):
         people = source.groups(plan.id)[sample.rows]
         found.insert(1, Groups.of(np.where(people < 0, people.max() + 1 + np.arange(len(people)), people)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskfactors.arrays import Mask
-from riskfactors.data.metadata import bundled_design
+from riskfactors.data.metadata import DRAWN_COLUMNS, INDEX_TIME, SET, bundled_design
 from riskfactors.data.names import match_column, no_such_column
 from riskfactors.data.request import Request
 from riskfactors.formula.expressions import Scope, mentioned
@@ -36,6 +36,7 @@ def declared(source: Source, options: Options, scope: Scope) -> tuple[Source, Op
     if options.design is None and (design := bundled_design(source.frame)):
         source, options = _implying(source, options, design=design)
     check_survey(source, options)
+    source, options = _as_drawn(source, options)
     source = unstacked(source, options)
     if options.derive or options.exclude or options.labels:
         source, steps = _prepared(source, Preparation.of(options, source.all_names, scope), options)
@@ -44,6 +45,41 @@ def declared(source: Source, options: Options, scope: Scope) -> tuple[Source, Op
             options = replace(options, derive=Derivations.of(steps.derivations, options.derive))
     refuse_undeclared_stack(source, options)
     return source, options
+
+
+def _as_drawn(source: Source, options: Options) -> tuple[Source, Options]:
+    """What `rf.sample_controls` knew of its sample. A weighted analysis, or one of another outcome, breaks the sets."""
+    if (drawn := source.metadata.get("drawn")) is None:
+        _refuse_undeclared_sets(source, options)
+        return source, options
+    implied = {name: value for name, value in drawn["declared"].items() if getattr(options, name) is None}
+    if options.sampling_weights or options.family != "binomial":
+        implied = {name: value for name, value in implied.items() if name not in ("strata", "matched_on")}
+    if "strata" in implied and implied["strata"] not in source.all_names:
+        raise RiskFactorsError(
+            "These controls were drawn in matched sets, and the column {} is gone. Keep it, or name it with {}.",
+            Name(implied["strata"]),
+            Option("strata"),
+        )
+    if implied.get("id") not in source.all_names:
+        implied.pop("id", None)
+    codings = dict(source.unused_declarations)
+    for option, by_column in drawn["codings"].items():
+        kept = {name: each for name, each in by_column.items() if name in source.all_names}
+        codings[option] = kept | dict(codings.get(option, {}))
+    return _implying(replace(source, unused_declarations=codings), options, **implied)
+
+
+def _refuse_undeclared_sets(source: Source, options: Options) -> None:
+    """A sample that has been through a file or a merge keeps only its columns."""
+    is_declared = options.strata or options.matched_on or options.sampling_weights or options.cluster
+    if options.family == "binomial" and not is_declared and all(name in source.all_names for name in DRAWN_COLUMNS):
+        raise RiskFactorsError(
+            "These data have the columns of a sample of risk sets, whose estimates are biased unless its sets are "
+            "kept. Give {}; or, for an unmatched analysis, remove the column {}.",
+            Option("strata", SET),
+            Name(INDEX_TIME),
+        )
 
 
 def _prepared(source: Source, steps: Preparation, plan: Plan) -> tuple[Source, Preparation]:

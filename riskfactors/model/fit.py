@@ -19,6 +19,7 @@ from riskfactors.document.printing import Printable
 from riskfactors.formula.terms import Formula
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
 from riskfactors.inference.pooled import Pooled
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
@@ -289,4 +290,8 @@ def load(path: str | os.PathLike[str]) -> Fit:
     from riskfactors.model.saved import loading
 
     fitted = loading.load(path)
-    return Fit.of(replace(fitted, flow=replace(fitted.flow, design=fitted.options.study_design)))
+    return Fit.of(
+        replace(
+            fitted, flow=replace(fitted.flow, design=fitted.options.study_design, disclosure=rule_of(fitted.options))
+        )
+    )

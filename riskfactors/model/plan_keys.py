@@ -26,7 +26,7 @@ _COLUMN_KEYS = [
 ]
 _QUOTED_OR_MINUS = re.compile(r"""(`[^`]*`|'[^']*'|"[^"]*")|-""")
 _STAND_IN = "_outcome_"
-_TERM_KEYS = ("outcome", "exposures", "table1", "subgroups")
+_TERM_KEYS = ("outcome", "exposures", "table1", "subgroups", "centres")
 
 
 class KeyedError(RiskFactorsError):
@@ -104,7 +104,7 @@ def uses(keys: Mapping[str, Any], within: Key = ()) -> Iterator[Use]:
         key = (*within, name)
         if name in _COLUMN_KEYS or name in _TERM_KEYS:
             listed = value if isinstance(value, list) else [value]
-            form = "column" if name in _COLUMN_KEYS else "variable"
+            form = "variable" if name in _TERM_KEYS else "column"
             yield from (Use(key, each, form) for each in listed if isinstance(each, str))
         elif name == "formula":
             yield Use(key, value, "formula")

@@ -224,11 +224,13 @@ TABULATION = (replace(SCORES, form="A,B,C"), _ALPHA)
 UNTABULATED = ("sampling_weights", "cluster")
 """The classical limits allow for neither."""
 
+DISCLOSURE = tuple(entry for entry in DECLARED if entry.name in ("min_count", "round_to"))
 DRAFT = (
     replace(OUTCOME, help="the column that tells cases from the rest"),
     Entry("exposures", plan_kinds.VARIABLES, "A,B", "the variables of interest"),
     *DESIGN,
     *(entry for entry in DECLARED if entry.name in ("design", "matched_on", "id")),
+    *DISCLOSURE,
 )
 """What a study file is drafted from."""
 

@@ -24,7 +24,8 @@ def fingerprint(fits: Iterable[Fit]) -> str:
     for role, values in (("outcome", sample.y), ("counts", sample.counts), ("weights", sample.weights)):
         if values is not None:
             add(role, values)
-    for role, groups in (("sets", sample.sets), ("clusters", sample.clusters)):
+    strata = sample.survey.strata if sample.survey and models[-1].options.sampling_strata else None
+    for role, groups in (("sets", sample.sets), ("clusters", sample.clusters), ("strata", strata)):
         if groups is not None:
             add(role, pd.factorize(groups.codes)[0])
     for name in sorted(designs):

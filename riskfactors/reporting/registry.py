@@ -23,6 +23,7 @@ from riskfactors.reporting.sections import (
     participants,
     planned,
     prediction,
+    random_intercepts,
     sensitivity,
     summary,
 )
@@ -163,6 +164,13 @@ ENTRIES = (
         needs="a product term, such as alcohol * tobacco",
         table_needs=Message("a model with one product term, or two variables in {}", Option("exposures")),
         options=("exposures",),
+        strobe=Strobe.OTHER_ANALYSES,
+    ),
+    _both(
+        "Variation between centres",
+        in_each_model(random_intercepts.variation),
+        needs="a random intercept, such as (1 | centre)",
+        aliases=("Random intercept",),
         strobe=Strobe.OTHER_ANALYSES,
     ),
     _planned("Subgroups", planned.subgroups, "subgroups"),

@@ -137,6 +137,7 @@ class _Draft:
             ("id", "COLUMN", "the person, where one has several rows"),
             ("freq_weights", "COLUMN", "the number of people that each row stands for"),
             ("sampling_weights", "COLUMN", "inverse sampling probabilities"),
+            ("sampling_strata", "COLUMN", "a survey's strata"),
             ("cluster", "COLUMN", "groups of correlated rows"),
         ):
             yield _line(key, self.given[key], remark) if key in self.given else _offer(key, example, remark)

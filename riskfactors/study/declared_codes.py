@@ -21,6 +21,7 @@ def with_codes(request: Request, plan: Plan, formulas: Iterable[Formula] = ()) -
     if plan.missing is None:
         return request
     counts = [name for each in formulas if len(each.outcome) == 2 for code in each.outcome for name in mentioned(code)]
+    counts += [name for each in formulas if each.centre for name in mentioned(each.centre)]
     derived = plan.derive or {}
     codes = by_matching_column(by_column(plan.missing), derived)
     stored = {name: each for name, each in codes.items() if name not in derived} if derived else plan.missing

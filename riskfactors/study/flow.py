@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Self
 
 import numpy as np
 
 from riskfactors.arrays import Floats, Mask
 from riskfactors.messages.console import allow_printing
+from riskfactors.messages.disclosure import Rule, count_text
 from riskfactors.messages.parts import Message, Name
 from riskfactors.options.designs import UNDECLARED, StudyDesign
 
@@ -88,10 +89,12 @@ class Count:
     def __str__(self) -> str:
         return self.worded(UNDECLARED)
 
-    def worded(self, design: StudyDesign) -> str:
-        split = "" if self.cases is None else f" ({design.case}s {self.cases:,}, {design.control}s {self.controls:,})"
+    def worded(self, design: StudyDesign, rule: Rule | None = None) -> str:
+        n, split = partial(count_text, rule=rule), ""
+        if self.cases is not None and self.controls is not None:
+            split = f" ({design.case}s {n(self.cases)}, {design.control}s {n(self.controls)})"
         people = self.people if self.individuals is None else self.individuals
-        return f"{self.rows:,} rows{'' if people == self.rows else f' for {people:,} people'}{split}"
+        return f"{n(self.rows)} rows{'' if people == self.rows else f' for {n(people)} people'}{split}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,15 +110,16 @@ class Flow:
     """Each declared exclusion's label, and the rows that it kept because a missing value left its condition open."""
     design: StudyDesign | None = field(default=None, compare=False)
     """It gives the nouns."""
+    disclosure: Rule | None = field(default=None, compare=False)
+    """What printing obeys."""
 
     def plus(self, other: "Flow") -> "Flow":
         """The flow of two partitions, each of which lists every reason."""
         excluded = tuple((reason, a.plus(b)) for (reason, a), (_, b) in zip(self.excluded, other.excluded, strict=True))
         sets = _add(self.sets_read, other.sets_read), _add(self.sets_analysed, other.sets_analysed)
         undecided = tuple((label, a + b) for (label, a), (_, b) in zip(self.undecided, other.undecided, strict=True))
-        return Flow(
-            self.read.plus(other.read), excluded, self.analysed.plus(other.analysed), *sets, undecided, self.design
-        )
+        read, analysed = self.read.plus(other.read), self.analysed.plus(other.analysed)
+        return Flow(read, excluded, analysed, *sets, undecided, self.design, self.disclosure)
 
     def without_empty_reasons(self) -> "Flow":
         """A declared exclusion stays, as a paper reports it even if it met no one."""
@@ -123,15 +127,16 @@ class Flow:
         return replace(self, excluded=excluded)
 
     def __repr__(self) -> str:
-        design = self.design or UNDECLARED
+        design, rule = self.design or UNDECLARED, self.disclosure
+        n = partial(count_text, rule=rule)
         lacking = {ReasonKind.SET_WITHOUT_CASE: design.case, ReasonKind.SET_WITHOUT_CONTROL: design.control}
-        lines = [f"Read: {self.read.worded(design)}"]
+        lines = [f"Read: {self.read.worded(design, rule)}"]
         for reason, count in self.excluded:
             why = f"in a set with no {lacking[reason.kind]}" if reason.is_of_set else reason
-            lines.append(f"Excluded, {why}: {count.worded(design)}")
-        lines += [f"Kept, as {label!r} could not be decided: {rows:,} rows" for label, rows in self.undecided if rows]
-        sets = "" if self.sets_read is None else f" in {self.sets_analysed:,} of {self.sets_read:,} sets"
-        return allow_printing("\n".join([*lines, f"Analysed: {self.analysed.worded(design)}{sets}"]))
+            lines.append(f"Excluded, {why}: {count.worded(design, rule)}")
+        lines += [f"Kept, as {label!r} could not be decided: {n(rows)} rows" for label, rows in self.undecided if rows]
+        sets = "" if self.sets_read is None else f" in {n(self.sets_analysed or 0)} of {n(self.sets_read)} sets"
+        return allow_printing("\n".join([*lines, f"Analysed: {self.analysed.worded(design, rule)}{sets}"]))
 
 
 class Selection:
@@ -163,7 +168,7 @@ class Selection:
         else:
             self.excluded.append((reason, self.nobody))
 
-    def flow(self, design: StudyDesign | None = None) -> Flow:
+    def flow(self, design: StudyDesign | None = None, disclosure: Rule | None = None) -> Flow:
         read = self.count(None)
         analysed = reduce(Count.minus, (count for _, count in self.excluded if count.rows), read)
-        return Flow(read, tuple(self.excluded), analysed, design=design)
+        return Flow(read, tuple(self.excluded), analysed, design=design, disclosure=disclosure)

@@ -23,6 +23,7 @@ from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.options.designs import DESIGNS, StudyDesign
+from riskfactors.options.kinds import check_disclosure
 from riskfactors.options.table import DECLARED, DESIGN
 from riskfactors.study.derivation import Derivation, Derivations, leading_to
 
@@ -62,6 +63,7 @@ class Plan:
         for entry in DECLARED:
             if (value := getattr(self, entry.name)) is not None and not isinstance(value, Derivations):
                 self._set(entry.name, entry.checked(value))
+        check_disclosure(self.min_count, self.round_to)
         self._set("levels", {name: [plain(level) for level in order] for name, order in self.levels.items()})
         self._set("reference", {name: plain(level) for name, level in self.reference.items()})
         self._set("case", None if self.case is None else plain(self.case))

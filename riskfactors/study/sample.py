@@ -11,6 +11,7 @@ from riskfactors.arrays import Floats, Integers, Mask
 from riskfactors.data.values.columns import Column, missing_in
 from riskfactors.formula.expressions import Expression
 from riskfactors.formula.factors import Values, plain_values
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
 from riskfactors.options.designs import UNDECLARED
@@ -131,7 +132,7 @@ def select_rows(
         for tally, kind in ((cases, ReasonKind.SET_WITHOUT_CASE), (controls, ReasonKind.SET_WITHOUT_CONTROL)):
             members = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept)
             selection.drop(None if members[1:].all() else members[sets + 1] == 0, reason_for(kind))
-    flow, kept = selection.flow(plan.study_design), selection.kept
+    flow, kept = selection.flow(plan.study_design, rule_of(plan)), selection.kept
     rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
     flow = _with_individuals(flow, source, plan, rows)
     if outcome.grouped:
@@ -151,7 +152,7 @@ def select_rows(
 
 def count_rows(source: Source, plan: Plan) -> Flow:
     """The flow of a study, before any model has an outcome or needs a column."""
-    flow = Selection(source.size, _counts(source, plan), None, None).flow()
+    flow = Selection(source.size, _counts(source, plan), None, None).flow(disclosure=rule_of(plan))
     flow = _with_individuals(flow, source, plan, slice(None))
     return left_out(source, plan, [], None).before(flow) if source.excluded else flow
 

@@ -23,7 +23,7 @@ def as_written(formulas: Collection[Formula], source: SourceT, plan: PlanT) -> t
 
     The columns of an earlier model keep their names. The plan gains what a Study declares of the formulas' variables.
     """
-    codes = [code for formula in formulas for code in (*formula.outcome, *formula.factors)]
+    codes = [code for formula in formulas for code in formula.codes]
     columns, written = source.all_names, {stored_name(name): stored_name(name) for name in source.complete_on}
     for code in filter(None, [*codes, plan.offset]):
         if code in columns and code.isidentifier():

@@ -18,6 +18,7 @@ from riskfactors.data.names import by_matching_column, match_column, no_such_col
 from riskfactors.data.readers.pieces import Pieces, require_dask
 from riskfactors.data.request import Request
 from riskfactors.formula.expressions import Scope
+from riskfactors.messages.disclosure import count_text, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.options import kinds
@@ -146,7 +147,11 @@ class Study(DeclaredData):
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        size = "data in pieces" if isinstance(self.held.table, Pieces) else f"{len(self.held.frame):,} rows"
+        size = (
+            "data in pieces"
+            if isinstance(self.held.table, Pieces)
+            else f"{count_text(len(self.held.frame), rule_of(self))} rows"
+        )
         return f"Study({', '.join([size, *(f'{name}={value!r}' for name, value in self.plan.stated.items())])})"
 
     @property

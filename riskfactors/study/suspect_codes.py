@@ -17,7 +17,7 @@ from riskfactors.arrays import Floats
 from riskfactors.data.missing_codes import Code
 from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, Option, People
+from riskfactors.messages.parts import Message, Name, Option, People, Revealing, agreeing
 
 _CODE = re.compile(r"-?(9+[6-9]|8{2,}|7{2,}|9+\.9+)|[7-9]|-[1-9]")
 _MOST_CODES = 4
@@ -96,7 +96,7 @@ class Suspicion:
             Name(self.column),
             level_listing(self.column, self.codes, last="or"),
             People(self.people),
-            "person" if self.people == 1 else "people",
+            agreeing(self.people, "person", "people"),
         )
 
     def _remedies(self, declared: Sequence[Code] = ()) -> Message:
@@ -120,9 +120,9 @@ class Suspicion:
     def refusal(self, declared: Sequence[Code] = ()) -> RiskFactorsError:
         """`declared` are the codes that the column has already."""
         return RiskFactorsError(
-            "{}, and otherwise {:g} to {:g}. That looks like a code, not a value. {}",
+            "{}, and otherwise {}. That looks like a code, not a value. {}",
             self._seen(),
-            *self.others,
+            Revealing("{:g} to {:g}".format(*self.others), "far from that"),
             self._remedies(declared),
         )
 

@@ -12,6 +12,7 @@ import riskfactors as rf
 
 def study_data():
     data = with_outcomes(simulated(3, 360))
+    data = data.assign(centre=data.set % 12, region=data.set % 3)
     return data.assign(time=1 + data.v / 40, apart=(data.y == 1) & (data.g == "A") & (data.b == "s"))
 
 
@@ -77,6 +78,11 @@ DESIGNS = {
     "imputed_matched": Design("y", {"impute": 3, "strata": "set"}, has_gaps=True),
     "imputed_clustered": Design("y", {"impute": 3, "cluster": "set"}, has_gaps=True),
     "stacked": Design("y", has_gaps=True, declared={"imputed": "copy"}),
+    "survey": Design("y", declared={"sampling_weights": "n", "sampling_strata": "region", "cluster": "set"}),
+    "random": Design("y", terms="d + a + u + (1 | centre)"),
+    "random_linear": Design("z", {"family": "gaussian"}, terms="d + a + u + (1 | centre)"),
+    "loaded_random": Design("y", terms="d + a + u + (1 | centre)", is_loaded=True),
+    "controlled": Design("y", declared={"min_count": 10}),
     "loaded_imputed": Design("y", {"impute": 3}, has_gaps=True, is_loaded=True),
 }
 
@@ -145,5 +151,6 @@ ANALYSES = {
     "subgroups": lambda case: rf.table(rf.subgroups(case.fit, "u", "b")),
     "subtypes": lambda case: rf.table(rf.subtypes(case.fit, "u", "b")),
     "sensitivity": lambda case: rf.table(rf.sensitivity(case.fit, "u", {"Low v": {"exclude": "v > 7"}})),
+    "centres": lambda case: rf.table(rf.meta_analysis(case.fit, "u", "region")),
     "risks": lambda case: rf.standardized_risks(case.fit, "d"),
 }

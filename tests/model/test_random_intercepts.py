@@ -246,3 +246,18 @@ def test_disclosure_control_withholds_the_intercepts():
     fit = fitted("logit", rf.Study(SMALL, min_count=5))
     with pytest.raises(rf.RiskFactorsError, match="min_count"):
         fit.random.intercepts  # noqa: B018
+
+
+def test_table_2_has_the_intercept_where_it_is_written():
+    fit = fitted("logit", SMALL)
+    adjust = {"Plain": "g", "Centres": "g + (1|centre)"}
+    found = rf.exposure_table(fit, ["x"], adjust=adjust)
+    close(np.log(found.odds_ratio), [fitted("logit", SMALL, "x + g").params["x"], fit.params["x"]], 1e-5)
+
+
+def test_the_report_states_the_variation(tmp_path):
+    fit = fitted("logit", SMALL)
+    rf.report(fit, tmp_path / "report.md")
+    text = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert f"| Median odds ratio | {fit.random.median_odds_ratio:.2f} (" in text
+    assert "conditional on centre" in text

@@ -74,3 +74,20 @@ def test_gaps_are_kept_as_a_category_in_partitions(data):
     fit = rf.fit("ill ~ smoking", rf.Study(frame, derive=KEPT))
     expected = logit(data.ill[data.code.isna()].mean()) - logit(data.ill[data.code == 1].mean())
     assert fit.params["smoking[T.Unknown]"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("plan", [{"subtypes": "kind"}, {"subgroups": ["half"]}])
+def test_subtypes_and_subgroups_from_a_product_say_when_copies_are_too_few(data, plan, tmp_path):
+    frame = data.assign(kind=np.where(data.z > 0, "A", "B"), half=np.where(data.index % 2, "odd", "even"))
+    fit = rf.fit("ill ~ x", frame.assign(kind=frame.kind.where(frame.ill == 1)), strata="ward", impute=2)
+    if "subtypes" in plan:
+        fit = fit.refit(strata=None)
+    rf.report(fit, tmp_path / "report.md", exposures="x", **plan)
+    text = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert "another run of the imputation" in text.split("## Sub")[1].split("# Supplement")[0]
+
+
+def test_subgroups_take_an_exposure_however_it_is_spaced(data, tmp_path):
+    plan = {"exposures": ["bands(z,3)"], "adjust": {"Crude": "1"}, "subgroups": ["w"]}
+    rf.report(rf.fit("ill ~ 1", data), tmp_path / "report.md", **plan)
+    assert "by subgroup" in (tmp_path / "report.md").read_text(encoding="utf-8")

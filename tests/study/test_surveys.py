@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import riskfactors as rf
+from riskfactors.analysis.prediction.metrics import PredictionMetrics
 from riskfactors.inference.influence_values import Units
 from riskfactors.study.groups import Groups
 from riskfactors.study.survey import Survey
@@ -142,3 +143,18 @@ def test_variance_is_the_sum_of_each_stratums(seed, is_clustered):
         expected += own[0] ** 2 if size == 1 else size * np.pad(own, (0, size - len(own))).var(ddof=1)
     survey = Survey(Groups(strata.codes[groups.codes], strata.count), sizes.astype(float))
     close(Units(groups, weights, np.ones(groups.count), survey).variance(values), expected)
+
+
+def test_a_measure_of_prediction_has_the_designs_variance():
+    """With one binary predictor, sensitivity is the weighted share of the cases who are women."""
+    model = rf.fit(BY_SEX, ADULTS)
+    sample = model.design.sample
+    is_woman = (ADULTS.data.sex == "Female").to_numpy()[sample.rows]
+    share, size, df = PredictionMetrics.of(sample, is_woman / 2, None).share_and_size(is_woman, sample.y == 1)
+    close([share, np.sqrt(share * (1 - share) / size), df], [0.561948, 0.01556102, 16])
+
+
+def test_a_partition_with_nobody_analysed_keeps_its_clusters():
+    data = DATA.assign(unit=DATA.stratum * 10 + DATA.psu, sex=DATA.sex.where(FEW))
+    found = rf.fit(BY_SEX, dd.from_pandas(data, 12), sampling_weights="weight", cluster="unit")
+    close(found.bse, [0.642555195, 0.779161731])

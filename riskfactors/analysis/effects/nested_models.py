@@ -110,6 +110,8 @@ def nested_test(first: Fit, second: Fit) -> Test | None:
     small, large = sorted((first, second), key=lambda fit: len(fit.theta))
     if len(small.theta) == len(large.theta) or small.model is not large.model:
         return None
+    if small.random and not (large.random and large.random.column == small.random.column):
+        return None
     # Whether one lies within the other is judged on observed values alone, which any copy has.
     order, inner, outer = _alignment(large, small), small.copies[0].design, large.copies[0].design
     seen = _as_observed(large) & _as_observed(small)[order]

@@ -17,7 +17,7 @@ from riskfactors.data.values.levels import Levels
 from riskfactors.design.design import Design
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
-from riskfactors.messages.parts import Message, Name, People
+from riskfactors.messages.parts import Message, Name, People, agreeing
 from riskfactors.model.fit import Fit
 from riskfactors.model.refitting import refit
 from riskfactors.study.flow import ReasonKind
@@ -165,7 +165,7 @@ def _of_shared_rows(main: Fit) -> list[Note]:
     notes = [note for note in main.notes if note.topic == _OF_ROWS]
     for reason, lost in main.flow.excluded:
         if reason.kind is ReasonKind.NOT_IN_EVERY_MODEL:
-            rows = "row was" if lost.rows == 1 else "rows were"
+            rows = agreeing(lost.rows, "row was", "rows were")
             text = "{} {} left out for being missing from another model's data."
-            notes.append(Note(_OF_ROWS, text, People(lost.rows), f"more {rows}" if notes else rows))
+            notes.append(Note(_OF_ROWS, text, People(lost.rows), Message("more {}", rows) if notes else rows))
     return notes

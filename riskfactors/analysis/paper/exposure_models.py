@@ -31,18 +31,31 @@ def models_of(fit: Fit, exposure: str, adjust: Adjust | None = None) -> dict[str
     given = covariate_terms(fit, adjust or default_models(fit, [exposure]))
     terms = {name: [*own, *_apart_from(fit, covariates, own)] for name, covariates in given.items()}
     needed = _columns(fit, (term for each in terms.values() for term in each))
-    source = replace(fit.design.source, complete_on=needed, eligible=fit.design.subset)
     formula = replace(fit.design.formula, intercept=True)
+    centres = _centres(fit, adjust or dict.fromkeys(terms, "1"))
+    models = {name: formula.with_terms(terms[name]).with_centre(centres[name]) for name in terms}
+    needed += _columns(fit, [(code,) for code in centres.values() if code])
+    source = replace(fit.design.source, complete_on=needed, eligible=fit.design.subset)
     *earlier, last = terms
     largest = max(reversed(terms), key=lambda name: len(terms[name]))
     if fit.options.impute and largest != last and set(terms[last]) <= set(terms[largest]):
-        fit = refit(fit, formula.with_terms(terms[largest]), source=source)  # its copies serve the models within it
+        fit = refit(fit, models[largest], source=source)  # its copies serve the models within it
         source = replace(fit.design.source, scope=source.scope)
     # The last model is judged for overdispersion afresh, as the fit may have no terms. The others follow it.
-    main = refit(fit, formula.with_terms(terms[last]), source=source, keep=Keep.ALL & ~Keep.VARIANCE)
+    main = refit(fit, models[last], source=source, keep=Keep.ALL & ~Keep.VARIANCE)
     exposure_in(main, exposure)
     source = replace(main.design.source, scope=source.scope)
-    return {name: refit(main, formula.with_terms(terms[name]), source=source) for name in earlier} | {last: main}
+    return {name: refit(main, models[name], source=source) for name in earlier} | {last: main}
+
+
+def _centres(fit: Fit, adjust: Adjust) -> dict[str, str | None]:
+    """Each model's random intercept: as written, or the fit's own if none of them has one."""
+    names = fit.design.source.all_names
+    written = {
+        str(name): None if match_column(text, names) else formulas.parse(f"outcome ~ {text}").centre
+        for name, text in adjust.items()
+    }
+    return written if any(written.values()) else dict.fromkeys(written, fit.design.formula.centre)
 
 
 def default_models(fit: Fit, exposures: Sequence[str]) -> dict[str, str]:

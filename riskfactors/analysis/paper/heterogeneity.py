@@ -70,7 +70,7 @@ def _differences_in(fit: Fit, models: Sequence[Fit], exposure: str) -> tuple[Flo
         raise RiskFactorsError(_TOO_FEW)
     if _overlap(fit, models):
         influences = np.vstack([_influence_values(fit, each, rows) for each, rows in zip(models, contrasts)])
-        covariance = _with_variances(_units(fit).squares(influences), variances)
+        covariance = _with_variances(_units(fit).variance(influences), variances)
     steps = differences(len(models), np.eye(len(contrasts[0])))
     return steps @ values, steps @ covariance @ steps.T, np.sqrt(steps**2 @ np.diag(covariance))
 

@@ -1,6 +1,6 @@
 """People with a predicted risk and a known outcome, and the measures of how well the two agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from riskfactors.model.options import Options
 from riskfactors.study.groups import Groups
 from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
+from riskfactors.study.survey import Survey
 
 Measures = dict[str, Estimate]
 """By name, such as `auc` or `sensitivity`."""
@@ -70,11 +71,12 @@ class PredictionMetrics:
     clusters: Groups | None = None
     prevalence: float | None = None
     """The share of cases that people are weighted to, where cases and controls were sampled separately."""
+    survey: Survey | None = None
 
     @classmethod
     def of(cls, sample: Sample, risk: Floats, prevalence: float | None) -> "PredictionMetrics":
         counts = np.ones(len(sample)) if sample.counts is None else sample.counts
-        return cls(np.clip(risk, 0, 1), sample.y, counts, sample.weights, sample.clusters, prevalence)
+        return cls(np.clip(risk, 0, 1), sample.y, counts, sample.weights, sample.clusters, prevalence, sample.survey)
 
     @cached_property
     def mass(self) -> Floats:
@@ -88,6 +90,8 @@ class PredictionMetrics:
     @property
     def df(self) -> float:
         """A variance taken over clusters calls for t limits."""
+        if self.survey:
+            return max(self.survey.df, 1)
         return max(self.clusters.count - 1, 1) if self.clusters else np.inf
 
     @cached_property
@@ -141,21 +145,22 @@ class PredictionMetrics:
         area = float((self.mass * self.y) @ placement / cases[-1])
         influence = (placement - area) / np.where(is_case, cases[-1], controls[-1])
         with np.errstate(all="ignore"):
-            if self.clusters is None:
+            if self.clusters is None and self.survey is None:
                 people = np.where(is_case, self.counts @ self.y, self.counts @ (1 - self.y))
                 influence = influence * np.sqrt(people / (people - 1))
             return Moments(area, self._variance(influence), self.df)
 
     @cached_property
     def _units(self) -> Units:
-        return Units.of_groups(self.clusters, self.mass) if self.clusters else Units.of_people(self.mass, self.counts)
+        units = Units.of_groups(self.clusters, self.mass) if self.clusters else Units.of_people(self.mass, self.counts)
+        return replace(units, survey=self.survey)
 
     def _variance(self, influence: Floats) -> np.float64:
         """Of a measure with these influence values. That of independent people is binomial, and so divides by n."""
         if self.prevalence is not None:  # the share of cases is then given, and adds no error
             side = self.y.astype(np.intp)
             influence = influence - (np.bincount(side, self.mass * influence) / np.bincount(side, self.mass))[side]
-        covariance = self._units.variance(influence) if self.clusters else self._units.squares(influence)
+        covariance = self._units.variance(influence) if self.clusters or self.survey else self._units.squares(influence)
         return covariance[0, 0]
 
     def share(self, hits: Mask, among: Mask, alpha: float) -> Estimate:
@@ -210,7 +215,10 @@ class PredictionMetrics:
                 method="ml",
             )
             try:
-                line = fit_design(build_design(parse(formula), source, options), options)
+                design = build_design(parse(formula), source, options)
+                line = fit_design(
+                    replace(design, sample=replace(design.sample, survey=self.survey or design.sample.survey)), options
+                )
             except RiskFactorsError:  # the risks are all equal, or part cases from controls without error
                 return NO_ESTIMATE
             last = np.eye(len(line.basis))[-1:]

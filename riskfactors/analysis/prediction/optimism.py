@@ -63,7 +63,9 @@ class Resampler:
         self.search = next((each for each in fit.workings.choices if isinstance(each, PenaltySearch)), None)
         self.formula = with_outcome(self.steps[0].candidates if self.steps else fit.design.formula, outcome)
         # Clusters and robust errors change no estimate.
-        self.options = replace(fit.options, case=None, freq_weights=self.count, cluster=None, robust=False)
+        self.options = replace(
+            fit.options, case=None, freq_weights=self.count, cluster=None, sampling_strata=None, robust=False
+        )
         self.failures: list[Message] = []
 
     def bootstrap(self, resamples: int, apparent: Measures) -> Measures:
@@ -133,7 +135,8 @@ class Resampler:
         whole = self.metrics
         weights = None if whole.weights is None else whole.weights[rows]
         clusters = Groups.of(whole.clusters.codes[rows]) if whole.clusters else None
-        return PredictionMetrics(risk, whole.y[rows], counts, weights, clusters, whole.prevalence)
+        survey = whole.survey.at(rows) if whole.survey else None
+        return PredictionMetrics(risk, whole.y[rows], counts, weights, clusters, whole.prevalence, survey)
 
     def _require_most(self, tried: int, kind: str) -> None:
         if 2 * len(self.failures) > tried:

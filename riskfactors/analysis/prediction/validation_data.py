@@ -20,6 +20,7 @@ from riskfactors.study.sample import Sample, draw_sample
 _WITHOUT_COLUMN = {
     "freq_weights": "each row counts as one person",
     "sampling_weights": "they are not weighted",
+    "sampling_strata": "the limits take them as unstratified",
     "cluster": "the limits take their rows as independent",
 }
 _POOLED = Note(

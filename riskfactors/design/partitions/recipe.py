@@ -78,7 +78,7 @@ class Recipe:
             return None
         sample = self.rows(frame)[1]
         if not len(sample):
-            return Census(sample.flow)
+            return Census(sample.flow, sample.unit_count)
         y, mass = sample.y, len(sample) if sample.mass is None else sample.mass.sum()
         seen = np.flatnonzero(np.bincount(y.astype(np.intp))) if self.outcome.levels else (y.min(), y.max())
         return Census(sample.flow, sample.unit_count, float(mass), tuple(seen), (len(y), y.mean(), y.var()))

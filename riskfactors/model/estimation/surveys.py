@@ -48,7 +48,7 @@ def design_sandwich(design: Design, options: Options, unit: Unit, units: Message
     sentences = [
         Message("Estimates are weighted by {}.", Name(str(options.sampling_weights))),
         errors,
-        f"Intervals use t on the design's {df:,} degrees of freedom.",
+        Message("Intervals use t on the design's {} degrees of freedom.", People(df)),
     ]
     if df < _FEW_DF and not options.sampling_strata:
         sentences.append(Message("With so few {}, they may still be too narrow.", units))

@@ -91,7 +91,7 @@ def _for_counts(design: Design, options: Options, method: str, scatter: Scatter)
             "{} With {} degrees of freedom, that cannot be told from a term that the model lacks, "
             "so the intervals are the model's own. If it lacks none they are too narrow, and {} widens them.",
             finding,
-            scatter.df,
+            People(scatter.df),
             Option("robust", True),
         )
     if method == "firth":  # a sandwich would give a level with no events almost no variance

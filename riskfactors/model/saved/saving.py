@@ -29,6 +29,7 @@ from riskfactors.model.origins import origin_of
 from riskfactors.model.pooling import copies_of
 from riskfactors.model.prediction import case_odds, intercept_shift, is_unmatched_logistic
 from riskfactors.model.saved import derived, records
+from riskfactors.model.saved.centres import random_record
 from riskfactors.model.saved.disclosure import refuse_small_cells, with_rounded_counts, with_rounded_df
 from riskfactors.output import write_whole
 from riskfactors.study.derivation import Computed, Derivation
@@ -99,6 +100,7 @@ def _model_record(fit: Fitted) -> records.ModelRecord:
         inference=with_rounded_df(_inference_record(fit), rule) if rule else _inference_record(fit),
         summaries=_summaries_record(fit.summaries),
         derivations=tuple(map(_derivation_record, steps)),
+        random=random_record(fit),
     )
 
 

@@ -1,6 +1,6 @@
 """Each centre's estimate and their pooled means. The table and the forest plot read this one layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from riskfactors.analysis.paper.meta_analysis import MetaAnalysis
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, EstimateCell
 from riskfactors.document.table import Block, Bullets
+from riskfactors.messages.parts import Message, Revealing
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.records import Effect, estimated
 from riskfactors.present.labels import Labels
@@ -50,7 +51,7 @@ class CentreLines(RefitLines):
 
     def _of_comparison(self, comparison: Comparison, depth: int) -> Iterator[CentreLine]:
         [panel], pooling = self.refits.panels, self.result.poolings.get(comparison)
-        pooled = []
+        pooled, lines = [], []
         for at, part in enumerate(panel.parts):
             pair = [each for each in part.effects if each.comparison.kind == "reference"]
             pair.append(effect := next(each for each in part.effects if each.comparison == comparison))
@@ -61,9 +62,10 @@ class CentreLines(RefitLines):
                 weights = replace(cell, share=pooling.common_weights[at]), cell
                 line = replace(line, weights=weights, size=share / max(pooling.random_weights))
                 pooled.append(pair)
-            yield line
+            lines.append(line)
+        yield from lines
         if pooling:
-            yield from _pooled_lines(pooling, pooled, depth)
+            yield from _pooled_lines(pooling, pooled, _behind(lines), depth)
 
     @property
     def lines(self) -> list[Line]:
@@ -97,14 +99,14 @@ class CentreLines(RefitLines):
     @property
     def heterogeneity(self) -> list[str]:
         """A sentence for each pooling."""
-        sentences = []
+        sentences: list[str] = []
         for effect in self.refits.panels[0].parts[0].effects:
             if pooling := self.result.poolings.get(effect.comparison):
                 level = "" if self.only_comparison else f" ({self.effects.level(effect)})"
-                sentences.append(
-                    f"Heterogeneity{level}: Q = {numbers.stated_test(pooling.heterogeneity)}; "
-                    f"I² = {pooling.i2:.0%}; τ² = {numbers.significant(pooling.tau2, 2)}."
-                )
+                text = f"Q = {numbers.stated_test(pooling.heterogeneity)}; "
+                text += f"I² = {pooling.i2:.0%}; τ² = {numbers.significant(pooling.tau2, 2)}"
+                behind = _behind(self._of_comparison(effect.comparison, 0))
+                sentences.append(Message("Heterogeneity{}: {}.", level, Revealing(text, rests_on=behind)))
         return sentences
 
     @property
@@ -119,9 +121,15 @@ class CentreLines(RefitLines):
         return [*super().footnotes, method, *self.heterogeneity]
 
 
-def _pooled_lines(pooling: Pooling, pairs: Sequence[Sequence[Effect]], depth: int) -> Iterator[CentreLine]:
+def _behind(lines: Iterable[CentreLine]) -> tuple[float, ...]:
+    """The counts of the centres that were pooled. Their mean, less the others, would give any one away."""
+    return tuple(count for line in lines if isinstance(cell := line.weights[0], WeightCell) for count in cell.rests_on)
+
+
+def _pooled_lines(
+    pooling: Pooling, pairs: Sequence[Sequence[Effect]], rests_on: tuple[float, ...], depth: int
+) -> Iterator[CentreLine]:
     """`pairs` has each pooled centre's reference, if there is one, and then its effect."""
-    rests_on = tuple(count for alike in zip(*pairs) for count in total_of(alike).counts)
     tally = total_of([effect for pair in pairs for effect in pair])
     for label, estimate in (("Common effect", pooling.common), ("Random effects", pooling.random)):
         effect, cell = Effect(pairs[0][-1].comparison, tally, estimate), EstimateCell(estimate, rests_on=rests_on)

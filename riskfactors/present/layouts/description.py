@@ -9,7 +9,7 @@ from riskfactors.analysis.descriptive.records import Characteristic, Description
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, Count, CountAndPercent
 from riskfactors.document.table import Block, Column, Row, Table
-from riskfactors.messages.parts import Message, People
+from riskfactors.messages.parts import Message, People, Revealing
 from riskfactors.present.cut_points import padded_bands
 from riskfactors.present.formula_words import in_words
 from riskfactors.present.labels import Labels, Names, are_answers, names_of, with_dashes
@@ -157,11 +157,11 @@ def _share(group: GroupSummary) -> Cell:
 def _mean(group: GroupSummary, spread: float, decimals: int) -> str:
     if group.n < _FEWEST_FOR_MEAN:
         return numbers.MISSING
-    return f"{numbers.fixed(group.mean, decimals)} ({numbers.fixed(spread, decimals)})"
+    return Revealing(f"{numbers.fixed(group.mean, decimals)} ({numbers.fixed(spread, decimals)})", rests_on=(group.n,))
 
 
 def _median(group: GroupSummary, decimals: int) -> str:
     if group.n < _FEWEST_FOR_QUARTILES:
         return numbers.MISSING
     median, q1, q3 = (numbers.fixed(value, decimals) for value in (group.median, group.q1, group.q3))
-    return f"{median} ({q1}, {q3})"
+    return Revealing(f"{median} ({q1}, {q3})", rests_on=(group.n,))

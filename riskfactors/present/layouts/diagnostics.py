@@ -10,7 +10,7 @@ from riskfactors.analysis.diagnostics.goodness_of_fit import Criterion
 from riskfactors.document import numbers, printing
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Message, joined
+from riskfactors.messages.parts import Message, Revealing, joined
 from riskfactors.model.estimation.sparseness import FEW, find_sparse
 from riskfactors.present import wording
 from riskfactors.present.labels import Names, names_of
@@ -65,13 +65,15 @@ def _sparse(checks: Diagnostics, labels: Names) -> Finding | None:
     if not cells:
         return Finding("None", f"No level has fewer than {FEW} {who}{where}.")
     places = tuple(labels.reworded(cell.place) for cell in cells)
-    meaning = f"Levels with fewer than {FEW} {who}{where}:"
+    meaning = Message("Levels with {} {}{}:", Revealing(f"fewer than {FEW}", "few"), who, where)
     return Finding("Found", meaning, places, is_concern=True, remark="Estimates that rest on so few may be unstable.")
 
 
 def _events(checks: Diagnostics, labels: Names) -> Finding:
     ratio, fit = checks.events_per_parameter, checks.fit
-    enough = Finding(numbers.fixed(ratio, 1), f"This meets the usual minimum of {_ENOUGH_EVENTS}.", severity=-ratio)
+    enough = Finding(
+        Revealing(numbers.fixed(ratio, 1)), f"This meets the usual minimum of {_ENOUGH_EVENTS}.", severity=-ratio
+    )
     if ratio >= _ENOUGH_EVENTS:
         return enough
     few = replace(enough, meaning=f"Below {_ENOUGH_EVENTS}, estimates are imprecise.", is_concern=True)
@@ -105,7 +107,7 @@ def _influence(checks: Diagnostics, labels: Names) -> Finding:
     unit, units = ("matched set", "matched sets") if checks.fit.options.strata else wording.unit(checks.fit)
     largest = float(np.fmax.reduce(distances))
     meaning = f"No single {unit} moves an estimate by more than its standard error."
-    none = Finding(f"Largest {numbers.significant(largest, 2)}", meaning, severity=largest)
+    none = Finding(Revealing(f"Largest {numbers.significant(largest, 2)}"), meaning, severity=largest)
     moved, strong = "an estimate", int((~(moves <= 1)).sum())
     if not strong and not checks.fit.options.cluster:
         # No combination of estimates moves by more standard errors than this, and some combination moves by as many.

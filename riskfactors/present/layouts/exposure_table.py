@@ -127,7 +127,9 @@ def _covariates(exposure: Exposure, model: str, names: Names) -> list[str]:
     own, encoding = set(exposure.variable.factors), exposure.models[model].encoding
     written = list(encoding.factors)
     terms = sorted(encoding.terms, key=lambda term: (len(term.factors), [written.index(x) for x in term.factors]))
-    return [names.prose(term.name) for term in terms if own.isdisjoint(term.factors)]
+    found = [names.prose(term.name) for term in terms if own.isdisjoint(term.factors)]
+    random = exposure.models[model].random
+    return [*found, f"{names.prose(random.column)} (as a random intercept)"] if random else found
 
 
 def cut_points(result: ExposureTable, names: Names) -> Iterator[str]:

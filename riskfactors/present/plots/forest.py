@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from riskfactors.document import characters
 from riskfactors.document.cells import Cell
 from riskfactors.model.effects.records import Effect
+from riskfactors.present.disclosure import controlled_forest
 from riskfactors.present.layouts.centres import CentreLine, CentreLines
 from riskfactors.present.layouts.effects import Effects, Line
 from riskfactors.present.layouts.refits import RefitLines
@@ -74,7 +75,7 @@ class Forest:
         results = shown.results[:1] if narrow and isinstance(shown, CentreLines) else shown.results
         measured = cls._measured(shown.plotted, shown.lines, shown.counts, results, narrow)
         if narrow and len(results) > 1:
-            measured.estimates[1] = _column(["p", *results[1][1:]])
+            measured.estimates[1] = _column(["p", *measured.estimates[1][0][1:]])
         axis_width = _NARROW_AXIS_BESIDE_TESTS if narrow else _AXIS_BESIDE_TESTS
         name_width = max(measured.name_width, text_width(shown.first_header, bold=True))
         return replace(measured, axis_width=axis_width, name_width=name_width, first_header=shown.first_header)
@@ -83,6 +84,7 @@ class Forest:
     def _measured(
         cls, effects: Effects, lines: Sequence[Line], left: _Columns, right: _Columns, narrow: bool
     ) -> Forest:
+        effects, lines, left, right = controlled_forest(effects, lines, left, right)
         names = [textwrap.wrap(characters.visible(line.label), 16 if narrow else 34) or [""] for line in lines]
         name_width = max(
             text_width(part, _is_bold(line)) + _INDENT * line.depth for line, name in zip(lines, names) for part in name

@@ -15,6 +15,7 @@ from riskfactors.analysis.refitting import require_fit
 from riskfactors.document import characters
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option, joined
+from riskfactors.model.disclosure import rule_for
 from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import result_of
@@ -61,7 +62,8 @@ def forest(
         shown = refit_lines(result, labels) if isinstance(result, Refits) else centre_lines(result, labels)
         key = [shown.comparison, *shown.effects.key(shown.effects.rows)]
         if isinstance(shown, CentreLines):
-            key += shown.heterogeneity
+            rule = rule_for(shown.result)
+            key += map(rule.message, shown.heterogeneity) if rule else shown.heterogeneity
         return _show(lambda narrow: Forest.of_refits(shown, narrow), key, ax)
     require_fit(fit, "rf.plot.forest", rows=False)
     effects = effects_of(fit, alpha, interval, per, labels, variables)

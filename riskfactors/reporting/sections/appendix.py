@@ -133,6 +133,8 @@ def comparison(context: Context) -> Parts:
 def _fingerprints(context: Context) -> Parts:
     """One for a study, or one for each model if they have data of their own."""
     fits = list((context.alone or context.models).values())
+    if context.rule:  # hidden counts could be tried until the checksum matched
+        return
     if not all(fit.has_data and not fit.design.is_partitioned for fit in fits):
         return
     yield Paragraph("SHA-256 checksum of the analysed values:")

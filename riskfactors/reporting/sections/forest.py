@@ -46,6 +46,7 @@ def forest(context: Context) -> Parts:
             f"Forest plot of {subject} for {wording.joined(list(names))}. "
             f"The table of {wording.plural(scale.name)} gives the same numbers.",
             lambda canvas, narrow: measured(narrow).part(places).fill(canvas),
+            is_controlled=True,
         )
 
     for number, places in enumerate(parts, 1):

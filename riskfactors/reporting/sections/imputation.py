@@ -164,10 +164,6 @@ def monte_carlo_notes(context: Context) -> tuple[Note, ...]:
     return unsteady_estimates(_printed(context), context.alpha)
 
 
-def unsteady(printed: Iterable[tuple[Fit, Sequence[Effect]]], alpha: float) -> tuple[Note, ...]:
-    return unsteady_estimates((each for _, effects in printed for each in by_variable(effects)), alpha)
-
-
 def unsteady_estimates(printed: Iterable[tuple[str, Estimate]], alpha: float) -> tuple[Note, ...]:
     pooled = [(name, each) for name, each in printed if isinstance(each, PooledEstimate)]
     if not pooled:

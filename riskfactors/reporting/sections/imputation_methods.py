@@ -79,6 +79,7 @@ def _imputation_model(context: Context, fits: Sequence[Fit], records: Sequence[I
         "the offset": options.offset,
         "the matched sets": options.strata,
         "the sampling weights": options.sampling_weights,
+        "the sampling strata": options.sampling_strata,
         "the clusters": options.cluster,
     }
     terms = "every term of the analysis model"

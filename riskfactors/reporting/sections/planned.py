@@ -10,7 +10,7 @@ import numpy as np
 from riskfactors.analysis.effects.submodels import exposure_of
 from riskfactors.analysis.paper.groupings import grouping_of
 from riskfactors.analysis.paper.meta_analysis import meta_analysis_of
-from riskfactors.analysis.paper.refits import Kind, Question, Refits, question_of
+from riskfactors.analysis.paper.refits import Question, Refits, question_of
 from riskfactors.analysis.paper.sensitivity import sensitivity_of
 from riskfactors.analysis.paper.subgroups import subgroups_of, uses_exposure
 from riskfactors.analysis.paper.subtypes import subtypes_of
@@ -27,7 +27,7 @@ from riskfactors.present.plots.forest import Forest
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context
 from riskfactors.reporting.sections.forest import pages
-from riskfactors.reporting.sections.imputation import unsteady
+from riskfactors.reporting.sections.imputation import by_variable, unsteady_estimates
 from riskfactors.reporting.sections.imputation_methods import imputation
 from riskfactors.reporting.sections.parts import OF_THE_FLOW, Method, Parts
 from riskfactors.reporting.sentences import continued
@@ -142,8 +142,8 @@ def _questions(context: Context, option: str) -> list[Question]:
     if not context.exposures:
         raise RiskFactorsError("{} needs an exposure. Name one in {}.", Option(option), Option("exposures"))
     questions = []
-    for exposure in context.exposures:
-        fit = context.model_of(exposure)
+    for typed in context.exposures:
+        fit, exposure = context.model_of(typed), context.variable_of(typed)
         variable = exposure_of(fit, exposure)
         per = {name: unit for name, unit in context.per.items() if name == variable.name and not variable.levels}
         questions.append(question_of(fit, f"rf.{option}", exposure, per, context.alpha, context.interval))
@@ -163,9 +163,8 @@ def _notes(shown: RefitLines) -> Parts:
     refits = shown.refits
     is_in_the_flow = all(_incomplete(model) <= _incomplete(refits.fit) for model in _models(refits))
     notes = [note for note in refits.notes if not (is_in_the_flow and note.topic in OF_THE_FLOW)]
-    if refits.kind is not Kind.SUBTYPES:
-        parts = (part for panel in refits.panels if not panel.from_product for part in panel.parts)
-        notes += unsteady(((part.model, part.effects) for part in parts if part.model), refits.alpha)
+    effects = (each for panel in refits.panels for part in panel.parts for each in part.effects)
+    notes += unsteady_estimates(by_variable(effects), refits.alpha)
     if notes:
         yield Bullets(tuple(map(shown.names.reworded, notes)), "Notes")
 
@@ -189,4 +188,4 @@ def _figures(shown: RefitLines, parts: list[list[int]], *symbols: str) -> Parts:
         title = f"{shown.caption} (part {number} of {len(parts)})" if len(parts) > 1 else shown.caption
         own = replace(table, caption=title, rows=tuple(table.rows[at] for at in places))
         caption = separated([f"{title}.", *key, *table.footnotes])
-        yield Figure(caption, f"Table and forest plot. {title}.", drawing(places), table=own)
+        yield Figure(caption, f"Table and forest plot. {title}.", drawing(places), table=own, is_controlled=True)

@@ -29,6 +29,14 @@ def design(context: Context) -> Iterator[str]:
     if matching := joined(list(map(context.names.prose, fit.options.matching_columns))):
         nouns, how = wording.nouns(fit), "matched" if fit.options.strata else "frequency-matched"
         yield f"{wording.capitalised(nouns.controls)} were {how} to {nouns.cases} on {matching}."
+    if fit.has_data and (drawn := fit.design.source.metadata.get("drawn")):
+        yield (
+            f"Controls were drawn by risk-set sampling, up to {drawn['controls']} for each case, from those at risk at "
+            "the time of its event; a later case could be a control."
+        )
+        for name, width in drawn["calipers"].items():
+            days = " days" if name in drawn["in_days"] else ""
+            yield f"The caliper for {context.names.prose(name)} was ±{format_value(width)}{days}."
 
 
 def eligibility(context: Context) -> Iterator[str]:
