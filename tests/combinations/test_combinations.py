@@ -27,6 +27,8 @@ REASONS = {
     "partitions": "in one place|Dask",
     "pooled": "pooled fit|fit pooled over|not pool over",
     "saved": "saved model",
+    "intercept": r"random intercept|\(1 \| centre\)",
+    "disclosure": "single people",
     "option": "unexpected keyword argument",
 }
 BLOCKS = (Path(__file__).parent / "table.txt").read_text(encoding="utf-8").split("\n\n")

@@ -47,6 +47,7 @@ _P_VALUES = {
     TestKind.MID_P: "mid-p",
     TestKind.CHI_SQUARE: "chi-square",
     TestKind.D2: "pooled chi-square (D2)",
+    TestKind.BOUNDARY_RATIO: "boundary likelihood-ratio",
     TestKind.FISHER: "Fisher's exact",
 }
 """What each test's p-value is called."""
