@@ -65,6 +65,7 @@ MODELS = {
     **{link: ("rare", {"link": link}) for link in ("log", "identity", "probit", "cloglog")},
     "gaussian": ("z", {"family": "gaussian"}),
     "poisson": ("k", {"family": "poisson"}),
+    "conditional_poisson": ("k", {"family": "poisson", "strata": "set"}),
     "negative_binomial": ("k", {"family": "negative_binomial"}),
     "multinomial": ("kind", {"family": "multinomial"}),
     "ordinal": ("grade", {"family": "ordinal"}),

@@ -219,7 +219,7 @@ def _refuse_unfit(encoding: Encoding, formula: Formula, sample: Sample, plan: Pl
     people = sample.flow.analysed.people
     if plan.strata and not encoding.width and formula.terms:
         raise RiskFactorsError(
-            f"No term of '{formula.text}' varies within a matched set, so none has an effect to estimate. "
+            f"No term of '{formula.text}' varies within a {plan.set_nouns[0]}, so none has an effect to estimate. "
             "Add an exposure that differs between a set's members."
         )
     if not encoding.width and not plan.strata:
@@ -243,12 +243,16 @@ def _matching_notes(bound: Bound, encoding: Encoding, sample: Sample, kind: Stud
     if gone := [Name(":".join(bound.factors[code].name for code in term)) for term in absorbed]:
         verbs = ("does", "it was", "it") if len(gone) == 1 else ("do", "they were", "them")
         text = "{} {} not vary within any matched set, so {} left out. The matching itself adjusts for {}."
+        if not sample.outcome.is_binary:
+            text = "{} {} not vary within any stratum, so {} left out. Conditioning on the strata adjusts for {}."
         notes.append(Note("matching", text, listing(gone), *verbs))
     flow = sample.flow
     assert flow.sets_read and flow.sets_analysed
     if lost := flow.sets_read - flow.sets_analysed:
         case, control = (kind.case, kind.control) if kind else ("case", "control")
         text = f"{{}} of {{}} matched sets had no {case} or no {control} to analyse, and {{}} left out."
+        if not sample.outcome.is_binary:
+            text = "{} of {} strata had no events or only one row to analyse, and {} left out."
         notes.append(Note("sets", text, People(lost), People(flow.sets_read), agreeing(lost, "was", "were")))
     return tuple(notes)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from riskfactors.inference.estimates import (
 from riskfactors.likelihood import links, multinomial, ordinal
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.likelihood.conditional import Conditional
+from riskfactors.likelihood.conditional_poisson import ConditionalPoisson
 from riskfactors.likelihood.families import Family, Gaussian, Logit, Poisson
 from riskfactors.likelihood.glm import GLM
 from riskfactors.likelihood.negative_binomial import NegativeBinomial
@@ -61,12 +62,10 @@ def _with_family(title: str, scale: Scale, family: Family, has_firth: bool = Tru
     return Model(title, scale, lambda design: _glm(design, family), family.mean, has_firth=has_firth)
 
 
-def _conditional(design: Design) -> Likelihood:
+def _within_sets(kind: type[Conditional | ConditionalPoisson], design: Design) -> Likelihood:
     sample = design.sample
     assert sample.sets is not None
-    return Conditional(
-        design.matrix, sample.y, sample.sets, sample.counts_within_set, sample.set_weights, design.offset
-    )
+    return kind(design.matrix, sample.y, sample.sets, sample.counts_within_set, sample.set_weights, design.offset)
 
 
 def _linear(design: Design) -> Likelihood:
@@ -85,7 +84,10 @@ def _ordinal(design: Design) -> Likelihood:
     return ordinal.Ordinal(design.matrix, y, levels, sample.mass, design.offset)
 
 
-CONDITIONAL = Model("Conditional logistic regression", ODDS_RATIO, _conditional, has_firth=True)
+CONDITIONAL = Model("Conditional logistic regression", ODDS_RATIO, partial(_within_sets, Conditional), has_firth=True)
+CONDITIONAL_POISSON = Model(
+    "Conditional Poisson regression", RATE_RATIO, partial(_within_sets, ConditionalPoisson), has_firth=True
+)
 MODELS = {
     ("binomial", "logit"): _with_family("Logistic regression", ODDS_RATIO, Logit()),
     ("binomial", "log"): _with_family("Log-binomial regression", RISK_RATIO, links.LogBinomial(), has_firth=False),
@@ -162,7 +164,7 @@ def _in_design(design: StudyDesign | None, is_population: bool, model: Model) ->
 
 def _model_for(options: Options, outcome: Outcome) -> Model:
     if options.strata:
-        return CONDITIONAL
+        return CONDITIONAL_POISSON if options.is_conditional_poisson else CONDITIONAL
     if outcome.is_binary and options.family in _OF_RISKS and options.offset is None:
         return _OF_RISKS[options.family]
     return MODELS[options.family, options.link_name]

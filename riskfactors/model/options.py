@@ -126,9 +126,22 @@ class Options(Plan):
             return Message("{} and {} give no standard errors for {} to pool", *map(Option, ("l1", "l2", self.pooling)))
         if self.sandwich and self.method == "firth":
             return Message("Firth's method rests on the likelihood, which {} sets aside", Option(self.sandwich))
-        if self.strata and (self.family, self.link_name) != ("binomial", "logit"):
+        if self.strata and (self.family, self.link_name) not in (("binomial", "logit"), ("poisson", "log")):
             return Message(
-                "{} fits the logistic model only, not another {} or {}", *map(Option, ("strata", "family", "link"))
+                "{} fits the logistic and Poisson models only, not another {} or {}",
+                *map(Option, ("strata", "family", "link")),
+            )
+        if self.is_conditional_poisson and self.pooling:
+            return Message(
+                "{} is not available for the conditional Poisson model that {} asks for",
+                Option(self.pooling),
+                Option("strata"),
+            )
+        if self.is_conditional_poisson and self.case is not None:
+            return Message(
+                "{} marks a binary outcome, and a Poisson model with {} takes counts of events, such as 0 and 1",
+                Option("case"),
+                Option("strata"),
             )
         if self.is_penalised and self.method != "auto":
             return Message(

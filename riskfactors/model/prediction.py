@@ -202,6 +202,11 @@ def linear_predictors(fit: Fitted, rows: Rows) -> Floats:
 
 
 def _require_risks(fit: Fitted) -> None:
+    if fit.options.is_conditional_poisson:
+        raise RiskFactorsError(
+            "A conditional Poisson model gives no absolute rate: each stratum's own baseline is conditioned away. "
+            "Compare periods by their rate ratios instead."
+        )
     if fit.options.strata:
         raise RiskFactorsError(
             "A matched study gives no absolute risk: each set's own baseline is conditioned away. "

@@ -14,6 +14,9 @@ class StudyDesign:
     unit: tuple[str, str] | None = None
     """What a row is, as one and as many, if it is not a person."""
     needs_sets: bool = False
+    is_within_person: bool = False
+    """Times are compared and not people, so counts of events in them give rate ratios though all were cases."""
+    needs_counts: bool = False
     measures_prevalence: bool = False
     """The outcome is had at one time, rather than got over a period."""
 
@@ -33,6 +36,14 @@ DESIGNS = {
             control="referent period",
             unit=("period", "periods"),
             needs_sets=True,
+            is_within_person=True,
+        ),
+        StudyDesign(
+            "self-controlled case series",
+            samples_on_outcome=True,
+            needs_sets=True,
+            is_within_person=True,
+            needs_counts=True,
         ),
         StudyDesign(
             "test-negative", samples_on_outcome=True, case="test-positive case", control="test-negative control"

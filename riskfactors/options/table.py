@@ -79,7 +79,9 @@ DESIGN = (
         "levels", kinds.LEVELS_BY_VARIABLE, "COLUMN=A,B,C", "a column's levels in order, reference first; repeatable"
     ),
     MISSING,
-    Entry("strata", kinds.COLUMNS, "COLUMN[,COLUMN]", "the matched sets, for conditional logistic regression"),
+    Entry(
+        "strata", kinds.COLUMNS, "COLUMN[,COLUMN]", "the matched sets, for conditional logistic or Poisson regression"
+    ),
     Entry("freq_weights", kinds.COLUMN, "COLUMN", "the number of people that each row stands for"),
     Entry(
         "set_counts",

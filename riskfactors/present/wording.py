@@ -144,9 +144,13 @@ def people_analysed(fit: Fit) -> Message:
     people = counted_people(analysed.people, *unit(fit))
     if analysed.individuals is not None and has_repeats(fit):
         people = Message("{}, with {}", counted_people(analysed.individuals, "person", "people"), people)
+    sets = (
+        Message(" in {}", counted_people(fit.flow.sets_analysed, *fit.options.set_nouns))
+        if fit.flow.sets_analysed
+        else ""
+    )
     if analysed.cases is None or analysed.controls is None:
-        return people
-    sets = Message(" in {}", counted_people(fit.flow.sets_analysed, "matched set")) if fit.flow.sets_analysed else ""
+        return Message("{}{}", people, sets) if sets else people
     both = cases_and_controls(fit, analysed.cases, analysed.controls)
     if analysed.individuals is not None and is_sampled_again(fit):
         return Message("{}{} ({})", both, sets, counted_people(analysed.individuals, "person", "different people"))

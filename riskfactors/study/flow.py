@@ -25,6 +25,8 @@ class ReasonKind(Enum):
     ZERO_WEIGHT = "a weight of zero"
     SET_WITHOUT_CASE = "in a set with no case"
     SET_WITHOUT_CONTROL = "in a set with no control"
+    SET_WITHOUT_EVENT = "in a stratum with no events"
+    SET_OF_ONE_ROW = "in a stratum of one row"
 
 
 class Reason(Message):
@@ -49,7 +51,12 @@ class Reason(Message):
     @property
     def is_of_set(self) -> bool:
         """Whether the rows left because their matched set gives no comparison."""
-        return self.kind in (ReasonKind.SET_WITHOUT_CASE, ReasonKind.SET_WITHOUT_CONTROL)
+        return self.kind in (
+            ReasonKind.SET_WITHOUT_CASE,
+            ReasonKind.SET_WITHOUT_CONTROL,
+            ReasonKind.SET_WITHOUT_EVENT,
+            ReasonKind.SET_OF_ONE_ROW,
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -132,7 +139,7 @@ class Flow:
         lacking = {ReasonKind.SET_WITHOUT_CASE: design.case, ReasonKind.SET_WITHOUT_CONTROL: design.control}
         lines = [f"Read: {self.read.worded(design, rule)}"]
         for reason, count in self.excluded:
-            why = f"in a set with no {lacking[reason.kind]}" if reason.is_of_set else reason
+            why = f"in a set with no {lacking[reason.kind]}" if reason.kind in lacking else reason
             lines.append(f"Excluded, {why}: {count.worded(design, rule)}")
         lines += [f"Kept, as {label!r} could not be decided: {n(rows)} rows" for label, rows in self.undecided if rows]
         sets = "" if self.sets_read is None else f" in {n(self.sets_analysed or 0)} of {n(self.sets_read)} sets"

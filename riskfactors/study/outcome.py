@@ -73,7 +73,7 @@ def code_outcome(values: Values, name: str, plan: Plan, counted: bool = True) ->
         values = as_amounts(values)
     if kind in ("nominal", "ordinal"):
         return _code_levels(as_levels(values), name, plan)
-    if kind == "binary" or plan.case is not None or _is_two_valued(values):
+    if kind == "binary" or plan.case is not None or (not plan.is_conditional_poisson and _is_two_valued(values)):
         return code_binary(values, name, plan.case, counted)
     if isinstance(values, Coded):
         _refuse_unknown(values.used(), name)

@@ -105,6 +105,16 @@ class Plan:
         return "binary"
 
     @property
+    def is_conditional_poisson(self) -> bool:
+        """Whether the strata hold counts of events, and not cases and controls."""
+        return bool(self.strata) and self.outcome_kind == "count"
+
+    @property
+    def set_nouns(self) -> tuple[str, str]:
+        """What `strata` names, as one and as many."""
+        return ("stratum", "strata") if self.is_conditional_poisson else ("matched set", "matched sets")
+
+    @property
     def is_penalised(self) -> bool:
         """A penalty makes collinear terms estimable, and needs each column's spread."""
         return False

@@ -129,9 +129,14 @@ def select_rows(
     selection.drop(None if people is None else people == 0, reason_for(ReasonKind.ZERO_COUNT))
     selection.drop(None if weights is None else weights == 0, reason_for(ReasonKind.ZERO_WEIGHT))
     if sets is not None:
-        for tally, kind in ((cases, ReasonKind.SET_WITHOUT_CASE), (controls, ReasonKind.SET_WITHOUT_CONTROL)):
-            members = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept)
-            selection.drop(None if members[1:].all() else members[sets + 1] == 0, reason_for(kind))
+        needs = [(cases, 1, ReasonKind.SET_WITHOUT_CASE), (controls, 1, ReasonKind.SET_WITHOUT_CONTROL)]
+        if plan.is_conditional_poisson:
+            repeats = _whole_numbers(source, plan.freq_weights, "frequency weights")
+            each_row = np.ones(source.size) if repeats is None else repeats
+            needs = [(y, 1, ReasonKind.SET_WITHOUT_EVENT), (each_row, 2, ReasonKind.SET_OF_ONE_ROW)]
+        for tally, least, kind in needs:
+            is_short = np.bincount(sets + 1, tally if selection.kept is None else tally * selection.kept) < least
+            selection.drop(is_short[sets + 1] if is_short[1:].any() else None, reason_for(kind))
     flow, kept = selection.flow(plan.study_design, rule_of(plan)), selection.kept
     rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
     flow = _with_individuals(flow, source, plan, rows)
@@ -237,6 +242,13 @@ def grouped_outcome(outcomes: Sequence[Expression], plan: Plan) -> Outcome:
     if plan.outcome_kind in ("nominal", "ordinal"):
         raise RiskFactorsError(
             "cases + controls is a binary outcome. Give one column, with {}.", Option("freq_weights")
+        )
+    if plan.is_conditional_poisson:
+        raise RiskFactorsError(
+            "A Poisson model with {} takes one column of counts. Give the events alone, and the time or the number at "
+            "risk as {}.",
+            Option("strata"),
+            Option("offset", "log(at_risk)"),
         )
     if plan.case is not None:
         raise RiskFactorsError(

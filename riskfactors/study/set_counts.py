@@ -65,9 +65,10 @@ def refuse_ambiguous_counts(shared: Iterable[float], plan: Plan) -> None:
             Message("give a row to each member of a set, and name the counts in {}", Option("set_counts")),
         )
     raise RiskFactorsError(
-        "{} the same throughout each matched set, as in a table of pair types, and the odds ratio depends on "
+        "{} the same throughout each matched set, as in a table of pair types, and the {} depends on "
         "what is counted. For the number of sets like this one, {}. For people within one stratum, add {}.",
         counts,
+        "variance" if plan.is_conditional_poisson else "odds ratio",
         remedy,
         Option("set_counts", False),
     )

@@ -187,7 +187,7 @@ def test_classify_gives_the_outcomes_own_values():
         ("kind ~ u", {"family": "gaussian"}, "not numbers"),
         ("z ~ u", {"family": "poisson"}, "whole number"),
         ("z ~ u", {"family": "multinomial"}, "limit"),
-        ("k ~ u", {"family": "poisson", "strata": "set"}, "strata="),
+        ("k ~ u", {"family": "negative_binomial", "strata": "set"}, "strata="),
         ("k ~ u", {"family": "poisson", "link": "logit"}, "link="),
         ("y ~ u", {"l1": 0.1, "robust": True}, "no standard errors"),
         ("y ~ u", {"l1": 0.1, "unpenalized": ["v"]}, "not in the model"),

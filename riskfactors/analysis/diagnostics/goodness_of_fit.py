@@ -137,7 +137,8 @@ def _in_one_copy(fit: Fit) -> GoodnessOfFit:
     distinct, patterns = np.unique(eta.round(10), return_inverse=True)
     if len(distinct) <= design.matrix.width and design.offset is None and design.sample.sets is None:
         raise RiskFactorsError("The model is saturated, so there is no lack of fit to test.")
-    if fit.options.family == "poisson" and fit.inference.has_likelihood and _are_large(np.exp(eta)):
+    has_fitted_counts = fit.options.family == "poisson" and not fit.options.strata
+    if has_fitted_counts and fit.inference.has_likelihood and _are_large(np.exp(eta)):
         spare = fit.nobs - len(fit.theta)
         if spare < 1:
             raise RiskFactorsError("The model has a parameter for each count, so there is no lack of fit to test.")

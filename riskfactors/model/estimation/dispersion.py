@@ -31,6 +31,12 @@ class Scatter:
         return self.df >= _ROWS_TO_TELL
 
 
+def residual_df(design: Design, parameters: int) -> int:
+    """Those of counts. Conditioning spends one on each stratum's total."""
+    flow = design.sample.flow
+    return flow.analysed.people - (flow.sets_analysed or 0) - parameters
+
+
 def overdispersion(pearson: float, df: int) -> Scatter | None:
     if df < 1 or pearson < _EXCESS * df or chi_square(pearson, df).p_value > 0.05:
         return None

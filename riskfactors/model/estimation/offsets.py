@@ -15,6 +15,7 @@ from riskfactors.likelihood.penalties import Ridge
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option
+from riskfactors.model.estimation.dispersion import residual_df
 from riskfactors.model.models import MODELS, likelihood_of, model_for
 from riskfactors.model.options import Options
 from riskfactors.solvers.newton import ConvergenceError, maximise
@@ -158,7 +159,7 @@ def _events_log_time(floor: float, part: Design) -> float:
 def _heights(design: Design, options: Options, floor: float) -> _Heights:
     """Counts are fitted as Poisson, and risks as logistic where a log link could end on its boundary."""
     is_count, model = options.outcome_kind == "count", model_for(options, design.sample.outcome)
-    if options.link_name == "log":
+    if options.link_name == "log" and not options.strata:
         model = MODELS["poisson", "log"] if is_count else MODELS["binomial", "logit"]
 
     def trial(change: Callable[[Floats], Floats]) -> tuple[float, float]:
@@ -170,7 +171,7 @@ def _heights(design: Design, options: Options, floor: float) -> _Heights:
             )
         except ConvergenceError:
             return -np.inf, np.inf
-        spare = design.sample.flow.analysed.people - likelihood.size
+        spare = residual_df(design, likelihood.size)
         can_vary = is_count and spare > 0 and not design.sample.outcome.is_binary
         return best.loglik, likelihood.pearson(best.theta) / spare if can_vary else 1.0
 

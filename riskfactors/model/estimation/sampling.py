@@ -25,6 +25,14 @@ def check_sampling(options: Options, outcome: Outcome) -> list[Note]:
     """Refuses an effect that the design cannot give, and states the assumption where no design is known."""
     require_design_sets(options)
     scale = model_for(options, outcome).scale
+    design = options.study_design
+    if options.is_conditional_poisson and design and design.samples_on_outcome and not design.is_within_person:
+        raise RiskFactorsError(
+            "A {} study chooses people for their outcome, so it has no rates to model. Leave out {} for conditional "
+            "logistic regression.",
+            design.name,
+            Option("family", "poisson"),
+        )
     if not outcome.is_binary or scale == ODDS_RATIO or options.sampling_weights:
         return []
     if cause := _sampled_on_outcome(options, outcome):
@@ -46,6 +54,15 @@ def is_labelled_case_and_control(outcome: Outcome) -> bool:
 
 def require_design_sets(options: Options) -> None:
     design = options.study_design
+    if design and design.needs_counts and not options.is_conditional_poisson:
+        raise RiskFactorsError(
+            "A {} compares the rates of events in each person's own periods. Give {}, the person in {}, and each "
+            "period's length as {}.",
+            design.name,
+            Option("family", "poisson"),
+            Option("strata"),
+            Option("offset", "log(days)"),
+        )
     if design and design.needs_sets and not options.strata:
         raise RiskFactorsError(
             "A {} study compares each {} with its own {}s. Name the column that groups them, such as the person, "

@@ -48,7 +48,7 @@ def _counts(design: Design, group: list[Variable]) -> Floats:
     """In a matched study, only sets in which the cell's variables vary tell anything, so only they are counted."""
     kind = design.sample.outcome.kind
     if kind == "count":
-        return np.sum(design.each(lambda part: part.cross_tabulate(group, of=part.sample.y)), axis=0)
+        return np.sum(design.each(lambda part: part.cross_tabulate(group, discordant=True, of=part.sample.y)), axis=0)
     counts = design.cross_tabulate(group, discordant=True)
     if kind == "ordinal":  # every level of the outcome but the commonest informs the same slopes
         return counts.sum(axis=-1, keepdims=True) - counts.max(axis=-1, keepdims=True)

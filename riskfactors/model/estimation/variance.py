@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from riskfactors.design.design import Design
 from riskfactors.inference.robust import Cause, Sandwich, Unit
 from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
-from riskfactors.model.estimation.dispersion import Scatter, between_rows, overdispersion
+from riskfactors.model.estimation.dispersion import Scatter, between_rows, overdispersion, residual_df
 from riskfactors.model.estimation.estimators import Estimation
 from riskfactors.model.estimation.sparseness import Cell, find_sparse
 from riskfactors.model.estimation.surveys import design_sandwich
@@ -52,9 +54,28 @@ def choose_variance(
     if options.robust:
         return _sandwich(design, options, "robust")
     if outcome.kind == "count" and options.family == "poisson":
-        scatter = overdispersion(likelihood.pearson(theta), design.sample.flow.analysed.people - len(theta))
+        if options.strata and options.robust is None and found.method == "ml" and _are_risks(design):
+            return _sandwich(
+                design, options, "binary outcome", "A Poisson model's variance is wrong for a 0/1 outcome."
+            )
+        scatter = overdispersion(likelihood.pearson(theta), residual_df(design, len(theta)))
         return _for_counts(design, options, found.method, scatter) if scatter else Variance()
     return Variance()
+
+
+def _are_risks(design: Design) -> bool:
+    """Whether the strata hold people with a 0/1 outcome. With one event in each, the model's variance holds."""
+    if design.encoding.offset is not None:
+        return False
+    by_row, by_set = np.max(design.each(_most_events), axis=0)
+    return bool(by_row == 1 and by_set > 1)
+
+
+def _most_events(part: Design) -> tuple[float, float]:
+    """In one row, and in one stratum."""
+    sample, counts = part.sample, part.sample.counts_within_set
+    assert sample.sets is not None
+    return sample.y.max(), sample.sets.sums(sample.y if counts is None else sample.y * counts).max()
 
 
 def _own(template: str, *arguments: object) -> Variance:
@@ -122,7 +143,7 @@ def _sandwich(
     count = design.sample.flow.analysed.rows if unit == "row" else design.sample.unit_count
     is_count = design.sample.outcome.kind == "count"
     clusters = Message("clusters of {}", listing(map(Name, options.cluster_columns)))
-    nouns = {"cluster": clusters, "set": "matched sets", "row": "rows"}
+    nouns = {"cluster": clusters, "set": options.set_nouns[1], "row": "rows"}
     units = nouns.get(unit, "counts" if is_count else "people")
     if count < 2:
         raise RiskFactorsError("Robust standard errors need two or more {}, and there is one.", units)

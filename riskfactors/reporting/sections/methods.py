@@ -88,8 +88,15 @@ def _model(context: Context) -> Iterator[str]:
     )
     yield from _family(context)
     if fit.flow.sets_analysed:
-        sets = counted_people(fit.flow.sets_analysed, "matched set")
-        yield Message("The exact likelihood was conditioned on {}{}.", sets, _ratios(context))
+        sets = counted_people(fit.flow.sets_analysed, *fit.options.set_nouns)
+        if fit.options.is_conditional_poisson:
+            yield Message(
+                "The likelihood was conditioned on each stratum's total of events ({}), which adjusts for whatever is "
+                "constant within a stratum (Farrington 1995; Armstrong and others 2014).",
+                sets,
+            )
+        else:
+            yield Message("The exact likelihood was conditioned on {}{}.", sets, _ratios(context))
     if fit.method == "firth":
         separated = any(note.topic == "separation" for note in fit.notes)
         cause = (
@@ -213,6 +220,8 @@ def _sandwich(context: Context, sandwich: Sandwich) -> str:
     if fit.options.cluster:
         column = joined([context.names.prose(name) for name in fit.options.cluster_columns])
         clusters = Message(" that allowed for clustering by {} ({})", column, counted_people(sandwich.units, "cluster"))
+    elif fit.options.is_conditional_poisson:
+        clusters = Message(" that took each of the {} strata as a cluster", People(sandwich.units))
     elif sandwich.unit == "row":
         clusters = Message(" that took each of the {} rows of counts as a cluster", People(sandwich.units))
     if sandwich.reference == "satterthwaite":

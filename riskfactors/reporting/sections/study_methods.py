@@ -28,7 +28,10 @@ def design(context: Context) -> Iterator[str]:
         yield f"This was a {name}."
     if matching := joined(list(map(context.names.prose, fit.options.matching_columns))):
         nouns, how = wording.nouns(fit), "matched" if fit.options.strata else "frequency-matched"
-        yield f"{wording.capitalised(nouns.controls)} were {how} to {nouns.cases} on {matching}."
+        if fit.options.is_conditional_poisson:
+            yield f"The observations of a stratum were matched on {matching}."
+        else:
+            yield f"{wording.capitalised(nouns.controls)} were {how} to {nouns.cases} on {matching}."
     if fit.has_data and (drawn := fit.design.source.metadata.get("drawn")):
         yield (
             f"Controls were drawn by risk-set sampling, up to {drawn['controls']} for each case, from those at risk at "
@@ -92,7 +95,7 @@ def any_unused(context: Context) -> bool:
 
 
 def unused_because(fit: Fit) -> str:
-    whose = ", their own or in their matched set," if fit.options.strata else ""
+    whose = f", their own or in their {fit.options.set_nouns[0]}," if fit.options.strata else ""
     return f"missing values{whose} kept them out of each one"
 
 
@@ -101,6 +104,8 @@ def _cause(context: Context, reason: Reason) -> str:
     fit = context.fit
     if context.alone and reason.kind is ReasonKind.NOT_IN_EVERY_MODEL:
         return "whom missing values kept out of every exposure's analysis"
+    if reason.is_of_set and fit.options.is_conditional_poisson:
+        return reason
     if reason.is_of_set:
         nouns = wording.nouns(fit)
         return f"whose matched set had no {nouns.case} or no {nouns.control} to analyse"
