@@ -104,6 +104,13 @@ def test_a_constant_term_is_absorbed_and_its_product_stays():
     close(fit.params, [women, men - women], 1e-5)
 
 
+@pytest.mark.parametrize("spread", [0.0, 0.8])
+def test_a_screen_gives_what_the_fit_does(spread):
+    data = simulated(5, spread=spread)
+    found = rf.screen("events ~ x", data, ["risk"], **SERIES)
+    close(found.p_value, rf.fit("events ~ x + risk", data, **SERIES).pvalues[["risk"]], 1e-4)
+
+
 def test_separation_falls_back_on_half_an_event_more_in_each_period():
     data = pd.DataFrame({"person": np.repeat(np.arange(6), 2), "risk": [0, 1] * 6, "days": [100, 20] * 6})
     data["events"] = 1 - data.risk

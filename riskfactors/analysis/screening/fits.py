@@ -65,7 +65,9 @@ def fit_alone(name: str, formula: Formula, source: Source, options: Options, alp
     code = quote(name)
     design = build_design(formula.with_terms([*formula.terms, (code,)]), source, options, is_refit=True)
     if name in design.encoding.matching:
-        raise RiskFactorsError("{} does not vary within any matched set, so it has no effect to estimate.", Name(name))
+        raise RiskFactorsError(
+            "{} does not vary within any {}, so it has no effect to estimate.", Name(name), options.set_nouns[0]
+        )
     try:
         return _read_off(fit_design(design, options), code, alpha)
     except RiskFactorsError as error:

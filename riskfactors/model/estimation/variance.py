@@ -145,6 +145,10 @@ def _sandwich(
     clusters = Message("clusters of {}", listing(map(Name, options.cluster_columns)))
     nouns = {"cluster": clusters, "set": options.set_nouns[1], "row": "rows"}
     units = nouns.get(unit, "counts" if is_count else "people")
+    if count < 2 and unit == "set" and options.is_conditional_poisson:
+        raise RiskFactorsError(
+            "Robust standard errors need two or more strata, and there is one. Leave out {}.", Option("strata")
+        )
     if count < 2:
         raise RiskFactorsError("Robust standard errors need two or more {}, and there is one.", units)
     if cause == "sampling_weights":
