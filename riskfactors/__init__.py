@@ -6,6 +6,7 @@ Names are imported on first use, so that `riskfactors --help` does not wait for 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from riskfactors.messages.calls import exported
 from riskfactors.messages.errors import RiskFactorsError, SeparationError
 from riskfactors.version import __version__
 
@@ -88,7 +89,8 @@ def __getattr__(name: str) -> Any:
         return import_module("riskfactors.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'riskfactors' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"riskfactors.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"riskfactors.{_HOMES[name]}"), name)
+    globals()[name] = found if isinstance(found, type) else exported(found, __name__)
     return globals()[name]
 
 

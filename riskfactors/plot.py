@@ -1,5 +1,6 @@
 """Figures. Each returns the Axes, which `save` writes at a journal's size."""
 
+from riskfactors.messages.calls import exported
 from riskfactors.present.plots.boundary import decision_boundary
 from riskfactors.present.plots.calibration import calibration
 from riskfactors.present.plots.convergence import convergence
@@ -27,3 +28,4 @@ __all__ = [
     "save",
     "volcano",
 ]
+globals().update({name: exported(globals()[name], __name__) for name in __all__})

@@ -3,11 +3,13 @@
 import gc
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from riskfactors.cli import spelling, streams
 from riskfactors.cli.options import attach_negatives
 from riskfactors.cli.parsing import build_parser
+from riskfactors.messages.calls import controlled
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import excerpt
 
@@ -58,17 +60,22 @@ def _run(argv: Sequence[str] | None) -> int:
         arguments = build_parser().parse_args(attach_negatives(sys.argv[1:] if argv is None else argv))
     except SystemExit as leaving:  # --help and --version
         return int(leaving.code or 0)
-    from riskfactors.cli import commands, plans
-
     try:
-        with plans.cluster(arguments):
-            if arguments.command == "sample-controls":
-                from riskfactors.cli import sampling
-
-                sampling.run(arguments)
-            else:
-                getattr(commands, arguments.command)(arguments)
+        _command(arguments)
     except RiskFactorsError as error:
         streams.tell(f"riskfactors: error: {error.worded(spelling.wording_for(arguments))}")
         return 2
     return 0
+
+
+@controlled
+def _command(arguments: Namespace) -> None:
+    from riskfactors.cli import commands, plans
+
+    with plans.cluster(arguments):
+        if arguments.command == "sample-controls":
+            from riskfactors.cli import sampling
+
+            sampling.run(arguments)
+        else:
+            getattr(commands, arguments.command)(arguments)

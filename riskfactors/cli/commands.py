@@ -23,6 +23,7 @@ from riskfactors.cli.results import (
 from riskfactors.cli.spelling import Keys
 from riskfactors.cli.streams import show, tell
 from riskfactors.data.metadata import metadata
+from riskfactors.messages.disclosure import obey, rule_of
 from riskfactors.messages.parts import Option
 from riskfactors.options.table import (
     DECLARED,
@@ -192,6 +193,7 @@ def columns(arguments: Namespace) -> None:
 
     missing = options.chosen(arguments, [MISSING]).get("missing")
     plan = Plan(**options.chosen(arguments, [entry for entry in DECLARED if hasattr(arguments, entry.name)]))
+    obey(rule_of(plan))
     blocks = shown(plan, columns_blocks(opened(arguments, lambda name: True, missing)))
     show(to_console(worded(arguments, blocks)) + "\n")
 

@@ -107,6 +107,7 @@ def build_parser() -> argparse.ArgumentParser:
     sample.add_argument("-o", "--output", required=True, metavar="FILE", help="the sample: .csv, .parquet or .xlsx")
     options.declare(sample, "the sampling", table.SAMPLING)
     options.declare(sample, "the cohort", table.COHORT)
+    options.declare(sample, "disclosure control", table.DISCLOSURE)
     options.declare(sample, "the data file", table.READING)
 
     predict = command("predict", "give each row's predicted risk, count, mean or class from a saved model, as CSV")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import riskfactors as rf
 from riskfactors.cli import options
 from riskfactors.cli.spelling import runs_study_file
+from riskfactors.messages.disclosure import declared_rule, obey
 from riskfactors.options.table import DECLARED, FIT, LABELS, OUTCOME, READING, REPORT
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ def planned(arguments: Namespace, takes_formula: bool = False) -> Iterator[Analy
     from riskfactors.reporting.study_lines import locating
 
     plan = _plan(arguments, takes_formula)
+    obey(declared_rule(plan.arguments.get("min_count"), plan.arguments.get("round_to")))
     if plan.outcome is not None and getattr(arguments, "save", None) is not None:
         raise rf.RiskFactorsError("--save needs one model, and each exposure has its own here. Give a formula.")
     if plan.file_text is None:

@@ -17,8 +17,9 @@ from riskfactors.data.metadata import metadata
 from riskfactors.data.request import Request
 from riskfactors.document.csv_files import to_csv
 from riskfactors.formula.expressions import Scope
+from riskfactors.messages.disclosure import obey, rule_of
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.options.table import COHORT, READING, SAMPLING
+from riskfactors.options.table import COHORT, DISCLOSURE, READING, SAMPLING
 from riskfactors.options.toml import as_toml
 from riskfactors.output import write_whole
 from riskfactors.planning.risk_sets import sample_controls
@@ -31,7 +32,8 @@ def run(arguments: Namespace) -> None:
     refuse_overwriting(arguments.data, {}, {"--output": arguments.output})
     as_bytes = _writer(arguments.output)
     asked = {"exit": None, "event": None} | options.chosen(arguments, SAMPLING)
-    plan = Plan(**options.chosen(arguments, COHORT))
+    plan = Plan(**options.chosen(arguments, (*COHORT, *DISCLOSURE)))
+    obey(rule_of(plan))
     request = with_codes(Request(**options.chosen(arguments, READING)), plan)
     cohort = Study.of(HeldData.open(arguments.data, request, in_pieces=False), plan, Scope())
     sample = sample_controls(cohort, **asked)  # type: ignore[arg-type]

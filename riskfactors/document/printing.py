@@ -9,7 +9,8 @@ from riskfactors.document.blocks import Block
 from riskfactors.document.disclosure import controlled_blocks
 from riskfactors.document.html import to_html
 from riskfactors.document.text import to_console
-from riskfactors.messages.disclosure import rule_in_force, rule_of
+from riskfactors.messages.calls import controlled, with_controlled_methods
+from riskfactors.messages.disclosure import Rule, rule_in_force, rule_of, strictest
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 
@@ -29,26 +30,38 @@ class Printable:
     layout = "fits"
     """The module of `riskfactors.present.layouts` that registers this kind of result's layout."""
 
+    _disclosure: Rule | None = None
+
+    def __init_subclass__(cls) -> None:
+        with_controlled_methods(cls)
+
+    @property
+    def disclosure(self) -> Rule | None:
+        """The rule of disclosure control of the study that the result was made from, if it has one."""
+        return self._disclosure
+
     def __post_init__(self) -> None:
-        """A result takes the rule of disclosure control of the study that it is made from. A fit has its own."""
+        """A result takes the rule of a fit that it holds, or else that of the call that makes it."""
         fields = vars(self)
-        if "options" not in fields and (rule := rule_of(self) or rule_in_force()):
-            fields["disclosure"] = rule
+        if rule := strictest([*map(rule_of, fields.values()), rule_in_force()]):
+            fields["_disclosure"] = rule
             if "notes" in fields:
                 fields["notes"] = tuple(map(rule.message, fields["notes"]))
 
+    @controlled
     def __repr__(self) -> str:
         return to_console(shown(self, laid_out(self)))
 
+    @controlled
     def _repr_html_(self) -> str:
         return to_html(shown(self, laid_out(self)))
 
 
 def shown(result: object, layout: list[Block]) -> list[Block]:
     """A result's blocks as they may be shown, under its study's disclosure control."""
-    if rule_of(result) is None:
+    if (rule := rule_of(result)) is None:
         return layout
-    return controlled_blocks(layout, import_module("riskfactors.model.disclosure").rule_for(result))
+    return controlled_blocks(layout, import_module("riskfactors.model.disclosure").examined(rule))
 
 
 def laid_out(result: Printable, labels: Any = None) -> list[Block]:

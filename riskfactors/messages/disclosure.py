@@ -1,18 +1,16 @@
 """A study's rule of disclosure control: what it does to a count and to a message, and where it is found."""
 
 import math
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from types import FrameType
-from typing import Any, TypeVar, cast
+from itertools import takewhile
+from typing import Any, TypeVar
 
 from riskfactors.messages.parts import Message, Part, People, Revealing
 
 Text = TypeVar("Text", bound=str)
 USUAL_ROUNDING = 5
-_HOLDERS = ("disclosure", "options", "plan", "fit", "best", "design", "effects", "models", "fits")
-"""The fields through which a result, a fit or a study leads to its rule."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +21,8 @@ class Rule:
     round_to: int = USUAL_ROUNDING
     has_small_cells: bool = field(default=True, compare=False)
     """Whether to withhold a figure that does not say what it rests on. It is so until the model has been examined."""
-    fit: Any = field(default=None, compare=False, repr=False)
-    """The model to examine, if there is one."""
+    fits: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+    """The models to examine."""
 
     def hides(self, *counts: float) -> bool:
         return any(0 < round(count, 6) < self.min_count for count in counts)
@@ -67,46 +65,63 @@ class Rule:
         return piece
 
 
+def declared_rule(min_count: int | None, round_to: int | None) -> Rule | None:
+    return Rule(min_count, round_to or USUAL_ROUNDING) if min_count else None
+
+
 def strictest(rules: Iterable[Rule | None]) -> Rule | None:
     """Of equally strict rules, the first that has a model to examine."""
     found = [rule for rule in rules if rule]
-    return max(found, key=lambda rule: (rule.min_count, rule.round_to, rule.fit is not None), default=None)
+    return max(found, key=lambda rule: (rule.min_count, rule.round_to, bool(rule.fits)), default=None)
 
 
-def rule_of(holder: object) -> Rule | None:
-    """The rule of a Study, a fit, a result or anything else of ours that holds one."""
-    if isinstance(holder, Rule):
-        return holder
-    if type(holder) in (dict, list, tuple):  # of fits; any other is known by its first item
-        items = holder.values() if isinstance(holder, dict) else cast(Iterable[object], holder)
-        is_of_fits = "summaries" in getattr(next(iter(items), None), "__dict__", ())
-        return strictest(map(rule_of, items)) if is_of_fits else None
-    if not type(holder).__module__.startswith("riskfactors."):
-        return None
-    fields = getattr(holder, "__dict__", {})
-    if isinstance(fields.get("min_count"), int):
-        return Rule(fields["min_count"], fields.get("round_to") or USUAL_ROUNDING)
-    rule = next(filter(None, (rule_of(fields[name]) for name in _HOLDERS if name in fields)), None)
-    return replace(rule, fit=holder) if rule and "summaries" in fields else rule
+def _is_holder(value: object) -> bool:
+    """The class is asked, since a user's table may have a column of this name."""
+    return hasattr(type(value), "disclosure")
+
+
+def rule_of(holder: Any) -> Rule | None:
+    """The `disclosure` of a Study, a fit or a result. Anything else has none."""
+    if "min_count" in getattr(type(holder), "__dataclass_fields__", ()) and not _is_holder(holder):  # a Plan
+        return declared_rule(holder.min_count, holder.round_to)
+    return holder.disclosure if _is_holder(holder) else None
+
+
+def rule_of_all(values: Iterable[Any]) -> Rule | None:
+    """The strictest rule of some holders, or lists or dicts of them, with all of their models to examine."""
+    holders: list[Any] = []
+    for value in values:
+        if isinstance(value, dict | list | tuple):
+            items = value.values() if isinstance(value, dict) else value
+            holders += takewhile(_is_holder, items)
+        elif _is_holder(value):
+            holders.append(value)
+    rules = [rule for holder in holders if (rule := holder.disclosure)]
+    rule = strictest(rules) if rules else None
+    return rule and replace(rule, fits=tuple(fit for each in rules for fit in each.fits))
+
+
+@dataclass
+class InForce:
+    """The rule of one public call."""
+
+    rule: Rule | None
+
+
+IN_FORCE: ContextVar[InForce | None] = ContextVar("disclosure", default=None)
+"""Set by `calls.controlled`, and None between calls."""
 
 
 def rule_in_force() -> Rule | None:
-    """The rule of the study that the package is working on, for an error or a result that is being made.
-
-    It is read from the calls in progress, so that no analysis can forget to pass it on.
-    """
-    return rule_among(_callers(sys._getframe(1)))
+    """The rule of the call in progress, for an error or a result that is being made."""
+    call = IN_FORCE.get()
+    return call.rule if call else None
 
 
-def rule_among(frames: Iterable[FrameType]) -> Rule | None:
-    ours = (frame for frame in frames if frame.f_globals.get("__name__", "").startswith("riskfactors."))
-    return strictest(rule_of(value) for frame in ours for value in list(frame.f_locals.values()))
-
-
-def _callers(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
+def obey(rule: Rule | None) -> None:
+    """Put in force, until the public call ends, a rule that it has only now learnt, as from a file."""
+    if rule and (call := IN_FORCE.get()):
+        call.rule = strictest([call.rule, rule])
 
 
 def count_text(count: float, rule: Rule | None) -> str:

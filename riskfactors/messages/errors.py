@@ -3,10 +3,9 @@
 import difflib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from traceback import walk_tb
 from typing import Any
 
-from riskfactors.messages.disclosure import rule_among, rule_in_force
+from riskfactors.messages.disclosure import rule_in_force
 from riskfactors.messages.parts import PYTHON, Level, Message, Option, People, Wording, excerpt, listing
 
 _LONGEST_MESSAGE = 1_500
@@ -30,9 +29,7 @@ class RiskFactorsError(ValueError):
         return self.args[0]
 
     def worded(self, wording: Wording) -> str:
-        """An error that a worker raised meets its study's rule only on the way up."""
-        rule = rule_among(frame for frame, _ in walk_tb(self.__traceback__))
-        return excerpt(wording(rule.message(self.message) if rule else self.message), _LONGEST_MESSAGE)
+        return excerpt(wording(self.message), _LONGEST_MESSAGE)
 
     def __str__(self) -> str:
         return self.worded(PYTHON)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import NormalDist
 
 from riskfactors.inference.estimates import Estimate
-from riskfactors.messages.disclosure import Rule, rule_of, strictest
+from riskfactors.messages.disclosure import Rule, rule_of_all
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.effects.records import effects_of, estimated, table_comparisons
 from riskfactors.model.effects.summaries import level_counts, level_rates
@@ -27,14 +27,14 @@ def discordant(estimate: Estimate, alpha: float) -> int:
 
 def examined(rule: Rule | None, fits: Sequence[Fitted] = ()) -> Rule | None:
     """The rule, knowing whether some models, or else its own, have a count that it hides."""
-    if rule is None or not (fits := fits or ([] if rule.fit is None else [rule.fit])):
+    if rule is None or not (fits := fits or rule.fits):
         return rule
     return replace(rule, has_small_cells=any(has_small_cells(fit, rule) for fit in fits))
 
 
 def rule_for(*holders: object) -> Rule | None:
     """The rule that the output of some fits, or of a result, must obey."""
-    return examined(strictest(map(rule_of, holders)), [each for each in holders if isinstance(each, Fitted)])
+    return examined(rule_of_all(holders), [each for each in holders if isinstance(each, Fitted)])
 
 
 def has_small_cells(fit: Fitted, rule: Rule) -> bool:

@@ -19,7 +19,7 @@ from riskfactors.document.printing import Printable
 from riskfactors.formula.terms import Formula
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, Test, TestKind
 from riskfactors.inference.pooled import Pooled
-from riskfactors.messages.disclosure import rule_of
+from riskfactors.messages.disclosure import obey, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
@@ -49,6 +49,9 @@ _POOLED_TESTS = "A pooled fit has no likelihood, so the tests are Wald's, pooled
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Fitted, Printable):
     """A fitted model, with the design of its study. Make one with `rf.fit` or `rf.load`."""
+
+    def __post_init__(self) -> None:
+        """A fit's rule is in its options, so it takes none from the call."""
 
     @classmethod
     def of(cls, fitted: Fitted) -> "Fit":
@@ -275,6 +278,7 @@ def _copy_as_fit(fits: Sequence[Fitted], number: int) -> Fit:
 
 
 def fit_formula(formula: Formula, source: Source, options: Options, is_refit: bool = False) -> Fit:
+    obey(rule_of(options))
     source, options = allowing_for_centres(formula, source, options)
     if options.pooling:
         return Fit.of(estimate_imputed(formula, source, options, is_refit=is_refit))
@@ -290,8 +294,7 @@ def load(path: str | os.PathLike[str]) -> Fit:
     from riskfactors.model.saved import loading
 
     fitted = loading.load(path)
-    return Fit.of(
-        replace(
-            fitted, flow=replace(fitted.flow, design=fitted.options.study_design, disclosure=rule_of(fitted.options))
-        )
-    )
+    obey(rule := rule_of(fitted.options))
+    flow = replace(fitted.flow, design=fitted.options.study_design, disclosure=rule)
+    random = fitted.random and replace(fitted.random, min_count=fitted.options.min_count)
+    return Fit.of(replace(fitted, flow=flow, random=random))

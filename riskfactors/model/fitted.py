@@ -17,6 +17,7 @@ from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.robust import Robust, Sandwich
 from riskfactors.likelihood.base import Likelihood, Objective
 from riskfactors.likelihood.glm import GLM
+from riskfactors.messages.disclosure import Rule, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
@@ -119,6 +120,12 @@ class Fitted:
     """None unless the fit is pooled over imputed copies."""
     random: RandomIntercept | None = None
     """The variation between centres. None unless the formula has `(1 | centre)`."""
+
+    @property
+    def disclosure(self) -> Rule | None:
+        """The study's rule of disclosure control, if it has one."""
+        rule = rule_of(self.options)
+        return rule and replace(rule, fits=(self,))
 
     @property
     def has_data(self) -> bool:

@@ -11,6 +11,7 @@ from riskfactors.data.readers.pieces import Pieces
 from riskfactors.data.request import Request, Wanted, any_spelling
 from riskfactors.formula.expressions import Scope, mentioned
 from riskfactors.formula.terms import Formula, parse
+from riskfactors.messages.disclosure import obey, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Option
 from riskfactors.model.declaring import clustered_on_people, columns_read, declared
@@ -168,6 +169,7 @@ def open_study(
         held = replace(held, request=replace(held.request, wanted=None))
     study = data if isinstance(data, Study) else DeclaredData(held, options, Scope(trusted=scope.trusted))
     source, options = declared(_source(held, scope, study, unused).with_missing(request), options, study.scope)
+    obey(rule_of(options))  # a sample drawn from a cohort brings the cohort's
     return clustered_on_people(source, options, can_cluster="cluster" in arguments or in_pieces)
 
 

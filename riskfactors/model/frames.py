@@ -16,6 +16,10 @@ class DataFrame(pd.DataFrame):
     _source: tuple[Printable, pd.DataFrame] | None = None
     """The record that the frame was made from, and the frame as it then stood. `attrs` would pass them to copies."""
 
+    @property
+    def disclosure(self) -> Rule | None:
+        return rule_of_frame(self)
+
     def _repr_html_(self) -> str | None:
         table, notes = super()._repr_html_(), self.attrs.get("notes")  # type: ignore[misc]
         if table is None or not notes:

@@ -11,10 +11,13 @@ from riskfactors.arrays import Floats
 from riskfactors.design.copies import OnDemand
 from riskfactors.imputation.completion import Chains, Completion
 from riskfactors.inference.pooled import Pooled
+from riskfactors.messages.calls import with_controlled_methods
+from riskfactors.messages.disclosure import Rule
 from riskfactors.model.fitted import Fitted
 from riskfactors.study.study import blanked
 
 
+@with_controlled_methods
 @dataclass(frozen=True, eq=False, repr=False)
 class Imputation:
     """A saved model has `copies` and `information`. The rest needs the study's rows."""
@@ -23,6 +26,10 @@ class Imputation:
     inference: Pooled
     names: pd.Index
     """Those of the last so many coefficients, which are the ones shown."""
+
+    @property
+    def disclosure(self) -> Rule | None:
+        return self.fit.disclosure
 
     @property
     def copies(self) -> int:

@@ -19,6 +19,7 @@ from riskfactors.data.values.levels import Levels, plain
 from riskfactors.formula import limits
 from riskfactors.formula.expressions import Scope
 from riskfactors.formula.syntax import quote
+from riskfactors.messages.disclosure import obey, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Option
 from riskfactors.model.plan_keys import uses
@@ -102,6 +103,7 @@ class _Draft:
         arguments = {name: value for name, value in given.items() if name not in ("outcome", "exposures")}
         reading = {entry.name: arguments[entry.name] for entry in READING if entry.name in arguments}
         self.plan = Plan(**{name: value for name, value in arguments.items() if name not in reading})
+        obey(rule_of(self.plan))
         self.source = open_source(data, Scope(), with_codes(Request(**reading), self.plan))
         names = self.source.names
         self.outcome = match_column(given["outcome"], names) or given["outcome"]

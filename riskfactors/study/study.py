@@ -18,7 +18,8 @@ from riskfactors.data.names import by_matching_column, match_column, no_such_col
 from riskfactors.data.readers.pieces import Pieces, require_dask
 from riskfactors.data.request import Request
 from riskfactors.formula.expressions import Scope
-from riskfactors.messages.disclosure import count_text, rule_of
+from riskfactors.messages.calls import controlled, past_control, with_controlled_methods
+from riskfactors.messages.disclosure import Rule, count_text, obey, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.options import kinds
@@ -33,6 +34,7 @@ from riskfactors.study.set_counts import require_sets
 from riskfactors.study.stack import in_pieces_error, unstacked
 
 
+@with_controlled_methods
 class Study(DeclaredData):
     """A study's data, and what is true of them whatever the model. It goes wherever `data` goes.
 
@@ -79,6 +81,7 @@ class Study(DeclaredData):
     'Under 40'
     """
 
+    @controlled
     def __init__(
         self,
         data: Any,
@@ -111,6 +114,7 @@ class Study(DeclaredData):
         if isinstance(data, Study):
             plan = joined_design(data, plan)
             scope = Scope(ChainMap(dict(data.scope.names), scope.names), data.scope.trusted)  # type: ignore[arg-type]
+        obey(rule_of(plan))
         held = hold(data, given, with_codes(Request(), plan), in_pieces=True)
         columns = held.frame.columns.tolist()
         steps = Preparation.of(plan, columns, scope)
@@ -150,9 +154,14 @@ class Study(DeclaredData):
         size = (
             "data in pieces"
             if isinstance(self.held.table, Pieces)
-            else f"{count_text(len(self.held.frame), rule_of(self))} rows"
+            else f"{count_text(len(self.held.frame), self.disclosure)} rows"
         )
         return f"Study({', '.join([size, *(f'{name}={value!r}' for name, value in self.plan.stated.items())])})"
+
+    @property
+    def disclosure(self) -> Rule | None:
+        """The rule that `min_count` and `round_to` declare."""
+        return rule_of(vars(self).get("plan"))  # there is none until the Study is made
 
     @property
     def data(self) -> Any:
@@ -205,7 +214,7 @@ def blanked(source: Source) -> pd.DataFrame:
 
 def callers_scope() -> Scope:
     """The names visible to whoever called the function that calls this."""
-    frame = sys._getframe(2)
+    frame = past_control(sys._getframe(2))
     return Scope(ChainMap(frame.f_locals, frame.f_globals), trusted=True)
 
 

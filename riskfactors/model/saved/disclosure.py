@@ -30,18 +30,32 @@ def with_rounded_counts(fit: Fitted, rule: Rule) -> Fitted:
     if imputed:
         counts = {name: _stored(count, rule) for name, count in imputed.counts.items()}
         imputed = replace(imputed, counts=counts, people=_stored(imputed.people, rule))
-    return replace(fit, flow=_flow(fit.flow, rule), summaries=_summaries(fit, rule), imputed=imputed, llf=np.nan)
+    random = fit.random and replace(fit.random, centres=_stored(fit.random.centres, rule))  # each may be one person
+    flow, summaries = _flow(fit.flow, rule), _summaries(fit, rule)
+    return replace(fit, flow=flow, summaries=summaries, imputed=imputed, random=random, llf=np.nan)
 
 
 def with_rounded_df(record: records.AnyInferenceRecord, rule: Rule) -> records.AnyInferenceRecord:
-    """Degrees of freedom are a count less a known number. A few are kept, as rounding would move the limits."""
+    """Degrees of freedom are a count less a known number. Rounding a few would move the limits.
 
-    def df(value: float) -> int:
-        return int(value) if rule.hides(value) else _stored(value, rule)
+    So a few are kept where they count clusters, and refused where they count people or matched sets.
+    """
+
+    def df(value: float, of_clusters: bool = False) -> int:
+        if not rule.hides(value):
+            return _stored(value, rule)
+        if of_clusters:
+            return int(value)
+        raise RiskFactorsError(
+            "This model has so few degrees of freedom that they would give its exact size, so it cannot be saved "
+            "under {}. Fit one with fewer terms.",
+            Option("min_count", rule.min_count),
+        )
 
     def robust(own: records.RobustRecord) -> records.RobustRecord:
         units, own_df = max(_stored(own.sandwich.units, rule), 2), own.sandwich.df
-        return structs.replace(own, sandwich=replace(own.sandwich, units=units, df=own_df and df(own_df)))
+        own_df = own_df and df(own_df, own.sandwich.unit == "cluster")
+        return structs.replace(own, sandwich=replace(own.sandwich, units=units, df=own_df))
 
     match record:
         case records.RobustRecord():
@@ -49,7 +63,8 @@ def with_rounded_df(record: records.AnyInferenceRecord, rule: Rule) -> records.A
         case records.LeastSquaresRecord():
             return structs.replace(record, residual_df=df(record.residual_df))
         case records.PooledRecord():
-            complete_df = record.complete_df and df(record.complete_df)
+            of_clusters = any(each.sandwich.unit == "cluster" for each in record.sandwiches)
+            complete_df = record.complete_df and df(record.complete_df, of_clusters)
             return structs.replace(record, complete_df=complete_df, sandwiches=list(map(robust, record.sandwiches)))
     return record
 

@@ -1,0 +1,60 @@
+"""The public ways in, each of which puts its study's rule of disclosure control in force while it runs."""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from inspect import isfunction
+from types import FrameType
+from typing import Any, ParamSpec, TypeVar
+
+from riskfactors.messages.disclosure import IN_FORCE, InForce, rule_in_force, rule_of_all, strictest
+from riskfactors.messages.errors import RiskFactorsError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Class = TypeVar("Class", bound=type)
+
+
+def controlled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """The function, run under the rule of its arguments, or else under that of the call which it is part of."""
+
+    @wraps(function)
+    def controlled_call(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        own, outer = rule_of_all((*arguments, *named.values())), rule_in_force()
+        call = InForce(strictest([own, outer]) if own else outer)
+        token = IN_FORCE.set(call)
+        try:
+            return function(*arguments, **named)
+        except RiskFactorsError as error:
+            if call.rule:  # an error from another thread or process was made under no rule
+                error.args = (call.rule.message(error.message),)
+            raise
+        finally:
+            IN_FORCE.reset(token)
+
+    return controlled_call
+
+
+def exported(function: Callable[..., Any], module: str) -> Callable[..., Any]:
+    """A controlled function that pickle will find by its name in `module`."""
+    public = controlled(function)
+    public.__module__ = module
+    return public
+
+
+def with_controlled_methods(cls: Class) -> Class:
+    """Make each of the class's own public methods and properties `controlled`."""
+    for name, member in list(vars(cls).items()):
+        if name.startswith("_") or name == "disclosure":
+            continue
+        if isfunction(member):
+            setattr(cls, name, controlled(member))
+        elif isinstance(member, property) and member.fget:
+            setattr(cls, name, member.getter(controlled(member.fget)))
+        elif isinstance(member, cached_property):
+            member.func = controlled(member.func)
+    return cls
+
+
+def past_control(frame: FrameType) -> FrameType:
+    """The frame, or its caller if it is only that of `controlled`."""
+    return frame.f_back if frame.f_globals is globals() and frame.f_back else frame
