@@ -1,12 +1,15 @@
 """Disclosure control: no hidden or unrounded count in anything that is printed, drawn or saved."""
 
+import inspect
 import json
+import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import riskfactors as rf
@@ -14,7 +17,9 @@ from riskfactors.cli import main
 from riskfactors.document.cells import Count, CountAndPercent, EstimateCell
 from riskfactors.document.disclosure import controlled_grid
 from riskfactors.document.table import Column, Row, Table
-from riskfactors.messages.disclosure import Rule
+from riskfactors.messages.calls import controlled
+from riskfactors.messages.disclosure import Rule, rule_in_force
+from riskfactors.messages.parts import People
 
 RULE = Rule(10, 5, has_small_cells=False)
 ESTIMATE = rf.Estimate(2.0, 1.0, 4.0, 0.05)
@@ -87,13 +92,102 @@ def test_no_true_count_leaves(tmp_path_factory, seed, few, is_matched):
     assert "min_count = 10" in report
 
 
-def test_studies_that_differ_only_in_what_is_hidden_show_the_same_counts():
-    def counts(study):
-        fit = rf.fit("ill ~ drug", study)
-        texts = [repr(fit), repr(rf.table(fit, "participants")), repr(rf.table(fit, "table 1"))]
-        return re.sub(r"[\d.]+ \([\d.]+–[\d.]+\)†? +\S+", "", "\n".join(texts)).split()
+@settings(max_examples=30, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(
+    st.lists(st.integers(3, 14), min_size=5, max_size=5),
+    st.sampled_from([(1, 2), (3, 4), (5, 7), (6, 7), (8, 9)]),
+    st.sampled_from(["none", "rare"]),
+    st.booleans(),
+)
+def test_studies_that_differ_only_in_what_is_hidden_show_the_same_counts(fives, hidden, reference, is_grouped):
+    """The large counts are multiples of 5, so each pair of hidden counts leaves every total's rounding as it is."""
 
-    assert counts(study_of((1, 47), extra=1)) == counts(study_of((2, 47)))
+    def output(few):
+        large = [5 * each for each in fives]
+        data, options = people([("none", *large[:2]), ("common", *large[2:4]), ("rare", few, large[4])]), {}
+        if is_grouped:
+            data, options = data.groupby(["drug", "ill"]).size().reset_index(name="n"), {"freq_weights": "n"}
+        study = rf.Study(data, min_count=10, reference={"drug": reference}, **options)
+        fit = rf.fit("ill ~ drug", study)
+        results = [fit.effects(), rf.crude_and_adjusted(fit), fit.wald_tests()]
+        if reference == "rare":  # otherwise a q-value is shown or not according to the order of the p-values
+            results.append(rf.screen("ill ~ 1", study, ["drug"]))
+        tables = [*map(rf.table, results), rf.table(fit, "participants"), rf.table(fit, "table 1")]
+        text = "\n".join(map(repr, [fit, rf.tabulate("ill ~ drug", study), *tables]))
+        if reference == "none":  # an estimate that rests on no hidden count comes from the exact data
+            text = re.sub(r"<?\d+\.\d{2,}", "", text)
+        return text.split()
+
+    assert output(hidden[0]) == output(hidden[1])
+
+
+def test_a_study_with_no_small_count_loses_no_estimate():
+    fit = rf.fit("ill ~ drug + sex", study_of((23, 47)))
+    for result in (fit.effects(), rf.crude_and_adjusted(fit), rf.confounding(fit, "drug"), fit.lr_tests()):
+        assert not any("withheld" in row.texts for row in rf.table(result).rows)
+
+
+def test_a_small_reference_outside_the_model_withholds_its_estimate():
+    data = study_of().data.assign(usual=lambda each: (each.drug != "rare").astype(int))
+    frame = rf.crude_and_adjusted(rf.fit("ill ~ sex", rf.Study(data, min_count=10)), exposures="usual")
+    [row] = rf.table(frame[frame.variable == "usual"]).rows
+    assert not any("." in text for text in row.texts)
+
+
+def test_every_public_way_in_is_controlled():
+    code = controlled(print).__code__
+    named = [getattr(module, name) for module in (rf, rf.plot) for name in module.__all__]
+    functions = list(filter(inspect.isfunction, named))
+    assert all(pickle.loads(pickle.dumps(each)) is each for each in functions)
+    for cls in (rf.Fit, rf.Study):
+        members = [each for name, each in vars(cls).items() if name[0] != "_" and name not in ("of", "disclosure")]
+        functions += [getattr(each, "fget", None) or getattr(each, "func", each) for each in members]
+    assert [each for each in [*functions, rf.Study.__init__] if each.__code__ is not code] == []
+
+
+def test_a_rule_lasts_for_one_call_and_meets_a_workers_error():
+    def fail():
+        raise rf.RiskFactorsError("Only {} cases.", People(3))
+
+    @controlled
+    def analysis(study):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(fail).result()
+
+    with pytest.raises(rf.RiskFactorsError, match="Only <10 cases"):
+        analysis(study_of())
+    assert rule_in_force() is None
+    assert rf.tabulate("ill ~ drug", study_of().data).disclosure is None
+
+
+def test_sampling_controls_keeps_the_rule(tmp_path, capsys):
+    days = np.arange(1, 64)
+    pd.DataFrame({"days": days, "died": ((days <= 21) | (days >= 61)).astype(int)}).to_csv(tmp_path / "c.csv")
+    command = ["sample-controls", str(tmp_path / "c.csv"), "--exit", "days", "--event", "died"]
+    assert main([*command, "--min-count", "10", "-o", str(tmp_path / "s.csv")]) == 0
+    out, err = capsys.readouterr()
+    assert "min_count = 10" in out
+    assert err.count("<10 of the 25 cases") == 2
+
+
+def test_few_degrees_of_freedom_are_not_saved(tmp_path):
+    data = pd.DataFrame(np.random.default_rng(2).normal(size=(12, 4)), columns=list("yabc"))
+    with pytest.raises(rf.RiskFactorsError, match="exact size"):
+        rf.fit("y ~ a + b + c", rf.Study(data, min_count=10), family="gaussian").save(tmp_path / "m.json")
+
+
+def test_a_saved_model_rounds_its_centres(tmp_path):
+    data = study_of((23, 47)).data.assign(centre=lambda each: each.index % 23)
+    fit = rf.fit("ill ~ drug + (1 | centre)", rf.Study(data, min_count=10, round_to=10))
+    fit.save(tmp_path / "m.json")
+    loaded = rf.load(tmp_path / "m.json").random
+    assert loaded.centres == 20
+    assert loaded.disclosure == fit.random.disclosure == Rule(10, 10)
+
+
+def test_a_rare_levels_path_is_not_drawn():
+    with pytest.raises(rf.RiskFactorsError, match="small groups"):
+        rf.plot.path(rf.penalty_path("ill ~ drug", study_of(), folds=2, penalties=[0.05, 0.001]))
 
 
 def test_an_estimate_of_few_discordant_pairs_is_withheld():

@@ -34,11 +34,18 @@ def with_notes(frame: pd.DataFrame, notes: Iterable[object], result: Printable |
     noted.attrs = frame.attrs | {"notes": list(notes)}
     if rule := examined(rule_of(result) or rule_in_force()):
         noted.attrs["notes"] = [rule.message(x) if isinstance(x, str) else x for x in noted.attrs["notes"]]
-        has_small_cells = rule.has_small_cells or result is not None  # its rows need not be those of one model
+        has_small_cells = rule.has_small_cells or result is not None or _goes_beyond_models(frame, rule)
         noted.attrs |= {"min_count": rule.min_count, "round_to": rule.round_to, "has_small_cells": has_small_cells}
     if result is not None:
         noted._source = result, frame.copy()
     return noted
+
+
+def _goes_beyond_models(frame: pd.DataFrame, rule: Rule) -> bool:
+    """Whether a frame tells of variables or people that its models lack, whose counts have not been examined."""
+    examined_names = {name for fit in rule.fits for name in fit.variables}
+    has_other_people = any(name in frame for name in ("crude_cases", "crude_people"))
+    return has_other_people or not examined_names.issuperset(frame.get("variable", ()))
 
 
 def rule_of_frame(frame: pd.DataFrame) -> Rule | None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,7 @@ from riskfactors.document.disclosure import controlled_table
 from riskfactors.document.table import Column, Row, Table
 from riskfactors.inference import estimates
 from riskfactors.inference.estimates import Estimate, Scale
+from riskfactors.messages.disclosure import Rule
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import WITHHELD, Revealing
 from riskfactors.model.frames import rule_of_frame
@@ -35,6 +35,7 @@ COUNTS: tuple[str, ...] = (
     "crude_people",
 )
 COUNTS += ("events", "total_cases", "total_controls")
+_OF_THE_MODEL = ("crude", "adjusted", "change_percent", "statistic", "p_value")
 _HEADERS = {"p_value": "p", "q_value": "q", "p_interaction": "p for interaction", "p_trend": "p for trend", "nobs": "n"}
 _HEADERS |= {"n": "n", "df": "df", "aic": "AIC", "bic": "BIC", "llf": "Log-likelihood", "sd": "SD", "std_error": "SE"}
 _HEADERS |= {"ci_low": "Lower limit", "ci_high": "Upper limit"}
@@ -49,10 +50,20 @@ def frame_table(frame: pd.DataFrame, names: Names) -> Table:
         raise RiskFactorsError("The DataFrame is empty, so there is nothing to lay out. Check the filter that made it.")
     rows = tuple(map(Row, zip(*(cells for _, cells in found))))
     footnotes = tuple(map(names.reworded, frame.attrs.get("notes", ())))
-    rule = rule_of_frame(frame)
-    if rule and set(COUNTS).isdisjoint(frame.columns):
-        rule = replace(rule, has_small_cells=True)
-    return controlled_table(Table("Results", tuple(column for column, _ in found), rows, footnotes), rule)
+    table = Table("Results", tuple(column for column, _ in found), rows, footnotes)
+    return controlled_table(table, rule_of_frame(frame))
+
+
+def _is_releasable(name: str, values: pd.Series, rule: Rule) -> bool:
+    """Whether a column holds counts, estimates or tests. Any other may hide a count or a person's value."""
+    if name == "df":  # those of a term are few; many are a count less a known number
+        return not (values >= rule.min_count).any()
+    return name in (*COUNTS, *SCALES, *_OF_THE_MODEL)
+
+
+def _judged_by_model(cells: list[Cell]) -> list[Cell]:
+    """A row does not show its reference's counts, so its own cannot clear its figures."""
+    return [Revealing(cell, rests_on=()) if type(cell) is str and cell else cell for cell in cells]
 
 
 def _columns(frame: pd.DataFrame, names: Names) -> Iterator[tuple[Column, list[Cell]]]:
@@ -64,17 +75,17 @@ def _columns(frame: pd.DataFrame, names: Names) -> Iterator[tuple[Column, list[C
             continue
         if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values) or name == "level":
             yield Column(header, "left"), _texts(frame, at, names)
-        elif rule_of_frame(frame) and name not in (*COUNTS, *SCALES, "p_value"):  # it may be a count or a person's
+        elif (rule := rule_of_frame(frame)) and not _is_releasable(name, values, rule):
             merged |= {at + 1, at + 2} if _has_limits(headers, at) else set()
             yield Column(header), [WITHHELD] * len(values)
         elif _has_limits(headers, at):
             merged |= {at + 1, at + 2}
             level = f"{numbers.confidence(frame.attrs['alpha'])} " if "alpha" in frame.attrs else ""
             cells = _estimates(frame.iloc[:, at : at + 3], SCALES.get(name))
-            yield Column(f"{header} ({level}CI)"), cells
+            yield Column(f"{header} ({level}CI)"), _judged_by_model(cells)
         else:
             shown = _format_of(name, values)
-            yield Column(header), ["" if pd.isna(value) else shown(float(value)) for value in values]
+            yield Column(header), _judged_by_model(["" if pd.isna(value) else shown(float(value)) for value in values])
 
 
 def _estimates(triples: pd.DataFrame, scale: Scale | None) -> list[Cell]:

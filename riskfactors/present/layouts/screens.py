@@ -119,7 +119,7 @@ def _table(screen: Screen, rows: list[ScreenRow], names: Names) -> Table:
                     *outcomes,
                     *people,
                     cell,
-                    numbers.p_value(estimate.p_value),
+                    Revealing(numbers.p_value(estimate.p_value), rests_on=cell.rests_on),
                     Revealing(numbers.p_value(row.q_value), rests_on=behind_q[id(row)]),
                 )
             )

@@ -8,8 +8,8 @@ import numpy as np
 
 from riskfactors.analysis.prediction.penalty_path import PenaltyPath
 from riskfactors.messages.errors import RiskFactorsError, require_choice
-from riskfactors.model.fit import Fit
 from riskfactors.model.disclosure import rule_for
+from riskfactors.model.fit import Fit
 from riskfactors.present.disclosure import refuse_single_people
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.plots.canvas import COLOUR, as_typed, open_axes
