@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from riskfactors.arrays import Floats
+from riskfactors.likelihood.base import Evaluation, Objective
 from riskfactors.likelihood.random_intercept import Integrated, Unresolved
 from riskfactors.solvers.maxima import HEIGHT_TOLERANCE
 from riskfactors.solvers.newton import ConvergenceError, NewtonStep, Optimum, PinnedStep, maximise
@@ -14,6 +15,30 @@ _ROUGH = 1e-2
 _LIMIT_DIGITS = 1e-5
 _WIDENING = 1.5
 _MOST_WIDENINGS = 60
+_PATIENCE = 40
+"""Evaluations. A climb with enough nodes seldom takes ten."""
+
+
+class _Watched(Objective):
+    """Ends a climb that flounders for want of nodes, as it would otherwise halve its steps for seconds."""
+
+    def __init__(self, likelihood: Integrated) -> None:
+        self.likelihood, self.size = likelihood, likelihood.size
+        self.exact, self.reach = likelihood.exact, likelihood.reach
+        self.evaluations = 0
+        self.height, self.best = -np.inf, np.zeros(likelihood.size)
+
+    def start(self) -> Floats:
+        return self.likelihood.start()
+
+    def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
+        found = self.likelihood.evaluate(theta, information)
+        self.evaluations += 1
+        if found.loglik > self.height:
+            self.height, self.best = found.loglik, theta
+        if self.evaluations % _PATIENCE == 0 and self.likelihood.refined(self.best) is not self.likelihood:
+            raise ConvergenceError(self.best)
+        return found
 
 
 def accurate_maximum(
@@ -22,7 +47,7 @@ def accurate_maximum(
     """The top, and the likelihood with as many nodes as it needs there."""
     while True:
         try:
-            start, is_near = maximise(likelihood, start, rule, tolerance=_ROUGH).theta, True
+            start, is_near = maximise(_Watched(likelihood), start, rule, tolerance=_ROUGH).theta, True
         except ConvergenceError as error:  # too few nodes give slopes that disagree with the heights
             start, is_near = start if error.theta is None else error.theta, False
         finer = likelihood.refined(start)
