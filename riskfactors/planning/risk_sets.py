@@ -99,6 +99,10 @@ def sample_controls(
     known.pop("cohort", None)
     known["design"], known["drawn"] = "nested case-control", _record(source, columns, plan, checked["controls"], names)
     notes = [*known.get("notes", ()), *followed.notes, *_shortfalls(sizes - 1, checked["controls"])]
+    if plan.id is None and (different := len(np.unique(rows))) < len(rows):
+        text = "The sample's {} rows come from {} of the cohort's, as a person may be in several sets. Without {}, "
+        text += "tables count a person once for each."
+        notes.append(Note("risk sets", text, People(len(rows)), People(different), Option("id")))
     for old, new in names.items():
         notes.append(Note("risk sets", "The cohort's own column {} is now called {}.", Name(old), Name(new)))
     for name in known["drawn"]["in_days"]:
