@@ -12,6 +12,7 @@ from riskfactors.design.design import Design
 from riskfactors.design.matrix import build_matrix, stored
 from riskfactors.formula.encoding import Term
 from riskfactors.formula.factors import Factor, Values, evaluate_factor
+from riskfactors.imputation.centres import draw_by_centre
 from riskfactors.imputation.factors import Codes, ImputedFactor
 from riskfactors.imputation.posterior import Posterior, log_density
 from riskfactors.imputation.variables import Variable, correlation_within
@@ -96,15 +97,23 @@ class OutcomeModel:
 
     def fit(self, rng: np.random.Generator, refresh: bool) -> None:
         self.likelihood = self._likelihood()
+        intercepts: Floats | float = 0.0
+        if (centres := self.design.centres) is not None:
+            assert isinstance(self.likelihood, GLM)
+            self.posterior, self.draw, intercepts = draw_by_centre(self.posterior, self.likelihood, centres, rng)
+        else:
+            self._draw_parameters(rng, refresh)
+        self.eta = np.array([self.matrix.times(each) + intercepts for each in self.draw.coefficients])
+        if self.offset is not None:
+            self.eta += self.offset
+
+    def _draw_parameters(self, rng: np.random.Generator, refresh: bool) -> None:
         self.posterior = self.posterior.updated(self.likelihood, refresh)
         sample, scores = self.design.sample, None
         if sample.clusters is not None:
             mass = np.ones(len(sample)) if sample.mass is None else sample.mass
             scores = self.likelihood.row_scores(self.posterior.mode).by_group(sample.clusters, mass)
         self.draw = self.posterior.draw(self.likelihood, rng, scores)
-        self.eta = np.array([self.matrix.times(each) for each in self.draw.coefficients])
-        if self.offset is not None:
-            self.eta += self.offset
 
     def _rows(
         self, variable: Variable, rows: Integers, candidates: Integers, codes: Codes

@@ -11,7 +11,7 @@ import numpy as np
 
 from riskfactors.arrays import Floats
 from riskfactors.design.matrix import Matrix
-from riskfactors.likelihood.base import Evaluation, Objective, RowLikelihood
+from riskfactors.likelihood.base import Evaluation, Likelihood, Objective, RowLikelihood
 from riskfactors.likelihood.conditional import Conditional
 from riskfactors.likelihood.families import Gaussian, Poisson
 from riskfactors.likelihood.glm import GLM
@@ -43,8 +43,8 @@ class Draw(NamedTuple):
     """The residual standard deviation; of counts, as a multiple of Poisson's."""
 
 
-class _WithPrior(Objective):
-    def __init__(self, likelihood: RowLikelihood, centre: Floats, precision: Floats) -> None:
+class WithPrior(Objective):
+    def __init__(self, likelihood: Likelihood, centre: Floats, precision: Floats) -> None:
         self.likelihood, self.centre, self.precision = likelihood, centre, precision
         self.size, self.exact, self.reach = likelihood.size, likelihood.exact, likelihood.reach
 
@@ -87,7 +87,7 @@ class Posterior:
 
     def updated(self, likelihood: RowLikelihood, refresh: bool) -> "Posterior":
         """The fit to newly completed data. Unless `refresh`, the last information serves if it safely can."""
-        objective, curvature = _WithPrior(likelihood, self.centre, self.precision), None
+        objective, curvature = WithPrior(likelihood, self.centre, self.precision), None
         tolerance = _CAREFUL_DECREMENT if np.isfinite(likelihood.reach) else np.inf
         if self.root is not None and (self.root**2).sum(axis=1).max() < _WELL_DETERMINED**2:
             curvature, tolerance = None if refresh else self.information, _ONE_STEP_DECREMENT * likelihood.size

@@ -55,6 +55,19 @@ def refuse_unfit(variable: Variable, covariates: Sequence[Variable], sample: Sam
             _refuse_unseen_level(variable, other, sample, remedy)
 
 
+def refuse_gaps_of_whole_centres(covariates: Sequence[Variable], centre: str) -> None:
+    """A centre's intercept would absorb the value that it was first given, and the chain would never leave it."""
+    for variable in covariates:
+        if variable.units is not None and len(variable.drawn):
+            raise RiskFactorsError(
+                "{} has one value in each group of {}, and whole groups lack it, so it cannot be imputed beside their "
+                "random intercept. Use {} in place of the intercept, or exclude those groups.",
+                Name(variable.name),
+                Name(centre),
+                Option("cluster", centre),
+            )
+
+
 def _shares_rows(variable: Variable, sample: Sample) -> bool:
     """Whether a row of grouped counts that misses the variable has both a case and a control."""
     assert isinstance(sample.rows, np.ndarray)

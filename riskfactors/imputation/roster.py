@@ -9,7 +9,7 @@ from riskfactors.data.names import match_column
 from riskfactors.design.building import Bound
 from riskfactors.formula.check_boxes import refuse_check_box
 from riskfactors.imputation.completion import Kind
-from riskfactors.imputation.refusals import refuse_unfit
+from riskfactors.imputation.refusals import refuse_gaps_of_whole_centres, refuse_unfit
 from riskfactors.imputation.variables import FEW_VALUES, MOST_LEVELS, Variable, gaps_in, read_variable
 from riskfactors.study.derivation import Derivation
 from riskfactors.study.groups import Groups
@@ -26,7 +26,7 @@ class Roster:
     """The columns behind the model's terms, and those that sets were matched on."""
     auxiliaries: tuple[Variable, ...] = ()
     groupings: tuple[Groups, ...] = ()
-    """Sets, people, clusters and strata, and complete factors with too many levels to have a coefficient each."""
+    """Sets, people, clusters, centres and strata, and complete factors with too many levels for a coefficient each."""
     steps: tuple[Derivation, ...] = ()
     """The derived columns that imputed values reach, in order."""
 
@@ -44,7 +44,8 @@ def draw_up(bound: Bound, source: Source, plan: Plan, auxiliary: Sequence[str]) 
     for name in auxiliary:
         source.column(name)
     steps = {spelt(step.name, source): replace(step, name=spelt(step.name, source)) for step in source.derivations}
-    identities = [spelt(name, source) for name in (*bound.outcome_columns, *plan.design_columns)]
+    centre = [bound.centre] if bound.centre else []
+    identities = [spelt(name, source) for name in (*bound.outcome_columns, *plan.design_columns, *centre)]
     fixed = {*identities, *source.inputs_of(identities)}
     matching = [name for name in plan.matching_columns if source.can_give(name)]
     modelled = _raw([*bound.needed, *(matching if plan.strata else ())], source, steps)
@@ -55,12 +56,12 @@ def draw_up(bound: Bound, source: Source, plan: Plan, auxiliary: Sequence[str]) 
     required = [name for name in source.complete_on if not free.issuperset(_raw([name], source, steps))]
     source = replace(source, complete_on=tuple(required))
     needed = _raw(bound.needed, source, steps)
-    sample = draw_sample(source, plan, bound.outcomes, [name for name in needed if name in fixed])
+    sample = draw_sample(source, plan, bound.outcomes, [name for name in (*needed, *centre) if name in fixed])
     if not any(gaps_in(sample.take(source.column(name))).any() for name in needed):
         return Roster(source, sample)
     for name in filter(None, (each.bare_column for each in bound.factors.values())):
         refuse_check_box(source.column(name), name)
-    groupings = _groupings(source, plan, sample)
+    groupings = _groupings(source, plan, sample, bound.centre)
 
     def read(names: Iterable[str]) -> list[Variable]:
         return [read_variable(name, sample.take(source.column(name)), groupings) for name in names]
@@ -69,6 +70,8 @@ def draw_up(bound: Bound, source: Source, plan: Plan, auxiliary: Sequence[str]) 
     auxiliaries = [each for each in auxiliaries if len(each.values) != 1]  # as in a subgroup, where it tells nothing
     for variable in (*covariates, *auxiliaries):
         refuse_unfit(variable, covariates, sample)
+    if bound.centre:
+        refuse_gaps_of_whole_centres(covariates, bound.centre)
     many = [each for each in covariates if each.has_over(MOST_LEVELS)]
     many += [each for each in auxiliaries if each.has_over(FEW_VALUES) and not len(each.gaps)]
     groupings += [Groups.of(each.codes) for each in many if each.units is None or each.units.count > len(each.values)]
@@ -109,9 +112,11 @@ def _reached(imputed: Sequence[str], source: Source, steps: dict[str, Derivation
     return tuple(found)
 
 
-def _groupings(source: Source, plan: Plan, sample: Sample) -> list[Groups]:
+def _groupings(source: Source, plan: Plan, sample: Sample, centre: str | None) -> list[Groups]:
     found = [sample.sets, sample.clusters, sample.survey.strata if sample.survey else None]
-    if plan.id is not None and plan.cluster_columns != (plan.id,):
+    if centre is not None:
+        found.append(Groups.of(source.groups(centre)[sample.rows]))
+    if plan.id is not None and plan.cluster_columns != (plan.id,) and spelt(plan.id, source) != centre:
         people = source.groups(plan.id)[sample.rows]
         found.insert(1, Groups.of(np.where(people < 0, people.max() + 1 + np.arange(len(people)), people)))
     return [groups for groups in found if groups is not None and 1 < groups.count < len(sample)]

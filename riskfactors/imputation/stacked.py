@@ -29,7 +29,8 @@ def from_stack(formula: Formula, source: Source, plan: Plan, frozen: Frozen | No
     people = stack.index.get_indexer(source.frame.index)
     filled = {match_column(name, source.names) or name: mask[people] for name, mask in stack.filled.items()}
     filled = {name: mask for name, mask in filled.items() if mask.any()}
-    settling = _with_inputs(source, [*bound.outcome_columns, *plan.design_columns])
+    kept = [*bound.outcome_columns, *plan.design_columns, *([bound.centre] if bound.centre else [])]
+    settling = _with_inputs(source, kept)
     for name in _with_inputs(source, [*settling, *bound.needed]):
         if match_column(name, stack.disputed):
             raise RiskFactorsError(
@@ -42,7 +43,6 @@ def from_stack(formula: Formula, source: Source, plan: Plan, frozen: Frozen | No
         inputs = [filled[name] for name in source.inputs_of([step.name]) if name in filled]
         if inputs and (gaps := missing_in(source.column(step.name))) is not None:
             filled[match_column(step.name, source.names) or step.name] = gaps & np.logical_or.reduce(inputs)
-    kept = {*bound.outcome_columns, *plan.design_columns}
     filled = {name: mask for name, mask in filled.items() if name not in kept}
     source_of = partial(_copy, source, plan, people, filled)
     frozen = learn_from_observed(bound, source, plan, frozen or Frozen())

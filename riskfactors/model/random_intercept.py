@@ -18,7 +18,8 @@ from riskfactors.inference.estimates import ODDS_RATIO, RATE_RATIO, Estimate, In
 from riskfactors.likelihood.linear_mixed import LinearMixed
 from riskfactors.likelihood.random_intercept import Integrated
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.messages.parts import Option
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name, Option
 from riskfactors.solvers.newton import Optimum
 from riskfactors.solvers.spread import spread_limits
 
@@ -93,9 +94,20 @@ class RandomIntercept(Printable):
     """By alpha."""
     min_count: int | None = None
     """The study's. An intercept all but gives its centre's count of cases, so under it none is shown or saved."""
+    find_limits: Callable[[float], Limits] | None = None
+    """From alpha, for a fit that is pooled over imputed copies and so has no one surface."""
 
     def without_rows(self) -> "RandomIntercept":
-        return replace(self, surface=None, find_intercepts=None)
+        return replace(self, surface=None, find_intercepts=None, find_limits=None)
+
+    @property
+    def meaning(self) -> Note:
+        """What the term does to the model's estimates."""
+        name = Name(self.column)
+        if self.sd:
+            return Note("centres", "Effects are conditional on {}: they compare people who share its intercept.", name)
+        text = "The variance between the groups of {} is estimated as zero, so the estimates are those without it."
+        return Note("centres", text, name)
 
     @property
     def icc(self) -> float:
@@ -143,13 +155,13 @@ class RandomIntercept(Printable):
 
     def limits(self, alpha: float = 0.05) -> Limits:
         if alpha not in self.known_limits:
-            self.known_limits[alpha] = self._profile(float(critical_value(alpha)))
+            self.known_limits[alpha] = (self.find_limits or self._profile)(alpha)
         return self.known_limits[alpha]
 
-    def _profile(self, z: float) -> Limits:
+    def _profile(self, alpha: float) -> Limits:
         if self.surface is None:
             raise RiskFactorsError("A saved model keeps only the 95% limits of its centres' spread. Fit it again.")
-        likelihood, top = self.surface
+        (likelihood, top), z = self.surface, float(critical_value(alpha))
         low, high = spread_limits(likelihood, top, z)
         if isinstance(likelihood, LinearMixed):  # the residual variance is uncertain too, so the ratio is profiled
             relative = replace(likelihood, is_relative=True)

@@ -191,12 +191,7 @@ def _intercepts(design: Design, likelihood: Integrated, theta: Floats) -> Interc
 
 
 def _notes(random: RandomIntercept) -> list[Note]:
-    name = Name(random.column)
-    if random.sd:
-        notes = [Note("centres", "Effects are conditional on {}: they compare people who share its intercept.", name)]
-    else:
-        text = "The variance between the groups of {} is estimated as zero, so the estimates are those without it."
-        notes = [Note("centres", text, name)]
+    name, notes = Name(random.column), [random.meaning]
     if random.centres < _FEW_CENTRES:
         text = (
             "With only {} of {}, the variance between them is poorly estimated, and intervals are too narrow for any "
