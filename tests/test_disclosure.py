@@ -199,6 +199,10 @@ def test_an_estimate_of_few_discordant_pairs_is_withheld():
     for show in (rf.fit, rf.tabulate):
         assert "3.33" not in repr(show("ill ~ x", pairs(9)))
         assert "3.00" in repr(show("ill ~ x", pairs(10)))
+    for fewer, ratio, is_shown in ((9, "3.33", False), (10, "3.00", True)):
+        fit = rf.fit("ill ~ x", pairs(fewer))
+        for frame in (rf.crude_and_adjusted(fit), rf.confounding(fit, "x")):
+            assert (ratio in repr(rf.table(frame))) == is_shown
     assert "3.33" not in repr(rf.table(rf.screen("ill ~ 1", pairs(9), ["x"])))
 
 

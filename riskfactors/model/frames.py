@@ -1,13 +1,15 @@
 """The DataFrames that users get, which carry what must be said of them."""
 
 import html
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from riskfactors.document.printing import Printable
+from riskfactors.inference.estimates import Estimate
 from riskfactors.messages.disclosure import Rule, rule_in_force, rule_of
-from riskfactors.model.disclosure import examined
+from riskfactors.model.disclosure import discordant, examined
 
 
 class DataFrame(pd.DataFrame):
@@ -35,6 +37,7 @@ def with_notes(frame: pd.DataFrame, notes: Iterable[object], result: Printable |
     if rule := examined(rule_of(result) or rule_in_force()):
         noted.attrs["notes"] = [rule.message(x) if isinstance(x, str) else x for x in noted.attrs["notes"]]
         has_small_cells = rule.has_small_cells or result is not None or _goes_beyond_models(frame, rule)
+        has_small_cells = has_small_cells or rule.hides(*_discordant_counts(frame, rule))
         noted.attrs |= {"min_count": rule.min_count, "round_to": rule.round_to, "has_small_cells": has_small_cells}
     if result is not None:
         noted._source = result, frame.copy()
@@ -46,6 +49,16 @@ def _goes_beyond_models(frame: pd.DataFrame, rule: Rule) -> bool:
     examined_names = {name for fit in rule.fits for name in fit.variables}
     has_other_people = any(name in frame for name in ("crude_cases", "crude_people"))
     return has_other_people or not examined_names.issuperset(frame.get("variable", ()))
+
+
+def _discordant_counts(frame: pd.DataFrame, rule: Rule) -> Iterator[int]:
+    """Those that a frame's matched odds ratios imply. A crude one may imply fewer than the model's own."""
+    matched = (fit for fit in rule.fits if fit.options.strata)
+    levelled = [name for fit in matched for name, variable in fit.variables.items() if variable.levels]
+    for columns in (["crude", "crude_low", "crude_high"], ["odds_ratio", "ci_low", "ci_high"]):
+        if levelled and {"variable", *columns} <= set(frame.columns):
+            for value, low, high in frame.loc[frame["variable"].isin(levelled), columns].dropna().to_numpy():
+                yield discordant(Estimate(value, low, high, math.nan), frame.attrs.get("alpha", 0.05))
 
 
 def rule_of_frame(frame: pd.DataFrame) -> Rule | None:
