@@ -64,6 +64,7 @@ DESIGNS = {
     "linear_risk": Design("rare", {"family": "gaussian"}),
     "linear": Design("z", {"family": "gaussian"}),
     "rates": Design("k", {"family": "poisson", "offset": "log(time)"}),
+    "conditional_rates": Design("k", {"family": "poisson", "strata": "set", "offset": "log(time)"}),
     "negative_binomial": Design("k", {"family": "negative_binomial"}),
     "multinomial": Design("kind", {"family": "multinomial"}),
     "ordinal": Design("grade", {"family": "ordinal"}),

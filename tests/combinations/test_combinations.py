@@ -60,7 +60,7 @@ def wrong_words(fit):
         banned += [r"\b[Cc]ases\b", r"\b[Cc]ontrols\b"]
     if fit.options.is_penalised:
         banned += ["Wald", "95%", r"\bp [=<]", r"\bCI\b"]
-    if fit.model.is_linear and fit.inference.has_likelihood:
+    if fit.inference.usual_test == "F test":
         banned += ["Wald", "ikelihood-ratio"]
     return banned
 
@@ -83,4 +83,6 @@ def test_an_analysis_answers_in_the_designs_words_or_gives_its_reason(crossed, a
     banned = [r"\bnan\b", *([] if analysis in PREDICTION else wrong_words(case.fit))]
     if analysis == "select" and case.fit.model.is_linear:  # it compares deviances, even where the fit's test is F
         banned = [word for word in banned if word != "ikelihood-ratio"]
+    if analysis == "centres":  # the common effect has Wald's limits, whatever each centre has
+        banned = [word for word in banned if word != "Wald"]
     assert not [found[0] for word in banned if (found := re.search(f".{{0,40}}(?:{word}).{{0,30}}", text))]
