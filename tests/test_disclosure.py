@@ -95,7 +95,7 @@ def test_no_true_count_leaves(tmp_path_factory, seed, few, is_matched):
 @settings(max_examples=30, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(
     st.lists(st.integers(3, 14), min_size=5, max_size=5),
-    st.sampled_from([(1, 2), (3, 4), (5, 7), (6, 7), (8, 9)]),
+    st.sampled_from([(1, 2), (3, 4), (3, 7), (4, 6), (8, 9)]),
     st.sampled_from(["none", "rare"]),
     st.booleans(),
 )
@@ -132,6 +132,12 @@ def test_a_small_reference_outside_the_model_withholds_its_estimate():
     frame = rf.crude_and_adjusted(rf.fit("ill ~ sex", rf.Study(data, min_count=10)), exposures="usual")
     [row] = rf.table(frame[frame.variable == "usual"]).rows
     assert not any("." in text for text in row.texts)
+
+
+def test_a_screen_of_a_measurement_withholds_only_rare_levels():
+    for rare, lost in (((23, 47), False), ((3, 4), True)):
+        rows = rf.table(rf.screen("age ~ 1", study_of(rare), ["drug", "sex"], family="gaussian")).rows
+        assert {row.texts[0]: row.texts[3] == "withheld" for row in rows} == {"drug": lost, "sex": False}
 
 
 def test_every_public_way_in_is_controlled():

@@ -81,9 +81,7 @@ def _is_holder(value: object) -> bool:
 
 
 def rule_of(holder: Any) -> Rule | None:
-    """The `disclosure` of a Study, a fit or a result. Anything else has none."""
-    if "min_count" in getattr(type(holder), "__dataclass_fields__", ()) and not _is_holder(holder):  # a Plan
-        return declared_rule(holder.min_count, holder.round_to)
+    """The `disclosure` of a Plan, a Study, a fit or a result. Anything else has none."""
     return holder.disclosure if _is_holder(holder) else None
 
 

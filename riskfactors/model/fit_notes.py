@@ -54,6 +54,8 @@ def sparse_note(fit: Fitted, tells_limits: bool = True) -> tuple[Note, ...]:
     cells = find_sparse(fit.design, fit.variables) if fit.method == "ml" else []
     if not cells:
         return ()
+    if fit.disclosure:  # the sparsest first would rank the hidden counts
+        cells.sort(key=lambda cell: (cell.counts.min() > 0, cell.place))
     named = joined((_shortage(fit, cell) for cell in cells[:_NAMED]), "; ")
     more = ""
     if len(cells) > _NAMED:
@@ -129,7 +131,7 @@ def _lone_note(fit: Fitted) -> tuple[Note, ...]:
         return ()
     inference = with_lone[0]
     names = _terms_with(fit, np.any([each.rests_on_one(np.eye(len(fit.basis))) for each in with_lone], axis=0))
-    nouns = {"set": "matched set", "person": "count" if fit.outcome.kind == "count" else "person"}
+    nouns = {"set": fit.options.set_nouns[0], "person": "count" if fit.outcome.kind == "count" else "person"}
     unit = nouns.get(inference.sandwich.unit, inference.sandwich.unit)
     note = Note(
         "support",

@@ -66,6 +66,8 @@ def _can_reuse(fit: Fitted, formula: Formula, source: Source, options: Options) 
             return False
     if imputing.formula is None:
         return True
+    if formula.centre not in (None, imputing.formula.centre):
+        return False
     return _same(source.eligible, own.eligible) and not unseen_terms(fit, formula.terms)
 
 

@@ -28,6 +28,7 @@ from riskfactors.model.fitted import Fitted, Summaries, Workings
 from riskfactors.model.imputed import Imputed, Imputing
 from riskfactors.model.models import likelihood_of, model_for
 from riskfactors.model.options import Options
+from riskfactors.model.pooled_centres import pooled_notes, pooled_random
 from riskfactors.progress import counted
 from riskfactors.study.measurements import refuse_blatant
 from riskfactors.study.plan import Source
@@ -142,7 +143,7 @@ def _compact(values: object) -> Levels:
 def _estimates_of(fit: Fitted) -> Fitted:
     inference = fit.inference
     kept = inference if isinstance(inference, Robust) else Inference(inference.parameters, inference.scale)
-    return replace(fit, inference=kept, in_memory=None)
+    return replace(fit, inference=kept, in_memory=None, random=fit.random.without_rows() if fit.random else None)
 
 
 def _require_alike(first: Design, other: Design) -> None:
@@ -199,7 +200,7 @@ def _pooled(fits: list[Fitted], design: Design, options: Options, imputing: Impu
     # As mice takes them: a conditional likelihood has one observation for each case.
     observations = first.flow.analysed.cases if options.strata else first.nobs
     residual_df = max((observations or 0) - len(first.theta), 1)
-    own = [_once_pooled(note) for note in first.fitting_notes if note.topic != "interval"]
+    own = [_once_pooled(note) for note in pooled_notes(first.fitting_notes, fits) if note.topic != "interval"]
     notes = (*own, *reasons, _imputed_note(imputed, len(fits), first.nobs, options), *imputing.completion.notes)
     dispersions = [fit.dispersion for fit in fits if fit.dispersion is not None]
     return replace(
@@ -212,6 +213,7 @@ def _pooled(fits: list[Fitted], design: Design, options: Options, imputing: Impu
         in_memory=Workings(design, None, imputing=imputing),
         summaries=Summaries(),
         imputed=imputed,
+        random=pooled_random(fits, _fits_of_copies(design, imputing)),
     )
 
 
@@ -262,8 +264,13 @@ def copies_of(fit: Fitted) -> Sequence[Fitted]:
     """The fits of the completed copies. A fit that is not pooled is its own one copy."""
     if fit.imputed is None:
         return (fit,)
-    copies, imputing = fit.design.copies, fit.workings.imputing
-    assert copies is not None and imputing is not None
+    assert fit.workings.imputing is not None
+    return _fits_of_copies(fit.design, fit.workings.imputing)
+
+
+def _fits_of_copies(design: Design, imputing: Imputing) -> Sequence[Fitted]:
+    copies = design.copies
+    assert copies is not None
     return OnDemand(len(copies.designs), partial(_fit_copy, copies.designs, imputing.options), copies.designs.keeps)
 
 

@@ -52,8 +52,6 @@ def _clash(options: Options, centre: str, code: str) -> tuple[Option, str] | Non
         return Option("sampling_weights"), as_cluster
     if options.sandwich:
         return Option(options.sandwich), "Each allows for correlated rows in its own way, so use one or the other."
-    if options.pooling:
-        return Option(options.pooling), Message("The copies would have to be drawn from such a model. {}", as_term)
     if options.is_penalised:
         return Option("l1" if options.l1 else "l2"), as_term
     if options.method not in ("auto", "ml"):

@@ -212,7 +212,7 @@ ENTRIES = (
         "Attributable fractions",
         exposures.attributable_fractions,
         is_routine=True,
-        needs=Message("{}, and unpenalised ratios for cases or events", Option("exposures")),
+        needs=Message("{}, and unpenalised ratios for cases or events, with no random intercept", Option("exposures")),
         options=("exposures",),
     ),
     SENSITIVITY,

@@ -20,6 +20,7 @@ from riskfactors.data.values.levels import Label, Levels, plain, positions
 from riskfactors.data.values.ordering import unknown_last
 from riskfactors.formula.check_boxes import stored_name, ticks
 from riskfactors.formula.expressions import Scope
+from riskfactors.messages.disclosure import Rule, declared_rule
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option
 from riskfactors.options.designs import DESIGNS, StudyDesign
@@ -79,6 +80,10 @@ class Plan:
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
+
+    @property
+    def disclosure(self) -> Rule | None:
+        return declared_rule(self.min_count, self.round_to)
 
     @property
     def stated(self) -> dict[str, Any]:

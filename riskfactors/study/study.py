@@ -50,7 +50,8 @@ class Study(DeclaredData):
     case, reference, levels, missing, strata, freq_weights, set_counts, sampling_weights, cluster
         As in `rf.fit`. `reference` and `levels` may name columns that a formula does not use.
     design : str
-        "case-control", "nested case-control", "case-crossover", "test-negative", "cohort" or "cross-sectional".
+        "case-control", "nested case-control", "case-crossover", "test-negative", "cohort", "cross-sectional" or
+        "self-controlled case series".
     matched_on : str or list
         The matching variables. Without `strata`, this declares frequency matching.
     id : str

@@ -82,6 +82,7 @@ DESIGNS = {
     "survey": Design("y", declared={"sampling_weights": "n", "sampling_strata": "region", "cluster": "set"}),
     "random": Design("y", terms="d + a + u + (1 | centre)"),
     "random_linear": Design("z", {"family": "gaussian"}, terms="d + a + u + (1 | centre)"),
+    "random_imputed": Design("y", {"impute": 3}, terms="d + a + u + (1 | centre)", has_gaps=True),
     "loaded_random": Design("y", terms="d + a + u + (1 | centre)", is_loaded=True),
     "controlled": Design("y", declared={"min_count": 10}),
     "loaded_imputed": Design("y", {"impute": 3}, has_gaps=True, is_loaded=True),

@@ -211,7 +211,6 @@ def test_any_spacing(terms):
         (TERMS, {"link": "log"}, "link"),
         (TERMS, {"family": "poisson"}, "0/1 outcome"),
         (TERMS, {"family": "ordinal"}, "family"),
-        (TERMS, {"impute": 5}, "impute"),
     ],
 )
 def test_refusals(terms, options, cause):

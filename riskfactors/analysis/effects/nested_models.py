@@ -136,11 +136,12 @@ def nested_test(first: Fit, second: Fit) -> Test | None:
         return None
     if large.method != "firth" and large.inference.has_likelihood:
         return hypotheses.between(small, large)
-    if small.options.offset != large.options.offset:
+    if small.options.offset != large.options.offset or (large.random and not small.random):
         return None
     images = [
         outer.matrix.transpose_times(inner.matrix.times(unit)[order] * seen) for unit in np.eye(inner.matrix.width)
     ]
     spanned = np.linalg.qr(np.linalg.solve(gram, np.reshape(images, (-1, len(gram))).T), mode="complete")[0]
     beyond = np.kron(np.eye(large.outcome.equations), spanned[:, inner.matrix.width :].T)
+    beyond = np.pad(beyond, ((0, 0), (0, len(large.theta) - beyond.shape[1])))  # a spread or a dispersion
     return large.inference.test(beyond @ np.linalg.pinv(outer.basis_for(len(large.theta))))

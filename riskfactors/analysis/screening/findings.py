@@ -83,6 +83,8 @@ class Finding:
     """The level with which a categorical exposure's others are compared."""
     notes: tuple[Note, ...] = ()
     """What its own model says of the matched sets and of the variance."""
+    least_count: float | None = None
+    """The fewest people or events at any of its levels. Counted only under disclosure control, if not binary."""
 
 
 class ScreenRow(NamedTuple):

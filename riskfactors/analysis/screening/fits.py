@@ -26,6 +26,7 @@ from riskfactors.formula.expressions import bind
 from riskfactors.formula.factors import Factor, learn_factor
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.terms import Formula
+from riskfactors.formula.variables import Variable
 from riskfactors.inference.distributions import critical_value, two_sided
 from riskfactors.inference.estimates import Estimate, TestKind
 from riskfactors.likelihood.glm import GLM
@@ -33,9 +34,9 @@ from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
 from riskfactors.model.effects.contrasts import contrast_rows
-from riskfactors.model.effects.summaries import level_counts
+from riskfactors.model.effects.summaries import level_counts, level_rates
 from riskfactors.model.estimation.dispersion import overdispersion
-from riskfactors.model.estimation.sparseness import FEW
+from riskfactors.model.estimation.sparseness import enough_in_a_cell
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.solvers.stacked import maximise_each
@@ -87,7 +88,17 @@ def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
         for label, contrast, exposed in zip(labels, contrasts, counts):
             tests.append(Tested(label, tail_estimate(fit, variable, contrast, alpha), outcome, exposed))
     notes = tuple(note for note in fit.fitting_notes if note.topic in OWN_TOPICS)
-    return Finding(tuple(tests), fit.nobs, fit.method, reference=_reference(fit.encoding.factors[code]), notes=notes)
+    least = _least_count(fit, variable) if fit.options.min_count and not fit.outcome.is_binary else None
+    reference = _reference(fit.encoding.factors[code])
+    return Finding(tuple(tests), fit.nobs, fit.method, reference=reference, notes=notes, least_count=least)
+
+
+def _least_count(fit: Fit, variable: Variable) -> float:
+    levelled = [variable] if variable.levels else []
+    counts = level_counts(fit, levelled).ravel()
+    if fit.scale.is_rate:
+        counts = np.append(counts, level_rates(fit, levelled)[..., 0])
+    return float(counts[counts > 0].min())
 
 
 @dataclass(frozen=True)
@@ -155,7 +166,9 @@ class Batches:
             return None
         codes = codes_of(values) if factor.levels or factor.binary else None
         tallies = self._tallies(codes, sample.y[rows], counts)
-        if codes is not None and (tallies < FEW).any():  # `rf.fit` would profile its limits
+        if codes is not None and (tallies < enough_in_a_cell(self.base.design)).any():  # `rf.fit` would profile it
+            return None
+        if codes is not None and options.min_count and not sample.outcome.is_binary:  # alone, its levels are counted
             return None
         if isinstance(values, Levels):
             raw = (values.codes == np.delete(np.arange(len(factor.levels)), factor.reference)[:, None]).astype(float)

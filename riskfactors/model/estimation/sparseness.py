@@ -67,9 +67,15 @@ def _crossed(design: Design, variables: dict[str, Variable]) -> dict[tuple[str, 
     return {tuple(each.name for each in group): group for group in groups}
 
 
+def enough_in_a_cell(design: Design) -> int:
+    """Under disclosure control every hidden count is too few, or being called sparse would narrow it."""
+    rule = design.sample.flow.disclosure
+    return max(FEW, rule.min_count) if rule else FEW
+
+
 def _cells_with_few(design: Design, group: list[Variable]) -> list[Cell]:
     counts = _counts(design, group)
-    places = map(tuple, np.argwhere(counts.min(axis=-1) < FEW).tolist())
+    places = map(tuple, np.argwhere(counts.min(axis=-1) < enough_in_a_cell(design)).tolist())
     return [Cell(tuple(group), at, counts[at].round().astype(int)) for at in places]
 
 

@@ -104,7 +104,7 @@ def _collinearity(checks: Diagnostics, labels: Names) -> Finding | None:
 
 def _influence(checks: Diagnostics, labels: Names) -> Finding:
     distances, moves = checks.influence_measures.cooks_distance, checks.influence_measures.largest_move
-    unit, units = ("matched set", "matched sets") if checks.fit.options.strata else wording.unit(checks.fit)
+    unit, units = checks.fit.options.set_nouns if checks.fit.options.strata else wording.unit(checks.fit)
     largest = float(np.fmax.reduce(distances))
     meaning = f"No single {unit} moves an estimate by more than its standard error."
     none = Finding(Revealing(f"Largest {numbers.significant(largest, 2)}"), meaning, severity=largest)

@@ -89,7 +89,7 @@ def separate_models(result: ExposureTable) -> str:
     else:
         subject = "The model was fitted to" if len(first.models) == 1 else "The models were fitted to"
     models = "every model" if len(first.models) > 1 else "the model"
-    sets = ", within matched sets" if first.main.options.strata else ""
+    sets = f", within {first.main.options.set_nouns[1]}" if first.main.options.strata else ""
     if pooled := pooling(model for each in result.exposures for model in each.models.values()):
         return f"{subject} the {unit(first.main)[1]} analysed{sets}. {pooled[0]}"
     return f"{subject} the {unit(first.main)[1]} with complete data for {models}{sets}."

@@ -58,7 +58,7 @@ def _controlled(chart: Chart, rule: Rule) -> Chart:
 
 def _chart(fit: Fit, names: Names) -> Chart:
     flow, notes = fit.flow, tuple(undecided(fit))
-    read, analysed = _details(flow.read, flow.sets_read), _details(flow.analysed, flow.sets_analysed)
+    read, analysed = _details(fit, flow.read, flow.sets_read), _details(fit, flow.analysed, flow.sets_analysed)
     unit = wording.unit(fit)
     whole = Box(Message("{} in the data", counted_people(flow.read.people, *unit)), read)
     together = Box(Message("{} analysed", counted_people(flow.analysed.people, *unit)), analysed)
@@ -76,12 +76,12 @@ def _chart(fit: Fit, names: Names) -> Chart:
     return Chart(whole, arms, together if analysed else None, notes)
 
 
-def _details(size: Count, sets: int | None) -> tuple[str, ...]:
+def _details(fit: Fit, size: Count, sets: int | None) -> tuple[str, ...]:
     words = []
     if size.individuals is not None and size.individuals != size.people:
         words.append(Message("of {}", counted_people(size.individuals, "person", "people")))
     if sets is not None:
-        words.append(Message("in {}", counted_people(sets, "matched set")))
+        words.append(Message("in {}", counted_people(sets, *fit.options.set_nouns)))
     return (joined(words, ", "),) if words else ()
 
 

@@ -36,4 +36,6 @@ def rates_table(fit: Fit, names: Names) -> Table:
     column = time_column(fit)
     footnote = f"Rates are crude: events divided by {names.prose(column) if column else time}"
     footnote += ", without the sampling weights." if fit.options.sampling_weights else "."
+    if fit.options.strata:
+        footnote += " Only strata with an event are counted, so these are not a population's rates."
     return Table("Events, time at risk and rates", columns, tuple(rows), (footnote,))

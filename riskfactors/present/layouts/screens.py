@@ -7,7 +7,6 @@ from functools import partial
 from riskfactors.analysis.screening.findings import (
     INTERVAL_NAMES,
     ONE_AGAINST_ZERO,
-    PER_UNIT,
     Exposed,
     Screen,
     ScreenRow,
@@ -65,8 +64,8 @@ def rests_on(screen: Screen, row: ScreenRow) -> tuple[float, ...]:
     counts: list[float] = [n for n in (row.finding.nobs, *(row.tested.counts or ())) if n is not None]
     if screen.model.title == CONDITIONAL.title and _has_counts(row):
         counts.append(discordant(row.tested.estimate, screen.alpha))
-    elif not screen.outcome.is_binary and row.tested.level != PER_UNIT:
-        counts.append(1)  # its levels were not counted, so any may be rare
+    elif row.finding.least_count is not None:
+        counts.append(row.finding.least_count)
     return tuple(counts)
 
 

@@ -71,7 +71,8 @@ def flow_table(fit: Fit, labels: Labels = None) -> Table:
         lost = flow.sets_read - flow.sets_analysed
         footnotes.append(
             Message(
-                "Matched sets: {} in the data, {} excluded and {} analysed.",
+                "{}: {} in the data, {} excluded and {} analysed.",
+                capitalised(fit.options.set_nouns[1]),
                 People(flow.sets_read),
                 People(lost) if lost else "none",
                 People(flow.sets_analysed),

@@ -32,7 +32,9 @@ def influence(fit: Fit, *, ax: Axes | None = None, labelled: int = 0) -> Axes:
     for at in tallest[: max(labelled, 0)]:
         name, place = visible(str(found.index[at])), (at + 1, heights[at])
         ax.annotate(name, place, (0, 3), textcoords="offset points", ha="center", size=8, parse_math=False)
-    ax.set_xlabel(f"{'Matched sets' if fit.options.strata else 'Analysed rows'}, in the data's order")
+    ax.set_xlabel(
+        f"{fit.options.set_nouns[1].capitalize() if fit.options.strata else 'Analysed rows'}, in the data's order"
+    )
     ax.set_ylabel("Cook's distance")
     ax.set_ylim(0, 1.1 * heights.max() or 1)
     return ax

@@ -48,6 +48,8 @@ def confounding(context: Context) -> Parts:
     footnotes += [*context.effects.held(effects), *context.effects.key(shown)]
     if max(map(len, covariates.values())) > _MOST_COVARIATES:
         footnotes.append(f"Only the {_MOST_COVARIATES} covariates that move each estimate most are shown.")
+    if fit.random:
+        footnotes.append("Every model, the crude one too, has the random intercept.")
     notes = submodels.notes
     if fit.method == "firth":
         footnotes.append("Every model was fitted by Firth's penalised likelihood.")
@@ -105,7 +107,7 @@ def risks(context: Context) -> Parts:
 
 
 def attributable_fractions(context: Context) -> Parts:
-    if not context.exposures or not has_fractions(context.fit):
+    if not context.exposures or not has_fractions(context.fit) or context.by_model[0].fit.random:
         return
     require_fit(context.fit, "rf.attributable_fraction")
     results, notes, remedy = [], [], ""

@@ -81,6 +81,7 @@ def _imputation_model(context: Context, fits: Sequence[Fit], records: Sequence[I
         "the sampling weights": options.sampling_weights,
         "the sampling strata": options.sampling_strata,
         "the clusters": options.cluster,
+        "the random intercept": any(fit.random for fit in fits),
     }
     terms = "every term of the analysis model"
     if not context.alone and context.fit.imputed:

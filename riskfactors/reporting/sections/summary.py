@@ -85,6 +85,10 @@ def _opening(context: Context) -> Iterator[str]:
         method += " with Firth's penalised likelihood"
     elif fit.options.is_penalised:
         method += f" with {wording.penalty(fit)}"
+    if random := views[0].fit.random:
+        method += f" with a random intercept for {context.names.prose(random.column)}"
+    if fit.options.sampling_weights:
+        method += " with sampling weights"
     design, people = wording.design_name(fit), wording.people_analysed(fit)
     yield Message("{} included {}.", f"This {design}" if design else "The analysis", people)
     if excluded := fit.flow.read.people - fit.flow.analysed.people:

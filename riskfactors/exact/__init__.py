@@ -1,0 +1,1 @@
+"""Exact conditional distributions of sufficient statistics, built by convolution."""
