@@ -81,7 +81,28 @@ def _ratio_and_limits(shifts: Floats, log_weights: Floats, alpha: float) -> tupl
     )
 
 
-def boundary_limit(tables: Floats, repeats: Floats, alpha: float) -> float:
+def boundary_estimate(tables: Floats, repeats: Floats, alpha: float) -> Estimate:
+    """A common odds ratio of 0 or ∞, with exact limits. It has no p-value if there are too many people for one."""
+    below, above = _room(tables, repeats)
+    limit, p_value = _boundary_limit(tables, repeats, alpha), np.nan
+    if below + above <= _MOST_TOTALS:
+        p_value = _two_sided(*_total(*_supports(tables, repeats), 0.0))
+    return _exact(np.inf, limit, np.inf, p_value) if below else _exact(0.0, 0.0, limit, p_value)
+
+
+def _room(tables: Floats, repeats: Floats) -> tuple[float, float]:
+    """How far the total of `a` could fall, and how far rise, given the margins."""
+    a, b, c, d = tables
+    return float(repeats @ np.minimum(a, d)), float(repeats @ np.minimum(b, c))
+
+
+def _supports(tables: Floats, repeats: Floats) -> tuple[list[tuple[Floats, Floats]], Floats]:
+    """The whole distribution of each kind of table, and how many strata are of that kind."""
+    distinct, alike = _distinct(tables, repeats)
+    return [_window(table, 0, 0, np.inf) for table in distinct], alike
+
+
+def _boundary_limit(tables: Floats, repeats: Floats, alpha: float) -> float:
     """The one finite exact limit of a common odds ratio, when every table (a column each) gives 0 or every one ∞."""
     distinct, repeats = _distinct(tables, repeats)
     windows = [_window(table, 0, 20, 100) for table in distinct]
@@ -105,19 +126,15 @@ def exact_common_estimate(tables: Floats, repeats: Floats, alpha: float) -> Esti
     """
     if not tables.size:
         return _exact(np.nan, 0.0, np.inf, 1.0)
-    a, b, c, d = tables
-    below, above = repeats @ np.minimum(a, d), repeats @ np.minimum(b, c)
+    below, above = _room(tables, repeats)
     if below + above > _MOST_TOTALS:
         raise RiskFactorsError(
             "The strata hold too many people for an exact estimate. Use Mantel and Haenszel's, which is accurate here."
         )
-    distinct, alike = _distinct(tables, repeats)
-    supports = [_window(table, 0, 0, np.inf) for table in distinct]
+    if not above or not below:
+        return boundary_estimate(tables, repeats, alpha)
+    supports, alike = _supports(tables, repeats)
     p_value = _two_sided(*_total(supports, alike, 0.0))
-    if not above:
-        return _exact(np.inf, boundary_limit(tables, repeats, alpha), np.inf, p_value)
-    if not below:
-        return _exact(0.0, 0.0, boundary_limit(tables, repeats, alpha), p_value)
     ratio = _root(lambda x: alike @ [_normalised(weights + x * shifts) @ shifts for shifts, weights in supports])
     return _exact(*_ratio_and_limits(*_total(supports, alike, np.log(ratio)), alpha), p_value)
 

@@ -16,7 +16,7 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import Label, format_value
 from riskfactors.document.printing import Printable
 from riskfactors.formula.factors import Factor
-from riskfactors.inference.estimates import Estimate, Scale, Test
+from riskfactors.inference.estimates import Estimate, IntervalKind, Scale, Test
 from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
@@ -110,7 +110,7 @@ class Contingency(Printable):
 
     @property
     def odds_ratio(self) -> Estimate | pd.DataFrame:
-        """The crude odds ratio with Woolf's limits. With a zero cell it is 0 or ∞, with exact limits."""
+        """The crude odds ratio with Woolf's limits. With a zero cell it is 0 or ∞, with exact limits and p."""
         return self._tidy(self.crude_estimates, _ESTIMATE)
 
     @property
@@ -126,11 +126,16 @@ class Contingency(Printable):
         table = pd.DataFrame(rows, columns=["stratum", "level", "cases", "controls", *_ESTIMATE])
         if any(row.sets > 1 for row in found):
             table["sets"] = [row.sets for row in found]
-        return with_notes(table, self.notes)
+        notes = list(self.notes)
+        if any(row.estimate.method is IntervalKind.EXACT for row in found):
+            notes.append(
+                Note("zero", "A stratum's limits and p-value are Woolf's, or both exact where a cell is zero.")
+            )
+        return with_notes(table, notes)
 
     @property
     def mantel_haenszel(self) -> Estimate | pd.DataFrame:
-        """The odds ratio common to the strata. On matched pairs, its p-value is McNemar's."""
+        """The odds ratio common to the strata. On matched pairs, its p is McNemar's. At 0 or ∞, all is exact."""
         return self._tidy(self.common_estimates, _ESTIMATE)
 
     @property
@@ -190,7 +195,7 @@ class Contingency(Printable):
         if empty := [self._level(each.level) for each in self.level_counts if not (each.cases and each.controls)]:
             template = (
                 "{} has no {}s or no {}s at {}. Nothing is added to a zero cell: "
-                "an odds ratio that rests on one is 0 or infinite, and has exact limits."
+                "an odds ratio that rests on one is 0 or infinite, and has exact limits and an exact p-value."
             )
             notes.append(Note("zero", template, Name(self.name), self.scale.case, self.scale.control, listing(empty)))
         concerned: dict[Note, list[Level]] = {}
@@ -235,6 +240,6 @@ def _cautions(strata: stratified.Strata) -> Iterator[Note]:
         yield Note("strata", "No stratum compares the level with the reference, so it has no Mantel-Haenszel estimate.")
         return
     if not all(each.any() for each in strata.odds()):
-        yield Note("zero", "The Mantel-Haenszel estimate is 0 or infinite, and has exact limits.")
+        yield Note("zero", "The Mantel-Haenszel estimate is 0 or infinite, so its limits and p-value are exact ones.")
     if caution := stratified.homogeneity(strata)[1]:
         yield caution

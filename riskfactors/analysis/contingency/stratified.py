@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskfactors.analysis.contingency.exact import boundary_limit, exact_estimate
+from riskfactors.analysis.contingency.exact import boundary_estimate, exact_estimate
 from riskfactors.arrays import Floats, Integers
 from riskfactors.inference.distributions import chi_square, wald_estimate
-from riskfactors.inference.estimates import NO_ESTIMATE, ODDS_RATIO, Estimate, IntervalKind, Test, TestKind
+from riskfactors.inference.estimates import NO_ESTIMATE, ODDS_RATIO, Estimate, Test, TestKind
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Option
 
@@ -33,7 +33,7 @@ class Strata(NamedTuple):
 
 
 def woolf(table: Floats, alpha: float) -> Estimate:
-    """The cross-product ratio with Woolf's (1955) limits. A zero cell leaves those undefined, so exact ones stand."""
+    """The cross-product ratio with Woolf's (1955) limits. A zero cell leaves those undefined, so all is exact."""
     if not table.all():
         return exact_estimate(table, alpha)
     return wald_estimate(float(np.log(table) @ [1, -1, -1, 1]), np.sqrt((1 / table).sum()), alpha, ODDS_RATIO)
@@ -49,7 +49,8 @@ def informative(strata: Strata) -> Strata:
 def mantel_haenszel(strata: Strata, alpha: float) -> Estimate:
     """The common odds ratio of informative strata, with Robins, Breslow and Greenland's (1986) limits.
 
-    The p-value is Mantel and Haenszel's (1959), uncorrected. An estimate of 0 or ∞ has exact limits.
+    The p-value is Mantel and Haenszel's (1959), uncorrected. An estimate of 0 or ∞ has neither: its limits and
+    its p-value are both exact.
     """
     tables, repeats = strata
     if not tables.size:
@@ -57,12 +58,10 @@ def mantel_haenszel(strata: Strata, alpha: float) -> Estimate:
     (a, b, c, d), n = tables, tables.sum(axis=0)
     (r, s), p = strata.odds(), (a + d) / n
     above, below = r.sum(), s.sum()
+    if not above or not below:
+        return boundary_estimate(tables, repeats, alpha)
     null_variance = repeats @ ((a + b) * (c + d) * (a + c) * (b + d) / (n**2 * (n - 1)))
     p_value = chi_square((above - below) ** 2 / null_variance, 1).p_value
-    if not above or not below:
-        limit = boundary_limit(tables, repeats, alpha)
-        found = (np.inf, limit, np.inf) if above else (0.0, 0.0, limit)
-        return Estimate(*found, p_value, scale=ODDS_RATIO, method=IntervalKind.EXACT, test=TestKind.CHI_SQUARE)
     variance = (p @ r / above**2 + (p @ s + (1 - p) @ r) / (above * below) + (1 - p) @ s / below**2) / 2
     return wald_estimate(np.log(above / below), np.sqrt(variance), alpha, ODDS_RATIO)._replace(
         p_value=p_value, test=TestKind.CHI_SQUARE

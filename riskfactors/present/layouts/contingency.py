@@ -91,21 +91,47 @@ def _behind_common(result: Contingency, estimate: Estimate) -> tuple[float, ...]
     return _in_strata(result) or (discordant(estimate, result.alpha),)
 
 
+def _any_exact(estimates: list[Estimate]) -> bool:
+    return any(each.method is IntervalKind.EXACT for each in estimates)
+
+
+def _discord(estimate: Estimate, alpha: float) -> str:
+    """Why the limits and the p-value disagree about significance, if they do."""
+    excludes_one = estimate.ci_low > 1 or estimate.ci_high < 1
+    if math.isnan(estimate.p_value) or excludes_one == (estimate.p_value < alpha):
+        return ""
+    if estimate.method is IntervalKind.EXACT:
+        return (
+            f"Fisher's p and the exact limits disagree here about significance at {alpha:g}: the limits leave "
+            f"{alpha / 2:g} in each tail, while p adds up all the tables that are no likelier than the one observed."
+        )
+    return (
+        f"The Mantel-Haenszel p and limits disagree here about significance at {alpha:g}: both are large-sample "
+        "approximations, and only the test takes its variance under no association."
+    )
+
+
 def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
     methods = {"Crude": result.crude_estimates, "Crude, exact": result.exact_estimates}
     crude, limits = tuple(methods), "Woolf's"
-    if any(each.method is IntervalKind.EXACT for each in result.crude_estimates):
-        limits = "Woolf's, or exact where a cell is zero"
-    footnote = f"OR, odds ratio; CI, confidence interval. Crude limits are {limits}; the exact p is Fisher's."
+    if _any_exact(result.crude_estimates):
+        limits = "Woolf's, or both exact where a cell is zero"
+    footnote = (
+        f"OR, odds ratio; CI, confidence interval. Crude limits and p are {limits}. "
+        "An exact row has the conditional estimate, exact limits and Fisher's two-sided p."
+    )
     if result.within:
         methods["Mantel-Haenszel"] = result.common_estimates
         strata = _strata_in_words(result)
         footnote += f" The Mantel-Haenszel estimate is adjusted for {strata}; crude ones ignore the strata."
+        footnote += " It has Robins-Breslow-Greenland limits and the p of the Mantel-Haenszel chi-square test"
+        footnote += ", or both are exact where it is 0 or infinite." if _any_exact(result.common_estimates) else "."
         try:
             methods["Within strata, exact"] = result.exact_common_estimates
         except RiskFactorsError as error:
             footnote = Message("{} {}", footnote, error.message)
     rows, base = [], result.level_counts[result.exposure.reference]
+    discords: dict[str, tuple[float, ...]] = {}
     for at, i in enumerate(result.compared):
         rows.append(Row((f"{levels[i]} vs {levels[result.exposure.reference]}", "", ""), "heading"))
         counts = (result.level_counts[i].cases, result.level_counts[i].controls, base.cases, base.controls)
@@ -114,6 +140,10 @@ def _odds_ratios(result: Contingency, levels: list[str]) -> Table:
             behind = _in_strata(result) if is_crude else _behind_common(result, found[at])
             cell = EstimateCell(found[at], rests_on=(*counts, *behind))
             rows.append(Row((method, cell, numbers.p_value(found[at].p_value)), "level", 1))
+            if discord := _discord(found[at], result.alpha):
+                discords[discord] = (*discords.get(discord, ()), *cell.rests_on)
+    for discord, behind in discords.items():
+        footnote = Message("{}{}", footnote, Revealing(f" {discord}", "", behind))
     columns = (Column("Comparison", "left"), Column(f"OR ({numbers.confidence(result.alpha)} CI)"), Column("p"))
     return Table("Odds ratios", columns, tuple(rows), (footnote,))
 
@@ -144,5 +174,7 @@ def _strata(result: Contingency, levels: list[str]) -> Table:
     footnote = (
         "A stratum's limits are Woolf's, or exact where a cell is zero. An empty row or column gives no estimate."
     )
+    if _any_exact(result.common_estimates):
+        footnote += " Over all strata, an estimate of 0 or infinity has exact limits too."
     caption = f"Odds ratios for {names.prose(result.name)} within each stratum of {strata}"
     return Table(caption, columns, tuple(rows), (footnote,))

@@ -52,3 +52,36 @@ def test_each_stratum_has_its_own_table_even_without_a_case():
 def test_many_sets_are_not_printed():
     table = tabulated([(1, 0, 0, 1)] * 30 + [(0, 1, 1, 0)] * 10)
     assert len(table.strata) == 80 and "within each stratum" not in str(table)
+
+
+@pytest.mark.parametrize("pairs", [4, 6, 9])
+def test_pairs_that_all_point_one_way_have_the_exact_p_beside_exact_limits(pairs):
+    found = tabulated([(1, 0, 0, 1)] * pairs).mantel_haenszel
+    least = 0.025 ** (1 / pairs)
+    assert_allclose(found, [np.inf, least / (1 - least), np.inf, 2 * 0.5**pairs])
+    assert (found.method, found.test) == ("exact", "Fisher's exact test")
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(*[st.integers(0, 3)] * 4), max_size=3))
+def test_no_estimate_has_exact_limits_and_a_large_sample_p(tables):
+    result = tabulated([(2, 0, 1, 3), *tables])
+    for each in (result.odds_ratio, result.exact, result.mantel_haenszel, *(x.estimate for x in result.stratum_rows)):
+        assert (each.method == "exact") == (each.test == "Fisher's exact test")
+
+
+def test_a_footnote_says_when_fishers_p_and_the_limits_disagree():
+    table = (4, 1, 3, 11)
+    assert stats.fisher_exact(np.reshape(table, (2, 2))).pvalue < 0.05
+    assert stats.contingency.odds_ratio(np.reshape(table, (2, 2))).confidence_interval().low < 1
+    assert "exact limits disagree" in " ".join(str(tabulated([table])).split())
+    assert "disagree" not in str(tabulated([(40, 10, 30, 110)]))
+
+
+def test_exact_over_counted_sets_agrees_with_r():
+    """From mantelhaen.test(exact = TRUE) on the 16 sets."""
+    kinds = [((1, 0, 0), 9), ((0, 1, 0), 3), ((1, 1, 0), 4)]
+    rows = [(s, int(at == 0), x, n) for s, (exposed, n) in enumerate(kinds) for at, x in enumerate(exposed)]
+    data = pd.DataFrame(rows, columns=["set", "case", "x", "n"])
+    found = rf.tabulate("case ~ x", data, strata="set", set_counts="n").exact
+    assert_allclose(found, [6.803574, 1.809063, 37.96623, 0.001085704], 2e-4)
