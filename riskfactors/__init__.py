@@ -41,6 +41,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from riskfactors.model.fit import Fit as Fit
     from riskfactors.model.fit import load as load
     from riskfactors.model.fitting import fit as fit
+    from riskfactors.planning.power import power as power
     from riskfactors.planning.risk_sets import sample_controls as sample_controls
     from riskfactors.reporting.single_tables import table as table
     from riskfactors.reporting.writing import report as report
@@ -72,6 +73,7 @@ _HOMES = {
     "meta_analysis": "analysis.paper.meta_analysis",
     "multiclass": "analysis.prediction.multiclass",
     "penalty_path": "analysis.prediction.penalty_path",
+    "power": "planning.power",
     "read": "data.frames",
     "report": "reporting.writing",
     "sample_controls": "planning.risk_sets",

@@ -10,6 +10,7 @@ from riskfactors.present.plots.forest_call import forest
 from riskfactors.present.plots.imputation import imputation
 from riskfactors.present.plots.influence import influence
 from riskfactors.present.plots.penalty_path import path
+from riskfactors.present.plots.power import power
 from riskfactors.present.plots.roc import roc
 from riskfactors.present.plots.saving import save
 from riskfactors.present.plots.volcano import volcano
@@ -24,6 +25,7 @@ __all__ = [
     "imputation",
     "influence",
     "path",
+    "power",
     "roc",
     "save",
     "volcano",

@@ -70,6 +70,11 @@ def _run(argv: Sequence[str] | None) -> int:
 
 @controlled
 def _command(arguments: Namespace) -> None:
+    if arguments.command == "power":  # it has no data, so it need not wait for what reads them
+        from riskfactors.cli import power
+
+        power.run(arguments)
+        return
     from riskfactors.cli import commands, plans
 
     with plans.cluster(arguments):

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from riskfactors.cli import options, spelling
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.options import table
+from riskfactors.options.power import POWER
 from riskfactors.version import __version__
 
 _DATA = "a data file, or the name of a bundled dataset"
@@ -24,6 +25,11 @@ _EXAMPLES = {
     "tabulate": ['tabulate esoph "case ~ alcohol" --strata age', 'tabulate study.toml "case ~ smoking" -o table.docx'],
     "new": ["new study.dta --outcome case --exposures smoking,alcohol -o study.toml"],
     "sample-controls": ["sample-controls flchain --exit days --event died --match sex,age=2 -o nested.csv"],
+    "power": [
+        "power --exposed 0.3 --odds-ratio 2 --power 0.9",
+        "power --exposed 0.2 --cases 150 --power 0.8 --matched --controls-per-case 2 --correlation 0.2",
+        "power --exposed 0.3 --odds-ratio 1.5,2,3 --cases 50,100,200,400 -o power.png",
+    ],
     "predict": ["predict model.json new.csv --prevalence 0.01 -o risks.csv"],
     "columns": ["columns study.xlsx --sheet visits --missing 999"],
     "datasets": ["datasets", "datasets esoph"],
@@ -109,6 +115,13 @@ def build_parser() -> argparse.ArgumentParser:
     options.declare(sample, "the cohort", table.COHORT)
     options.declare(sample, "disclosure control", table.DISCLOSURE)
     options.declare(sample, "the data file", table.READING)
+
+    power = command("power", "find the cases needed, the power or the least detectable odds ratio")
+    power.add_argument(
+        "-o", "--output", metavar="FILE", help="a table (.docx, .xlsx, .csv...) or figure (.png, .pdf...)"
+    )
+    power.add_argument("--format", choices=("text", "csv", "json"), help="by default, as FILE's suffix says, or text")
+    options.declare(power, "the study (give two of --odds-ratio, --cases and --power; 1.5,2,3 makes a table)", POWER)
 
     predict = command("predict", "give each row's predicted risk, count, mean or class from a saved model, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a model written by 'riskfactors fit --save'")

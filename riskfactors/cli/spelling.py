@@ -11,6 +11,7 @@ from typing import Any
 
 from riskfactors.messages.errors import suggestion
 from riskfactors.messages.parts import Option, Wording, excerpt
+from riskfactors.options.power import POWER
 from riskfactors.options.table import BY_NAME
 from riskfactors.options.toml import as_toml
 
@@ -24,10 +25,12 @@ _ELSEWHERE = {
 class Flags(Wording):
     """`--case 2`, `--levels dose=low,high`, `--no-robust`. An option that has no flag stays as in Python."""
 
+    entries = BY_NAME
+
     def option(self, part: Option) -> str:
-        if part.name not in BY_NAME:
+        if part.name not in self.entries:
             return super().option(part)
-        entry, value = BY_NAME[part.name], part.value
+        entry, value = self.entries[part.name], part.value
         if value is False and entry.denial:
             return entry.denying_flag
         if value is None or (value is True and not entry.form):
@@ -35,6 +38,13 @@ class Flags(Wording):
         if isinstance(value, dict) and value:
             return " ".join(f"{entry.flag} {_as_word(f'{name}={_as_typed(each)}')}" for name, each in value.items())
         return f"{entry.flag} {_as_word(_as_typed(value))}"
+
+
+class PowerFlags(Flags):
+    """`power` has options of its own, which no study file takes."""
+
+    def __init__(self) -> None:
+        self.entries = {entry.name: entry for entry in POWER}
 
 
 def _as_typed(value: Any) -> str:
@@ -69,6 +79,8 @@ def runs_study_file(arguments: Namespace) -> bool:
 
 def wording_for(arguments: Namespace) -> Wording:
     """Keys for a command that runs a study file."""
+    if getattr(arguments, "command", None) == "power":
+        return PowerFlags()
     if not runs_study_file(arguments):
         return Flags()
     return Keys([name for name in BY_NAME if getattr(arguments, name, None)])
@@ -82,4 +94,6 @@ def advice(words: Sequence[str], flags: Collection[str]) -> str:
             if "--strata" in flags and name in _ELSEWHERE:
                 return _ELSEWHERE[name]
             return suggestion(f"--{name.replace('_', '-')}", flags)
+    if "--exposed" in flags:
+        return "Join several values with commas and no spaces, as in --odds-ratio 1.5,2,3."
     return "Put the formula in quotes, and any other value that has spaces."
