@@ -1,7 +1,7 @@
 """What every kind of inference offers an analysis.
 
 A contrast is a row of weights on the coefficients, in the data's units. `interval` is the user's argument: "wald",
-"profile", or None for whatever suits each contrast.
+"profile", for an exact fit "exact" or "mid-p", or None for whatever suits each contrast.
 """
 
 import math
@@ -14,7 +14,8 @@ from riskfactors.algebra import product
 from riskfactors.arrays import Floats
 from riskfactors.inference.distributions import chi_square, critical_value, two_sided, wald_estimate
 from riskfactors.inference.estimates import Estimate, IntervalKind, Scale, Test, TestKind
-from riskfactors.messages.errors import require_choice
+from riskfactors.messages.errors import RiskFactorsError, require_choice
+from riskfactors.messages.parts import Option
 
 Signature = tuple[tuple[int, float], ...]
 """A contrast as the place and weight of each coefficient in it, by which what was worked out for it is kept."""
@@ -44,6 +45,11 @@ class Inference:
     """Whether there are standard errors, limits and tests at all."""
     has_likelihood: ClassVar[bool] = False
     """Whether the likelihood is a true one, so that its ratios and information criteria hold."""
+    has_covariance: ClassVar[bool] = True
+    """Whether the coefficients were estimated together, as predictions and functions of several effects need."""
+
+    def require_covariance(self, wanted: str) -> None:
+        """Refuse what is `wanted`, named in the plural, if each effect was estimated by itself."""
 
     def require_errors(self, wanted: str) -> None:
         """Refuse what is `wanted`, named in the plural, if there are no standard errors."""
@@ -60,6 +66,14 @@ class Inference:
     def default_interval(self) -> str:
         """The `interval` that coefficients get unasked."""
         return "wald"
+
+    def quickest_interval(self, interval: str | None = None) -> str:
+        """The `interval` that needs no profile. An exact fit keeps the one that is asked for."""
+        return "wald"
+
+    def for_interval(self, interval: str | None) -> Self:
+        """The same, with the joint tests that go with an `interval`. Only mid-p has its own."""
+        return self
 
     @property
     def usual_test(self) -> TestKind:
@@ -152,6 +166,8 @@ class Inference:
         return product(contrasts, self.parameters.basis)
 
     def _check(self, interval: str | None) -> None:
+        if interval in ("exact", "mid-p"):
+            raise RiskFactorsError("{} needs a fit with {}.", Option("interval", interval), Option("method", "exact"))
         if interval is not None:
             require_choice("interval", interval, ("wald", "profile"))
         if interval == "profile":

@@ -84,8 +84,18 @@ class TestKind(StrEnum):
     PENALISED_RATIO = "penalised likelihood-ratio test"
     SCALED_RATIO = "scaled likelihood-ratio test"
     MID_P = "mid-p test"
+    EXACT = "exact conditional test"
+    EXACT_SCORE = "exact conditional score test"
+    MID_P_SCORE = "mid-p conditional score test"
     CHI_SQUARE = "chi-square test"
     FISHER = "Fisher's exact test"
+
+
+class Obstacle(StrEnum):
+    """Why an exact estimate or test is missing."""
+
+    DEGENERATE = "degenerate"
+    TOO_MUCH_WORK = "too much work"
 
 
 def _p(value: float) -> str:
@@ -110,12 +120,18 @@ class Estimate(_EstimateNumbers):
         How the limits and the p-value were found.
     df : float
         The degrees of freedom of t limits; otherwise infinite.
+    is_median_unbiased : bool
+        Whether an exact fit gave the median-unbiased estimate, as the conditional one is 0 or infinite.
+    obstacle : Obstacle or None
+        Why an exact fit has no estimate.
     """
 
     scale: Scale | None = None
     method: IntervalKind | None = None
     test: TestKind | None = None
     df: float = math.inf
+    is_median_unbiased: bool = False
+    obstacle: Obstacle | None = None
 
     def __new__(
         cls,
@@ -128,9 +144,12 @@ class Estimate(_EstimateNumbers):
         method: IntervalKind | None = None,
         test: TestKind | None = None,
         df: float = math.inf,
+        is_median_unbiased: bool = False,
+        obstacle: Obstacle | None = None,
     ) -> Self:
         estimate = super().__new__(cls, value, ci_low, ci_high, p_value)
         vars(estimate).update(scale=scale, method=method, test=test, df=df)
+        vars(estimate).update(is_median_unbiased=is_median_unbiased, obstacle=obstacle)
         return estimate
 
     def _replace(self, **changes: Any) -> Self:
@@ -139,7 +158,8 @@ class Estimate(_EstimateNumbers):
     def __repr__(self) -> str:
         has_limits = not (math.isnan(self.ci_low) and math.isnan(self.ci_high))
         limits = f" ({self.ci_low:.4g} to {self.ci_high:.4g})" if has_limits else ""
-        return f"{self.value:.4g}{limits}{'' if math.isnan(self.p_value) else ', ' + _p(self.p_value)}"
+        kind = ", median-unbiased" if self.is_median_unbiased else ""
+        return f"{self.value:.4g}{limits}{'' if math.isnan(self.p_value) else ', ' + _p(self.p_value)}{kind}"
 
 
 NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan, math.nan)
@@ -160,12 +180,15 @@ class Test(_TestNumbers):
         Which test it is.
     df_denominator : float
         An F test's second degrees of freedom; otherwise infinite.
+    obstacle : Obstacle or None
+        Why an exact fit has no test.
     """
 
     __test__ = False  # pytest would collect it
 
     method: TestKind | None = None
     df_denominator: float = math.inf
+    obstacle: Obstacle | None = None
 
     def __new__(
         cls,
@@ -175,9 +198,10 @@ class Test(_TestNumbers):
         *,
         method: TestKind | None = None,
         df_denominator: float = math.inf,
+        obstacle: Obstacle | None = None,
     ) -> Self:
         test = super().__new__(cls, statistic, df, p_value)
-        vars(test).update(method=method, df_denominator=df_denominator)
+        vars(test).update(method=method, df_denominator=df_denominator, obstacle=obstacle)
         return test
 
     def _replace(self, **changes: Any) -> Self:

@@ -106,12 +106,13 @@ def clustered_on_people(source: Source, options: Options, can_cluster: bool = Tr
     has_errors = not options.is_penalised and options.robust is not False
     if options.strata or options.cluster or not has_errors or not source.repeats(person):
         return source, options
-    if not can_cluster or options.method == "firth":
+    method = {"firth": "Firth's method", "exact": "the exact method"}.get(options.method)
+    if not can_cluster or method:
         raise RiskFactorsError(
             "Some people have several rows with the same {}, which {} cannot allow for. Use rf.fit by its default "
             "method, or keep one row a person.",
             Name(options.id),
-            "Firth's method" if can_cluster else "this analysis",
+            method if can_cluster else "this analysis",
         )
     return _implying(source, options, cluster=options.id)
 

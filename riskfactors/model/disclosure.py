@@ -58,5 +58,6 @@ def _cells(fit: Fitted) -> Iterator[list[float]]:
         if fit.scale.is_rate:
             yield level_rates(fit, variables)[..., 0].ravel().tolist()
     if fit.options.strata and fit.inference.has_errors:
-        effects = estimated(effects_of(fit, table_comparisons(fit, variables=levelled), interval="wald"))
+        comparisons = table_comparisons(fit, variables=levelled)
+        effects = estimated(effects_of(fit, comparisons, interval=fit.inference.quickest_interval()))
         yield [discordant(effect.estimate, 0.05) for effect in effects]

@@ -29,6 +29,7 @@ from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.contrasts import find_variable
 from riskfactors.model.effects.steps import Per
 from riskfactors.model.estimation.from_design import estimate_model
+from riskfactors.model.exact_notes import exact_notes, obstacle_notes
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
@@ -97,8 +98,12 @@ class Fit(Fitted, Printable):
 
     @property
     def _shown(self) -> slice:
-        """The coefficients that `params` holds. An ordinal model's intercept is one of its thresholds."""
-        return slice(int(self.outcome.kind == "ordinal"), None)
+        """The coefficients that `params` holds. An ordinal model's intercept is one of its thresholds.
+
+        An exact fit's is conditioned away.
+        """
+        is_conditioned = self.method == "exact" and self.encoding.intercept
+        return slice(int(self.outcome.kind == "ordinal" or is_conditioned), None)
 
     @cached_property
     def _index(self) -> pd.Index:
@@ -119,6 +124,8 @@ class Fit(Fitted, Printable):
 
     @property
     def params(self) -> Any:
+        if not self.inference.has_covariance:
+            return self._by_coefficient(self.inference.values(self._each_coefficient))
         return self._by_coefficient(self.basis[self._shown] @ self.theta)
 
     @property
@@ -128,8 +135,8 @@ class Fit(Fitted, Printable):
 
     @property
     def pvalues(self) -> Any:
-        """Wald p-values; for Firth's method, those of penalised likelihood-ratio tests."""
-        return self._by_coefficient(self.inference.p_values(self._each_coefficient, "wald"))
+        """Wald p-values; for Firth's method, those of penalised likelihood-ratio tests; for an exact fit, exact."""
+        return self._by_coefficient(self.inference.p_values(self._each_coefficient, self.inference.quickest_interval()))
 
     @property
     def thresholds(self) -> pd.Series:
@@ -145,14 +152,23 @@ class Fit(Fitted, Printable):
         return with_notes(pd.DataFrame(covariance, self._index.view(), self._index.view()), self.notes)
 
     def conf_int(self, alpha: float = 0.05, interval: str | None = None) -> pd.DataFrame:
-        """Confidence limits of the coefficients. `interval` is "wald" or "profile"."""
+        """Confidence limits of the coefficients. `interval` is "wald" or "profile"; for an exact fit, "mid-p"."""
         if interval is None and self.inference.default_interval == "wald":
             interval = "wald"  # a sparse variable's coefficients stay as in statsmodels
         limits = self.inference.limits(self._each_coefficient, alpha, interval)
-        return with_notes(pd.DataFrame(limits, self._index.view(), ["ci_low", "ci_high"]), self.notes)
+        notes = list(self.notes)
+        if self.method == "exact":
+            notes += exact_notes(zip(self._index, self.inference.estimates(self._each_coefficient, alpha, interval)))
+        return with_notes(pd.DataFrame(limits, self._index.view(), ["ci_low", "ci_high"]), notes)
 
     def summary(self, alpha: float = 0.05, interval: str | None = None) -> "Summary":
-        """The coefficients, as statsmodels would show them."""
+        """The coefficients, as statsmodels would show them. An exact fit's have no standard error or statistic."""
+        if self.method == "exact":
+            limits = self.conf_int(alpha, interval)
+            found = self.inference.estimates(self._each_coefficient, alpha, interval)
+            table = limits.assign(coefficient=self.params, p_value=[each.p_value for each in found])
+            table = table[["coefficient", "p_value", "ci_low", "ci_high"]]
+            return Summary(self, with_notes(table, limits.attrs["notes"]), alpha, interval or "exact")
         params, bse, pvalues = (each.to_numpy().ravel("F") for each in (self.params, self.bse, self.pvalues))
         columns = {"coefficient": params, "std_error": bse, "statistic": params / bse, "p_value": pvalues}
         table = pd.concat([pd.DataFrame(columns, self._index), self.conf_int(alpha, interval)], axis=1)
@@ -161,7 +177,7 @@ class Fit(Fitted, Printable):
     def effects(self, alpha: float = 0.05, interval: str | None = None, per: Per | None = None) -> pd.DataFrame:
         """A row for each level and each numeric variable, with the effect named for what it is."""
         found = effects.effects_of(self, effects.table_comparisons(self, per), alpha, interval)
-        return with_notes(effects.tidy_effects(self, found), self.notes)
+        return with_notes(effects.tidy_effects(self, found), [*self.notes, *effects.notes_on(found)])
 
     def effect(
         self,
@@ -226,6 +242,17 @@ class Fit(Fitted, Printable):
         notes = [Note("sandwich", _FELL_TO_WALD)] if fell else []
         notes += [Note("imputation", _POOLED_TESTS)] if self.imputed else []
         return with_notes(hypotheses.tidy_tests(tests), [*notes, *self.notes])
+
+    def exact_tests(self, interval: str | None = None) -> pd.DataFrame:
+        """An exact fit's test of each term, together with the terms that contain it.
+
+        Several coefficients have the exact conditional score test, and one has twice its smaller tail.
+        `interval="mid-p"` gives mid-p values.
+        """
+        if self.method != "exact":
+            raise RiskFactorsError("Exact tests need a fit with {}. Use lr_tests().", Option("method", "exact"))
+        tests = hypotheses.term_tests(self, self.inference.for_interval(interval).test)
+        return with_notes(hypotheses.tidy_tests(tests), [*obstacle_notes(tests.items()), *self.notes])
 
     def wald_test(self, constraint: str) -> Test:
         """Test linear constraints on the coefficients, such as "smoke = hypertension"."""

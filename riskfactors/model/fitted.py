@@ -13,6 +13,7 @@ from riskfactors.formula.in_memory import differs_between_copies
 from riskfactors.formula.variables import Variable, find_variables
 from riskfactors.inference.base import Inference
 from riskfactors.inference.estimates import Scale
+from riskfactors.inference.exact import needs_other_method
 from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.robust import Robust, Sandwich
 from riskfactors.likelihood.base import Likelihood, Objective
@@ -47,7 +48,7 @@ class Workings:
 
     design: Design
     solution: Solution | None
-    """None for a pooled fit, each of whose copies has its own."""
+    """None for a pooled fit, each of whose copies has its own, and for an exact one."""
     choices: tuple[Choice, ...] = ()
     """The searches, in order, that chose the terms or the penalty on these rows."""
     imputing: Imputing | None = None
@@ -55,7 +56,7 @@ class Workings:
     @property
     def _solved(self) -> Solution:
         if self.solution is None:
-            raise differs_between_copies()
+            raise differs_between_copies() if self.design.copies else needs_other_method("A likelihood and its maximum")
         return self.solution
 
     @property
@@ -105,7 +106,7 @@ class Fitted:
     method: str
     inference: Inference
     llf: float
-    """The log-likelihood at the estimates, without any penalty. NaN under sampling weights."""
+    """The log-likelihood at the estimates, without any penalty. NaN under sampling weights, and if exact."""
     parameter_count: float
     """How many were estimated, as AIC counts them; under a penalty, the effective number."""
     dispersion: float | None
@@ -189,6 +190,7 @@ class Fitted:
     @property
     def theta(self) -> Floats:
         """The parameters on the solver's scale."""
+        self.inference.require_covariance("Fitted values")
         return self.inference.parameters.theta
 
     @property
@@ -224,6 +226,6 @@ class Fitted:
 
     @property
     def _deviance(self) -> float:
-        if self.imputed:
+        if self.imputed or not self.inference.has_covariance:
             self.inference.require_likelihood("Information criteria")
         return -2 * self.llf

@@ -64,7 +64,7 @@ def fit(
     levels: each variable's levels in order. Naming a numeric column here or in `reference` makes it categorical.
     missing: the study's own codes for missing, by column ({"age": 999}) or for all but sets, clusters and weights
         ([999, "refused"]). {"age": []} says that a column's odd-looking values are real. New rows are read alike.
-    strata: the column or columns that identify matched sets, which are fitted by exact conditional likelihood.
+    strata: the column or columns that identify matched sets, which are fitted by conditional likelihood.
     offset: an expression whose coefficient is fixed at 1, such as "log(person_years)".
     freq_weights: the column that says how many people a row stands for.
     set_counts: the column that says how many matched sets are like this one, as in a table of pair types. False says
@@ -76,6 +76,7 @@ def fit(
     family: "binomial", "gaussian", "poisson", "negative_binomial", "multinomial" or "ordinal".
     link: for the binomial family, "logit", "log", "identity", "probit" or "cloglog".
     method: "ml", "firth", or "auto" for maximum likelihood where it exists and Firth's method where it does not.
+        "exact" is exact conditional logistic regression, for small studies (Mehta and Patel 1995).
     solver: "newton", "gd", "sgd", "cg", "bfgs" or "lbfgs".
     l1, l2: lasso and ridge penalties, on glmnet's scale. `unpenalized` names the terms that they spare.
     impute: the number of copies, such as 20, in which to impute the model's missing values. The fit is pooled over

@@ -35,9 +35,9 @@ def restriction(fit: Fitted, terms: Iterable[Term]) -> Floats:
     return np.vstack(rows)
 
 
-def test_terms(fit: Fitted, terms: Iterable[Term]) -> Test:
+def test_terms(fit: Fitted, terms: Iterable[Term], interval: str | None = None) -> Test:
     """The fit's usual test that some terms have no effect."""
-    return fit.inference.test(restriction(fit, terms))
+    return fit.inference.for_interval(interval).test(restriction(fit, terms))
 
 
 def between(small: Fitted, large: Fitted) -> Test:

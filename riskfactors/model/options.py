@@ -34,13 +34,6 @@ _ELSEWHERE: dict[str, dict[tuple[str, ...], Message]] = {
             Option("offset", "log(years)"),
         ),
     },
-    "method": {
-        ("exact",): Message(
-            "Sets named in {} always get the exact conditional likelihood. Leave out {}.",
-            Option("strata"),
-            Option("method"),
-        )
-    },
 }
 
 
@@ -118,8 +111,20 @@ class Options(Plan):
                     Option("impute", 20),
                 )
 
+    def _beyond_exact(self) -> Option | None:
+        """An option under which the outcomes cannot be counted as equally likely arrangements of the cases."""
+        for name, plain in (("family", "binomial"), ("link", "logit"), ("solver", "newton")):
+            if getattr(self, name) not in (plain, None):
+                return Option(name, getattr(self, name))
+        given = self.sandwich or self.pooling or next((x for x in ("offset", "l1", "l2") if getattr(self, x)), None)
+        return Option(given) if given else None
+
     def _clash(self) -> Message | None:
         """Why two of the options cannot go together."""
+        if self.method == "exact" and (other := self._beyond_exact()):
+            return Message(
+                "{} is for the plain logistic model, and cannot go with {}", Option("method", "exact"), other
+            )
         if self.impute and self.imputed:
             return Message("{} makes copies, and {} says that the data have them", Option("impute"), Option("imputed"))
         if self.pooling and self.is_penalised:

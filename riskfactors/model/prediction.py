@@ -202,6 +202,7 @@ def linear_predictors(fit: Fitted, rows: Rows) -> Floats:
 
 
 def _require_risks(fit: Fitted) -> None:
+    fit.inference.require_covariance("Predictions")
     if fit.options.is_conditional_poisson:
         raise RiskFactorsError(
             "A conditional Poisson model gives no absolute rate: each stratum's own baseline is conditioned away. "

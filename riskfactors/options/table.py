@@ -138,9 +138,9 @@ MODEL = (
     Entry(
         "method",
         kinds.TEXT,
-        "auto|ml|firth",
-        "auto, the default, is maximum likelihood where it exists, else Firth's method",
-        choices=("auto", "ml", "firth"),
+        "auto|ml|firth|exact",
+        "auto, the default, is maximum likelihood where it exists, else Firth's method; exact is for small studies",
+        choices=("auto", "ml", "firth", "exact"),
     ),
 )
 """Arguments of `rf.fit` and `rf.screen`, and fields of Options."""
@@ -174,8 +174,8 @@ EFFECTS = (
     Entry(
         "interval",
         kinds.TEXT,
-        "wald|profile",
-        "the kind of interval (default wald; profile if sparse, or for Firth's method)",
+        "wald|profile|mid-p",
+        "the kind of interval (default wald; profile if sparse, or for Firth's method); mid-p is for an exact fit",
     ),
 )
 """Arguments of `fit.effects` and `rf.report`."""

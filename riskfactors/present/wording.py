@@ -11,7 +11,12 @@ from riskfactors.model.random_intercept import RandomIntercept
 from riskfactors.options.designs import DESIGNS
 from riskfactors.present.outcome_words import definition_of
 
-_METHODS = {"ml": "maximum likelihood", "firth": "Firth's penalised likelihood", "penalized": "penalised likelihood"}
+_METHODS = {
+    "ml": "maximum likelihood",
+    "firth": "Firth's penalised likelihood",
+    "penalized": "penalised likelihood",
+    "exact": "exact conditional inference",
+}
 
 
 def joined(parts: Sequence[str]) -> str:

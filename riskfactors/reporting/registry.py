@@ -99,7 +99,7 @@ def _risks_heading(context: Context) -> str:
 
 
 def _term_tests(context: Context) -> Parts:
-    yield term_tests_table(context.fit, context.names)
+    yield term_tests_table(context.fit, context.names, context.interval)
 
 
 _AN_EFFECT = "a variable with an effect to show"
@@ -212,7 +212,10 @@ ENTRIES = (
         "Attributable fractions",
         exposures.attributable_fractions,
         is_routine=True,
-        needs=Message("{}, and unpenalised ratios for cases or events, with no random intercept", Option("exposures")),
+        needs=Message(
+            "{}, and ratios for cases or events, with no penalty, random intercept or exact method",
+            Option("exposures"),
+        ),
         options=("exposures",),
     ),
     SENSITIVITY,
@@ -233,7 +236,7 @@ ENTRIES = (
         "Diagnostics",
         checks.diagnostics,
         checks.diagnostics,
-        needs="a variable",
+        needs="a variable, and a fit that is not exact",
         is_routine=True,
     ),
     Entry("Tests", table=_term_tests),

@@ -65,7 +65,6 @@ def test_one_person_is_a_dict_of_values():
         (lambda: rf.read("study.xlsx"), "Did you mean 'study.csv'"),
         (lambda: rf.fit("n ~ smoking", "study.csv", family="quasipoisson"), "robust=True"),
         (lambda: rf.fit("n ~ smoking", "study.csv", family="clogit"), "strata="),
-        (lambda: rf.fit("n ~ smoking", "study.csv", method="exact"), "Leave out method="),
         (lambda: rates(COHORT, np.log(COHORT.years)), "in quotes"),
     ],
 )

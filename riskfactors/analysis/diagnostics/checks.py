@@ -110,6 +110,7 @@ def diagnose(fit: Fit) -> Diagnostics:
     to agree with the model, so a test of its fit finds less than it would with nothing missing.
     """
     require_fit(fit, "diagnose")
+    fit.inference.require_covariance("Diagnostics")
     return Diagnostics(fit)
 
 

@@ -42,6 +42,7 @@ def influence_of(fit: Fit) -> Influence:
     A row or a set that stands for several gives the value for one of them. Imputed copies give their mean.
     """
     fit.inference.require_errors("Measures of influence")
+    fit.inference.require_covariance("Measures of influence")
     fit.require_no_random_intercept("Influence is measured for independent rows, and those of one centre are not.")
     by_copy = [_in_one_copy(copy) for copy in fit.copies]
     first = by_copy[0]

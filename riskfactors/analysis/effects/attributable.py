@@ -102,7 +102,7 @@ def _complement(ratio: Estimate, scale: Scale) -> Estimate:
 def has_fractions(fit: Fit) -> bool:
     """Whether the model has cases or events, and ratios that say how many of them an exposure adds."""
     has_ratios = fit.scale.is_ratio and fit.outcome.kind in ("binary", "count")
-    return (has_ratios or needs_risks(fit)) and fit.inference.has_errors
+    return (has_ratios or needs_risks(fit)) and fit.inference.has_errors and fit.inference.has_covariance
 
 
 def needs_risks(fit: Fit) -> bool:
@@ -123,6 +123,7 @@ def attributable_fraction(
     """
     require_fit(fit, "attributable_fraction")
     fit.inference.require_errors("Attributable fractions")
+    fit.inference.require_covariance("Attributable fractions")
     if not has_fractions(fit):
         raise RiskFactorsError("An attributable fraction needs cases, and a model of their odds, risk or rate ratios.")
     exposures, baselines = _exposures(fit, variable, baseline)

@@ -20,7 +20,7 @@ from riskfactors.inference.estimates import ODDS_RATIO, Estimate
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, listing
 from riskfactors.model.effects.comparisons import Comparison
-from riskfactors.model.effects.records import effects_of, table_comparisons
+from riskfactors.model.effects.records import effects_of, notes_on, table_comparisons
 from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
@@ -72,7 +72,8 @@ def confounding(
     ]
     labels = comparison_columns(fit, [each for each in comparisons for _ in steps])
     columns = ["model", "covariate", fit.scale.column, "ci_low", "ci_high", "change_percent"]
-    notes = [*fit.notes, *submodels.notes]
+    shown = (each for _, _, found, _ in steps for each in found.values())
+    notes = [*fit.notes, *submodels.notes, *notes_on(shown)]
     if variable.modifiers:
         modifiers = listing(map(Name, variable.modifiers))
         notes.append(Note("modifiers", "Every model keeps {}, on which the exposure's effect depends.", modifiers))

@@ -17,7 +17,7 @@ from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People
 from riskfactors.model.effects.comparisons import Comparison, check_units
-from riskfactors.model.effects.records import Effect, effects_of, is_tidy, table_comparisons
+from riskfactors.model.effects.records import Effect, effects_of, is_tidy, notes_on, table_comparisons
 from riskfactors.model.effects.steps import Per
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
@@ -65,7 +65,7 @@ def crude_and_adjusted(
             adjusted = effects_of(model, comparisons, alpha, interval)
             crude = crude_effects(model, comparisons, alpha, interval, all_rows)
             parts.append(_tidy(model, adjusted, list(crude.effects.values()), all_rows))
-            notes += crude.notes
+            notes += [*crude.notes, *notes_on([*adjusted, *crude.effects.values()])]
     if not parts:
         raise RiskFactorsError(
             "'{}' has no variable with an effect. Add one, or name some in {}.", fit.formula, Option("exposures")

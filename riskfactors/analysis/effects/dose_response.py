@@ -141,6 +141,7 @@ def dose_response(
     level of a multinomial outcome. A penalised fit gives the curve alone.
     """
     require_fit(fit, "dose_response")
+    fit.inference.require_covariance("Dose-response curves")
     curve = _curve_of(fit, variable, baseline, {} if at is None else at)
     low, high, tabulated = _doses_shown(curve, variable_named(fit, variable))
     drawn = _points(curve, np.union1d(np.linspace(low, high, _POINTS), tabulated), tabulated, alpha, interval)

@@ -99,8 +99,10 @@ class Interaction(Printable):
 
     @property
     def interval(self) -> str:
-        """The kind of limits, "wald" or "profile". If either variable is sparse, all the effects are profiled."""
-        methods = (each.estimate.method for each in self.stratum_effects)
+        """The kind of limits, such as "wald". If either variable is sparse, all the effects are profiled."""
+        methods = [each.estimate.method for each in self.stratum_effects]
+        if self.fit.method == "exact":
+            return str(methods[0])
         return "profile" if any(method and method.is_profile for method in methods) else "wald"
 
     @property

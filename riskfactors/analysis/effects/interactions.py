@@ -14,11 +14,12 @@ from riskfactors.analysis.effects.interaction_results import Departure, StratumE
 from riskfactors.analysis.effects.interaction_results import Interaction as Interaction
 from riskfactors.analysis.effects.interaction_results import JointEffect as JointEffect
 from riskfactors.analysis.refitting import require_fit
-from riskfactors.inference.estimates import NO_ESTIMATE, RISK_RATIO
+from riskfactors.inference.estimates import NO_ESTIMATE, RISK_RATIO, Estimate, Test
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, listing
 from riskfactors.model import hypotheses
 from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.exact_notes import obstacle_notes
 from riskfactors.model.fit import Fit
 
 _SAME_RISK = 1e-9
@@ -63,18 +64,24 @@ def interaction(
         where = stated_settings(crossing.at)
         notes.append(Note("setting", "Effects are at {}. The test covers every product of the two variables.", where))
     departures = tuple(_departures(crossing, refusals, alpha, interval))
-    if any(math.isnan(each.estimate.value) for each in departures):
+    if any(math.isnan(each.estimate.value) and not each.estimate.obstacle for each in departures):
         reason = "The synergy index is undefined unless both the joint and the summed separate effects raise risk."
         notes.append(Note("synergy", reason))
+    test = hypotheses.test_terms(model, [term for term in first.terms if term in second.terms], interval)
+    within = _stratum_effects(crossing, alpha, interval)
+    notes += obstacle_notes((each.comparison.variable, each.estimate) for each in within)
+    jointly: list[Estimate | Test] = [test, *(each.estimate for each in departures)]
+    jointly += [each.estimate for each in joint_effects.values()]
+    notes += obstacle_notes((f"{first.name}:{second.name}", each) for each in jointly)
     return Interaction(
         fit=model,
         a=first.name,
         b=second.name,
         baseline=crossing.values(crossing.reference),
         joint_effects=tuple(joint_effects.values()),
-        stratum_effects=_stratum_effects(crossing, alpha, interval),
+        stratum_effects=within,
         departures=departures,
-        test=hypotheses.test_terms(model, [term for term in first.terms if term in second.terms]),
+        test=test,
         alpha=alpha,
         refusals=refusals,
         notes=(*notes, *model.notes),
@@ -179,6 +186,9 @@ def _refusals(crossing: Crossing) -> dict[Measure, Note]:
             "Additive measures compare risks, which these odds ratios do not give. Cut the outcome in two for them."
         )
         return dict.fromkeys(ADDITIVE, Note("additive", reason))
+    if not fit.inference.has_covariance:
+        template = "Additive measures have no exact limits, so an exact fit leaves them out. For them, fit with {}."
+        return dict.fromkeys(ADDITIVE, Note("additive", template, Option("method", "firth")))
     if matching := next((each for each in crossing.pair if each.matching), None):
         note = Note(
             "additive",

@@ -99,6 +99,7 @@ def standardized_risks(
     >>> found.risks, found.ratio, found.difference
     """
     require_fit(fit, "standardized_risks", rows=False)
+    fit.inference.require_covariance("Standardised risks")
     check_alpha(alpha)
     fit.inference.usual_interval(interval)
     if obstacle := _obstacle(fit):

@@ -25,6 +25,8 @@ from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Level, Message, Name, Option, listing
+from riskfactors.model.effects.comparisons import Comparison
+from riskfactors.model.effects.records import effects_of, required
 from riskfactors.model.effects.steps import study_rows
 from riskfactors.model.fit import Fit
 from riskfactors.model.frequency_matching import refuse_matched_on
@@ -66,7 +68,8 @@ def trend(
     name = spare_name("trend_score", taken)
     terms = [*terms_without(fit, [found]), *((column,) for column in (*unscored, name))]
     model = variant(fit, terms, partial(_scored, found, by_level, unscored, name))
-    return model.effect(name, 1, 0, alpha=alpha, interval=interval)
+    (step,) = effects_of(model, [Comparison(name, "contrast", 1, 0)], alpha, interval)
+    return required(found.name, step.estimate)
 
 
 def _scored(

@@ -130,6 +130,7 @@ def meta_analysis(
 
 
 def meta_analysis_of(question: Question, by: str) -> MetaAnalysis:
+    question.fit.inference.require_covariance("The inverse-variance weights of a meta-analysis")
     grouping = _centres(question.fit, by)
     question = _without_own_intercept(for_grouping(question, grouping), grouping)
     fit = question.fit

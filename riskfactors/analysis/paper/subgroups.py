@@ -19,6 +19,7 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, People, listing
 from riskfactors.model import hypotheses
 from riskfactors.model.effects.steps import Per
+from riskfactors.model.exact_notes import no_result
 from riskfactors.model.fit import Fit
 from riskfactors.progress import counted
 from riskfactors.study.groups import Groups
@@ -168,7 +169,10 @@ def _product_among(
 def _test(question: Question, model: Fit, code: str) -> Test:
     factors = set(question.exposure.factors)
     products = [term for term in model.encoding.terms if code in term.factors and not factors.isdisjoint(term.factors)]
-    return hypotheses.test_terms(model, products)
+    test = hypotheses.test_terms(model, products, question.interval)
+    if test.obstacle:
+        raise RiskFactorsError("{}", no_result("the product", test.obstacle))
+    return test
 
 
 def _from_product(

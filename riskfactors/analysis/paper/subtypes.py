@@ -59,6 +59,7 @@ def subtypes(
 
 
 def subtypes_of(question: Question, by: str) -> Refits:
+    question.fit.inference.require_covariance("Tests of heterogeneity between subtypes")
     fit = question.fit
     if (fit.options.family, fit.options.link_name) != ("binomial", "logit"):
         raise RiskFactorsError(

@@ -88,6 +88,7 @@ def _walk(fit: Fit, rule: Stepwise, kept: Chosen) -> tuple[Chosen, Fit]:
 
 def _check(fit: Fit, criterion: str, direction: str, alpha: float) -> None:
     require_fit(fit, "select")
+    fit.inference.require_covariance("The criteria of stepwise selection")
     require_choice("criterion", criterion, ("aic", "bic", "lr"))
     require_choice("direction", direction, _DIRECTIONS)
     if not (isinstance(alpha, Real) and 0 < alpha < 1):

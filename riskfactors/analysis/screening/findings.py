@@ -34,6 +34,7 @@ INTERVAL_NAMES: dict[IntervalKind | None, str] = {
     IntervalKind.PENALISED_PROFILE: "penalised profile",
     IntervalKind.SCALED_PROFILE: "scaled profile",
     IntervalKind.MID_P: "mid-p",
+    IntervalKind.EXACT: "exact",
     None: "",
 }
 

@@ -34,6 +34,7 @@ from riskfactors.likelihood.stacked import Shared, Stacked
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
 from riskfactors.model.effects.contrasts import contrast_rows
+from riskfactors.model.effects.records import required
 from riskfactors.model.effects.summaries import level_counts, level_rates
 from riskfactors.model.estimation.dispersion import overdispersion
 from riskfactors.model.estimation.sparseness import enough_in_a_cell
@@ -87,6 +88,8 @@ def _read_off(fit: Fit, code: str, alpha: float) -> Finding:
         contrasts = contrast_rows(fit, variable, values, [baseline] * len(values), {}, outcome)
         for label, contrast, exposed in zip(labels, contrasts, counts):
             tests.append(Tested(label, tail_estimate(fit, variable, contrast, alpha), outcome, exposed))
+    if all(each.estimate.obstacle for each in tests):
+        required(variable.name, tests[0].estimate)
     notes = tuple(note for note in fit.fitting_notes if note.topic in OWN_TOPICS)
     least = _least_count(fit, variable) if fit.options.min_count and not fit.outcome.is_binary else None
     reference = _reference(fit.encoding.factors[code])
@@ -127,6 +130,8 @@ class Batches:
     @classmethod
     def of(cls, base: Fit, alpha: float) -> "Batches | None":
         """None for a model that is not batched."""
+        if base.method == "exact":
+            return None
         likelihood = base.workings.likelihood
         if not isinstance(likelihood, GLM) or not likelihood.exact or not base.encoding.intercept:
             return None

@@ -15,6 +15,7 @@ from riskfactors.data.missing_codes import Missing
 from riskfactors.data.names import find_column
 from riskfactors.data.protection import Origin
 from riskfactors.design.building import Bound, bind_formula, build_design, data_notes, refuse_unused_options
+from riskfactors.exact.distributions import TooMuchWorkError
 from riskfactors.formula import terms as formulas
 from riskfactors.formula.expressions import Scope, bind
 from riskfactors.formula.syntax import quote
@@ -103,6 +104,8 @@ def run_screen(
     notes = data_notes(source, sample, [*bound.outcome_columns, *bound.needed])
     try:
         base, fault = fit_design(build_design(formula, source, options, is_refit=True), options), None
+    except TooMuchWorkError:  # an exposure's effect may be within reach where no covariate's is
+        base, fault = None, None
     except RiskFactorsError as error:
         # A model with no term, or none that varies within sets, has nothing to estimate until an exposure joins it.
         varies = not all(_is_matching(source, sample, name) for each in bound.factors.values() for name in each.columns)

@@ -12,10 +12,14 @@ from riskfactors.arrays import Floats
 from riskfactors.data.values.levels import format_value, positions
 from riskfactors.formula.variables import Variable
 from riskfactors.inference.estimates import Estimate
+from riskfactors.messages.errors import RiskFactorsError
+from riskfactors.messages.notes import Note
+from riskfactors.messages.parts import Name
 from riskfactors.model.effects.comparisons import Comparison, Setting, check_units, comparisons_of
 from riskfactors.model.effects.contrasts import contrast_rows, find_variable
 from riskfactors.model.effects.steps import Per, rounded
 from riskfactors.model.effects.summaries import level_counts, level_rates
+from riskfactors.model.exact_notes import exact_notes, no_result
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frequency_matching import is_matched_on
 
@@ -47,7 +51,19 @@ class Effect:
 def single_effect(fit: Fitted, comparison: Comparison, alpha: float, interval: str | None) -> Estimate:
     """Of any two raw values, which need not be among those of a table."""
     variable = find_variable(fit, comparison.variable)
-    return fit.inference.estimates(_contrasts(fit, variable, [comparison]), alpha, interval)[0]
+    return required(variable.name, fit.inference.estimates(_contrasts(fit, variable, [comparison]), alpha, interval)[0])
+
+
+def required(name: str, estimate: Estimate) -> Estimate:
+    """An estimate that stands alone is refused, where a table would leave a gap and say why."""
+    if estimate.obstacle:
+        raise RiskFactorsError("{}", no_result(Name(name), estimate.obstacle))
+    return estimate
+
+
+def notes_on(effects: Iterable[Effect]) -> list[Note]:
+    """What a frame must say of exact estimates."""
+    return exact_notes((each.comparison.variable, each.estimate) for each in effects)
 
 
 def table_comparisons(
@@ -167,4 +183,6 @@ def tidy_effects(fit: Fitted, effects: Sequence[Effect]) -> pd.DataFrame:
         table[name] = np.array([getattr(each.tally, name) for each in effects], dtype=np.int64)
     numbers = np.reshape([each.estimate for each in effects], (-1, len(Estimate._fields)))
     table[[fit.scale.column, *Estimate._fields[1:]]] = numbers
+    if fit.method == "exact":
+        table["median_unbiased"] = np.array([each.estimate.is_median_unbiased for each in effects], bool)
     return table

@@ -16,6 +16,7 @@ from riskfactors.likelihood.base import Likelihood
 from riskfactors.model.estimation.centres import estimate_mixed, with_usable_centres
 from riskfactors.model.estimation.dispersion import linear_scale
 from riskfactors.model.estimation.estimators import Estimation, estimate
+from riskfactors.model.estimation.exact import exact_inference
 from riskfactors.model.estimation.guards import check_design
 from riskfactors.model.estimation.sandwich import sandwich_covariance
 from riskfactors.model.estimation.sparse_risks import unseen_meat
@@ -30,6 +31,9 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
     """`near` is a like model's linear predictor on the same rows, from which the solver may start."""
     model = model_for(options, design.sample.outcome)
     doubts = check_design(design, options)
+    if options.method == "exact":
+        exact = _described(design, options, "exact", exact_inference(design, model.scale))
+        return replace(exact, fitting_notes=(*design.notes, *doubts))
     design = with_usable_centres(design, options)
     if design.centres is not None:
         mixed = estimate_mixed(design, options, model)
@@ -56,6 +60,16 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
 
 
 def _fitted(design: Design, options: Options, by_row: Likelihood, found: Estimation, inference: Inference) -> Fitted:
+    return replace(
+        _described(design, options, found.method, inference),
+        llf=found.optimum.loglik,
+        parameter_count=found.parameters,
+        in_memory=Workings(design, Solution(by_row, found.objective, found.optimum)),
+    )
+
+
+def _described(design: Design, options: Options, method: str, inference: Inference) -> Fitted:
+    """A fit, but for what maximising a likelihood adds to it."""
     sample = design.sample
     return Fitted(
         formula=design.formula.text,
@@ -63,14 +77,14 @@ def _fitted(design: Design, options: Options, by_row: Likelihood, found: Estimat
         outcome=sample.outcome,
         encoding=design.encoding,
         flow=sample.flow,
-        method=found.method,
+        method=method,
         inference=inference,
-        llf=found.optimum.loglik,
-        parameter_count=found.parameters,
+        llf=np.nan,
+        parameter_count=design.encoding.width,
         dispersion=None,
         fitting_notes=(),
         labels={str(k): str(v) for k, v in design.source.metadata.get("labels", {}).items()},
-        in_memory=Workings(design, Solution(by_row, found.objective, found.optimum)),
+        in_memory=Workings(design, None),
     )
 
 

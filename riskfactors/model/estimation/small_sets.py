@@ -31,7 +31,7 @@ _SURELY_LARGE = 100
 
 
 def refuse_small_sets(design: Design, options: Options) -> None:
-    if not _is_biased(options):
+    if options.method == "exact" or not _is_biased(options):
         return
     encoding, people = design.encoding, design.sample.flow.analysed.people
     largest = _LARGEST_UNDER_FIRTH if options.method == "firth" else _LARGEST_SMALL_SET

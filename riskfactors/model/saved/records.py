@@ -12,6 +12,7 @@ from riskfactors.data.values.levels import Label
 from riskfactors.formula.encoding import Term
 from riskfactors.formula.factors import Contrast
 from riskfactors.inference.base import Signature
+from riskfactors.inference.estimates import Obstacle
 from riskfactors.inference.robust import Sandwich
 from riskfactors.messages.parts import Level, Name, Option, People
 from riskfactors.model.imputed import Imputed
@@ -27,6 +28,7 @@ PARTS = {"name": Name, "level": Level, "people": People, "option": Option}
 
 Place = Annotated[int, Meta(ge=0, lt=2**31)]
 Number = Annotated[float, Meta(gt=-LARGEST, lt=LARGEST)]
+Chance = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, lt=LARGEST)]
 
 
@@ -110,6 +112,24 @@ class ShrunkenRecord(InferenceRecord, tag="shrunken"):
     pass
 
 
+class ExactResultRecord(Record):
+    contrast: Signature
+    alpha: float
+    mid_p: bool
+    value: Number
+    low: Number | None
+    high: Number | None
+    """A limit is None where it is infinite, and the value is then median-unbiased."""
+    p_value: Chance
+
+
+class ExactRecord(InferenceRecord, tag="exact"):
+    results: list[ExactResultRecord]
+    tests: list[tuple[tuple[Signature, ...], bool, Amount, Place, Chance]]
+    """The contrasts, whether it is mid-p, the statistic, its rank and p."""
+    obstacles: list[tuple[tuple[Signature, ...], Obstacle]]
+
+
 class PooledRecord(InferenceRecord, tag="pooled"):
     copies: Annotated[int, Meta(ge=2, le=MOST_COPIES)]
     between: list[Number]
@@ -120,7 +140,7 @@ class PooledRecord(InferenceRecord, tag="pooled"):
     imputed: Imputed
 
 
-AnyInferenceRecord = ProfileRecord | RobustRecord | LeastSquaresRecord | ShrunkenRecord | PooledRecord
+AnyInferenceRecord = ProfileRecord | RobustRecord | LeastSquaresRecord | ShrunkenRecord | PooledRecord | ExactRecord
 
 
 class SummariesRecord(Record):

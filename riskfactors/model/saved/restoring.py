@@ -29,6 +29,7 @@ from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.model.saved import records
 from riskfactors.model.saved.centres import restored_random
+from riskfactors.model.saved.exact import restored_exact
 from riskfactors.model.saved.validation import numbers, require
 from riskfactors.study.derivation import Computed, Derivation, Derivations, Recoding
 from riskfactors.study.flow import Flow, Reason, ReasonKind
@@ -136,6 +137,8 @@ def _inference(saved: records.AnyInferenceRecord, parameters: Parameters, scale:
                 known_limits={(alpha, contrast): (low, high) for alpha, contrast, low, high in saved.limits},
                 known_statistics=dict(saved.statistics),
             )
+        case records.ExactRecord():
+            return restored_exact(saved, parameters, scale)
         case records.RobustRecord():
             return _robust(saved, parameters, scale)
         case records.PooledRecord():

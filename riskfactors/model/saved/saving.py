@@ -13,6 +13,7 @@ import numpy as np
 from riskfactors.design.extremes import holds_an_extreme
 from riskfactors.design.identifiers import find_identifiers, refusal
 from riskfactors.formula.factors import Factor
+from riskfactors.inference.exact import Exact
 from riskfactors.inference.least_squares import LeastSquares
 from riskfactors.inference.pooled import Pooled
 from riskfactors.inference.profile import Profile
@@ -31,6 +32,7 @@ from riskfactors.model.prediction import case_odds, intercept_shift, is_unmatche
 from riskfactors.model.saved import derived, records
 from riskfactors.model.saved.centres import random_record
 from riskfactors.model.saved.disclosure import refuse_small_cells, with_rounded_counts, with_rounded_df
+from riskfactors.model.saved.exact import exact_record, work_out_exact
 from riskfactors.output import write_whole
 from riskfactors.study.derivation import Computed, Derivation
 from riskfactors.study.flow import Flow
@@ -72,6 +74,7 @@ def _model_record(fit: Fitted) -> records.ModelRecord:
     if rule := rule_of(fit):
         fit = with_rounded_counts(fit, rule)
     (rows, columns), covariance = np.nonzero(fit.basis), fit.inference.parameters.covariance
+    has_covariance = fit.inference.has_errors and fit.inference.has_covariance
     return records.ModelRecord(
         format=records.FORMAT,
         version=records.VERSION,
@@ -94,9 +97,9 @@ def _model_record(fit: Fitted) -> records.ModelRecord:
         offset=_factor_record(encoding.offset) if encoding.offset else None,
         terms=encoding.terms,
         names=encoding.names,
-        theta=fit.theta.tolist(),
+        theta=fit.inference.parameters.theta.tolist(),
         basis=(rows.tolist(), columns.tolist(), fit.basis[rows, columns].tolist()),
-        covariance=covariance[np.tril_indices(len(covariance))].tolist() if fit.inference.has_errors else None,
+        covariance=covariance[np.tril_indices(len(covariance))].tolist() if has_covariance else None,
         inference=with_rounded_df(_inference_record(fit), rule) if rule else _inference_record(fit),
         summaries=_summaries_record(fit.summaries),
         derivations=tuple(map(_derivation_record, steps)),
@@ -112,6 +115,9 @@ def _derivation_record(step: Derivation) -> records.ComputedRecord | records.Rec
 
 def _work_out_tables(fit: Fitted) -> None:
     """What the default tables need of the rows is then remembered, and so saved."""
+    if fit.method == "exact":
+        work_out_exact(fit)
+        return
     inference, coefficients = fit.inference, np.eye(len(fit.basis))
     inference.degrees_of_freedom(coefficients)
     if inference.default_interval == "profile":
@@ -192,6 +198,8 @@ def _inference_record(fit: Fitted) -> records.AnyInferenceRecord:
                 limits=[(*key, *ends) for key, ends in inference.known_limits.items()],
                 statistics=list(inference.known_statistics.items()),
             )
+        case Exact():
+            return exact_record(inference)
         case Robust():
             return _robust_record(inference)
         case LeastSquares():

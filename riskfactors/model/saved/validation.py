@@ -25,7 +25,9 @@ def numbers(value: Any) -> Any:
 
 
 def check(fit: Fitted) -> None:
-    require(fit.method in (["penalized"] if fit.options.is_penalised else ["ml", "firth"]), "its method")
+    require(fit.method in (["penalized"] if fit.options.is_penalised else ["ml", "firth", "exact"]), "its method")
+    is_exact = not fit.inference.has_covariance
+    require((fit.method == "exact") == (fit.options.method == "exact") == is_exact, "its method")
     require(fit.inference.has_errors != fit.options.is_penalised, "its inference")
     _check_outcome(fit)
     require(fit.nobs > 0, "its counts")
@@ -37,7 +39,7 @@ def check(fit: Fitted) -> None:
         is_estimated = fit.options.family in ("gaussian", "negative_binomial")
         require((fit.dispersion is not None) == is_estimated, "its dispersion")
     require(np.abs(fit.basis).sum(axis=1).all(), "its basis")
-    if not fit.options.is_penalised:
+    if not fit.options.is_penalised and not is_exact:
         # A sandwich over few clusters is singular, but no covariance is negative in any direction.
         covariance = numbers(fit.inference.parameters.covariance)
         variances = covariance.diagonal()

@@ -10,10 +10,11 @@ from riskfactors.data.values.levels import format_value
 from riskfactors.document import numbers
 from riskfactors.document.cells import Cell, Count, CountPair, EstimateCell
 from riskfactors.document.table import RowKind
-from riskfactors.inference.estimates import IntervalKind, TestKind
+from riskfactors.inference.estimates import Estimate, IntervalKind, TestKind
 from riskfactors.model.disclosure import discordant
 from riskfactors.model.effects.comparisons import Comparison, Setting
 from riskfactors.model.effects.records import Effect, Tally, outcome_setting, whole_setting
+from riskfactors.model.exact_notes import MEDIAN_UNBIASED, obstacle_notes
 from riskfactors.model.fit import Fit
 from riskfactors.present.amounts import step_words
 from riskfactors.present.labels import Names
@@ -28,11 +29,15 @@ _MARKS = {
     IntervalKind.ROBUST: "#",
     IntervalKind.ROBUST_T: "##",
     IntervalKind.POOLED: "¶",
+    IntervalKind.EXACT: "‖",
+    IntervalKind.MID_P: "‖",  # one or the other is asked for
 }
 """The mark of an estimate whose limits are not of the kind that its table names."""
+MEDIAN_MARK = "*"
 _CAUSES = {
     IntervalKind.PROFILE: ", because the data are sparse",
     IntervalKind.PENALISED_PROFILE: ", by Firth's method",
+    IntervalKind.EXACT: ", by exact conditional logistic regression",
 }
 _P_VALUES = {
     TestKind.WALD: "Wald",
@@ -45,6 +50,9 @@ _P_VALUES = {
     TestKind.PENALISED_RATIO: "penalised likelihood-ratio",
     TestKind.SCALED_RATIO: "scaled likelihood-ratio",
     TestKind.MID_P: "mid-p",
+    TestKind.EXACT: "exact",
+    TestKind.EXACT_SCORE: "exact conditional score",
+    TestKind.MID_P_SCORE: "mid-p conditional score",
     TestKind.CHI_SQUARE: "chi-square",
     TestKind.D2: "pooled chi-square (D2)",
     TestKind.BOUNDARY_RATIO: "boundary likelihood-ratio",
@@ -172,7 +180,7 @@ class Effects:
         if effect.comparison.kind == "reference":
             return "1.00 (reference)" if self.fit.scale.is_ratio else "0 (reference)"
         kind = self._other_kind(effect)
-        return replace(self.unmarked(effect), mark=_MARKS[kind] if kind else "")
+        return replace(self.unmarked(effect), mark=median_mark(effect.estimate) + (_MARKS[kind] if kind else ""))
 
     def _other_kind(self, effect: Effect) -> IntervalKind | None:
         """The kind of an estimate's limits, if it is not the one that the footnote names."""
@@ -181,13 +189,17 @@ class Effects:
 
     def key(self, effects: Iterable[Effect], with_p: bool = False) -> list[str]:
         """What the marks on some estimates mean."""
+        effects = list(effects)
         tests, key = {self._other_kind(effect): effect.estimate.test for effect in effects}, []
         for kind, mark in _MARKS.items():
             if kind in tests:
                 test = tests[kind]
                 p_value = f" and {_P_VALUES[test]} p-value" if with_p and test else ""
                 key.append(f"{mark} {capitalised(kind)} limits{p_value}{_CAUSES.get(kind, '')}.")
-        return key
+        if any(effect.estimate.is_median_unbiased for effect in effects):
+            key.append(f"{MEDIAN_MARK} {MEDIAN_UNBIASED}")
+        gaps = obstacle_notes((effect.comparison.variable, effect.estimate) for effect in effects)
+        return [*key, *map(self.names.reworded, gaps)]
 
     @property
     def test_footnotes(self) -> list[str]:
@@ -231,6 +243,8 @@ class Effects:
         kind = self.interval_kind
         limits = f"; CI, {kind} confidence interval" if kind else f", shrunk by {penalty(self.fit)}"
         parts = [f"{scale.abbreviation}, {scale.name}{limits}.", *self.meaning]
+        if self.fit.method == "exact":
+            parts.append("Estimates are from exact conditional logistic regression.")
         if self.adjusted_for:
             names = joined(list(map(self.names.prose, self.adjusted_for)))
             parts.append(f"{capitalised(plural(self.name))} are from one model with {names}.")
@@ -313,6 +327,10 @@ class Effects:
             if has_levels:
                 label = f"{self.level(row)} ({label})" if setting else self.level(row)
             yield _line(label, 2, row)
+
+
+def median_mark(estimate: Estimate) -> str:
+    return MEDIAN_MARK if estimate.is_median_unbiased else ""
 
 
 def pooling(fits: Iterable[Fit]) -> list[str]:

@@ -10,7 +10,9 @@ from riskfactors.document.cells import Cell, Count, EstimateCell, SignedCell
 from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.inference.estimates import HAZARD_RATIO, ODDS_RATIO, IntervalKind, TestKind
 from riskfactors.messages.parts import Message, Revealing
+from riskfactors.model.exact_notes import MEDIAN_UNBIASED
 from riskfactors.present.labels import Labels, Names, names_of
+from riskfactors.present.layouts.effects import MEDIAN_MARK, median_mark
 from riskfactors.present.layouts.time_at_risk import time_name
 from riskfactors.present.wording import capitalised, nouns, plural, unit
 
@@ -58,8 +60,11 @@ def _footnotes(result: Interaction) -> Iterator[str]:
     estimates = [each.estimate for each in result.stratum_effects]
     methods = list(dict.fromkeys(each.method for each in estimates if each.method))
     tests = list(dict.fromkeys(each.test for each in estimates if each.test))
-    if {TestKind.LIKELIHOOD_RATIO, TestKind.PENALISED_RATIO} & set(tests):
+    if {TestKind.LIKELIHOOD_RATIO, TestKind.PENALISED_RATIO, TestKind.EXACT, TestKind.MID_P} & set(tests):
         yield f"The effects have {' or '.join(methods)} limits, and p-values from the {' or '.join(tests)}."
+    estimates += [each.estimate for each in result.joint_effects] + [each.estimate for each in result.departures]
+    if any(each.is_median_unbiased for each in estimates):
+        yield f"{MEDIAN_MARK} {MEDIAN_UNBIASED}"
     if Measure.RERI in result.refusals:
         return
     # The synergy index has Wald limits whatever the effects have.
@@ -91,7 +96,9 @@ def _joint(result: Interaction, names: Names, counted: Sequence[str]) -> Iterato
             if effect is reference:
                 yield Row((*cells, "Reference", ""), "reference", 2)
             else:
-                estimate = EstimateCell(effect.estimate, rests_on=people + _people(reference, counted))
+                estimate = EstimateCell(
+                    effect.estimate, median_mark(effect.estimate), people + _people(reference, counted)
+                )
                 yield Row((*cells, estimate, numbers.p_value(effect.estimate.p_value)), depth=2)
 
 
@@ -102,7 +109,7 @@ def _within(result: Interaction, names: Names) -> Iterator[Row]:
     ):
         yield Row((f"{names.setting([(name, level)])} vs {names.level(name, baseline)}", "", ""), "heading", 1)
         for each in strata:
-            cells = EstimateCell(each.estimate), numbers.p_value(each.estimate.p_value)
+            cells = EstimateCell(each.estimate, median_mark(each.estimate)), numbers.p_value(each.estimate.p_value)
             yield Row((names.setting(each.comparison.setting), *cells), depth=2)
 
 
@@ -114,6 +121,6 @@ def _measures(result: Interaction, names: Names) -> Iterator[Row]:
             yield Row((names.setting([(result.a, a), (result.b, b)]), "", ""), "heading", 1)
         for each in departures:
             is_signed = each.measure in (Measure.RERI, Measure.ATTRIBUTABLE_PROPORTION)
-            cell = SignedCell(each.estimate) if is_signed else EstimateCell(each.estimate)
+            cell = SignedCell(each.estimate) if is_signed else EstimateCell(each.estimate, median_mark(each.estimate))
             p_value = numbers.p_value(each.estimate.p_value)
             yield Row((_MEASURES[each.measure], cell, p_value), depth=2 if has_several else 1)

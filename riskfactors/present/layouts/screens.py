@@ -17,18 +17,20 @@ from riskfactors.document.table import Block, Bullets, Column, Row, Table
 from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.parts import Message, Name, Revealing
 from riskfactors.model.disclosure import discordant
+from riskfactors.model.exact_notes import MEDIAN_UNBIASED, no_result
 from riskfactors.model.models import CONDITIONAL
 from riskfactors.present.labels import Names
 from riskfactors.present.outcome_words import definition_of
 from riskfactors.present.wording import capitalised, plural
 
-_METHODS = {"ml": "Maximum likelihood", "firth": "Firth's method"}
+_METHODS = {"ml": "Maximum likelihood", "firth": "Firth's method", "exact": "Exact conditional inference"}
 _INTERVALS = {
     "wald": "Wald limits and p-value, from the standard error",
     "profile": "profile-likelihood limits and a likelihood-ratio p-value",
     "penalised profile": "penalised profile limits and p-value",
     "scaled profile": "scaled profile limits and p-value, from the likelihood ratio over the design effect",
     "mid-p": "mid-p limits and p-value, from the chance of the outcomes seen, than which none is more extreme",
+    "exact": "exact limits, and p twice the smaller tail",
     "": "no limits",
 }
 _MARKS = ("*", "†", "‡", "§", "‖", "¶", "**", "††", "‡‡", "§§", "‖‖")
@@ -145,7 +147,11 @@ def _has_counts(row: ScreenRow) -> bool:
 
 def _method(row: ScreenRow) -> str:
     """How a row was estimated, as a footnote says it."""
-    return f"{_METHODS[row.finding.method]}, with {_INTERVALS[INTERVAL_NAMES[row.tested.estimate.method]]}."
+    estimate = row.tested.estimate
+    if estimate.obstacle:
+        return no_result("this level", estimate.obstacle)
+    method = f"{_METHODS[row.finding.method]}, with {_INTERVALS[INTERVAL_NAMES[estimate.method]]}."
+    return f"{method} {MEDIAN_UNBIASED}" if estimate.is_median_unbiased else method
 
 
 def _count_columns(screen: Screen) -> list[Column]:

@@ -11,14 +11,15 @@ from riskfactors.inference.estimates import IntervalKind, TestKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, People, Revealing
 from riskfactors.model import hypotheses
+from riskfactors.model.exact_notes import obstacle_notes
 from riskfactors.model.fit import Fit, Summary
 from riskfactors.present.labels import Labels, names_of
 from riskfactors.present.wording import capitalised, has_repeats, nouns, unit
 
 
-def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
+def term_tests_table(fit: Fit, labels: Labels = None, interval: str | None = None) -> Table:
     """Each term tested as a whole: by likelihood ratio where the fit allows it, and otherwise by Wald's test."""
-    inference, names = fit.inference, names_of(fit, labels)
+    inference, names = fit.inference.for_interval(interval), names_of(fit, labels)
     inference.require_errors("Tests")
     footnotes = ["df, degrees of freedom. Each test asks whether the term adds to the rest of the model."]
     if any(variable.modifiers for variable in fit.variables.values()):
@@ -35,6 +36,10 @@ def term_tests_table(fit: Fit, labels: Labels = None) -> Table:
         for term, (statistic, df, p) in tests.items()
     )
     kind = next((test.method for test in tests.values() if test.method), inference.usual_test)
+    if fit.method == "exact":
+        kind = inference.usual_test
+        footnotes.append("A term with one coefficient has twice its smaller tail for p, which agrees with its limits.")
+        footnotes += map(names.reworded, obstacle_notes(tests.items()))
     columns = (Column("Term", "left"), Column("Statistic"), Column("df"), Column("p"))
     return Table(f"{capitalised(kind)}s of each term", columns, rows, tuple(footnotes))
 
@@ -96,8 +101,23 @@ def _coefficient_name(name: Hashable) -> str:
     return ": ".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
 
+def _exact_coefficients(summary: Summary) -> Table:
+    rows, table = [], summary.coefficients
+    for name, (value, p_value, low, high) in zip(table.index, table.to_numpy().tolist()):
+        limits = numbers.fixed(low, 4), numbers.fixed(high, 4)
+        rows.append(Row((str(name), numbers.fixed(value, 4), numbers.p_value(p_value), *limits)))
+    span = f"{numbers.confidence(summary.alpha)} {summary.interval} CI"
+    columns = (Column("Coefficient", "left"), Column("Estimate"), Column("p"))
+    columns_of_limits = Column("Low", span=span), Column("High", span=span)
+    own = [note for note in table.attrs["notes"] if note not in summary.fit.notes]
+    footnote = "Each estimate is conditional on the others' sufficient statistics, so the intercept has none."
+    return Table("Coefficients", (*columns, *columns_of_limits), tuple(rows), (footnote, *own))
+
+
 def coefficients_table(summary: Summary) -> Table:
     """The model's own parameters."""
+    if summary.fit.method == "exact":
+        return _exact_coefficients(summary)
     fit, rows = summary.fit, tuple(_coefficient_rows(summary))
     kind = fit.inference.usual_interval(summary.interval)
     columns, footnotes = [Column("Coefficient", "left"), Column("Estimate")], list[str]()

@@ -100,8 +100,9 @@ def _not_listed(context: Context) -> Iterator[str]:
 def _coefficients_of_models(context: Context) -> Parts:
     """Estimates and standard errors. Limits and tests are left to the main table, whose method may be another."""
     views = distinct_models(context)
-    tables = {name: _coefficients(view, "wald") for name, view in views.items()}
-    columns = max((table.columns[:3] for table in tables.values()), key=len)
+    tables = {name: _coefficients(view, view.fit.inference.quickest_interval()) for name, view in views.items()}
+    shown = 3 if context.fit.inference.has_covariance else 2
+    columns = max((table.columns[:shown] for table in tables.values()), key=len)
     rows = []
     for name, table in tables.items():
         if len(tables) > 1:
@@ -114,11 +115,13 @@ def _coefficients_of_models(context: Context) -> Parts:
 
 def _about_coefficients(context: Context) -> Iterator[str]:
     fit = context.fit
-    key = "SE, standard error. " if fit.inference.has_errors else ""
+    key = "SE, standard error. " if fit.inference.has_errors and fit.inference.has_covariance else ""
     yield f"{key}Coefficients are on the scale of the {'log ' if fit.scale.is_ratio else ''}{fit.scale.name}."
     if any(len(term.factors) > 1 for term in fit.encoding.terms):
         yield "A variable in a product has its own coefficient where the others are at their reference level, or 0."
-    if fit.encoding.intercept and fit.options.samples_on_outcome and fit.options.sampling_weights is None:
+    if fit.method == "exact":
+        yield from coefficients_table(fit.summary(context.alpha)).footnotes
+    elif fit.encoding.intercept and fit.options.samples_on_outcome and fit.options.sampling_weights is None:
         yield "The intercept depends on how many cases and controls were sampled, and gives no risk."
     if fit.outcome.kind == "ordinal":  # its thresholds
         yield from coefficients_table(fit.summary(context.alpha, "wald")).footnotes

@@ -11,7 +11,7 @@ def diagnostics(context: Context) -> Parts:
     """One table, however many models give the main results."""
     found = {}
     for name, view in distinct_models(context).items():
-        if view.fit.variables:
+        if view.fit.variables and view.fit.inference.has_covariance:
             lines = sum(each.kind == "linear" and not each.matching for each in view.fit.variables.values())
             skipped = {} if view.affords(lines) else {"Linearity": too_large("rf.diagnose")}
             found[name] = findings_of(diagnose(view.fit), context.names, skipped)

@@ -23,6 +23,8 @@ _MOST_CURVES = 4
 
 def curved(context: Context) -> list[str]:
     """Of the exposures, if any are named: a covariate's curve is not a result."""
+    if not context.fit.inference.has_covariance:
+        return []
     names = [name for name in context.listed if name in context.exposures or not context.exposures]
     return [name for name in names if context.fit.variables[name].kind == "curved"]
 

@@ -10,6 +10,7 @@ from riskfactors.inference.estimates import TestKind
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name
 from riskfactors.model import hypotheses
+from riskfactors.model.exact_notes import no_result
 from riskfactors.present.layouts.crude import main_table
 from riskfactors.present.layouts.models import models_table
 from riskfactors.present.wording import capitalised, joined, plural, unit
@@ -60,7 +61,11 @@ def _overall(context: Context, footnotes: list[str]) -> Found:
     """One p-value a variable, for all the terms that hold it."""
     fit, found = context.fit, None
     contrasts = {name: hypotheses.restriction(fit, fit.variables[name].terms) for name in context.listed}
-    if fit.has_data and context.affords(len(contrasts)):
+    if fit.method == "exact":
+        found = {name: fit.inference.for_interval(context.interval).test(each) for name, each in contrasts.items()}
+        gaps = (no_result(Message("the test of {}", Name(x)), y.obstacle) for x, y in found.items() if y.obstacle)
+        footnotes += map(context.names.reworded, gaps)
+    elif fit.has_data and context.affords(len(contrasts)):
         try:
             found = {name: fit.inference.test(each) for name, each in contrasts.items()}
         except RiskFactorsError as error:
@@ -69,7 +74,7 @@ def _overall(context: Context, footnotes: list[str]) -> Found:
     if found is None:
         found = {name: fit.inference.wald_test(each) for name, each in contrasts.items()}
     kind = _named(test.method for test in found.values())
-    a_test = f"an {kind}" if kind == TestKind.F else f"a {kind}"
+    a_test = f"an {kind}" if kind == TestKind.F or kind.startswith("exact") else f"a {kind}"
     model = ", in the adjusted model" if context.effects.adjusted_for else ""
     if any(fit.variables[name].modifiers for name in context.listed):
         footnotes.append(f"p, {kind} of the variable as a whole, with its interactions{model}.")
@@ -92,9 +97,10 @@ def _trends(context: Context, footnotes: list[str]) -> Found:
         footnotes.append(f"There is no p for trend. {too_large('rf.trend')}")
         return {}
     on_medians = [name for name in ordered if context.paper.scores and bands_of(fit.encoding, fit.variables[name])]
+    interval = fit.inference.quickest_interval(context.interval)
     for name in ordered:
         try:
-            found[name] = trend(fit, name, context.paper.scores if name in on_medians else None, interval="wald")
+            found[name] = trend(fit, name, context.paper.scores if name in on_medians else None, interval=interval)
         except RiskFactorsError as error:
             footnotes.append(context.names.reworded(Message("{} has no p for trend. {}", Name(name), error.message)))
     if found:

@@ -90,6 +90,7 @@ def risks(context: Context) -> Parts:
         for view in context.by_model
         for name in view.exposures
         if measures_risks(view.fit) and view.fit.inference.has_errors and view.fit.variables[name].levels
+        if view.fit.inference.has_covariance
     ]
     if not results:
         return

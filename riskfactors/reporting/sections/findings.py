@@ -83,7 +83,10 @@ def _whole_curve(context: Context, name: str) -> str:
     fit = context.fit
     if not fit.inference.has_errors:
         return ", which is one point on a curve"
-    test = fit.inference.wald_test(hypotheses.restriction(fit, fit.variables[name].terms))
+    contrasts, inference = hypotheses.restriction(fit, fit.variables[name].terms), fit.inference
+    test = inference.wald_test(contrasts) if inference.has_covariance else inference.test(contrasts)
+    if test.obstacle:
+        return ", which is one point on a curve"
     return f", which is one point on a curve ({numbers.stated_p(test.p_value)} for the whole, {test.method})"
 
 
@@ -119,7 +122,10 @@ def _finding(effects: Effects, name: str, rows: list[Effect], rule: Rule | None)
         if rule and rule.withholds(effects.unmarked(effect).rests_on):
             return WITHHELD
         value, low, high, _ = effect.estimate
-        return numbers.estimate(value, low, high, effects.fit.scale.is_ratio, prefix)
+        if effect.estimate.obstacle:
+            return "not estimable by the exact method"
+        text = numbers.estimate(value, low, high, effects.fit.scale.is_ratio, prefix)
+        return f"{text.removesuffix(')')}; median-unbiased)" if effect.estimate.is_median_unbiased else text
 
     comparison = first.comparison
     opening = f"the {effects.name} was {stated(first, f'{numbers.confidence(effects.alpha)} CI ')}"

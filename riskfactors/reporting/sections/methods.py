@@ -82,10 +82,8 @@ def _model(context: Context) -> Iterator[str]:
         f", with {numbers.confidence(context.alpha)} confidence intervals (CIs)" if fit.inference.has_errors else ""
     )
     outcome = f" for {phrase}" if (phrase := outcome_phrase(context)) else ""
-    yield (
-        f"We used {title_in_a_sentence(fit.title)} to estimate {plural(fit.scale.name)} "
-        f"({fit.scale.abbreviation}s){outcome}{limits}."
-    )
+    title = "exact conditional logistic regression" if fit.method == "exact" else title_in_a_sentence(fit.title)
+    yield (f"We used {title} to estimate {plural(fit.scale.name)} ({fit.scale.abbreviation}s){outcome}{limits}.")
     yield from _family(context)
     if fit.flow.sets_analysed:
         sets = counted_people(fit.flow.sets_analysed, *fit.options.set_nouns)
@@ -97,6 +95,12 @@ def _model(context: Context) -> Iterator[str]:
             )
         else:
             yield Message("The exact likelihood was conditioned on {}{}.", sets, _ratios(context))
+    if fit.method == "exact":
+        yield (
+            "Each effect was estimated from the exact distribution of its sufficient statistic, conditional on those "
+            "of the other terms (Mehta and Patel 1995): by conditional maximum likelihood, or where that gave 0 or "
+            "infinity, by the median-unbiased estimate (Hirji and others 1989)."
+        )
     if fit.method == "firth":
         separated = any(note.topic == "separation" for note in fit.notes)
         cause = (
@@ -234,6 +238,12 @@ def _inference(context: Context) -> Iterator[str]:
     usual = fit.inference.usual_interval(context.interval)
     if usual is None:
         yield "Shrunken estimates have no valid confidence intervals or p-values, so none is given."
+        return
+    if fit.method == "exact":
+        tails = "each exact tail"
+        if usual is IntervalKind.MID_P:
+            tails = "each mid-p tail, which gives half weight to the observed value (Lancaster 1961)"
+        yield f"Confidence limits were found by inverting {tails}, and an effect's p-value was twice the smaller tail."
         return
     if fit.imputed:
         kind = "from the t distribution with the degrees of freedom of Barnard and Rubin (1999)"

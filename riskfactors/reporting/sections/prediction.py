@@ -24,7 +24,7 @@ _DIAGNOSIS = {"malignant", "benign"}
 
 
 def _applies(fit: Fit) -> bool:
-    return fit.outcome.is_binary and not fit.options.strata
+    return fit.outcome.is_binary and not fit.options.strata and fit.inference.has_covariance
 
 
 def is_usual(fit: Fit) -> bool:

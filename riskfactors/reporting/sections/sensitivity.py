@@ -154,7 +154,7 @@ def e_values(context: Context) -> Parts:
     if not shown or not fit.inference.has_errors:
         return
     cited = "to gauge sensitivity to unmeasured confounding (VanderWeele and Ding 2017)."
-    if needs_risks(fit) and not fit.random and _affords_risks(context, len(shown)):
+    if needs_risks(fit) and not fit.random and fit.inference.has_covariance and _affords_risks(context, len(shown)):
         yield _e_values_of_risks(context, shown)
         yield Method(f"E-values were calculated from ratios of standardised risks, {cited}")
     elif fit.scale.is_ratio:

@@ -83,6 +83,10 @@ def _opening(context: Context) -> Iterator[str]:
     method = title_in_a_sentence(fit.title)
     if all(view.fit.method == "firth" for view in views):
         method += " with Firth's penalised likelihood"
+    elif fit.method == "exact":
+        method = "exact conditional logistic regression"
+        if context.interval == "mid-p":
+            method += ", with mid-p limits and p-values"
     elif fit.options.is_penalised:
         method += f" with {wording.penalty(fit)}"
     if random := views[0].fit.random:
