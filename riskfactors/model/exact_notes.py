@@ -33,7 +33,7 @@ def obstacle_notes(results: Iterable[tuple[str, Estimate | Test]]) -> list[Note]
 
 def exact_notes(estimates: Iterable[tuple[str, Estimate]]) -> list[Note]:
     """For a frame, which has no marks."""
-    estimates = list(estimates)
+    estimates = [(name, each) for name, each in estimates if each.obstacle or each.is_median_unbiased]
     notes = obstacle_notes(estimates)
     if names := dict.fromkeys(Name(name) for name, estimate in estimates if estimate.is_median_unbiased):
         template = "Where a limit for {} is 0 or infinite, the estimate is median-unbiased."

@@ -21,6 +21,7 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.model.effects.records import Effect, Tally, effects_of, is_tidy, level_text, table_comparisons
 from riskfactors.model.effects.steps import Per
+from riskfactors.model.exact_notes import exact_notes
 from riskfactors.model.fit import Fit
 from riskfactors.model.frames import with_notes
 
@@ -121,14 +122,16 @@ def exposure_table(
             "{} names {}, which is no numeric or banded exposure. Leave it out.", Option("per"), unused
         )
     counted = ["cases", "controls"] if fit.outcome.is_binary else ["people"]
-    rows = [
-        (each.name, level, model, *(getattr(tally, name) for name in counted), *estimate)
-        for each in table.exposures
-        for model in each.models
-        for level, tally, estimate in _tidy_rows(each, model)
+    found = [
+        (each.name, model, *row) for each in table.exposures for model in each.models for row in _tidy_rows(each, model)
     ]
+    rows = [
+        (exposure, level, model, *(getattr(tally, name) for name in counted), *estimate)
+        for exposure, model, level, tally, estimate in found
+    ]
+    notes = [*table.all_notes, *exact_notes((exposure, estimate) for exposure, *_, estimate in found)]
     columns = ["exposure", "level", "model", *counted, fit.scale.column, *Estimate._fields[1:]]
-    return with_notes(pd.DataFrame(rows, columns=columns), table.all_notes, result=table)
+    return with_notes(pd.DataFrame(rows, columns=columns), notes, result=table)
 
 
 def _tidy_rows(exposure: Exposure, name: str) -> Iterator[tuple[str, Tally, Estimate]]:

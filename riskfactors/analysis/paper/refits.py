@@ -98,7 +98,8 @@ class Refits(Printable):
                     if tested:
                         row[tested] = panel.test.p_value if panel.test else math.nan
                     rows.append(row | {"method": part.model.method if part.model else None})
-        return with_notes(pd.DataFrame(rows), [*self.notes, *self.fit.notes], result=self)
+        exact = records.notes_on(each for panel in self.panels for part in panel.parts for each in part.effects)
+        return with_notes(pd.DataFrame(rows), [*self.notes, *self.fit.notes, *exact], result=self)
 
 
 def _level(fit: Fit, comparison: Comparison) -> str:

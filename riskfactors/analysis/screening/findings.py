@@ -15,6 +15,7 @@ from riskfactors.document.printing import Printable
 from riskfactors.inference.estimates import NO_ESTIMATE, Estimate, IntervalKind
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message
+from riskfactors.model.exact_notes import exact_notes
 from riskfactors.model.frames import with_notes
 from riskfactors.model.models import Model
 from riskfactors.study.outcome import Outcome
@@ -154,7 +155,8 @@ def tidy_screen(screen: Screen) -> pd.DataFrame:
         "is_ratio": scale.is_ratio,
         "alpha": screen.alpha,
     }
-    return with_notes(table, screen.notes, result=screen)
+    exact = exact_notes((row.exposure, row.tested.estimate) for row in screen.rows)
+    return with_notes(table, [*screen.notes, *exact], result=screen)
 
 
 def _add_counts(table: pd.DataFrame, tests: Sequence[Tested], has_attack_rates: bool) -> None:

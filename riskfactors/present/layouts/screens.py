@@ -93,8 +93,7 @@ def _table(screen: Screen, rows: list[ScreenRow], names: Names) -> Table:
     header = f"{capitalised(screen.model.scale.name)} ({numbers.confidence(screen.alpha)} CI)"
     has_counts = any(map(_has_counts, rows))
     has_n = not has_counts or (screen.has_attack_rates and not all(map(_has_counts, rows)))
-    usual, *others = (method for method, _ in Counter(map(_method, rows)).most_common())
-    marks = {usual: ""} | dict(zip(others, _MARKS))
+    marks = _marks(rows)
     columns = (
         *(Column(name, "left") for name in labels),
         *([Column("N")] if has_n else []),
@@ -139,6 +138,16 @@ def _table(screen: Screen, rows: list[ScreenRow], names: Names) -> Table:
         tuple(footnotes),
         origin=screen.origin,
     )
+
+
+def _marks(rows: list[ScreenRow]) -> dict[str, str]:
+    """By method. The commonest has no mark, unless its estimates are median-unbiased or missing."""
+    methods = [method for method, _ in Counter(map(_method, rows)).most_common()]
+    plain = {
+        _method(row) for row in rows if not (row.tested.estimate.is_median_unbiased or row.tested.estimate.obstacle)
+    }
+    usual = [method for method in methods if method in plain][:1]
+    return dict.fromkeys(usual, "") | dict(zip((method for method in methods if method not in usual), _MARKS))
 
 
 def _has_counts(row: ScreenRow) -> bool:
