@@ -12,7 +12,7 @@ from riskfactors.design.design import Design
 from riskfactors.formula.factors import Factor, Values
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 
 def is_observed(values: Values) -> Mask:

@@ -7,7 +7,7 @@ from typing import Any
 from riskfactors.arrays import Integers
 from riskfactors.formula.syntax import quote
 from riskfactors.formula.terms import Formula
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 
 def spare_name(name: str, taken: Container[str]) -> str:

@@ -18,9 +18,9 @@ from riskfactors.formula.terms import Formula, Product
 from riskfactors.formula.variables import Variable
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
-from riskfactors.model.pooled_refits import unseen_terms, with_columns_by_copy
+from riskfactors.model.pooled.refitting import unseen_terms, with_columns_by_copy
 from riskfactors.model.refitting import refit
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 
 def require_fit(fit: Any, analysis: str, rows: bool = True) -> None:

@@ -18,7 +18,7 @@ from riskfactors.options.table import DECLARED, FIT, LABELS, OUTCOME, READING, R
 if TYPE_CHECKING:
     from riskfactors.data.missing_codes import Missing
     from riskfactors.model.analysis_plan import AnalysisPlan
-    from riskfactors.study.plan import Source
+    from riskfactors.study.source import Source
 
 _PLANNED = (*READING, *FIT, *DECLARED, *REPORT)
 
@@ -38,7 +38,7 @@ def cluster(arguments: Namespace) -> AbstractContextManager[None]:
 def opened(arguments: Namespace, wanted: Callable[[str], bool], missing: Missing | None) -> Source:
     from riskfactors.data.request import Request
     from riskfactors.formula.expressions import Scope
-    from riskfactors.study.plan import open_source
+    from riskfactors.study.source import open_source
 
     request = Request(**options.chosen(arguments, READING), missing=missing, wanted=wanted)
     return open_source(arguments.data, Scope(), request)

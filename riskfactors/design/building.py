@@ -29,8 +29,9 @@ from riskfactors.messages.parts import Message, Name, Option, People, agreeing, 
 from riskfactors.options.designs import StudyDesign
 from riskfactors.study.flow import ReasonKind
 from riskfactors.study.outcome import Outcome, labelled_case_notes
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.source import Source
 from riskfactors.study.spelling import SourceT, as_written
 
 

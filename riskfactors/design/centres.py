@@ -6,7 +6,7 @@ from riskfactors.data.values.levels import Label, plain
 from riskfactors.formula.expressions import bind
 from riskfactors.formula.terms import Formula
 from riskfactors.messages.errors import RiskFactorsError
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 
 def centre_column(formula: Formula, source: Source) -> str | None:

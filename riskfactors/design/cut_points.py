@@ -8,8 +8,9 @@ from riskfactors.formula.expressions import Expression
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, listing
 from riskfactors.study.outcome import Outcome
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.sample import select_rows
+from riskfactors.study.source import Source
 
 
 def eligible_rows(

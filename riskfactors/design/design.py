@@ -26,8 +26,8 @@ from riskfactors.messages.notes import Note
 from riskfactors.study.derivation import Computed, leading_to
 from riskfactors.study.groups import Groups
 from riskfactors.study.measurements import find_suspicions
-from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
+from riskfactors.study.source import Source
 from riskfactors.study.suspect_codes import Suspicion
 
 T = TypeVar("T")

@@ -15,7 +15,8 @@ from riskfactors.formula.frozen_factors import keep_factor
 from riskfactors.formula.functions import Categorised
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Name
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source
 
 _FARTHEST_CENTRE = 1e6
 """In standard deviations from zero. Centring and scaling in one step would lose more than six digits beyond it."""

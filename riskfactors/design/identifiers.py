@@ -20,7 +20,8 @@ from riskfactors.formula.expressions import Expression, source_key
 from riskfactors.formula.factors import Factor
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source
 
 PEOPLE_A_GROUP = 10
 """Sets and clusters under this size may be households, or one person's visits."""

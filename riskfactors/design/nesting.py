@@ -14,8 +14,9 @@ from riskfactors.design.conditioning import suits_basis
 from riskfactors.design.design import Design
 from riskfactors.formula.encoding import Encoding, lay_out
 from riskfactors.formula.terms import Formula
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.sample import draw_sample
+from riskfactors.study.source import Source
 
 
 class _Within(NamedTuple):

@@ -14,7 +14,7 @@ from riskfactors.formula.factors import conform, some_levels
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
 from riskfactors.study.flow import Selection
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 
 def encode_rows(encoding: Encoding, source: Source) -> tuple[Integers, Matrix, Floats]:

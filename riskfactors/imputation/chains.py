@@ -23,8 +23,9 @@ from riskfactors.likelihood.base import Likelihood
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option, listing
 from riskfactors.progress import progress
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.sample import Sample
+from riskfactors.study.source import Source
 from riskfactors.study.spelling import as_written
 
 _ROWS_FOR_THREADS = 40_000

@@ -7,7 +7,7 @@ from enum import StrEnum
 from riskfactors.arrays import Floats, Mask
 from riskfactors.design.freezing import Frozen
 from riskfactors.messages.notes import Note
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 
 @dataclass(frozen=True)

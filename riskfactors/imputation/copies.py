@@ -9,8 +9,9 @@ from riskfactors.arrays import Integers, Mask
 from riskfactors.imputation.factors import Codes
 from riskfactors.imputation.roster import Roster, spelt
 from riskfactors.imputation.variables import gaps_in
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.preparation import Preparation
+from riskfactors.study.source import Source
 
 
 @dataclass(frozen=True, eq=False)

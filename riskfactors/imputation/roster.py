@@ -13,8 +13,9 @@ from riskfactors.imputation.refusals import refuse_gaps_of_whole_centres, refuse
 from riskfactors.imputation.variables import FEW_VALUES, MOST_LEVELS, Variable, gaps_in, read_variable
 from riskfactors.study.derivation import Derivation
 from riskfactors.study.groups import Groups
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.source import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,9 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
 from riskfactors.study.derivation import leading_to
-from riskfactors.study.plan import Plan, Source, Stack
+from riskfactors.study.plan import Plan
 from riskfactors.study.preparation import Preparation
+from riskfactors.study.source import Source, Stack
 
 
 def from_stack(formula: Formula, source: Source, plan: Plan, frozen: Frozen | None = None) -> Completion:

@@ -20,7 +20,8 @@ from riskfactors.model.options import Options
 from riskfactors.model.plan_keys import Use, astray, concerning, uses
 from riskfactors.options.table import BY_NAME
 from riskfactors.progress import progress
-from riskfactors.study.plan import BY_VARIABLE, Source
+from riskfactors.study.plan import BY_VARIABLE
+from riskfactors.study.source import Source
 from riskfactors.study.spelling import as_written
 from riskfactors.study.study import Study, study_of
 

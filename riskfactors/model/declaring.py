@@ -16,9 +16,10 @@ from riskfactors.model.options import Options
 from riskfactors.options.kinds import RECODED_FROM
 from riskfactors.study.derivation import Derivations
 from riskfactors.study.exclusion import Exclusion
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.preparation import Preparation, excluded_from, with_column_labels
 from riskfactors.study.prepared_pieces import PreparedPieces
+from riskfactors.study.source import Source
 from riskfactors.study.stack import refuse_undeclared_stack, unstacked
 from riskfactors.study.survey import check_survey
 

@@ -24,6 +24,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
 from riskfactors.model import hypotheses, prediction
+from riskfactors.model.centres.options import allowing_for_centres
 from riskfactors.model.effects import records as effects
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.contrasts import find_variable
@@ -34,12 +35,11 @@ from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
 from riskfactors.model.frequency_matching import refuse_matched_on
-from riskfactors.model.imputation_results import Imputation
 from riskfactors.model.options import Options
-from riskfactors.model.pooling import copies_of, estimate_imputed
-from riskfactors.model.random_options import allowing_for_centres
+from riskfactors.model.pooled.pooling import copies_of, estimate_imputed
+from riskfactors.model.pooled.results import Imputation
 from riskfactors.model.refitting import callers_scope, refit_as_asked
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 _FELL_TO_WALD = (
     "The model's own variance is wrong for these data, so the tests are Wald's, with robust standard errors."

@@ -22,11 +22,11 @@ from riskfactors.messages.disclosure import Rule, rule_of
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option
+from riskfactors.model.centres.random_intercept import RandomIntercept
 from riskfactors.model.choices import Choice
-from riskfactors.model.imputed import Imputed, Imputing
 from riskfactors.model.models import Model, model_for
 from riskfactors.model.options import Options
-from riskfactors.model.random_intercept import RandomIntercept
+from riskfactors.model.pooled.records import Imputed, Imputing
 from riskfactors.solvers.newton import Optimum
 from riskfactors.study.derivation import Derivation
 from riskfactors.study.flow import Flow

@@ -21,7 +21,8 @@ from riskfactors.model.refitting import callers_scope
 from riskfactors.options.table import BY_NAME, DECLARED, READING
 from riskfactors.progress import progress
 from riskfactors.study.declared_codes import with_codes
-from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Source
+from riskfactors.study.plan import BY_VARIABLE
+from riskfactors.study.source import DeclaredData, Source
 from riskfactors.study.spelling import as_written, with_declarations
 from riskfactors.study.stack import COPY_COLUMNS, LIKELY_COPY_COLUMNS
 from riskfactors.study.study import Study, hold, joined_design

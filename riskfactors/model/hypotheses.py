@@ -17,8 +17,8 @@ from riskfactors.inference.estimates import Test, TestKind
 from riskfactors.likelihood.glm import GLM
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import listing
+from riskfactors.model.centres.random_intercept import boundary_test
 from riskfactors.model.fitted import Fitted
-from riskfactors.model.random_intercept import boundary_test
 from riskfactors.progress import counted
 from riskfactors.solvers.maxima import HEIGHT_TOLERANCE
 from riskfactors.solvers.newton import maximise

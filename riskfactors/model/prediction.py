@@ -18,14 +18,14 @@ from riskfactors.inference.distributions import critical_value
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
-from riskfactors.model import centre_prediction
+from riskfactors.model.centres import prediction as centre_prediction
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.frames import with_notes
-from riskfactors.model.pooling import copies_of
+from riskfactors.model.pooled.pooling import copies_of
 from riskfactors.solvers.subspace import best_along
 from riskfactors.study.declared_codes import with_codes
-from riskfactors.study.plan import Source, open_source
+from riskfactors.study.source import Source, open_source
 from riskfactors.study.spelling import wanted_for
 from riskfactors.study.study import new_rows_of
 

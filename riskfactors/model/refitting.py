@@ -22,17 +22,17 @@ from riskfactors.inference.robust import Robust
 from riskfactors.messages.errors import RiskFactorsError, require_choice
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, Option, listing
+from riskfactors.model.centres.options import allowing_for_centres
 from riskfactors.model.choices import PenaltySearch, Stepwise, still_made
 from riskfactors.model.declaring import clustered_on_people, require_same_columns, with_exclusions
 from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
-from riskfactors.model.pooled_refits import refit_imputed
-from riskfactors.model.random_options import allowing_for_centres
+from riskfactors.model.pooled.refitting import refit_imputed
 from riskfactors.study.declared_codes import joined_codes, with_codes
 from riskfactors.study.outcome import Outcome
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 from riskfactors.study.spelling import as_written
 from riskfactors.study.study import callers_scope as callers_scope
 

@@ -15,7 +15,8 @@ from riskfactors.messages.errors import RiskFactorsError, level_listing
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People
 from riskfactors.study.outcome import code_binary
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source
 
 _MICROSECONDS_A_DAY = 86_400e6
 

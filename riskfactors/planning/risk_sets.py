@@ -20,7 +20,8 @@ from riskfactors.model.refitting import callers_scope
 from riskfactors.options.table import BY_NAME
 from riskfactors.planning.drawing import RiskSets, at_risk, within_caliper
 from riskfactors.planning.follow_up import Columns, FollowUp, follow_up, is_date, measured
-from riskfactors.study.plan import Plan, Source, with_names
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source, with_names
 from riskfactors.study.study import blanked
 
 MOST_ROWS = 50_000_000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from riskfactors.document.numbers import confidence, counted_people, fixed, ratio, significant, stated_p
 from riskfactors.document.table import Block, Bullets
 from riskfactors.messages.parts import Message, People
+from riskfactors.model.centres.random_intercept import RandomIntercept
 from riskfactors.model.fit import Fit
-from riskfactors.model.random_intercept import RandomIntercept
 from riskfactors.options.designs import DESIGNS
 from riskfactors.present.outcome_words import definition_of
 

@@ -30,7 +30,8 @@ from riskfactors.output import require_writable, write_whole
 from riskfactors.reporting.study_file import read_study
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.outcome import code_binary
-from riskfactors.study.plan import Plan, Source, open_source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source, open_source
 from riskfactors.study.suspect_codes import Suspicion, suspicion_of
 
 _MOST_COLUMNS = 500

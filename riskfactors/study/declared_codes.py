@@ -13,7 +13,8 @@ from riskfactors.formula.expressions import mentioned
 from riskfactors.formula.terms import Formula
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option, listing
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source
 
 
 def with_codes(request: Request, plan: Plan, formulas: Iterable[Formula] = ()) -> Request:

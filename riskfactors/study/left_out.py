@@ -16,7 +16,8 @@ from riskfactors.formula.factors import Factor
 from riskfactors.study.derivation import Computed
 from riskfactors.study.flow import Count, Flow, Reason, ReasonKind, Selection
 from riskfactors.study.outcome import Outcome
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from riskfactors.arrays import Floats
 from riskfactors.formula.expressions import Expression, Scope, bind
 from riskfactors.messages.notes import Note
 from riskfactors.study.derivation import Computed, Derivation, called, leading_to
-from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
+from riskfactors.study.source import Source
 from riskfactors.study.suspect_codes import Suspicion, Tally, judge, may_hold_codes
 
 

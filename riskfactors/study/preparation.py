@@ -31,7 +31,8 @@ from riskfactors.study.derivation import (
 )
 from riskfactors.study.exclusion import UNDECIDED, Exclusion
 from riskfactors.study.measurements import EveryRow, check_all_codes, computed_from
-from riskfactors.study.plan import Excluded, Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Excluded, Source
 from riskfactors.study.value_labels import column_label, kept_order, labelled, value_labels
 
 

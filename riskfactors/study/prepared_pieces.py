@@ -16,8 +16,9 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name
 from riskfactors.study.derivation import Computed, called
 from riskfactors.study.measurements import EveryRow, Rows, check_parts
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.preparation import Preparation, measured_by
+from riskfactors.study.source import Source
 
 _SUMMARIES = ("max", "mean", "median", "min", "percentile", "quantile", "std")
 _FIRST_ROWS = 200

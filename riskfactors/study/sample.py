@@ -20,8 +20,9 @@ from riskfactors.study.flow import Flow, ReasonKind, Selection, reason_for
 from riskfactors.study.groups import Groups, combined
 from riskfactors.study.left_out import count_individuals, left_out
 from riskfactors.study.outcome import Outcome, check_amounts, code_outcome, on_analysed_rows, recode
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.set_counts import count_sets, may_count_sets, refuse_ambiguous_counts, shared_count
+from riskfactors.study.source import Source
 from riskfactors.study.survey import Survey, survey_of
 
 

@@ -12,7 +12,8 @@ from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.formula.check_boxes import stored_name
 from riskfactors.formula.expressions import bind
 from riskfactors.formula.terms import Formula
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source
 
 SourceT = TypeVar("SourceT", bound=Source)
 PlanT = TypeVar("PlanT", bound=Plan)

@@ -15,7 +15,8 @@ from riskfactors.formula.expressions import Scope
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option, People
 from riskfactors.options.kinds import MOST_COPIES
-from riskfactors.study.plan import Plan, Source, Stack
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source, Stack
 
 COPY_COLUMNS = (".imp", "_mi_m", "_mj", "Imputation_", "_Imputation_")
 """What mice, Stata (and its `ice`), SPSS and SAS call the column that numbers the copies."""

@@ -26,11 +26,12 @@ from riskfactors.options import kinds
 from riskfactors.options.table import BY_NAME, DECLARED, DESIGN, READING
 from riskfactors.study.declared_codes import with_codes
 from riskfactors.study.flow import Flow
-from riskfactors.study.plan import BY_VARIABLE, DeclaredData, Plan, Source, open_source
+from riskfactors.study.plan import BY_VARIABLE, Plan
 from riskfactors.study.preparation import Preparation, with_column_labels
 from riskfactors.study.prepared_pieces import PreparedPieces
 from riskfactors.study.sample import count_rows
 from riskfactors.study.set_counts import require_sets
+from riskfactors.study.source import DeclaredData, Source, open_source
 from riskfactors.study.stack import in_pieces_error, unstacked
 
 

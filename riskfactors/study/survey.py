@@ -16,7 +16,8 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.study.groups import Groups, combined
 from riskfactors.study.left_out import amounts
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
+from riskfactors.study.source import Source
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.columns import as_levels
 from riskfactors.data.values.levels import format_value
 from riskfactors.inference.estimates import NO_ESTIMATE, ODDS_RATIO, Estimate
-from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
+from riskfactors.study.source import Source
 
 MOST_SHOWN = 30
 """More strata than fit on a page are taken for matched sets, which have no order and are not printed."""

@@ -25,8 +25,9 @@ from riskfactors.messages.parts import Name, Option
 from riskfactors.model.effects.comparisons import listed_levels
 from riskfactors.model.fit import Fit
 from riskfactors.study.measurements import check_codes
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.source import Source
 
 _FEW_STRATA, _PEOPLE_A_STRATUM = 20, 10
 

@@ -18,8 +18,8 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import fit_design
 from riskfactors.model.options import Options
 from riskfactors.study.groups import Groups
-from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample
+from riskfactors.study.source import Source
 from riskfactors.study.survey import Survey
 
 Measures = dict[str, Estimate]

@@ -30,7 +30,7 @@ from riskfactors.model.options import Options
 from riskfactors.model.prediction import linear_predictors, open_new_rows, rows_of
 from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import counted
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 from riskfactors.study.spelling import with_declarations
 
 STRATEGIES = {"ovr": "One against the rest", "ovo": "One against one", "ecoc": "Error-correcting codes"}

@@ -21,7 +21,7 @@ from riskfactors.model.prediction import predicted, rows_of
 from riskfactors.model.refitting import Keep, refit
 from riskfactors.progress import counted
 from riskfactors.study.groups import Groups
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 Rule = Callable[[PredictionMetrics], float]
 """Chooses the threshold, which each resample must do for itself."""

@@ -21,8 +21,8 @@ from riskfactors.model.models import model_for
 from riskfactors.model.options import Options
 from riskfactors.solvers.newton import ConvergenceError
 from riskfactors.solvers.path import follow, null_model
-from riskfactors.study.plan import Source
 from riskfactors.study.sample import draw_sample
+from riskfactors.study.source import Source
 from riskfactors.study.spelling import as_written
 
 _PENALTIES = 100

@@ -14,8 +14,8 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Name, listing
 from riskfactors.model.fit import Fit
 from riskfactors.model.prediction import open_new_rows, predicted, rows_of
-from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.source import Source
 
 _WITHOUT_COLUMN = {
     "freq_weights": "each row counts as one person",

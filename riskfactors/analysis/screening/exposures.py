@@ -11,7 +11,7 @@ from riskfactors.data.names import folded, match_column, no_such_column
 from riskfactors.data.request import Wanted, any_spelling
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option, listing
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 
 def as_names(exposures: Any) -> list[str]:

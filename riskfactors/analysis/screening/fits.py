@@ -41,7 +41,7 @@ from riskfactors.model.estimation.sparseness import enough_in_a_cell
 from riskfactors.model.fit import Fit, fit_design
 from riskfactors.model.options import Options
 from riskfactors.solvers.stacked import maximise_each
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 _MOST_MEMBERS = 64
 _MOST_ADDED = 8

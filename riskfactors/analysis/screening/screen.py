@@ -31,8 +31,8 @@ from riskfactors.model.options import Options
 from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
 from riskfactors.study.measurements import check_all_codes, check_codes, computed_from
-from riskfactors.study.plan import Source
 from riskfactors.study.sample import Sample, draw_sample
+from riskfactors.study.source import Source
 
 _MOST_REMARKS = 10
 _MOST_EXPOSED = 200

@@ -36,10 +36,11 @@ from riskfactors.messages.parts import Name, Option
 from riskfactors.study.flow import Flow
 from riskfactors.study.left_out import LeftOut, left_out
 from riskfactors.study.outcome import Outcome, code_outcome, on_analysed_rows
-from riskfactors.study.plan import Plan, Source, with_names
+from riskfactors.study.plan import Plan
 from riskfactors.study.prepared_pieces import PreparedPieces
 from riskfactors.study.sample import Sample, grouped_outcome, refuse_empty
 from riskfactors.study.set_counts import may_count_sets, refuse_ambiguous_counts, shared_count
+from riskfactors.study.source import Source, with_names
 
 HELD_VALUES = 40_000_000
 """Up to so many rows times columns, workers keep their model matrices. Past it, each pass reads the data again."""

@@ -27,8 +27,9 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name
 from riskfactors.study.flow import Flow
 from riskfactors.study.outcome import MOST_OUTCOME_LEVELS, Outcome
-from riskfactors.study.plan import Plan, Source
+from riskfactors.study.plan import Plan
 from riskfactors.study.sample import Sample, outcome_values, select_rows
+from riskfactors.study.source import Source
 
 
 @dataclass(frozen=True)

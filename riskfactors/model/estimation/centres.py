@@ -17,12 +17,12 @@ from riskfactors.likelihood.random_intercept import Integrated, Quadrature, Unre
 from riskfactors.messages.errors import RiskFactorsError, SeparationError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option
+from riskfactors.model.centres.random_intercept import LATENT_VARIANCE, Intercepts, RandomIntercept, boundary_test
 from riskfactors.model.estimation.dispersion import linear_scale, overdispersion
 from riskfactors.model.estimation.estimators import Estimation, maximum_likelihood
 from riskfactors.model.estimation.separation import Separated
 from riskfactors.model.models import Model
 from riskfactors.model.options import Options
-from riskfactors.model.random_intercept import LATENT_VARIANCE, Intercepts, RandomIntercept, boundary_test
 from riskfactors.solvers.newton import ConvergenceError, NewtonStep, Optimum
 from riskfactors.solvers.spread import accurate_maximum
 from riskfactors.study.groups import Groups

@@ -7,8 +7,8 @@ import numpy as np
 
 from riskfactors.design.identifiers import PEOPLE_A_GROUP
 from riskfactors.inference.estimates import Scale
+from riskfactors.model.centres.random_intercept import Intercepts, Limits, RandomIntercept, boundary_test
 from riskfactors.model.fitted import Fitted
-from riskfactors.model.random_intercept import Intercepts, Limits, RandomIntercept, boundary_test
 from riskfactors.model.saved import records
 
 

@@ -15,7 +15,7 @@ from riskfactors.inference.base import Signature
 from riskfactors.inference.estimates import Obstacle
 from riskfactors.inference.robust import Sandwich
 from riskfactors.messages.parts import Level, Name, Option, People
-from riskfactors.model.imputed import Imputed
+from riskfactors.model.pooled.records import Imputed
 from riskfactors.options.kinds import MOST_COPIES
 from riskfactors.study.flow import Count
 from riskfactors.study.outcome import Outcome

@@ -27,7 +27,7 @@ from riskfactors.model.effects.records import effects_of, table_comparisons
 from riskfactors.model.fit_notes import all_notes
 from riskfactors.model.fitted import Fitted, Summaries
 from riskfactors.model.origins import origin_of
-from riskfactors.model.pooling import copies_of
+from riskfactors.model.pooled.pooling import copies_of
 from riskfactors.model.prediction import case_odds, intercept_shift, is_unmatched_logistic
 from riskfactors.model.saved import derived, records
 from riskfactors.model.saved.centres import random_record

@@ -12,7 +12,7 @@ from riskfactors.formula.factors import refuse_unclear_text
 from riskfactors.formula.syntax import quote
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Revealing
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 from riskfactors.study.suspect_codes import code_note
 
 _FEW_VALUES = 6

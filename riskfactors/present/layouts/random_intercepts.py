@@ -5,7 +5,7 @@ from riskfactors.document.cells import EstimateCell, SignedCell
 from riskfactors.document.printing import blocks
 from riskfactors.document.table import Block, Column, Row, Table
 from riskfactors.messages.parts import Message
-from riskfactors.model.random_intercept import RandomIntercept
+from riskfactors.model.centres.random_intercept import RandomIntercept
 
 
 @blocks.register

@@ -6,7 +6,7 @@ from riskfactors.data.values.label_meanings import says_unknown
 from riskfactors.imputation.completion import Kind
 from riskfactors.messages.parts import Message, People
 from riskfactors.model.fit import Fit
-from riskfactors.model.imputed import Imputed
+from riskfactors.model.pooled.records import Imputed
 from riskfactors.present import wording
 from riskfactors.present.wording import joined
 from riskfactors.reporting.context import Context

@@ -7,9 +7,9 @@ from riskfactors.design.centres import centre_column
 from riskfactors.formula.terms import Formula
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Message, Name, Option
+from riskfactors.model.centres.random_intercept import LATENT_VARIANCE
 from riskfactors.model.options import Options
-from riskfactors.model.random_intercept import LATENT_VARIANCE
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 _FAMILIES = ("binomial", "poisson", "gaussian")
 

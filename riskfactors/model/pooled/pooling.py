@@ -25,13 +25,13 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Message, Name, Option, People, joined, listing
 from riskfactors.model.estimation.from_design import estimate_model
 from riskfactors.model.fitted import Fitted, Summaries, Workings
-from riskfactors.model.imputed import Imputed, Imputing
 from riskfactors.model.models import likelihood_of, model_for
 from riskfactors.model.options import Options
-from riskfactors.model.pooled_centres import pooled_notes, pooled_random
+from riskfactors.model.pooled.centres import pooled_notes, pooled_random
+from riskfactors.model.pooled.records import Imputed, Imputing
 from riskfactors.progress import counted
 from riskfactors.study.measurements import refuse_blatant
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 from riskfactors.study.stack import in_pieces_error
 
 _MOST_KEPT = 500_000

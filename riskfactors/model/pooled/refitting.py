@@ -18,8 +18,8 @@ from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name, listing
 from riskfactors.model.fitted import Fitted
 from riskfactors.model.options import Options
-from riskfactors.model.pooling import estimate_imputed, pool
-from riskfactors.study.plan import Source
+from riskfactors.model.pooled.pooling import estimate_imputed, pool
+from riskfactors.study.source import Source
 
 F = TypeVar("F", bound=Fitted)
 ColumnsOf = Callable[[Design], Mapping[str, Any]]

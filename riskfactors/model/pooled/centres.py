@@ -11,8 +11,8 @@ from riskfactors.arrays import Floats
 from riskfactors.inference.distributions import critical_value
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name
+from riskfactors.model.centres.random_intercept import Intercepts, Limits, RandomIntercept, boundary_test
 from riskfactors.model.fitted import Fitted
-from riskfactors.model.random_intercept import Intercepts, Limits, RandomIntercept, boundary_test
 
 
 def pooled_random(fits: Sequence[Fitted], whole: Sequence[Fitted]) -> RandomIntercept | None:

@@ -9,9 +9,9 @@ from riskfactors.design.centres import centre_labels
 from riskfactors.likelihood.random_intercept import normal_rule
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Name
+from riskfactors.model.centres.random_intercept import RandomIntercept
 from riskfactors.model.fitted import Fitted
-from riskfactors.model.random_intercept import RandomIntercept
-from riskfactors.study.plan import Source
+from riskfactors.study.source import Source
 
 _NODES = 179
 """Enough for the mean of a risk to five decimals, up to a standard deviation of 5 on the logit scale."""

@@ -1,0 +1,1 @@
+"""A fit that is pooled over imputed copies."""
