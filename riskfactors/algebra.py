@@ -44,7 +44,7 @@ class Symmetric:
 
     def pivots(self) -> Floats:
         """Each diagonal entry, less what the entries eliminated before it explain. Raises unless all are positive."""
-        inner = np.diag(np.linalg.cholesky(self.core)) ** 2
+        inner = np.linalg.cholesky(self.core).diagonal() ** 2
         return np.insert(inner, self.run.start, self.diagonal) if self.run else inner
 
 

@@ -58,7 +58,9 @@ def commands(page):
     """The example commands of a page. A synopsis, with its DATA and MODEL, is not one."""
     blocks = re.findall(r"^```(?:sh)?\n(.*?)^```|^```\w+\n.*?^```", page.read_text(encoding="utf-8"), re.S | re.M)
     lines = re.findall(r"(?:^|&& )riskfactors (.*)", "".join(blocks), re.M)
-    return [shlex.split(line, comments=True) for line in lines if not re.search(r"\b(DATA|MODEL|NAME)\b", line)]
+    return [
+        shlex.split(line, comments=True) for line in lines if not re.search(r"\b(DATA|MODEL|NAME|FRACTION)\b", line)
+    ]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)

@@ -94,7 +94,7 @@ def checked_spreads(variances: Floats, encoding: Encoding) -> Floats:
 
 def is_well_conditioned(gram: Floats) -> bool:
     try:
-        return bool((Symmetric(gram).pivots() > _POOR * np.diag(gram)).all())
+        return bool((Symmetric(gram).pivots() > _POOR * gram.diagonal()).all())
     except np.linalg.LinAlgError:
         return False
 

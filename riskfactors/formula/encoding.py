@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import patsy
@@ -67,7 +67,7 @@ class Encoding:
         """With the offset."""
         return [*self.factors.values(), *([self.offset] if self.offset else [])]
 
-    @property
+    @cached_property
     def width(self) -> int:
         return self.blocks[-1].stop if self.blocks else int(self.intercept)
 
@@ -206,9 +206,27 @@ def encode(
     )
 
 
+class _Shape(NamedTuple):
+    """All that a factor's columns depend on."""
+
+    name: str
+    is_numeric: bool
+    widths: tuple[int, int]
+    """Without a column for its reference, and with one."""
+
+
 def lay_out(formula: Formula, factors: Mapping[str, Factor], left_out: Collection[Product]) -> tuple[Term, ...]:
     """Give each term its columns. The term `()` in `left_out` is the intercept: terms are coded as if it stayed."""
-    numeric = {code for code, factor in factors.items() if not factor.levels}
+    shapes = [(code, _Shape(f.name, not f.levels, (_width(f, False), _width(f, True)))) for code, f in factors.items()]
+    return _laid_out(formula, tuple(shapes), tuple(left_out))
+
+
+@lru_cache(maxsize=16)  # each imputed copy, resample and subgroup has the same layout
+def _laid_out(
+    formula: Formula, shapes: tuple[tuple[str, _Shape], ...], left_out: tuple[Product, ...]
+) -> tuple[Term, ...]:
+    factors = dict(shapes)
+    numeric = {code for code, factor in factors.items() if factor.is_numeric}
     # Only terms with the same numeric factors can make one another redundant.
     families: dict[frozenset[str], list[Product]] = {frozenset(): [()] if formula.intercept else []}
     for term in formula.terms:
@@ -230,7 +248,7 @@ def lay_out(formula: Formula, factors: Mapping[str, Factor], left_out: Collectio
             for coding in codings:
                 codes = tuple(code for code in term if code in numeric or code in coding)
                 full = tuple(coding.get(code, False) for code in codes)
-                start, stop = stop, stop + prod(_width(factors[code], f) for code, f in zip(codes, full))
+                start, stop = stop, stop + prod(factors[code].widths[f] for code, f in zip(codes, full))
                 blocks.append(Block(codes, full, start, stop))
             name = ":".join(factors[code].name for code in term)
             if stop > limits.COEFFICIENTS:

@@ -89,12 +89,12 @@ class Options(Plan):
 
     def __post_init__(self) -> None:
         for option, known in _ELSEWHERE.items():
+            word = str(given := getattr(self, option)).lower()
             for spellings, remedy in known.items():
-                if str(given := getattr(self, option)).lower() in spellings:
+                if word in spellings:
                     raise RiskFactorsError("{} is not known. {}", Option(option, given), remedy)
         super().__post_init__()
-        for entry in (*MODEL, *SOLVING, *IMPUTING):
-            self._set(entry.name, entry.checked(getattr(self, entry.name)))
+        self._check((*MODEL, *SOLVING, *IMPUTING))
         require_choice("link", self.link_name, FAMILIES[self.family][1])
         if clash := self._clash():
             raise RiskFactorsError("{}. Use one or the other.", clash)

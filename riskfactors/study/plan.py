@@ -1,7 +1,8 @@
 """What the analyst declared about a study."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from riskfactors.data.missing_codes import ALL_COLUMNS, Missing, by_column
@@ -12,7 +13,7 @@ from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.parts import Name, Option
 from riskfactors.options.designs import DESIGNS, StudyDesign
 from riskfactors.options.kinds import check_disclosure
-from riskfactors.options.table import DECLARED, DESIGN
+from riskfactors.options.table import DECLARED, DESIGN, Entry
 from riskfactors.study.derivation import Derivation, Derivations
 
 BY_VARIABLE = ("reference", "levels")
@@ -46,11 +47,7 @@ class Plan:
     exclude: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
-        for entry in DESIGN:
-            self._set(entry.name, entry.checked(getattr(self, entry.name)))
-        for entry in DECLARED:
-            if (value := getattr(self, entry.name)) is not None and not isinstance(value, Derivations):
-                self._set(entry.name, entry.checked(value))
+        self._check((*DESIGN, *DECLARED))
         check_disclosure(self.min_count, self.round_to)
         self._set("levels", {name: [plain(level) for level in order] for name, order in self.levels.items()})
         self._set("reference", {name: plain(level) for name, level in self.reference.items()})
@@ -64,6 +61,13 @@ class Plan:
                 Option("set_counts"),
                 Option("freq_weights"),
             )
+
+    def _check(self, entries: Iterable[Entry]) -> None:
+        """Put each option in its standard form. A default is in that form, as are derivations that were learnt."""
+        for entry in entries:
+            value = getattr(self, entry.name)
+            if value is not getattr(type(self), entry.name, ...) and not isinstance(value, Derivations):
+                self._set(entry.name, entry.checked(value))
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -133,7 +137,7 @@ class Plan:
     def weight_columns(self) -> tuple[str, ...]:
         return tuple(name for name in (self.freq_weights, self.set_counts, self.sampling_weights) if name)
 
-    @property
+    @cached_property
     def design_columns(self) -> tuple[str, ...]:
         """The columns that the design names, apart from those in expressions."""
         names = (*self.set_columns, *self.weight_columns, *self.cluster_columns, self.sampling_strata, self.id)

@@ -80,7 +80,7 @@ class Sample:
         return len(self.y)
 
     def take(self, column: Column) -> Column:
-        return column[self.rows]
+        return column if isinstance(self.rows, slice) else column[self.rows]
 
 
 def _product(first: Floats | None, second: Floats | None) -> Floats | None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,8 +67,11 @@ class Levels:
         return self.relabel(targets, [self.labels[i] for i in order])
 
     def used(self) -> "Levels":
-        present = self.present()
-        return self if np.count_nonzero(present) == len(present) else self.keep(np.flatnonzero(present))
+        return self if self._has_every_label else self.keep(np.flatnonzero(self.present()))
+
+    @cached_property
+    def _has_every_label(self) -> bool:
+        return bool(np.count_nonzero(self.present()) == len(self.labels))
 
 
 def plain(value: Any) -> Label:

@@ -1,6 +1,5 @@
 """From a Design to a fitted model: its checks, its estimates and its inference."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,17 +30,26 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
     """`near` is a like model's linear predictor on the same rows, from which the solver may start."""
     model = model_for(options, design.sample.outcome)
     doubts = check_design(design, options)
-    if options.method == "exact":
-        exact = _described(design, options, "exact", exact_inference(design, model.scale))
-        return replace(exact, fitting_notes=(*design.notes, *doubts))
+    if options.method == "exact":  # it maximises nothing
+        return _described(design, options)(
+            method="exact",
+            inference=exact_inference(design, model.scale),
+            llf=np.nan,
+            parameter_count=design.encoding.width,
+            dispersion=None,
+            fitting_notes=(*design.notes, *doubts),
+            in_memory=Workings(design, None),
+        )
     design = with_usable_centres(design, options)
     if design.centres is not None:
         mixed = estimate_mixed(design, options, model)
-        found = mixed.found
-        inference = _profile(design, model, found, None)
-        fitted = _fitted(design, options, mixed.likelihood, found, inference)
-        notes = (*design.notes, *doubts, *found.notes)
-        return replace(fitted, dispersion=mixed.dispersion, fitting_notes=notes, random=mixed.random)
+        return _maximised(design, options, mixed.likelihood, mixed.found)(
+            inference=_profile(design, model, mixed.found, None),
+            llf=mixed.found.optimum.loglik,
+            dispersion=mixed.dispersion,
+            fitting_notes=(*design.notes, *doubts, *mixed.found.notes),
+            random=mixed.random,
+        )
     by_row = likelihood_of(design, model)
     likelihood = by_row if options.solver == "sgd" else by_row.compact()
     found = estimate(design, options, model, likelihood, near)
@@ -51,40 +59,32 @@ def estimate_model(design: Design, options: Options, near: Floats | None = None)
     dispersion = model.dispersion(theta) if model.dispersion else variance.inflation
     if model.is_linear:
         dispersion, llf = linear_scale(design, llf, found.parameters)
-    return replace(
-        _fitted(design, options, by_row, found, _inference(design, model, found, variance, dispersion)),
+    return _maximised(design, options, by_row, found)(
+        inference=_inference(design, model, found, variance, dispersion),
         llf=np.nan if options.sampling_weights else float(llf),
         dispersion=dispersion,
         fitting_notes=(*design.notes, *doubts, *found.notes, *filter(None, [variance.note])),
     )
 
 
-def _fitted(design: Design, options: Options, by_row: Likelihood, found: Estimation, inference: Inference) -> Fitted:
-    return replace(
-        _described(design, options, found.method, inference),
-        llf=found.optimum.loglik,
-        parameter_count=found.parameters,
-        in_memory=Workings(design, Solution(by_row, found.objective, found.optimum)),
+def _maximised(design: Design, options: Options, by_row: Likelihood, found: Estimation) -> partial[Fitted]:
+    """The fields that every fit of a likelihood has."""
+    workings = Workings(design, Solution(by_row, found.objective, found.optimum))
+    return partial(
+        _described(design, options), method=found.method, parameter_count=found.parameters, in_memory=workings
     )
 
 
-def _described(design: Design, options: Options, method: str, inference: Inference) -> Fitted:
-    """A fit, but for what maximising a likelihood adds to it."""
-    sample = design.sample
-    return Fitted(
+def _described(design: Design, options: Options) -> partial[Fitted]:
+    """The fields that the design alone gives."""
+    return partial(
+        Fitted,
         formula=design.formula.text,
         options=options,
-        outcome=sample.outcome,
+        outcome=design.sample.outcome,
         encoding=design.encoding,
-        flow=sample.flow,
-        method=method,
-        inference=inference,
-        llf=np.nan,
-        parameter_count=design.encoding.width,
-        dispersion=None,
-        fitting_notes=(),
+        flow=design.sample.flow,
         labels={str(k): str(v) for k, v in design.source.metadata.get("labels", {}).items()},
-        in_memory=Workings(design, None),
     )
 
 

@@ -68,9 +68,10 @@ def check_existence(design: Design, options: Options, likelihood: Likelihood, he
 
 def check_flatness(design: Design, theta: Floats, covariance: Floats) -> None:
     """A maximum that exists only by fitted risks too extreme to compute is, in practice, separation."""
-    flat = ~(np.abs(np.diag(covariance)) < (_FLAT * (1 + np.abs(theta))) ** 2) | (np.diag(covariance) <= 0)
-    flat = flat[: design.encoding.width * design.sample.outcome.equations]
-    terms = [design.encoding.term_at(at % design.encoding.width) for at in np.flatnonzero(flat).tolist()]
+    variances = covariance.diagonal()
+    is_sound = (variances > 0) & (variances < (_FLAT * (1 + np.abs(theta))) ** 2)
+    is_sound = is_sound[: design.encoding.width * design.sample.outcome.equations]
+    terms = [design.encoding.term_at(at % design.encoding.width) for at, ok in enumerate(is_sound.tolist()) if not ok]
     if terms:
         names = listing(dict.fromkeys(Name(term.name) for term in terms if term)) or "the intercept"
         raise Separated("the outcome is predicted so nearly perfectly that the likelihood is flat in {}", names)
