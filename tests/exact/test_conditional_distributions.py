@@ -7,8 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit, softmax
+from scipy.stats import hypergeom
 
 from riskfactors.exact.distributions import Rows, TooMuchWorkError, check_work, conditional_distribution
+from riskfactors.exact.inversion import Inversion
+from riskfactors.exact.network import Network
+from riskfactors.exact.polynomials import on_grid, product_of
 
 
 def enumerated(rows, tested, others):
@@ -57,3 +62,55 @@ def test_continuous_covariates_on_thousands_are_refused(decimals):
     columns = rng.normal(100, 15, (3000, 5)).round(decimals)
     with pytest.raises(TooMuchWorkError, match="firth"):
         check_work(unmatched(rng.random(3000) < 0.1), columns[:, :1], columns[:, 1:])
+
+
+def simulated(people, covariates, log_ratio, matched=False):
+    """A simulated study of binary variables, the exposure first."""
+    rng = np.random.default_rng(people)
+    cases = np.arange(people) % 3 == 0
+    columns = rng.integers(2, size=(people, 1 + covariates)).astype(float)
+    columns[:, 0] = rng.random(people) < expit(log_ratio * (cases - 0.5) + columns[:, 1] - 0.5)
+    rows = unmatched(cases)
+    return rows._replace(sets=np.arange(people) // 3) if matched else rows, columns[:, :1], columns[:, 1:]
+
+
+@pytest.mark.parametrize("matched", [False, True])
+@pytest.mark.parametrize("log_ratio", [0, 1, -4, 50])
+def test_inversion_gives_the_tails_that_counting_does(matched, log_ratio):
+    rows, tested, others = simulated(300, 2, log_ratio, matched)
+    product = product_of(rows, on_grid(tested)[0], on_grid(others)[0])
+    observed = product.observed[-1]
+    tails = []
+    for method in (Network, Inversion):
+        values, logs = method(product).log_counts_by_value()
+        distances = values[:, 0] - observed
+        if method is Network:  # the null, and an odds ratio near the estimate
+            near = np.argsort(np.abs(distances))[:2]
+            slope = -np.diff(logs[near])[0] / np.diff(distances[near])[0]
+        chances = [softmax(logs + tilt * distances) for tilt in (0, slope)]
+        tails.append([each[side].sum() for each in chances for side in (distances <= 0, distances >= 0)])
+        tails[-1] += [distances.min() == 0, distances.max() == 0]
+    np.testing.assert_allclose(tails[1], tails[0], rtol=1e-5)
+
+
+def test_crossed_factors_give_a_product_of_hypergeometrics():
+    rows, tested, others = simulated(3000, 2, 1.2)
+    strata = others @ [1, 2]
+    chances = np.ones(1)
+    for inside in (strata == code for code in range(4)):
+        exposed = int(tested[inside].sum())
+        each = hypergeom.pmf(np.arange(exposed + 1), inside.sum(), exposed, rows.cases[inside].sum())
+        chances = np.convolve(chances, each)
+    found = conditional_distribution(rows, tested, np.column_stack([others, others.prod(axis=1)]))
+    expected = chances[int(rows.cases @ tested[:, 0]) :].sum()
+    assert expected < 1e-30
+    np.testing.assert_allclose(softmax(found.log_counts)[found.observed :].sum(), expected, rtol=1e-8)
+
+
+def test_a_small_study_with_age_in_years_is_accepted_for_every_column():
+    rows, tested, others = simulated(60, 3, 1)
+    columns = np.column_stack([tested, others, np.random.default_rng(0).integers(20, 80, 60)])
+    for place in range(5):
+        found = conditional_distribution(rows, columns[:, [place]], np.delete(columns, place, axis=1))
+        assert found.values[found.observed] == rows.cases @ columns[:, place]
+        assert len(found.values) > 1
