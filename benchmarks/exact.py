@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Time the exact distribution of every coefficient in two simulated studies, and show the peak memory.
+"""Time exact inference on every coefficient in two simulated studies, and show the peak memory.
 
     python exact.py
 
@@ -11,8 +11,9 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 
-from riskfactors.exact.distributions import Rows, conditional_distribution
+import riskfactors as rf
 
 MOST_SECONDS, MOST_BYTES = 5, 1e9
 
@@ -21,7 +22,8 @@ def study(cases, sets, covariates, rng):
     """Balanced binary covariates, and an exposure with an odds ratio of 2.25."""
     exposed = rng.random(len(cases)) < np.where(cases, 0.6, 0.4)
     columns = np.column_stack([exposed, rng.integers(2, size=(len(cases), covariates))]).astype(float)
-    return Rows(cases, np.ones_like(cases), sets, None), columns
+    frame = pd.DataFrame(columns).add_prefix("x")
+    return f"case ~ {' + '.join(frame)}", frame.assign(case=cases, set=sets), None if sets is None else "set"
 
 
 if __name__ == "__main__":
@@ -32,10 +34,9 @@ if __name__ == "__main__":
         "1,000 matched sets, two covariates": study(np.diff(sets, prepend=-1), sets, 2, rng),
     }
     slowest = 0
-    for name, (rows, columns) in studies.items():
+    for name, (formula, frame, strata) in studies.items():
         start = time.process_time()
-        for place in range(columns.shape[1]):
-            conditional_distribution(rows, columns[:, [place]], np.delete(columns, place, axis=1))
+        rf.fit(formula, frame, strata=strata, method="exact").odds_ratios()
         seconds = time.process_time() - start
         slowest = max(slowest, seconds)
         print(f"{name}: {seconds:.1f} s")
