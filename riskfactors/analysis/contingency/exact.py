@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from riskfactors.arrays import Floats
+from riskfactors.exact.distributions import Distribution
 from riskfactors.inference.estimates import ODDS_RATIO, Estimate, IntervalKind, TestKind
+from riskfactors.inference.exact_limits import exact_result
 from riskfactors.messages.errors import RiskFactorsError
 
 _WIDEST_LOG_RATIO = 100.0
@@ -70,15 +72,12 @@ def exact_estimate(table: Floats, alpha: float) -> Estimate:
 
 
 def _ratio_and_limits(shifts: Floats, log_weights: Floats, alpha: float) -> tuple[float, float, float]:
-    def solve(values: Floats, mean: float) -> float:
-        return _root(lambda log_ratio: _normalised(log_weights + log_ratio * shifts) @ values - mean)
-
-    least, most = shifts[0] == 0, shifts[-1] == 0
-    return (
-        0.0 if least else np.inf if most else solve(shifts, 0),
-        0.0 if least else solve(1.0 * (shifts >= 0), alpha / 2),
-        np.inf if most else solve(1.0 * (shifts <= 0), alpha / 2),
-    )
+    """At an end of the support the ratio stays 0 or ∞, where an exact fit gives the median-unbiased one."""
+    result = exact_result(Distribution(shifts[:, None], log_weights, round(-shifts[0])), alpha)
+    ratio, low, high = np.exp([result.value, result.low, result.high]).tolist()
+    if result.is_median_unbiased:
+        ratio = 0.0 if shifts[0] == 0 else np.inf
+    return ratio, low, high
 
 
 def boundary_estimate(tables: Floats, repeats: Floats, alpha: float) -> Estimate:
