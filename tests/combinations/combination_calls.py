@@ -16,6 +16,11 @@ def study_data():
     return data.assign(time=1 + data.v / 40, apart=(data.y == 1) & (data.g == "A") & (data.b == "s"))
 
 
+def small(data):
+    """Few people and few values, as exact inference needs."""
+    return data[data.set < 16].assign(u=40 + 10 * (data.u // 10 % 3), v=2 + 3 * (data.index.to_series() % 7 // 2))
+
+
 def with_gaps(data):
     return data.assign(d=data.d.mask(data.index % 17 == 0), u=data.u.mask(data.index % 13 == 0))
 
@@ -34,6 +39,7 @@ class Design:
     is_partitioned: bool = False
     is_loaded: bool = False
     has_gaps: bool = False
+    is_small: bool = False
     declared: dict = field(default_factory=dict)
     """Arguments of `rf.Study`."""
 
@@ -86,6 +92,9 @@ DESIGNS = {
     "loaded_random": Design("y", terms="d + a + u + (1 | centre)", is_loaded=True),
     "controlled": Design("y", declared={"min_count": 10}),
     "loaded_imputed": Design("y", {"impute": 3}, has_gaps=True, is_loaded=True),
+    "exact": Design("y", {"method": "exact"}, is_small=True),
+    "exact_matched": Design("y", {"method": "exact", "strata": "set"}, is_small=True),
+    "loaded_exact": Design("y", {"method": "exact"}, is_small=True, is_loaded=True),
 }
 
 
@@ -93,6 +102,8 @@ class Case:
     """A design's fit, with the data and a folder to write in."""
 
     def __init__(self, design, frame, folder):
+        if design.is_small:
+            frame = small(frame)
         self.design, self.frame, self.folder = design, frame, folder
         self.data = dd.from_pandas(frame, npartitions=2) if design.is_partitioned else frame
         if design.has_gaps:

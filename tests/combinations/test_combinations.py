@@ -15,6 +15,7 @@ from combination_calls import ANALYSES, DESIGNS, Case, study_data
 import riskfactors as rf
 
 REASONS = {
+    "exact": "exact fit",
     "baseline": "baseline is conditioned away",
     "likelihood": "needs? a true likelihood",
     "shrunken": "shrunken estimates|penalised fit",
@@ -62,6 +63,8 @@ def wrong_words(fit):
         banned += ["Wald", "95%", r"\bp [=<]", r"\bCI\b"]
     if fit.inference.usual_test == "F test":
         banned += ["Wald", "ikelihood-ratio"]
+    if fit.options.method == "exact":
+        banned += ["Wald", "ikelihood-ratio", "[Pp]rofile", "(?<!conditional )maximum.likelihood"]
     return banned
 
 
