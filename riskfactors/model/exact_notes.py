@@ -36,6 +36,9 @@ def exact_notes(estimates: Iterable[tuple[str, Estimate]]) -> list[Note]:
     estimates = [(name, each) for name, each in estimates if each.obstacle or each.is_median_unbiased]
     notes = obstacle_notes(estimates)
     if names := dict.fromkeys(Name(name) for name, estimate in estimates if estimate.is_median_unbiased):
-        template = "Where a limit for {} is 0 or infinite, the estimate is median-unbiased."
+        template = (
+            "For {}, an estimate is median-unbiased where the conditional odds ratio would be 0 or infinite. Its "
+            "interval then has no bound on that side."
+        )
         notes.append(Note("median-unbiased", template, listing(names)))
     return notes

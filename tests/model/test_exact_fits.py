@@ -195,3 +195,9 @@ def test_the_command_line_writes_an_infinite_limit(tmp_path, capsys):
     main(["fit", str(tmp_path / "d.csv"), "ill ~ x", "--method", "exact", "--format", "json"])
     (effect,) = json.loads(capsys.readouterr().out)["effects"]
     assert effect["ci_high"] is None and effect["median_unbiased"] is True
+
+
+def test_a_screen_states_its_method_once():
+    data = EMPTY_CELL.assign(z=EMPTY_CELL.index % 2)
+    text = " ".join(str(rf.table(rf.screen("ill ~ 1", data, exposures=["x", "z"], method="exact"))).split())
+    assert text.count("Exact conditional inference") == 1 and "* Median-unbiased" in text

@@ -159,8 +159,10 @@ def _method(row: ScreenRow) -> str:
     estimate = row.tested.estimate
     if estimate.obstacle:
         return no_result("this level", estimate.obstacle)
-    method = f"{_METHODS[row.finding.method]}, with {_INTERVALS[INTERVAL_NAMES[estimate.method]]}."
-    return f"{method} {MEDIAN_UNBIASED}" if estimate.is_median_unbiased else method
+    limits = _INTERVALS[INTERVAL_NAMES[estimate.method]]
+    if estimate.is_median_unbiased:
+        return f"{MEDIAN_UNBIASED} It has {limits}."
+    return f"{_METHODS[row.finding.method]}, with {limits}."
 
 
 def _count_columns(screen: Screen) -> list[Column]:

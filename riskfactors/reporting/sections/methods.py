@@ -93,6 +93,8 @@ def _model(context: Context) -> Iterator[str]:
                 "constant within a stratum (Farrington 1995; Armstrong and others 2014).",
                 sets,
             )
+        elif fit.method == "exact":
+            yield Message("The analysis was conditional on {}{}.", sets, _ratios(context))
         else:
             yield Message("The exact likelihood was conditioned on {}{}.", sets, _ratios(context))
     if fit.method == "exact":
