@@ -39,6 +39,12 @@ def refuse_single_people(holder: object, figure: str, remedy: str) -> None:
         )
 
 
+def refuse_small_cells(holder: object, figure: str) -> None:
+    """For a figure that rests on the whole of a model."""
+    if (rule := rule_for(holder)) and rule.has_small_cells:
+        refuse_single_people(holder, figure, "Merge its rare levels, and fit again.")
+
+
 def controlled_forest(
     effects: Effects, lines: Sequence[Line], left: _Columns, right: _Columns
 ) -> tuple[Effects, Sequence[Line], _Columns, _Columns]:
@@ -58,6 +64,13 @@ def controlled_forest(
 
 def withheld_effects(effects: Effects, among: Sequence[Effect], rule: Rule) -> list[bool]:
     return [row.comparison.kind != "reference" and rule.withholds(effects.unmarked(row).rests_on) for row in among]
+
+
+def without_withheld(effects: Effects, rule: Rule | None) -> Effects:
+    if rule is None:
+        return effects
+    withheld = withheld_effects(effects, effects.rows, rule)
+    return replace(effects, rows=tuple(row for row, is_withheld in zip(effects.rows, withheld) if not is_withheld))
 
 
 def controlled_frame(frame: pd.DataFrame, withheld: Sequence[bool] | None = None) -> pd.DataFrame:

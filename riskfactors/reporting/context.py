@@ -105,7 +105,7 @@ class Context:
 
     @cached_property
     def rule(self) -> Rule | None:
-        """The disclosure control of all that is shown: the strictest of the models'."""
+        """The disclosure control of all that is shown, with every model examined."""
         return rule_for(*self.models.values(), *self.fits)
 
     @property
@@ -262,6 +262,13 @@ def _models(fits: Fits) -> dict[str, Fit]:
             raise RiskFactorsError(
                 f"Give the result of rf.fit, or a list or dict of one or more, not this {type(fit).__name__}."
             )
+    if len({fit.disclosure for fit in models.values()}) > 1:
+        raise RiskFactorsError(
+            "The models do not all have the same {} and {}, so one could show what another hides. "
+            "Fit them all under one rule.",
+            Option("min_count"),
+            Option("round_to"),
+        )
     return models
 
 

@@ -9,6 +9,7 @@ from riskfactors.analysis.paper.meta_analysis import MetaAnalysis
 from riskfactors.document import numbers, printing
 from riskfactors.document.cells import Cell, EstimateCell
 from riskfactors.document.table import Block, Bullets
+from riskfactors.messages.disclosure import rule_of
 from riskfactors.messages.parts import Message, Revealing
 from riskfactors.model.effects.comparisons import Comparison
 from riskfactors.model.effects.records import Effect, estimated
@@ -69,7 +70,13 @@ class CentreLines(RefitLines):
 
     @property
     def lines(self) -> list[Line]:
-        return list(self._lines)
+        return [line if self.shows_weights else replace(line, size=None) for line in self._lines]
+
+    @cached_property
+    def shows_weights(self) -> bool:
+        """If not, the squares of a plot are all of one size, since their areas could be measured."""
+        rule = rule_of(self.result)
+        return not (rule and rule.hides(*_behind(self._lines)))
 
     @property
     def plotted(self) -> Effects:

@@ -10,6 +10,7 @@ import numpy as np
 from riskfactors.analysis.refitting import require_fit
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.model.fit import Fit
+from riskfactors.present.disclosure import refuse_small_cells
 from riskfactors.present.plots.canvas import COLOUR, as_typed, open_axes
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def convergence(fits: Fit | Sequence[Fit], *, ax: Axes | None = None) -> Axes:
         raise RiskFactorsError("There is no fit to draw. Give a fit, or a list of fits.")
     for fit in several:
         require_fit(fit, "plot.convergence")
+        refuse_small_cells(fit, "This model's gain in log-likelihood")
     ax, one_model = open_axes(ax), len({fit.formula for fit in several}) == 1
     for i, fit in enumerate(several):
         heights = np.asarray(fit.history, dtype=float)

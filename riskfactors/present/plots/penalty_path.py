@@ -8,9 +8,8 @@ import numpy as np
 
 from riskfactors.analysis.prediction.penalty_path import PenaltyPath
 from riskfactors.messages.errors import RiskFactorsError, require_choice
-from riskfactors.model.disclosure import rule_for
 from riskfactors.model.fit import Fit
-from riskfactors.present.disclosure import refuse_single_people
+from riskfactors.present.disclosure import refuse_small_cells
 from riskfactors.present.labels import Labels, Names, names_of
 from riskfactors.present.plots.canvas import COLOUR, as_typed, open_axes
 
@@ -25,8 +24,7 @@ def path(result: PenaltyPath, *, ax: Axes | None = None, show: str = "coefficien
     if not isinstance(result, PenaltyPath):
         raise RiskFactorsError(f"plot.path takes the result of rf.penalty_path, not a {type(result).__name__}.")
     require_choice("show", show, ("coefficients", "deviance"))
-    if show == "coefficients" and (rule := rule_for(result)) and rule.has_small_cells:
-        refuse_single_people(result, "This model's path of coefficients", "Merge its rare levels, and fit again.")
+    refuse_small_cells(result, f"This model's path of {show}")
     names = names_of(result.best, labels)
     ax, curve = open_axes(ax), result.curve
     if show == "deviance":

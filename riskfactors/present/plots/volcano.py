@@ -55,7 +55,12 @@ def volcano(
     found, ax = (tests.q_value <= fdr).to_numpy(), open_axes(ax)
     ax.set_xscale("log" if is_ratio else "linear")
     ax.axvline(float(is_ratio), color="0.6", linewidth=0.8, zorder=0)
-    for among, colour, label in ((~found, "0.65", f"q > {fdr:g}"), (found, COLOUR, f"q ≤ {fdr:g}")):
+    groups = (
+        ((tests.q_value > fdr).to_numpy(), "0.65", f"q > {fdr:g}"),
+        (found, COLOUR, f"q ≤ {fdr:g}"),
+        (tests.q_value.isna().to_numpy(), "0.85", "q withheld"),
+    )
+    for among, colour, label in groups:
         for marker, side in (("o", x == effects), ("<", effects < low), (">", effects > high)):
             if (shown := among & side).any():
                 entry = f"{label} ({among.sum():,})" if marker == "o" else None

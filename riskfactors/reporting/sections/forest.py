@@ -8,6 +8,7 @@ from riskfactors.document import numbers
 from riskfactors.document.parts import Figure
 from riskfactors.present import wording
 from riskfactors.present.amounts import with_quantile_names
+from riskfactors.present.disclosure import without_withheld
 from riskfactors.present.layouts.effects import Effects, Line, pooling
 from riskfactors.present.plots.forest import Forest, runs_off_axis
 from riskfactors.reporting.context import Context
@@ -24,7 +25,7 @@ def forest(context: Context) -> Parts:
     scale, parts = effects.fit.scale, pages(lines)
     subject = f"{wording.plural(effects.name)} with {numbers.confidence(effects.alpha)} confidence intervals"
     key = ", on a logarithmic axis." if scale.is_ratio else "."
-    if runs_off_axis(effects):
+    if runs_off_axis(without_withheld(effects, context.rule)):
         key += " An arrow marks an interval that runs off the axis."
     if not effects.interval_kind:
         subject = f"shrunken {wording.plural(effects.name)}"

@@ -1,6 +1,7 @@
 """What the imputation changed, what the missing values cost, and whether the chains can be trusted."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -49,10 +50,10 @@ def complete_cases(context: Context) -> Parts:
     for view in _pooled(context):
         effects, own = view.featured, estimated(view.featured.rows)
         complete = view.fit.refit(impute=None)
-        others = effects_of(complete, [each.comparison for each in own], context.alpha, "wald")
+        others = replace(effects, rows=tuple(effects_of(complete, effects.comparisons, context.alpha, "wald")))
         notes += [f"Complete cases: {context.names.reworded(x)}" for x in complete.notes if x.topic == "separation"]
-        for effect, other in zip(own, others):
-            cells = (Count(complete.nobs), effects.unmarked(other), Count(view.fit.nobs), effects.unmarked(effect))
+        for effect, other in zip(own, estimated(others.rows)):
+            cells = (Count(complete.nobs), others.unmarked(other), Count(view.fit.nobs), effects.unmarked(effect))
             rows.append(Row((effects.in_full(effect), *cells)))
         shown += own
     if not rows:

@@ -34,6 +34,7 @@ from riskfactors.reporting.sentences import continued
 
 _CENTRES_A_PAGE = 36
 _CENTRES_KEY = "The area of a square is its random-effects weight, and diamonds span the pooled intervals."
+_UNWEIGHTED_KEY = "Squares are of one size, as the weights are withheld."
 
 
 def subgroups(context: Context) -> Parts:
@@ -106,7 +107,8 @@ def centres(context: Context) -> Parts:
     results: list[RefitLines] = []
     for question in _questions(context, "meta_analysis"):
         results.append(shown := centre_lines(meta_analysis_of(question, by), context.names))
-        yield from _figures(shown, _even_pages(len(shown.lines)), _CENTRES_KEY)
+        key = _CENTRES_KEY if shown.shows_weights else _UNWEIGHTED_KEY
+        yield from _figures(shown, _even_pages(len(shown.lines)), key)
         yield from _notes(shown)
     yield Method(
         f"In a two-stage analysis, the model was fitted separately by "

@@ -118,12 +118,13 @@ def all_rows(context: Context) -> Parts:
         return
     everyone = crude_effects(fit, effects.comparisons, context.alpha, context.interval, all_rows=True)
     analysed, available = _people(effects.rows), _people(everyone.effects.values())
+    of_everyone = replace(effects, rows=tuple(everyone.effects.values()))
     rows, shown = [], []
     for effect in estimated(effects.rows):
         fewer, more = analysed[_stratum(effect)], available[_stratum(effect)]
         if more > fewer:
             own, other = context.crude.effects[effect.comparison], everyone.effects[effect.comparison]
-            cells = (Count(fewer), effects.marked(own), Count(more), effects.marked(other))
+            cells = (Count(fewer), effects.marked(own), Count(more), of_everyone.marked(other))
             rows.append(Row((effects.in_full(effect), *cells)))
             shown += [own, other]
     if rows:
