@@ -163,3 +163,14 @@ def test_a_volcano_does_not_call_a_withheld_q_value_large():
     assert screen.q_value.nunique() == 1 and screen.q_value.max() < 0.05
     legend = rf.plot.volcano(screen, ax=Figure().add_subplot()).get_legend()
     assert [text.get_text() for text in legend.get_texts()] == ["q withheld (1)"]
+
+
+def test_a_weighted_percentage_is_its_estimate_or_is_left_out():
+    def cases(fewest):
+        data = people([("none", 13, 47), ("common", fewest, 52)])
+        data["weight"] = np.where(data.drug == "none", 9.0, 1.0)
+        table = rf.table(rf.fit("ill ~ drug", study_of(data, sampling_weights="weight")), "table 1")
+        return next(row.texts[1] for row in table.rows if row.texts[0] == "none")
+
+    assert cases(13) == "15 (90.0)"
+    assert cases(3) == "15"

@@ -24,8 +24,13 @@ _FEWEST_FOR_QUARTILES = 5
 
 
 @dataclass(frozen=True)
-class SurveyShare(CountAndPercent):
-    """An unweighted count, with a weighted percentage and its standard error."""
+class WeightedShare(CountAndPercent):
+    """An unweighted count with a weighted percentage, which cannot be worked out from rounded counts."""
+
+
+@dataclass(frozen=True)
+class SurveyShare(WeightedShare):
+    """With the percentage's standard error."""
 
     se: float = math.nan
 
@@ -50,6 +55,7 @@ def description_table(description: Description, names: Names) -> Table:
     def filled(*cells: Cell) -> tuple[Cell, ...]:
         return (*cells, *("" for _ in columns[len(cells) :]))
 
+    is_weighted = bool(description.fit.options.sampling_weights)
     rows, footnotes = [], list(_explanations(description))
     for each in description.characteristics:
         if len(each.lines) > MOST_LEVELS:
@@ -61,7 +67,7 @@ def description_table(description: Description, names: Names) -> Table:
         if request.p_values:
             heading.append(numbers.p_value(each.p_value))
         rows.append(Row(tuple(heading), "heading"))
-        rows += [Row(filled(*cells), "level", 1) for cells in _lines(each, names)]
+        rows += [Row(filled(*cells), "level", 1) for cells in _lines(each, names, is_weighted)]
     footnotes += map(names.reworded, description.notes)
     return Table(_caption(description, names), tuple(columns), tuple(rows), tuple(footnotes))
 
@@ -139,19 +145,21 @@ def _heading(characteristic: Characteristic, names: Names, is_survey: bool) -> l
     return [f"{label}, mean (SD)", *(_mean(each, each.sd, decimals) for each in groups)]
 
 
-def _lines(characteristic: Characteristic, names: Names) -> Iterator[list[Cell]]:
+def _lines(characteristic: Characteristic, names: Names, is_weighted: bool) -> Iterator[list[Cell]]:
     first = characteristic.lines[0]
     if characteristic.is_categorical:
         for line in characteristic.lines:
-            yield [names.level(characteristic.name, line[0].level), *map(_share, line)]
+            yield [names.level(characteristic.name, line[0].level), *(_share(group, is_weighted) for group in line)]
     if any(each.missing for each in first):
         yield ["Missing, n", *(Count(each.missing) for each in first)]
 
 
-def _share(group: GroupSummary) -> Cell:
+def _share(group: GroupSummary, is_weighted: bool) -> Cell:
     if not math.isnan(group.se):
         return SurveyShare(group.n, group.percent, group.se)
-    return Count(group.n) if math.isnan(group.percent) else CountAndPercent(group.n, group.percent)
+    if math.isnan(group.percent):
+        return Count(group.n)
+    return (WeightedShare if is_weighted else CountAndPercent)(group.n, group.percent)
 
 
 def _mean(group: GroupSummary, spread: float, decimals: int) -> str:

@@ -30,7 +30,8 @@ def what_was_done(rule: Rule) -> Parts:
             f"Counts from 1 to {rule.min_count - 1:,} are shown as <{rule.min_count:,}. A count of 0 is shown.",
             f"Every other count, and every total, is rounded by itself to the nearest {rule.round_to:,}, so the "
             "counts may not add up.",
-            "Percentages and crude rates are worked out from the rounded counts.",
+            "Percentages and crude rates are worked out from the rounded counts. A weighted percentage is an estimate, "
+            "and is left out if its variable has a hidden count.",
             "Estimates come from the exact data. One that rests on a hidden count is marked ‘withheld’, with its "
             "limits and tests. In matched sets, the discordant sets are among those counts.",
             "No log-likelihood, minimum, maximum or single person's point is shown.",
