@@ -201,3 +201,12 @@ def test_a_screen_states_its_method_once():
     data = EMPTY_CELL.assign(z=EMPTY_CELL.index % 2)
     text = " ".join(str(rf.table(rf.screen("ill ~ 1", data, exposures=["x", "z"], method="exact"))).split())
     assert text.count("Exact conditional inference") == 1 and "* Median-unbiased" in text
+
+
+def test_matched_subgroups_keep_their_estimates_without_a_test_of_interaction():
+    pairs = [("f", "f", 1)] * 6 + [("m", "m", 1)] * 4 + [("f", "m", 0), ("m", "f", 0)]
+    rows = [row for at, (case, control, x) in enumerate(pairs) for row in ((at, 1, case, x), (at, 0, control, 0))]
+    fit = rf.fit("ill ~ x", pd.DataFrame(rows, columns=["set", "ill", "sex", "x"]), strata="set", method="exact")
+    groups = rf.subgroups(fit, "x", "sex")
+    assert list(groups.ci_low) == pytest.approx([1 / (40 ** (1 / discordant) - 1) for discordant in (6, 4)])
+    assert groups.p_interaction.isna().all()

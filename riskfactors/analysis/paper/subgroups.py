@@ -147,7 +147,7 @@ def _test_among(question: Question, grouping: Grouping, values: Mapping[str, Val
         model, code = _product_among(question, grouping, values, tested)
         test = _test(question, model, code)
     except RiskFactorsError as error:
-        question.notes.append(Note("no test", "There is no test of interaction with {}. {}", name, error.message))
+        _note_no_test(question, grouping, error)
         return None
     if not tested.all():
         left_out = listing(
@@ -155,6 +155,11 @@ def _test_among(question: Question, grouping: Grouping, values: Mapping[str, Val
         )
         question.notes.append(Note("groups", "The test of interaction with {} leaves out {}.", name, left_out))
     return test
+
+
+def _note_no_test(question: Question, grouping: Grouping, error: RiskFactorsError) -> None:
+    text = "There is no test of interaction with {}. {}"
+    question.notes.append(Note("no test", text, Name(grouping.name), error.message))
 
 
 def _product_among(
@@ -193,11 +198,15 @@ def _from_product(
             part = question.answer(labels[at], model, grouping.subject(labels[at]), asked)
             effects = (replace(each, comparison=plain) for each, plain in zip(part.effects, question.comparisons))
             parts[at] = replace(part, effects=tuple(effects))
-        test = _test(question, model, code)
         question.pass_on(model, Message("The model with the product with {}", Name(grouping.name)))
     except RiskFactorsError as error:
         for at in np.flatnonzero(chosen).tolist():
             parts[at] = question.no_answer(labels[at], codes == at, grouping.subject(labels[at]), error.message)
+    else:
+        try:
+            test = _test(question, model, code)
+        except RiskFactorsError as error:
+            _note_no_test(question, grouping, error)
     return tuple(parts[at] for at in range(len(labels))), test
 
 

@@ -81,7 +81,7 @@ def _subgroup_method(results: list[RefitLines]) -> str:
             "which keeps the matched sets whole."
         )
     if tests:
-        named = " or ".join(tests).replace("a F", "an F")
+        named = " or ".join(tests).replace("a F", "an F").replace("a exact", "an exact")
         sentences.append(f"Interaction was assessed by {named} of the product of the exposure and the subgroups.")
     return " ".join(sentences)
 
