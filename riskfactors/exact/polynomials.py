@@ -21,6 +21,8 @@ _ROUNDING = 1e-11
 _SMALL_SET = 2_000
 """A set with no more outcomes than this becomes one polynomial. A larger one's cases are one more statistic."""
 _MOST_LARGE_SETS = 300
+_MOST_SEARCHED = 100
+"""Among more columns than this, none is tried as the one that does not define strata."""
 
 
 class Rows(NamedTuple):
@@ -119,12 +121,18 @@ class _Set(NamedTuple):
 
 
 def _strata(rows: Rows, others: Integers) -> Integers:
-    """The sets; or the patterns of the other columns, if conditioning on them fixes each pattern's cases."""
+    """The sets; or the patterns of the other columns, if conditioning on them fixes each pattern's cases.
+
+    One column may be left out of the patterns, as an exposure is when crossed factors' own effects are wanted.
+    """
     if rows.sets is not None:
         return rows.sets
-    patterns, codes = np.unique(np.column_stack([np.ones(len(others), int), others]), axis=0, return_inverse=True)
-    if len(patterns) <= patterns.shape[1] and len(independent(patterns)) == len(patterns):
-        return codes.ravel()
+    distinct, places = np.unique(np.column_stack([np.ones(len(others), int), others]), axis=0, return_inverse=True)
+    width = distinct.shape[1]
+    for left_out in ([], *([column] for column in range(1, width) if width <= _MOST_SEARCHED)):
+        patterns, codes = np.unique(np.delete(distinct, left_out, axis=1), axis=0, return_inverse=True)
+        if len(patterns) <= patterns.shape[1] and len(independent(patterns)) == len(patterns):
+            return codes.ravel()[places.ravel()]
     return np.zeros(len(others), int)
 
 

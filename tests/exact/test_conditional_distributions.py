@@ -114,3 +114,14 @@ def test_a_small_study_with_age_in_years_is_accepted_for_every_column():
         found = conditional_distribution(rows, columns[:, [place]], np.delete(columns, place, axis=1))
         assert found.values[found.observed] == rows.cases @ columns[:, place]
         assert len(found.values) > 1
+
+
+@pytest.mark.parametrize("column", range(3))
+def test_a_crossed_factors_own_effect_beside_an_exposure(column):
+    a, b, exposure = np.array(list(itertools.product([0.0, 1.0], repeat=3))).T
+    rows = Rows(np.array([1, 1, 0, 2, 1, 1, 1, 0]), np.array([2, 2, 1, 2, 2, 2, 2, 1]), None, None)
+    columns = np.column_stack([a, b, a * b, exposure])
+    tested, others = columns[:, [column]], np.delete(columns, column, axis=1)
+    expected = enumerated(rows, tested, others)[0]
+    logs = np.log([expected[value] for value in sorted(expected)])
+    np.testing.assert_allclose(conditional_distribution(rows, tested, others).log_counts, logs - logs.max(), atol=1e-10)
