@@ -27,10 +27,18 @@ class Indicators:
 
     def moved(self, places: Integers) -> "Indicators":
         """With each column at a new place. Those of blocks that go, and the last place, hold the new width."""
-        width, starts = int(places[-1]), [int(places[start]) for start, _ in self.spans]
-        kept = sorted((i for i, start in enumerate(starts) if start < width), key=starts.__getitem__)
-        spans = tuple((starts[i], starts[i] + self.spans[i][1] - self.spans[i][0]) for i in kept)
-        return Indicators(width, places[self.slots[kept]], spans)
+        if (key := places.tobytes()) not in self._last_moved:
+            width, starts = int(places[-1]), [int(places[start]) for start, _ in self.spans]
+            kept = sorted((i for i, start in enumerate(starts) if start < width), key=starts.__getitem__)
+            spans = tuple((starts[i], starts[i] + self.spans[i][1] - self.spans[i][0]) for i in kept)
+            self._last_moved.clear()
+            self._last_moved[key] = Indicators(width, places[self.slots[kept]], spans)
+        return self._last_moved[key]
+
+    @cached_property
+    def _last_moved(self) -> dict[bytes, "Indicators"]:
+        """Each subgroup of a variable asks for the same."""
+        return {}
 
     def to_array(self, cells: Integers) -> Floats:
         out = np.zeros((len(cells), self.width + 1))

@@ -1,5 +1,6 @@
 """The Design: a study's analysed rows, made ready for a likelihood."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -224,4 +225,4 @@ class Design:
         if outcomes:
             cells = cells * outcomes + sample.y.astype(np.intp)
         shape = [*(len(variable.levels) for variable in variables), outcomes or 1]
-        return np.bincount(cells, counts, int(np.prod(shape))).reshape(shape).astype(float)
+        return np.bincount(cells, counts, math.prod(shape)).reshape(shape).astype(float)

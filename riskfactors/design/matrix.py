@@ -4,7 +4,7 @@ Dummy columns are never built. Rows that agree on every categorical variable sha
 product is summed into its cell, and the few cells are then spread over the indicator columns.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -71,11 +71,12 @@ class Matrix:
         out[:, self.dense_at] = part.dense.T
         return out
 
-    def blocks(self) -> Iterator[slice]:
+    def blocks(self) -> list[slice]:
         """Runs of rows small enough to stay in the processor's cache."""
-        size = 8_192 if len(self.dense) <= _FEW_STORED else 2_048
-        size = -(-len(self) // (16 * max(1, len(self) // size))) * 16 or size  # even runs, with no short last one
-        return (slice(start, start + size) for start in range(0, len(self), size))
+        columns, rows = self.dense.shape
+        size = 8_192 if columns <= _FEW_STORED else 2_048
+        size = -(-rows // (16 * max(1, rows // size))) * 16 or size  # even runs, with no short last one
+        return [slice(start, start + size) for start in range(0, rows, size)]
 
     def times(self, b: Floats) -> Floats:
         """Xb."""

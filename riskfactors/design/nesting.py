@@ -12,11 +12,14 @@ from riskfactors.arrays import Floats, Integers
 from riskfactors.design.building import Bound, bind_formula, design_notes, for_refits
 from riskfactors.design.conditioning import suits_basis
 from riskfactors.design.design import Design
+from riskfactors.design.matrix import Matrix
 from riskfactors.formula.encoding import Encoding, lay_out
 from riskfactors.formula.terms import Formula
 from riskfactors.study.plan import Plan
 from riskfactors.study.sample import draw_sample
 from riskfactors.study.source import Source
+
+_ROWS_A_COLUMN = 30
 
 
 class _Within(NamedTuple):
@@ -42,8 +45,7 @@ def nested_design(earlier: Design, formula: Formula, source: Source, plan: Plan)
         sample = draw_sample(source, plan, bound.outcomes, bound.needed)
     matrix = earlier.matrix.take(rows).with_columns(columns)
     if sample is not earlier.sample and not (
-        sample.outcome.levels == earlier.sample.outcome.levels
-        and suits_basis(matrix.gram(), matrix.dense_at, len(sample))
+        sample.outcome.levels == earlier.sample.outcome.levels and _is_of_full_rank(matrix)
     ):
         return None
     names = [factor.name for factor in encoding.factors.values()]
@@ -59,6 +61,12 @@ def nested_design(earlier: Design, formula: Formula, source: Source, plan: Plan)
         derived={name: values[rows] for name, values in earlier.derived.items() if name in names},
         is_refit=True,
     )
+
+
+def _is_of_full_rank(matrix: Matrix) -> bool:
+    """And well scaled. If a few of the rows are, so are all."""
+    few = matrix.take(slice(_ROWS_A_COLUMN * matrix.width))
+    return any(suits_basis(each.gram(), each.dense_at, len(each)) for each in (few, matrix))
 
 
 def _columns_within(earlier: Design, formula: Formula, plan: Plan) -> _Within | None:

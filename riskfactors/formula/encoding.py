@@ -62,6 +62,11 @@ class Encoding:
     def blocks(self) -> tuple[Block, ...]:
         return tuple(block for term in self.terms for block in term.blocks)
 
+    @cached_property
+    def found_variables(self) -> dict[bool, Any]:
+        """What `find_variables` has worked out, for all the designs that share this encoding."""
+        return {}
+
     @property
     def all_factors(self) -> list[Factor]:
         """With the offset."""

@@ -36,6 +36,12 @@ class Variable:
 
 def find_variables(encoding: Encoding, as_columns: bool = False) -> dict[str, Variable]:
     """The variables in the formula's order. `as_columns` gives raw columns only."""
+    if as_columns not in encoding.found_variables:
+        encoding.found_variables[as_columns] = _variables(encoding, as_columns)
+    return encoding.found_variables[as_columns]
+
+
+def _variables(encoding: Encoding, as_columns: bool) -> dict[str, Variable]:
     uses = Counter(column for factor in encoding.factors.values() for column in factor.expression.columns)
     factors_of: dict[str, list[str]] = {}
     inputs: dict[str, tuple[str, ...]] = {}

@@ -122,6 +122,11 @@ def obey(rule: Rule | None) -> None:
         call.rule = strictest([call.rule, rule])
 
 
+def df_text(df: float, rule: Rule | None) -> str:
+    """Degrees of freedom are a count less a known number. One that has been rounded must not pass for exact."""
+    return f"{'about ' if rule and not rule.hides(df) else ''}{count_text(df, rule)}"
+
+
 def count_text(count: float, rule: Rule | None) -> str:
     """A whole count, for text that is not a Message."""
     return rule.count(count) if rule else f"{count:,}"

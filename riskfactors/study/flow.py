@@ -158,9 +158,9 @@ class Selection:
 
     def count(self, among: Mask | None) -> Count:
         rows = self.rows if among is None else int(np.count_nonzero(among))
-        chosen = None if among is None else among.astype(float)
+        chosen = None if among is None else among.astype(float)  # einsum, as @ would wake BLAS's threads
         people, cases, controls = (
-            None if tally is None else round(float(tally.sum() if chosen is None else tally @ chosen))
+            None if tally is None else round(float(tally.sum() if chosen is None else np.einsum("i,i", tally, chosen)))
             for tally in self.tallies
         )
         return Count(rows, rows if people is None else people, cases, controls)

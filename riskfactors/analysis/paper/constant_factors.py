@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from riskfactors.analysis.observed import is_observed
 from riskfactors.arrays import Floats, Integers
 from riskfactors.data.values.levels import Levels
@@ -26,8 +28,9 @@ def _array(values: Values) -> Floats | Integers:
 
 def is_constant(values: Values, rows: Integers) -> bool:
     """Judged on the values that were observed, of which there must be some."""
-    array, first = _array(values), rows[:_FIRST_ROWS]
-    if is_observed(values[first]).all() and (array[first] != array[first[0]]).any():
+    array, first = _array(values), values[rows[:_FIRST_ROWS]]
+    some = _array(first)
+    if np.count_nonzero(some != some[0]) and np.count_nonzero(is_observed(first)) == len(some):
         return False
     seen = array[rows[is_observed(values[rows])]]
     return len(seen) > 0 and bool((seen == seen[0]).all())

@@ -135,7 +135,7 @@ def from_refit(question: Question, grouping: Grouping, values: Mapping[str, Valu
 
 def _require_both_outcomes(fit: Fit, rows: Mask) -> None:
     if fit.outcome.is_binary:
-        cases = fit.design.sample.y @ rows
+        cases = np.count_nonzero((fit.design.sample.y > 0) & rows)
         if cases in (0, np.count_nonzero(rows)):
             raise RiskFactorsError("Everyone there is a case." if cases else "No one there is a case.")
 

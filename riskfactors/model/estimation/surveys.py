@@ -2,6 +2,7 @@
 
 from riskfactors.design.design import Design
 from riskfactors.inference.robust import Sandwich, Unit
+from riskfactors.messages.disclosure import df_text
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Message, Name, Option, People, joined, listing
@@ -48,7 +49,7 @@ def design_sandwich(design: Design, options: Options, unit: Unit, units: Message
     sentences = [
         Message("Estimates are weighted by {}.", Name(str(options.sampling_weights))),
         errors,
-        Message("Intervals use t on the design's {} degrees of freedom.", People(df)),
+        Message("Intervals use t on the design's {} degrees of freedom.", df_text(df, options.disclosure)),
     ]
     if df < _FEW_DF and not options.sampling_strata:
         sentences.append(Message("With so few {}, they may still be too narrow.", units))

@@ -11,7 +11,7 @@ from riskfactors.document.numbers import counted_people
 from riskfactors.document.table import Paragraph
 from riskfactors.inference.estimates import RISK_RATIO, IntervalKind, TestKind
 from riskfactors.inference.robust import Sandwich
-from riskfactors.messages.disclosure import count_text
+from riskfactors.messages.disclosure import df_text
 from riskfactors.messages.parts import Message, People
 from riskfactors.model.titles import title_in_a_sentence
 from riskfactors.present.wording import joined, nouns, penalty, plural
@@ -252,10 +252,10 @@ def _inference(context: Context) -> Iterator[str]:
     elif fit.sandwich and fit.sandwich.reference == "satterthwaite":
         kind = "from the t distribution with Satterthwaite's degrees of freedom"
     elif fit.options.sampling_strata:
-        kind = f"from the t distribution on {count_text(fit.inference.df, context.rule)} degrees of freedom"
+        kind = f"from the t distribution on {df_text(fit.inference.df, context.rule)} degrees of freedom"
         kind += " (sampling units less strata)"
     elif (df := fit.inference.df) < np.inf:
-        kind = f"from the t distribution on {count_text(df, context.rule)} degrees of freedom"
+        kind = f"from the t distribution on {df_text(df, context.rule)} degrees of freedom"
     else:
         kind = f"by the {IntervalKind.WALD if usual is IntervalKind.ROBUST else usual} method"
     yield f"Confidence intervals were {kind}, and p-values were two-sided."
