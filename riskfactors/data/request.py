@@ -29,6 +29,8 @@ class Request:
     header: int | None = None
     """The row that holds the names, from 1."""
     wanted: Wanted | None = None
+    needed_now: Wanted | None = None
+    """Of a text file that is large and wide, only these are loaded. They are typed as they are in a whole table."""
     row_groups: tuple[int, ...] | None = None
     """The part of a Parquet file to load, when it is one of many pieces."""
     spared: frozenset[str] = frozenset()

@@ -166,7 +166,9 @@ def open_study(
     if others is not None and not options.imputed:
         in_model = _columns_needed(formulas, options)
         request = replace(request, wanted=lambda name: others(name) or in_model(name))
-    held = hold(data, arguments, request, in_pieces)
+    # Only `rf.fit` works in pieces. Other analyses may take the table whole, and so need all of it at once.
+    is_sparing = in_pieces and others is None and not options.imputed and isinstance(data, str | os.PathLike)
+    held = hold(data, arguments, request, in_pieces, _columns_needed(formulas, options) if is_sparing else None)
     if others is not None:  # a Fit keeps the study, and must not keep a function that cannot be pickled
         held = replace(held, request=replace(held.request, wanted=None))
     study = data if isinstance(data, Study) else DeclaredData(held, options, Scope(trusted=scope.trusted))
@@ -177,6 +179,8 @@ def open_study(
 
 def _source(held: HeldData, scope: Scope, study: DeclaredData, unused: Mapping[str, Any]) -> Source:
     if not isinstance(held.table, Pieces):
+        if held.is_partial:
+            return Source(held.table.copy(deep=False), scope, study=study, unused_declarations=unused, rest=held)
         return Source(held.table, scope, study=study, unused_declarations=unused)
     from riskfactors.design.partitions.learning import PartitionedSource
 

@@ -1,6 +1,7 @@
 """The table that a study is declared over, as fits and refits see it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -96,10 +97,13 @@ class Source:
     implied: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     """The design arguments that nobody gave, and that the data or another argument called for."""
     stack: Stack | None = field(default=None, kw_only=True)
+    rest: HeldData | None = field(default=None, kw_only=True)
+    """The large, wide file whose other columns join `frame` as they are asked for. The index numbers its rows."""
 
     @cached_property
     def names(self) -> Collection[str]:
-        return dict.fromkeys(self.frame.columns.tolist())
+        in_file = self.metadata["columns"] if self.rest else ()
+        return dict.fromkeys([*in_file, *self.frame.columns.tolist()])
 
     @cached_property
     def all_names(self) -> Collection[str]:
@@ -119,6 +123,23 @@ class Source:
         """The table without its attributes, which pandas would copy for every column taken."""
         return pd.DataFrame(self.frame, copy=False) if self.frame.attrs else self.frame
 
+    def _load(self, names: Iterable[str]) -> None:
+        """Bring into `frame` those of these columns that are still in the file, with what their reader inferred."""
+        if self.rest is None:
+            return
+        if absent := [name for name in names if name in self.names and name not in self.frame.columns]:
+            table = self.rest.table_with(absent)
+            with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+                for name in absent:
+                    self.frame[name] = table[name].array.take(self.frame.index.to_numpy())
+            self.metadata["notes"] = list(dict.fromkeys([*self.metadata["notes"], *metadata(table)["notes"]]))
+
+    def _stored(self, name: str) -> pd.Series:
+        if self.rest is None:
+            return self._bare[name]
+        self._load([name])
+        return pd.DataFrame(self.frame, copy=False)[name]
+
     def with_missing(self, request: Request) -> Self:
         """The same table with a request's codes for missing. Columns are blanked as they are used."""
         read_with, added = self.metadata.get("missing", {}), by_column(request.missing)
@@ -133,6 +154,7 @@ class Source:
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """The same table with some columns under other names."""
+        self._load(names)
         return replace(
             self,
             frame=with_names(self.frame, names),
@@ -158,7 +180,7 @@ class Source:
     def with_values_of(self, other: "Source", names: Collection[str]) -> Self:
         """With some columns as they are in another table of the same rows."""
         pairs = {match_column(name, self.names) or name: match_column(name, other.names) or name for name in names}
-        new = self.with_columns({ours: other._bare[theirs].array for ours, theirs in pairs.items()})
+        new = self.with_columns({ours: other._stored(theirs).array for ours, theirs in pairs.items()})
         new.typed.update({ours: other.typed[theirs] for ours, theirs in pairs.items() if theirs in other.typed})
         return new
 
@@ -201,11 +223,11 @@ class Source:
     def series(self, name: str) -> pd.Series:
         if name not in self.names and (box := stored_name(name)) != name:
             without = self.series(box)
-            return ticks(self._bare[without.name], without, box)
+            return ticks(self._stored(str(without.name)), without, box)
         found = name if name in self.names else match_column(name, self.all_names)
         if found is None or found not in self.names:
             raise no_such_column(name, self.all_names)
-        series = self._bare[found]
+        series = self._stored(found)
         if series.ndim > 1:
             raise RiskFactorsError("The data have more than one column called {}. Rename all but one.", Name(name))
         if (cause := self.metadata.get("unusable", {}).get(found)) and series.isna().all():
@@ -223,6 +245,7 @@ class Source:
         return self._groups[name]
 
     def column(self, name: str) -> Column:
+        self._load([name])  # another source, with a frame of its own, may have typed it
         if name not in self.typed:
             merged: list[str] = []
             series = self.series(name)

@@ -16,7 +16,7 @@ from riskfactors.data.metadata import bundled_design
 from riskfactors.data.missing_codes import Missing, by_column
 from riskfactors.data.names import by_matching_column, match_column, no_such_column, which_column
 from riskfactors.data.readers.pieces import Pieces, require_dask
-from riskfactors.data.request import Request
+from riskfactors.data.request import Request, Wanted
 from riskfactors.formula.expressions import Scope
 from riskfactors.messages.calls import controlled, past_control, with_controlled_methods
 from riskfactors.messages.disclosure import Rule, count_text, obey, rule_of
@@ -235,11 +235,13 @@ def _require_columns(plan: Plan, columns: Collection[str]) -> None:
     Request(missing=plan.missing).missing_codes(columns)
 
 
-def hold(data: Any, arguments: Mapping[str, Any], request: Request, in_pieces: bool) -> HeldData:
+def hold(
+    data: Any, arguments: Mapping[str, Any], request: Request, in_pieces: bool, needed_now: Wanted | None = None
+) -> HeldData:
     """Open data, or take a Study's, with a request's codes and any arguments that say how to read a file."""
     reading = {entry.name: arguments[entry.name] for entry in READING if arguments.get(entry.name) is not None}
     if not isinstance(data, Study):
-        return HeldData.open(data, replace(request, **reading) if reading else request, in_pieces)
+        return HeldData.open(data, replace(request, **reading) if reading else request, in_pieces, needed_now)
     for name, value in reading.items():
         if value != getattr(data, name):
             raise RiskFactorsError("The Study's data are read already. Give {} when it is made.", Option(name, value))
@@ -248,7 +250,7 @@ def hold(data: Any, arguments: Mapping[str, Any], request: Request, in_pieces: b
 
 def joined_design(study: Study, plan: Plan) -> Plan:
     """A Study's design with that of a call. What both state must agree; dicts are joined column by column."""
-    columns, changes = study.held.frame.columns, {}
+    columns, changes = study.held.columns, {}
     declared = study.plan.stated
     for name, value in plan.stated.items():
         if name not in declared:
@@ -320,7 +322,7 @@ def _table_of(data: Study, plan: Plan) -> pd.DataFrame:
         if (
             BY_NAME[name] not in DECLARED
             and not BY_NAME[name].kind.is_dict
-            and not _agree(name, value, getattr(plan, name), data.held.frame.columns)
+            and not _agree(name, value, getattr(plan, name), data.held.columns)
         ):
             raise RiskFactorsError(
                 "The new rows' Study has {}, which the model was not fitted with. New rows are read with the model's "

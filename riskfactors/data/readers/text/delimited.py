@@ -37,6 +37,9 @@ _FOOTER_LINES = 10
 # Tables of real data pack to between a third and a thirtieth of their size.
 UNPACKED_BYTES = 1_000_000_000
 UNPACKED_RATIO = 100
+# Short of either, a file loads in seconds or a model uses a fair share of it, so a fit does not rely on the file later.
+LARGE_BYTES = 50_000_000
+WIDE_COLUMNS = 200
 
 
 def read_delimited(path: Path, request: Request) -> pd.DataFrame:
@@ -53,6 +56,9 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
     _refuse_totals(layout, source)
     codes = request.missing_codes(names)
     chosen = [at for at, name in enumerate(names) if request.wanted is None or request.wanted(name)]
+    if request.needed_now and len(layout.body) >= LARGE_BYTES and len(names) >= WIDE_COLUMNS and path.is_file():
+        # Only its values tell whether a column with no name is a column at all.
+        chosen = [at for at in chosen if request.needed_now(names[at]) or not layout.names[at]]
 
     try:
         shown = _decimal_marks_by_column(layout)
@@ -81,6 +87,8 @@ def read_delimited(path: Path, request: Request) -> pd.DataFrame:
     listed = [name for name, given in zip(names, layout.names) if given or name in columns]
     notes = assumed_encoding + layout.notes + repeats + typist.notes()
     frame = assemble(columns, len(parsed), listed, notes, request)
+    if len(columns) < len(listed):
+        metadata(frame)["columns"] = listed
     if any(layout.labels):
         metadata(frame)["labels"] = {name: label for name, label in zip(names, layout.labels) if label}
     return frame
