@@ -27,6 +27,7 @@ from riskfactors.study.plan import Plan
 from riskfactors.study.sample import Sample
 from riskfactors.study.source import Source
 from riskfactors.study.spelling import as_written
+from riskfactors.threads import one_blas_thread
 
 _ROWS_FOR_THREADS = 40_000
 """With fewer, NumPy's calls are too short for threads to gain."""
@@ -34,6 +35,7 @@ _MOST_THREADS = 4
 """Each holds a completed copy of the data."""
 
 
+@one_blas_thread()
 def complete(
     formula: Formula,
     source: Source,

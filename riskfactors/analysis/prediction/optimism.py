@@ -22,6 +22,7 @@ from riskfactors.model.refitting import Keep, refit
 from riskfactors.progress import counted
 from riskfactors.study.groups import Groups
 from riskfactors.study.source import Source
+from riskfactors.threads import one_blas_thread
 
 Rule = Callable[[PredictionMetrics], float]
 """Chooses the threshold, which each resample must do for itself."""
@@ -68,6 +69,7 @@ class Resampler:
         )
         self.failures: list[Message] = []
 
+    @one_blas_thread()
     def bootstrap(self, resamples: int, apparent: Measures) -> Measures:
         """Each measure less its mean fall from a resample to the study (Efron 1983; Harrell et al. 1996)."""
         falls = []
@@ -84,6 +86,7 @@ class Resampler:
             for (name, measure), fall in zip(apparent.items(), np.transpose(falls))
         }
 
+    @one_blas_thread()
     def cross_validate(self, folds: int, alpha: float) -> Measures:
         """Each measure of the pooled predictions, each made by a model that never saw the person."""
         metrics, parts = self.metrics, []

@@ -25,6 +25,7 @@ from riskfactors.model.frames import with_notes
 from riskfactors.model.refitting import callers_scope
 from riskfactors.progress import progress
 from riskfactors.study.spelling import as_written
+from riskfactors.threads import one_blas_thread
 
 _OWN_ARGUMENTS = ("formula", "data", "l1_ratio", "folds", "seed", "penalties", "unpenalized")
 
@@ -132,7 +133,7 @@ def penalty_path(
     parsed, source, clustered = prepare(formula, data, given, callers_scope())
     options = replace(clustered, cluster=None, l1=float(l1_ratio), l2=1 - float(l1_ratio), unpenalized=unpenalized)
     source, options = as_written([parsed], source, options)
-    with progress("following the penalty path", folds + 1) as task:
+    with progress("following the penalty path", folds + 1) as task, one_blas_thread():
         problem = PathProblem(path_design(parsed, source, options, clustered.cluster), options, folds)
         grid, thetas, is_cut = problem.whole_path(tried)
         losses, sizes = [], []

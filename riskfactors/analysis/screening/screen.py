@@ -33,6 +33,7 @@ from riskfactors.progress import progress
 from riskfactors.study.measurements import check_all_codes, check_codes, computed_from
 from riskfactors.study.sample import Sample, draw_sample
 from riskfactors.study.source import Source
+from riskfactors.threads import one_blas_thread
 
 _MOST_REMARKS = 10
 _MOST_EXPOSED = 200
@@ -87,6 +88,7 @@ def screen(
     return tidy_screen(run_screen(formula, data, exposures, given, alpha, callers_scope()))
 
 
+@one_blas_thread()
 def run_screen(
     text: str, data: Any, exposures: Any, arguments: Mapping[str, Any], alpha: float, scope: Scope
 ) -> Screen:
