@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -92,15 +93,16 @@ def crude_effects(
 
 
 def _tidy(fit: Fit, adjusted: list[Effect], crude: list[Effect], all_rows: bool) -> pd.DataFrame:
-    table = comparison_columns(fit, [each.comparison for each in adjusted])
+    columns: dict[str, Any] = dict(comparison_columns(fit, [each.comparison for each in adjusted]))
     counted = {"": adjusted, "crude_": crude} if all_rows else {"": adjusted}
     for prefix, effects in counted.items():
         for name in ("cases", "controls") if fit.outcome.is_binary else ("people",):
             counts = (getattr(each.tally, name) for each in effects)
-            table[prefix + name] = [math.nan if count is None else count for count in counts]
-    table[["crude", "crude_low", "crude_high"]] = np.array([each.estimate[:3] for each in crude])
-    table[["adjusted", "adjusted_low", "adjusted_high", "p_value"]] = np.array([each.estimate for each in adjusted])
-    return table
+            columns[prefix + name] = [math.nan if count is None else count for count in counts]
+    columns.update(zip(("crude", "crude_low", "crude_high"), np.array([each.estimate[:3] for each in crude]).T))
+    names = ("adjusted", "adjusted_low", "adjusted_high", "p_value")
+    columns.update(zip(names, np.array([each.estimate for each in adjusted]).T))
+    return pd.DataFrame(columns)
 
 
 def _with_exposure(fit: Fit, exposure: str, notes: list[Note]) -> tuple[Fit, list[str]]:
