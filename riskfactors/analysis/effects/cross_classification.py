@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,9 @@ from riskfactors.model.fit import Fit
 
 Cell = tuple[int, int]
 """A combination, as the place of each variable's value among those compared."""
+
+_MOST_COMBINATIONS = 1_000
+"""Far more than a paper shows. The work grows as the cube of their number, and here takes seconds."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,7 @@ def crossing_of(fit: Fit, a: str, b: str, values: Any, at: Any) -> Crossing:
         raise RiskFactorsError(
             "{} takes a dict with the values of variables other than {}.", Option("at"), listing(names)
         )
+    _refuse_many_combinations({name: _levels_compared(fit, name, values) for name in (a, b)})  # before a slow refit
     model = _with_product(fit, a, b)
     settings = settings_named(model, at)
     if any(variable_named(model, name).name in settings for name in (a, b)):
@@ -122,7 +127,26 @@ def crossing_of(fit: Fit, a: str, b: str, values: Any, at: Any) -> Crossing:
             Option("values"),
         )
     first, second = (_side(model, name, values.get(name)) for name in (a, b))
+    _refuse_many_combinations({a: len(first.values), b: len(second.values)})
     return Crossing(model, first, second, settings, (first.reference, second.reference))
+
+
+def _levels_compared(fit: Fit, name: str, values: Mapping[str, Any]) -> int:
+    """At least this many. Chosen values, and a matching variable's levels, are counted once the product is fitted."""
+    if values.get(name) is not None or name not in fit.variables:
+        return 2
+    return len(variable_named(fit, name).levels) or 2
+
+
+def _refuse_many_combinations(counts: Mapping[str, int]) -> None:
+    if prod(counts.values()) > _MOST_COMBINATIONS:
+        raise RiskFactorsError(
+            "{} have over {:,} combinations, which is the most that an interaction compares. Merge levels, or choose "
+            "some with {}. For a test of their product alone, add it to the formula and use rf.compare.",
+            listing(map(Name, counts)),
+            _MOST_COMBINATIONS,
+            Option("values"),
+        )
 
 
 def has_chosen_reference(fit: Fit, side: Side) -> bool:

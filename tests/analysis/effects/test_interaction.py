@@ -228,3 +228,13 @@ def test_quartiles_that_coincide_do_not_give_way_to_an_extreme(exposed):
     data = pd.DataFrame({"dose": dose, "d": np.arange(400) // 2 % 2, "y": np.arange(400) % 3 == 0})
     low, high = dict.fromkeys(rf.interaction(rf.fit("y ~ dose + d", data), "dose", "d").table.a.astype(float))
     assert low == 0 < high < 100
+
+
+def test_too_many_combinations_are_refused_and_some_can_be_chosen():
+    data = pd.DataFrame({"a": np.tile([0, 1], 501), "b": np.repeat([f"c{i}" for i in range(501)], 2)})
+    data = data.assign(cases=np.r_[20, 30, 40, 90, np.full(998, 50)], controls=100)
+    fit = rf.fit("cases + controls ~ a + C(b)", data)
+    with pytest.raises(rf.RiskFactorsError, match=r"over 1,000 combinations.*values"):
+        rf.interaction(fit, "a", "b")
+    chosen = rf.interaction(fit, "a", "b", values={"b": ["c0", "c1"]})
+    assert chosen.multiplicative.value == pytest.approx((90 / 40) / (30 / 20))
