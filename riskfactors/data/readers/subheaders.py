@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 
 from riskfactors.data.readers.cells import decimal_marks, is_missing
@@ -41,7 +42,11 @@ class _Column:
 
     name: str
     first: str
-    below: list[str]
+    cells_below: list[str]
+
+    @cached_property
+    def below(self) -> list[str]:
+        return [cell for cell in self.cells_below if not is_missing(cell)]
 
     @property
     def is_measured(self) -> bool:
@@ -70,10 +75,7 @@ def find_subheader(names: Sequence[str], rows: Sequence[Sequence[str]]) -> Subhe
     if not rows or any(rows[0][len(names) :]):
         return nothing
     cells = zip_longest(names, *(row[: len(names)] for row in rows), fillvalue="")
-    columns = [
-        _Column(name, " ".join(first.split()), [cell for cell in below if not is_missing(cell)])
-        for name, first, *below in cells
-    ]
+    columns = [_Column(name, " ".join(first.split()), below) for name, first, *below in cells]
     firsts = [column.first for column in columns]
     if _is_import_ids(rows[0]):
         return Subheader(1, nothing.names, nothing.labels, [_skipped("Qualtrics' import codes.")])

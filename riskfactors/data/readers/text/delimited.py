@@ -24,14 +24,13 @@ from riskfactors.data.metadata import metadata
 from riskfactors.data.readers.assembly import assemble
 from riskfactors.data.readers.cells import MISSING, SUMMARY, Typist, decimal_marks, is_missing, is_whole, ticked_codes
 from riskfactors.data.readers.decoding import decode
-from riskfactors.data.readers.text.layout import Layout, find_layout, records
+from riskfactors.data.readers.text.layout import BLOCK, Layout, find_layout, records
 from riskfactors.data.request import Request, distinct_names
 from riskfactors.messages.errors import RiskFactorsError
 from riskfactors.messages.notes import Note
 from riskfactors.messages.parts import Level, Name, Option
 
 _SAMPLE_CELLS = 20_000
-_BLOCK = 1 << 18
 _PIECE = 1 << 22
 _FOOTER_LINES = 10
 # Tables of real data pack to between a third and a thirtieth of their size.
@@ -143,6 +142,7 @@ def _as_utf8(path: Path, encoding: str | None, source: str) -> tuple[bytes, list
         raise RiskFactorsError(
             "{} is not {} text. Give another {}, or none.", source, encoding, Option("encoding")
         ) from None
+    del text
     return (data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data), notes
 
 
@@ -240,8 +240,8 @@ def _has_leading_zero(body: bytes, separator: str) -> bool:
     if body[:1] == b"0" and body[1:2].isdigit():
         return True
     data = np.frombuffer(body, np.uint8)
-    for start in range(0, len(data), _BLOCK):
-        block = data[start : start + _BLOCK + 2]
+    for start in range(0, len(data), BLOCK):
+        block = data[start : start + BLOCK + 2]
         before, zero, after = block[:-2], block[1:-1], block[2:]
         opens = (before == ord(separator)) | (before <= ord('"'))  # a line end, a space or a quotation mark
         if (opens & (zero == ord("0")) & (after >= ord("0")) & (after <= ord("9"))).any():

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # On a tie the earlier wins: commas turn up inside the cells of other files far more than the reverse.
 SEPARATORS = "\t;|,"
 TOP_ROWS = 60
+# The bytes to scan at a time, so that no step makes a copy of a large file.
+BLOCK = 1 << 18
 _OTHER_HEADER = Message("If the names are on another line, give its number as {}.", Option("header"))
 
 
@@ -126,7 +128,7 @@ def _rows(data: bytes, separator: str, first: int) -> Iterator[Row]:
     try:
         for cells in reader:
             if "".join(cells).strip():
-                yield Row(line, first - 1 + reader.line_num, [cell.strip() for cell in cells])
+                yield Row(line, first - 1 + reader.line_num, list(map(str.strip, cells)))
             line = first + reader.line_num
     except csv.Error:
         return  # the wrong separator, or an open quotation mark that the check of every row will name
@@ -187,7 +189,8 @@ def _is_regular(body: bytes, separator: str, width: int) -> bool:
     """
     mark = separator.encode()
     others = bytes(set(range(256)) - set(mark + b'"\n'))
-    skeleton = body.translate(None, others).replace(b'""', b"")
+    blocks = (body[at : at + BLOCK] for at in range(0, len(body), BLOCK))
+    skeleton = b"".join(block.translate(None, others) for block in blocks).replace(b'""', b"")
     if not body.endswith(b"\n"):
         skeleton += b"\n"
     if skeleton != (mark * (width - 1) + b"\n") * (len(skeleton) // width):
