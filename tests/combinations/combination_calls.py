@@ -27,7 +27,8 @@ def with_gaps(data):
 
 def stacked(data):
     """The rows as copy 0, and three copies with the gaps filled by other people's values."""
-    copies = [data, *(data.fillna(data.shift(step).ffill().bfill()) for step in (1, 2, 3))]
+    donors = [data[["d", "u"]].shift(step).ffill().bfill() for step in (1, 2, 3)]
+    copies = [data, *(data.assign(d=data.d.fillna(each.d), u=data.u.fillna(each.u)) for each in donors)]
     return pd.concat([each.assign(copy=at) for at, each in enumerate(copies)], ignore_index=True)
 
 

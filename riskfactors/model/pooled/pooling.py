@@ -33,6 +33,7 @@ from riskfactors.progress import counted
 from riskfactors.study.measurements import refuse_blatant
 from riskfactors.study.source import Source
 from riskfactors.study.stack import in_pieces_error
+from riskfactors.threads import one_blas_thread
 
 _MOST_KEPT = 500_000
 """The copies' designs are kept if their matrices have no more cells than this in all."""
@@ -83,6 +84,7 @@ def _unpooled(design: Design, options: Options) -> Fitted:
     return replace(fit, options=options, fitting_notes=(*fit.fitting_notes, _NOTHING_MISSING))
 
 
+@one_blas_thread()
 def pool(formula: Formula, source: Source, options: Options, imputing: Imputing) -> Fitted:
     """`source` has the observed values. A copy that needs Firth's method or a sandwich decides that for all."""
     completion, each = imputing.completion, imputing.options

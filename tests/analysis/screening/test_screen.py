@@ -154,7 +154,8 @@ def test_memory_does_not_grow_with_the_exposures():
         tracemalloc.stop()
         return most - (genotypes.nbytes if pd.__version__ < "3" else 0)  # pandas 2 needs one copy of the table
 
-    assert peak(320) < peak(64) + 1_000_000
+    # An exposure's result takes some 4 kB, and its column as floats would take 32 kB.
+    assert peak(320) < peak(64) + (320 - 64) * 8_000
 
 
 def test_the_command(tmp_path, capsys):
