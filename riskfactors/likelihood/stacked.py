@@ -4,6 +4,7 @@ The members share no parameter, so the information is block-diagonal, and only i
 The shared columns' products with each other are the same in every member, so one matrix product sums them for all.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,8 @@ from riskfactors.likelihood.glm import GLM
 
 _BYTES_IN_CACHE = 524_288
 _LONGEST_BLOCK = 2_048
+_VALUES_FOR_THREADS = 500_000
+"""Members times rows. With fewer, starting a thread costs more than it saves."""
 
 
 @dataclass(frozen=True)
@@ -101,13 +104,23 @@ class Stacked(Objective):
         return alone.predictor(theta)[0], None if weights is None else weights.ravel()
 
     def evaluate(self, theta: Floats, information: bool = True) -> Evaluation:
-        first, at_start, theta = len(self.shared.x), not theta.any(), theta.astype(self.added.dtype)
+        """A long job is summed in two halves, a thread each. They are the same halves on any number of cores."""
+        theta = theta.astype(self.added.dtype)
+        step = min(_LONGEST_BLOCK, _BYTES_IN_CACHE // theta.itemsize // self.members // 16 * 16)
+        runs = [slice(start, start + step) for start in range(0, len(self.shared.y), step)]
+        if self.members * len(self.shared.y) < _VALUES_FOR_THREADS:
+            return self._sum_over(runs, theta)
+        with ThreadPoolExecutor(1) as pool:
+            later = pool.submit(self._sum_over, runs[len(runs) // 2 :], theta)
+            return self._sum_over(runs[: len(runs) // 2], theta).plus(later.result())
+
+    def _sum_over(self, runs: list[slice], theta: Floats) -> Evaluation:
+        first, at_start = len(self.shared.x), not theta.any()
         upper, lower = np.triu_indices(first)
         height, score = 0.0, np.zeros((self.members, self.width))
         blocks, corner = np.zeros((self.members, self.width, self.width)), np.zeros((self.members, len(upper)))
-        step = min(_LONGEST_BLOCK, _BYTES_IN_CACHE // theta.itemsize // self.members // 16 * 16)
         with np.errstate(all="ignore"):
-            for rows in (slice(start, start + step) for start in range(0, len(self.shared.y), step)):
+            for rows in runs:
                 x, added = np.ascontiguousarray(self.shared.x[:, rows]), self.added[:, :, rows]
                 eta = self.shared.eta[None, rows] if at_start else self.predictor(theta, rows)
                 loglik, slope, curvature = self._respond(eta, rows)
