@@ -28,3 +28,9 @@ def test_the_methods_count_exclusions_and_sets_in_parts():
     counts = [each.count for block in paragraphs for each in Message(block.text).pieces if isinstance(each, People)]
     # Read and excluded; the sets and their make-up; the eligible, one with no x, and that one's partner.
     assert counts == [120, 14, 52, 1, 1, 106, 1, 1]
+
+
+def test_the_table_of_missing_values_says_that_broken_sets_are_not_in_it():
+    study = rf.Study("endometrial", strata="set", exclude={"One case": "(set == 1) & (case == 1)"})
+    table = str(rf.table(rf.fit("case ~ obesity", study), "missing values"))
+    assert "n = 248" in table and "in the matched sets that still gave a comparison" in " ".join(table.split())

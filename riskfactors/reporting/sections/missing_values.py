@@ -66,7 +66,9 @@ def _table(context: Context, design: Design, gaps: dict[str, Mask]) -> Table:
         if (others := lacks_any & ~np.isin(patterns, commonest)).any():
             rows.append(row("Any other combination", others))
     headers = (Message("{} (n = {})", wording.capitalised(name), People(round(x.sum()))) for name, x in groups.items())
-    footnote = f"Of the eligible {wording.unit(fit)[1]} with a known outcome."
+    lost_sets = any(reason.is_of_set for reason, _ in sample.flow.excluded)
+    where = ", in the matched sets that still gave a comparison" if lost_sets else ""
+    footnote = f"Of the eligible {wording.unit(fit)[1]} with a known outcome{where}."
     if are_gaps_inferred(fit):
         footnote += f" {INFERRED_GAPS}"
     elif len(gaps) < len({name for model in context.fits for name in model.encoding.column_levels}):
